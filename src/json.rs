@@ -1,12 +1,20 @@
 //! Reading JSON that may hold a Secret's data, and that Go programs wrote.
 
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+
+/// The most items of a [`List`].
+pub const MAX_ITEMS: usize = 100_000;
+const TOO_LONG: &str = "a list has more than 100,000 items";
 
 /// Parses `json`. The error gives the place and the cause, and never quotes a value as serde's own would.
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
     serde_json::from_str(json).map_err(|error| {
         let text = error.to_string();
-        if !error.is_data() || text.starts_with("missing field") || text.starts_with("duplicate field") {
+        if !error.is_data() || ["missing field", "duplicate field", TOO_LONG].iter().any(|it| text.starts_with(it)) {
             text
         } else {
             format!("a value of the wrong type or form at line {} column {}", error.line(), error.column())
@@ -29,8 +37,55 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(inpu
     Ok(Option::deserialize(input)?.unwrap_or_default())
 }
 
+/// A list of structs in text that the API server has not bounded. `{},` takes fifty times its size once it is read.
+pub struct List<T>(pub Vec<T>);
+
+/// For `deserialize_with`.
+pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
+    List::deserialize(input).map(|list| list.0)
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(ListVisitor(PhantomData)).map(Self)
+    }
+}
+
+struct ListVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_unit<E>(self) -> Result<Vec<T>, E> {
+        Ok(Vec::new())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Vec<T>, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = input.next_element()? {
+            if items.len() == MAX_ITEMS {
+                return Err(A::Error::custom(TOO_LONG));
+            }
+            items.push(item);
+        }
+        Ok(items)
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_list_may_be_null_and_may_reach_its_limit_but_not_pass_it() {
+        let length = |json: &str| super::parse::<super::List<u8>>(json).map(|list| list.0.len());
+        let zeros = |count| format!("[{}]", vec!["0"; count].join(","));
+        assert_eq!((length("null"), length(&zeros(100_000))), (Ok(0), Ok(100_000)));
+        assert!(length(&zeros(100_001)).unwrap_err().starts_with("a list has more than 100,000 items"));
+    }
+
     #[test]
     fn an_error_never_quotes_the_value() {
         let error = super::parse::<Vec<u32>>(r#"["hunter2"]"#).unwrap_err();

@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use testkit::{Api, ControlPlane, Guard, Process, Proxy, wait_until};
+use testkit::{Api, ControlPlane, Guard, Proxy, wait_until};
 
 use crate::{guard, load, metric, percentile};
+
+const STARTS: usize = 7;
 
 /// What gcguard has to list.
 const COLLECTIONS: [&str; 7] = [
@@ -17,17 +19,6 @@ const COLLECTIONS: [&str; 7] = [
     "/apis/argoproj.io/v1alpha1/applications?",
     "/apis/kpt.dev/v1alpha1/resourcegroups?",
 ];
-
-fn mebibytes(process: &Process, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).expect("Linux");
-    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-    line.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
-}
-
-/// In MiB.
-pub fn resident(process: &Process) -> f64 {
-    mebibytes(process, "VmRSS:")
-}
 
 /// Lists every collection at once, in pages of kubectl's size, and does nothing with it.
 fn just_list(api: &Api) {
@@ -74,22 +65,31 @@ fn start_closely_watched(plane: &ControlPlane) -> Guard {
 
 pub fn report(plane: &ControlPlane, empty: f64, owners: usize) {
     // The first round fills the API server's caches, and does not count.
-    let rounds = (0..4).map(|_| (seconds(|| just_list(plane.api())).0, seconds(|| start_closely_watched(plane)).0));
-    let (listing, starting): (Vec<_>, Vec<_>) = rounds.collect::<Vec<_>>().into_iter().skip(1).unzip();
-    let (listing, starting) = (percentile(&listing, 50), percentile(&starting, 50));
-    println!("\nStart to ready: {starting:.2} s. Just listing: {listing:.2} s. Ratio: {:.2}", starting / listing);
+    let round = |_| {
+        let (listing, (starting, guard)) =
+            (seconds(|| just_list(plane.api())).0, seconds(|| start_closely_watched(plane)));
+        [listing, starting, guard.process.cpu_seconds(), guard.process.resident()]
+    };
+    let rounds: Vec<[f64; 4]> = (0..=STARTS).map(round).collect();
+    let figure = |column: usize, percent| percentile(&Vec::from_iter(rounds[1..].iter().map(|it| it[column])), percent);
+    let [listing, starting, cpu] = [0, 1, 2].map(|column| figure(column, 50));
+    println!(
+        "\nStart to ready: {starting:.2} s, with {cpu:.2} s of CPU. Just listing: {listing:.2} s. Ratio: {:.2}",
+        starting / listing
+    );
+    println!("Resident once ready, in {STARTS} starts: {:.1} to {:.1} MiB", figure(3, 0), figure(3, 100));
 
     let proxy = Proxy::to(plane.address());
     let guard = guard().kubeconfig(&plane.write_kubeconfig(proxy.address(), plane.admin_token())).start(plane);
     assert_eq!(metric(&guard, "gcguard_index_tracked_objects").to_string(), (owners * load::OBJECTS_EACH).to_string());
-    let filled = resident(&guard.process);
+    let filled = guard.process.resident();
     let stale =
         || guard.metrics().lines().filter(|line| line.contains(r#"state="stale""#) && line.ends_with(" 1")).count();
     proxy.cut();
     wait_until("the index is stale", || stale() >= COLLECTIONS.len());
     proxy.open();
     wait_until("the index has been listed again", || stale() == 0);
-    let peak = mebibytes(&guard.process, "VmHWM:");
+    let peak = guard.process.peak_resident();
     println!(
         "Resident: {empty:.1} MiB empty, {filled:.1} MiB filled, {peak:.1} MiB at the peak of a relist ({:.2}x)",
         peak / filled

@@ -1,12 +1,11 @@
 //! The records of a busy cluster: owners of the five tools in turn, ten to a namespace.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use testkit::ControlPlane;
+use testkit::{ControlPlane, gzip, zstd};
 
 pub const OBJECTS_EACH: usize = 20;
 const KINDS: [(&str, &str); 4] = [("apps", "Deployment"), ("", "Service"), ("", "ConfigMap"), ("", "ServiceAccount")];
@@ -171,7 +170,7 @@ pub fn tracker(owner: usize) -> Value {
     if owner % 4 == 3 {
         spec["managedResources"] = entries;
     } else {
-        let packed = zstd::encode_all(entries.to_string().as_bytes(), 1).unwrap();
+        let packed = zstd(entries.to_string().as_bytes());
         spec["compression"] = json!({"type": "zstd", "data": BASE64_STANDARD.encode(packed)});
     }
     let metadata = json!({"name": format!("{}-v1-{}", name(owner), namespace(owner))});
@@ -187,8 +186,7 @@ fn revision(owner: usize, version: u32) -> Value {
     let manifest = documents.collect::<Vec<_>>().concat();
     let chart = json!({"templates": [{"name": "all.yaml", "data": BASE64_STANDARD.encode(&manifest[..8_000])}]});
     let release = json!({"name": name(owner), "namespace": namespace(owner), "manifest": manifest, "chart": chart});
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    gzip.write_all(release.to_string().as_bytes()).unwrap();
+    let packed = gzip(release.to_string().as_bytes());
     let status = if version == 3 { "deployed" } else { "superseded" };
     json!({
         "apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1",
@@ -196,7 +194,7 @@ fn revision(owner: usize, version: u32) -> Value {
             "name": format!("sh.helm.release.v1.{}.v{version}", name(owner)), "namespace": namespace(owner),
             "labels": {"owner": "helm", "name": name(owner), "version": version.to_string(), "status": status},
         },
-        "data": {"release": BASE64_STANDARD.encode(BASE64_STANDARD.encode(gzip.finish().unwrap()))},
+        "data": {"release": BASE64_STANDARD.encode(BASE64_STANDARD.encode(packed))},
     })
 }
 

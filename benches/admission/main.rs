@@ -42,7 +42,7 @@ fn plane() -> ControlPlane {
 
 fn measure(scale: usize) {
     let (plane, owners) = (plane(), OWNERS * scale);
-    let empty = footprint::resident(&guard().start(&plane).process);
+    let empty = guard().start(&plane).process.resident();
     load::store(&plane, owners);
     println!("\n# {} tracked objects of {owners} owners", owners * load::OBJECTS_EACH);
     footprint::report(&plane, empty, owners);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use testkit::ControlPlane;
 
-use crate::{OWNERS, footprint, guard, load, metric};
+use crate::{OWNERS, guard, load, metric};
 
 /// Each step adds an owner, removes an older one, and is refused one delete.
 const STEP: Duration = Duration::from_millis(200);
@@ -35,8 +35,7 @@ pub fn run(plane: &ControlPlane, duration: Duration) {
         }
         api.dry_delete(&tracked[owner % tracked.len()]).denied("tracked-object");
         if start.elapsed() >= Duration::from_mins(minute) {
-            let (objects, resident) =
-                (metric(&guard, "gcguard_index_tracked_objects"), footprint::resident(&guard.process));
+            let (objects, resident) = (metric(&guard, "gcguard_index_tracked_objects"), guard.process.resident());
             println!("| {minute} | {} | {objects} | {resident:.1} |", owner - OWNERS);
             if Duration::from_mins(minute) >= duration {
                 return;

@@ -6,7 +6,7 @@ use serde_json::json;
 use testkit::{Client, Guard, Process};
 
 use crate::floor::Webhook;
-use crate::{footprint, load, percentile};
+use crate::{load, percentile};
 
 const CONNECTIONS: usize = 8;
 const ROUNDS: usize = 7;
@@ -26,16 +26,9 @@ fn review() -> String {
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string()
 }
 
-/// The CPU time that a process has used, in microseconds.
-fn cpu(process: &Process) -> f64 {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.id())).expect("Linux");
-    let ticks = stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(2);
-    ticks.map(|ticks| ticks.parse::<f64>().unwrap() * 10_000.0).sum()
-}
-
 /// Reviews a second, and the webhook's CPU time for each.
 fn round(client: &Client, path: &str, process: &Process, body: &str) -> (f64, f64) {
-    let (start, used) = (Instant::now(), cpu(process));
+    let (start, used) = (Instant::now(), process.cpu_seconds());
     let call = || {
         let mut calls = 0_u32;
         while start.elapsed() < ROUND {
@@ -48,7 +41,7 @@ fn round(client: &Client, path: &str, process: &Process, body: &str) -> (f64, f6
     let calls: u32 = std::thread::scope(|scope| {
         [(); CONNECTIONS].map(|()| scope.spawn(call)).map(|it| it.join().unwrap()).iter().sum()
     });
-    (f64::from(calls) / start.elapsed().as_secs_f64(), (cpu(process) - used) / f64::from(calls))
+    (f64::from(calls) / start.elapsed().as_secs_f64(), (process.cpu_seconds() - used) * 1e6 / f64::from(calls))
 }
 
 pub fn report(guard: &Guard, floor: &Webhook, peer: Option<&Webhook>) {
@@ -69,6 +62,6 @@ pub fn report(guard: &Guard, floor: &Webhook, peer: Option<&Webhook>) {
     for ((name, .., process), (rates, costs)) in arms.iter().zip(&results) {
         let (rate, cost) = (percentile(rates, 50), percentile(costs, 50));
         let share = rate / percentile(&results[0].0, 50);
-        println!("| {name} | {rate:.0} | {share:.2}x | {cost:.0} | {:.1} |", footprint::resident(process));
+        println!("| {name} | {rate:.0} | {share:.2}x | {cost:.0} | {:.1} |", process.resident());
     }
 }

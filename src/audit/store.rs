@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -14,7 +15,7 @@ use super::line::Requester;
 use super::outbox::{Calls, Parcel, Sink};
 use super::record::MANY;
 use super::{Record, collection};
-use crate::cluster::{ApiError, Page, parse};
+use crate::cluster::{ApiError, ListMeta, parse};
 
 const PATH: &str = "/apis/gcguard.dev/v1/auditrecords";
 /// The ids of the latest writes, by which a retry knows that its first try went through.
@@ -66,6 +67,13 @@ impl Store {
         }
         Ok(expired.len() > MAX_DELETES)
     }
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: ListMeta,
+    #[serde(borrow)]
+    items: Vec<&'a RawValue>,
 }
 
 #[derive(Deserialize)]

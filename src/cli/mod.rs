@@ -22,6 +22,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::kubectl::Alias;
 
+const MAX_THREADS: usize = 4;
+
 /// Why a command could not do its job. It is printed, and the exit code is 2.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -68,7 +70,7 @@ pub fn run() -> ExitCode {
     let matches = command.get_matches_from(kubectl::verb_first(arguments));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_logging(matches!(cli.command, Command::Serve(_)));
-    let outcome = tokio::runtime::Runtime::new().map_err(Failure::from).and_then(|runtime| {
+    let outcome = runtime().map_err(Failure::from).and_then(|runtime| {
         let outcome = runtime.block_on(async {
             match cli.command {
                 Command::Serve(args) => serve::run(*args).await,
@@ -91,6 +93,12 @@ pub fn run() -> ExitCode {
         output::remark(&format!("gcguard: {failure}"));
         ExitCode::from(2)
     })
+}
+
+/// Each thread has an allocator arena of its own, so one for every core of a large node would multiply the memory.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()
 }
 
 /// `GCGUARD_LOG` sets the level of gcguard's own lines. Libraries stay quiet: their errors can quote an object.

@@ -15,7 +15,7 @@ use crate::cluster::{self, Files, Index, Source};
 use crate::engine::Engine;
 use crate::metrics::Metrics;
 use crate::pause::Switch;
-use crate::webhook::{self, Guard, Shutdown};
+use crate::webhook::{self, Guard, Intake, Shutdown};
 use crate::{audit, policy, tls};
 
 #[derive(clap::Args)]
@@ -83,6 +83,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let retention = audit::Retention { max_age: args.record_max_age, max_count: args.record_max_count.get() };
     let recorder = api.as_ref().filter(|_| args.record).map(|api| audit::Recorder::start(api, retention, &metrics));
     let guard = Arc::new(Guard {
+        intake: Intake::default(),
         engine: Engine::new(source),
         policy,
         log,

@@ -8,9 +8,8 @@ use kube::client::Body;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use crate::json::{self, or_default};
+use crate::json;
 use crate::model::Resource;
 
 /// Milliseconds between tries after a 429. The first list of a custom resource gets one while the API server starts
@@ -47,6 +46,14 @@ impl Error {
     pub fn unreachable(error: &dyn std::error::Error) -> Self {
         let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
         Self::Unreachable(root.to_string())
+    }
+
+    pub fn silent() -> Self {
+        Self::Unreachable("the connection went silent".into())
+    }
+
+    pub fn not_text() -> Self {
+        Self::Malformed("it is not UTF-8".into())
     }
 
     /// For logs and terminals, where the text may vary.
@@ -95,7 +102,7 @@ impl View {
         }
     }
 
-    fn accept_list(self) -> &'static str {
+    pub fn accept_list(self) -> &'static str {
         match self {
             Self::Whole => "application/json",
             Self::Metadata => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
@@ -151,22 +158,6 @@ fn segment(text: &str) -> String {
     if text.starts_with('.') { text.replace('.', "%252E") } else { utf8_percent_encode(text, SEGMENT).to_string() }
 }
 
-#[derive(Deserialize)]
-pub struct Page<'a> {
-    #[serde(default)]
-    pub metadata: PageMeta,
-    #[serde(borrow, default, deserialize_with = "or_default")]
-    pub items: Vec<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct PageMeta {
-    pub resource_version: String,
-    pub r#continue: String,
-    pub remaining_item_count: Option<usize>,
-}
-
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     json::parse(text).map_err(Error::Malformed)
 }
@@ -201,7 +192,7 @@ impl Api {
 
     pub async fn text(&self, request: http::request::Builder, body: Vec<u8>) -> Result<String, Error> {
         let body = self.open(request, body).await?.collect().await.map_err(|error| Error::unreachable(&error))?;
-        String::from_utf8(body.to_bytes().into()).map_err(|_| Error::Malformed("it is not UTF-8".into()))
+        String::from_utf8(body.to_bytes().into()).map_err(|_| Error::not_text())
     }
 
     pub async fn get_path(&self, url: &str, accept: &str) -> Result<String, Error> {
@@ -216,31 +207,6 @@ impl Api {
         match self.get_path(&collection.path_of(name), collection.view.accept_one()).await {
             Err(Error::NotFound) => Ok(None),
             answer => answer.map(Some),
-        }
-    }
-
-    /// One page of a consistent list, to be read as a [`Page`]. `token` is the last page's `continue`, or empty.
-    pub async fn page(&self, collection: &Collection, limit: usize, token: &str) -> Result<String, Error> {
-        let url = collection.url(&[("limit", &limit.to_string()), ("continue", token)]);
-        self.get_path(&url, collection.view.accept_list()).await
-    }
-
-    /// A whole list from the API server's cache, which may be a moment behind.
-    pub async fn cached(&self, collection: &Collection) -> Result<String, Error> {
-        self.get_path(&collection.url(&[("resourceVersion", "0")]), collection.view.accept_list()).await
-    }
-
-    /// Hands each object's JSON to `each`, a page at a time.
-    pub async fn list(&self, collection: &Collection, limit: usize, mut each: impl FnMut(&str)) -> Result<(), Error> {
-        let mut token = String::new();
-        loop {
-            let text = self.page(collection, limit, &token).await?;
-            let page: Page = parse(&text)?;
-            page.items.iter().for_each(|item| each(item.get()));
-            token = page.metadata.r#continue;
-            if token.is_empty() {
-                return Ok(());
-            }
         }
     }
 }

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout};
 
 use super::Reading;
-use super::api::{Api, Collection, Error, Page, View, parse};
+use super::api::{Api, Collection, Error, View, parse};
 use super::discovery::served_types;
+use super::list::Page;
 use crate::model::{Contents, Detail, Instances, Listing, Object, Resource, names};
 
 const PAGE: usize = 2_000;
@@ -105,10 +106,10 @@ async fn aggregated_groups(api: &Api) -> HashSet<String> {
 
 /// Selecting by label in pages would have the API server walk its storage; whole, it answers from memory. On an etcd
 /// that cannot confirm that memory is current it walks all the same, and then its cache has to do.
-async fn selected(api: &Api, collection: &Collection, reading: Reading<'_>) -> Result<String, Error> {
-    match timeout((reading.deadline - reading.asked) / 5, api.page(collection, 0, "")).await {
+async fn selected(api: &Api, collection: &Collection, reading: Reading<'_>) -> Result<Page, Error> {
+    match timeout((reading.deadline - reading.asked) / 5, Page::consistent(api, collection, 0, "")).await {
         Ok(answer) => answer,
-        Err(_) => api.cached(collection).await,
+        Err(_) => Page::cached(api, collection).await,
     }
 }
 
@@ -126,13 +127,12 @@ async fn instances(
     let enough = reading.asked + (reading.deadline - reading.asked).mul_f32(0.7);
     let (mut contents, mut token) = (Contents::default(), String::new());
     loop {
-        let text = if selector.is_empty() {
-            api.page(&collection, PAGE, &token).await?
+        let page = if selector.is_empty() {
+            Page::consistent(api, &collection, PAGE, &token).await?
         } else {
             selected(api, &collection, reading).await?
         };
-        let Page { metadata, items } = parse(&text)?;
-        contents.objects.extend(items.iter().filter_map(|item| admitted(resource, listing, item.get())));
+        let metadata = page.read(|json| contents.objects.extend(admitted(resource, listing, json))).await?;
         token = metadata.r#continue;
         if token.is_empty() {
             return Ok(contents);

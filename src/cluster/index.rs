@@ -6,55 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use super::shelf::{Item, Shelf};
 use crate::model::{Fact, Facts, Gap, Known, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Tool};
-use crate::policy::Policy;
-use crate::trackers::{RecordKind, Role, record_kinds};
-
-/// A part of the index that one watch fills.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Shelf {
-    Namespaces,
-    Records(&'static RecordKind),
-}
-
-impl Shelf {
-    pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Namespaces].into_iter().chain(record_kinds().map(Self::Records))
-    }
-
-    pub fn tool(self) -> Option<Tool> {
-        match self {
-            Self::Namespaces => None,
-            Self::Records(kind) => Some(kind.tool),
-        }
-    }
-
-    /// The group and kind of what it holds.
-    pub fn kind(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Namespaces => ("", "Namespace"),
-            Self::Records(kind) => (kind.group, kind.kind),
-        }
-    }
-
-    pub fn is_enabled(self, policy: &Policy) -> bool {
-        self.tool().is_none_or(|tool| policy.reads(tool)) && (self.kind() != ("", "Secret") || policy.reads_secrets())
-    }
-
-    /// What is kept of an object, if anything.
-    pub fn boil_down(self, object: &Object, json: &str) -> Option<Item> {
-        match self {
-            Self::Namespaces => Some(Item::Namespace(Arc::new(object.trimmed(|_| false)))),
-            Self::Records(kind) => kind.read(object, json).map(|record| Item::Record(Arc::new(record))),
-        }
-    }
-}
-
-#[derive(Clone)]
-pub enum Item {
-    Namespace(Arc<Object>),
-    Record(Arc<Record>),
-}
+use crate::trackers::{Role, record_kinds};
 
 /// How far a shelf can be trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -187,7 +141,17 @@ impl Index {
     /// The anchor or the tracker with this key.
     pub fn last_seen_record(&self, key: &ObjectKey) -> Option<Arc<Record>> {
         let kind = record_kinds().find(|kind| kind.role != Role::Ledger && kind.holds(key))?;
-        match self.0.read().shelves.get(&Shelf::Records(kind))?.items.get(key)? {
+        self.record(Shelf::Records(kind), key)
+    }
+
+    /// The record that was read from this very version of the object, which then need not be unpacked again.
+    pub fn unchanged_record(&self, shelf: Shelf, object: &Object) -> Option<Arc<Record>> {
+        let version = &*object.meta.resource_version;
+        self.record(shelf, &object.key).filter(|record| !version.is_empty() && &*record.version == version)
+    }
+
+    fn record(&self, shelf: Shelf, key: &ObjectKey) -> Option<Arc<Record>> {
+        match self.0.read().shelves.get(&shelf)?.items.get(key)? {
             Item::Record(record) => Some(record.clone()),
             Item::Namespace(_) => None,
         }
@@ -264,10 +228,7 @@ impl Facts for Index {
 
     fn anchored_at(&self, key: &ObjectKey) -> Option<OwnerId> {
         let kind = record_kinds().find(|kind| kind.role == Role::Anchor && kind.holds(key))?;
-        match self.0.read().shelves.get(&Shelf::Records(kind))?.items.get(key)? {
-            Item::Record(record) => Some(record.owner.clone()),
-            Item::Namespace(_) => None,
-        }
+        Some(self.record(Shelf::Records(kind), key)?.owner.clone())
     }
 
     fn get(&self, need: Need) -> Known<Fact> {

@@ -9,8 +9,9 @@ use tokio::sync::Semaphore;
 
 use super::api::{Api, Collection, Error, View, parse};
 use super::discovery::served_version;
-use super::index::{Health, Index, Shelf};
+use super::index::{Health, Index};
 use super::shared_reads::SharedReads;
+use super::shelf::Shelf;
 use super::{Reading, contents};
 use crate::model::{Fact, Listing, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, User};
 use crate::trackers::{Pick, Query, adapter, has_trackers};
@@ -67,15 +68,12 @@ impl Live {
         let records = try_join_all(enabled.map(|query| self.records(query)).collect::<Vec<_>>()).await?;
         let mut owners = BTreeMap::new();
         for record in records.into_iter().flatten().filter(|record| id.namespace.is_empty() || record.owner == *id) {
-            owners
-                .entry(record.owner.clone())
-                .or_insert_with(|| Owner::new(record.owner.clone()))
-                .put(Arc::new(record));
+            owners.entry(record.owner.clone()).or_insert_with(|| Owner::new(record.owner.clone())).put(record);
         }
         Ok(owners.into_values().map(Arc::new).collect())
     }
 
-    async fn records(&self, query: &Query) -> Result<Vec<Record>, Error> {
+    async fn records(&self, query: &Query) -> Result<Vec<Arc<Record>>, Error> {
         let shelf = Shelf::Records(query.kind);
         let served = match self.index.health(shelf) {
             Health::Fresh => self.index.served_as(shelf),
@@ -92,17 +90,18 @@ impl Live {
         }
     }
 
-    async fn records_at(&self, resource: &Resource, query: &Query) -> Result<Vec<Record>, Error> {
+    async fn records_at(&self, resource: &Resource, query: &Query) -> Result<Vec<Arc<Record>>, Error> {
         let collection = Collection::new(resource.clone(), &query.namespace, View::Whole);
         let mut records = Vec::new();
         let mut keep = |json: &str| {
-            let object = Object::parse(query.kind.group, query.kind.kind, json);
-            records.extend(object.ok().and_then(|object| query.kind.read(&object, json)));
+            let Ok(object) = Object::parse(query.kind.group, query.kind.kind, json) else { return };
+            let unchanged = self.index.unchanged_record(Shelf::Records(query.kind), &object);
+            records.extend(unchanged.or_else(|| query.kind.read(&object, json).map(Arc::new)));
         };
         match &query.pick {
             Pick::Name(name) => keep(&self.api.get(&collection, name).await?.ok_or(Error::NotFound)?),
             // Unpaged, so that the API server answers from its cache once that has caught up.
-            Pick::Labels(selector) => self.api.list(&collection.matching(selector), 0, keep).await?,
+            Pick::Labels(selector) => drop(self.api.list(&collection.matching(selector), 0, keep).await?),
         }
         Ok(records)
     }

@@ -3,11 +3,14 @@
 mod api;
 mod contents;
 mod discovery;
+mod events;
 mod files;
 mod index;
+mod list;
 mod live;
 mod reply;
 mod shared_reads;
+mod shelf;
 mod types;
 mod watch;
 
@@ -15,13 +18,15 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-pub use self::api::{Api, Collection, Error as ApiError, Page, View, connect, connect_to, parse};
+pub use self::api::{Api, Collection, Error as ApiError, View, connect, connect_to, parse};
 pub use self::contents::view_of;
 pub use self::discovery::{Served, served_types};
 pub use self::files::{Files, Snapshot, Unread, list_objects};
-pub use self::index::{Health, Index, Shelf};
+pub use self::index::{Health, Index};
+pub use self::list::{ListMeta, Page};
 use self::live::Live;
 pub use self::reply::Reply;
+pub use self::shelf::Shelf;
 pub use self::types::Types;
 pub use self::watch::{fill_once, keep_filled};
 use crate::metrics::LiveReads;

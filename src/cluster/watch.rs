@@ -9,25 +9,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use http_body_util::BodyExt;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::api::{Api, Collection, Error, Page, PageMeta, View, parse};
+use super::api::{Api, Collection, Error, View};
 use super::discovery::served_version;
-use super::index::{Health, Index, Shelf};
+use super::events::{Event, SILENCE};
+use super::index::{Health, Index};
+use super::shelf::Shelf;
 use crate::model::{Object, ObjectKey, Resource};
 use crate::policy::Policy;
 
-/// Records can be a megabyte each, and a page is held in memory whole.
-const PAGE: usize = 100;
-/// The API server ends each watch after this long, which is its sign of life.
-const WATCH_SECONDS: u64 = 15;
-/// A watch that says nothing for this long is dead.
-const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 5);
-const PAGE_PATIENCE: Duration = Duration::from_mins(1);
+/// As kubectl and client-go ask.
+const PAGE: usize = 500;
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(10);
 
@@ -70,31 +64,10 @@ pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<P
     }
 }
 
-#[derive(Clone)]
 struct Follower {
     api: Api,
     index: Arc<Index>,
     shelf: Shelf,
-}
-
-#[derive(Deserialize)]
-struct Event<'a> {
-    r#type: &'a str,
-    #[serde(borrow)]
-    object: &'a RawValue,
-}
-
-/// As much of an event's object as a bookmark or an error has.
-#[derive(Deserialize)]
-struct Notice {
-    #[serde(default)]
-    metadata: PageMeta,
-    #[serde(default)]
-    code: serde_json::Value,
-}
-
-fn silent() -> Error {
-    Error::Unreachable("the connection went silent".into())
 }
 
 impl Follower {
@@ -148,7 +121,7 @@ impl Follower {
         let collection = match self.shelf {
             Shelf::Namespaces => Some(Collection::new(Resource::namespaces(), "", View::Metadata)),
             Shelf::Records(kind) => {
-                let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| silent())??;
+                let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| Error::silent())??;
                 served.map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector))
             }
         };
@@ -156,38 +129,22 @@ impl Follower {
             self.clear();
             return Ok(None);
         };
-        let fetch = |token: String| {
-            let (api, collection) = (self.api.clone(), collection.clone());
-            tokio::spawn(async move {
-                timeout(PAGE_PATIENCE, api.page(&collection, PAGE, &token)).await.map_err(|_| silent())?
-            })
-        };
-        let (mut listed, mut next) = (HashSet::new(), fetch(String::new()));
-        loop {
-            let text = next.await.map_err(|error| Error::unreachable(&error))??;
-            let Page { metadata, items } = parse(&text)?;
-            // The next page travels while this one is decoded.
-            let following = (!metadata.r#continue.is_empty()).then(|| fetch(metadata.r#continue));
-            for item in items {
-                listed.extend(self.put(item.get(), true).map(|(key, _)| key));
-                // Decoding is slow, and admission shares these threads.
-                tokio::task::yield_now().await;
-            }
-            let Some(following) = following else {
-                self.index.retain(self.shelf, &listed);
-                self.index.set_listed(self.shelf, collection.resource.clone());
-                return Ok(Some((collection, metadata.resource_version)));
-            };
-            next = following;
-        }
+        let mut listed = HashSet::new();
+        let version = self.api.list(&collection, PAGE, |json| listed.extend(self.put(json, true))).await?;
+        self.index.retain(self.shelf, &listed);
+        self.index.set_listed(self.shelf, collection.resource.clone());
+        Ok(Some((collection, version)))
     }
 
-    /// Returns the object's key and resource version.
-    fn put(&self, json: &str, exists: bool) -> Option<(ObjectKey, String)> {
+    fn put(&self, json: &str, exists: bool) -> Option<ObjectKey> {
         let (group, kind) = self.shelf.kind();
         let object = Object::parse(group, kind, json).ok()?;
-        self.index.put(self.shelf, &object.key, exists.then(|| self.shelf.boil_down(&object, json)).flatten());
-        Some((object.key, object.meta.resource_version))
+        if !exists {
+            self.index.put(self.shelf, &object.key, None);
+        } else if self.index.unchanged_record(self.shelf, &object).is_none() {
+            self.index.put(self.shelf, &object.key, self.shelf.boil_down(&object, json));
+        }
+        Some(object.key)
     }
 
     /// Watches until that fails. `Ok` means that a new list is due for an ordinary reason.
@@ -198,17 +155,12 @@ impl Follower {
         pause: &mut Duration,
     ) -> Result<(), Error> {
         loop {
-            let (from, began) = (version.clone(), tokio::time::Instant::now());
+            let began = tokio::time::Instant::now();
             let apply = |event: &Event| {
-                let json = event.object.get();
-                let applied = (event.r#type != "BOOKMARK").then(|| self.put(json, event.r#type != "DELETED")).flatten();
-                let notice = || parse::<Notice>(json).ok().map(|notice| notice.metadata.resource_version);
-                if let Some(next) = applied.map(|(_, next)| next).or_else(notice) {
-                    version = next;
-                }
+                self.put(event.object.get(), event.r#type != "DELETED");
                 ControlFlow::Continue(())
             };
-            match self.watch(collection, &[("resourceVersion", &from), ("allowWatchBookmarks", "true")], apply).await {
+            match self.api.changes(collection, &mut version, apply).await {
                 Ok(()) if began.elapsed() > FIRST_RETRY * 5 => *pause = FIRST_RETRY,
                 // A server that ends each watch at once must not be asked in a tight loop.
                 Ok(()) => sleep(FIRST_RETRY).await,
@@ -234,7 +186,7 @@ impl Follower {
                 ControlFlow::Break(())
             };
             // With no version, the API server would first wait for its cache to catch up with etcd, which can time out.
-            match self.watch(&crds, &[("fieldSelector", &name), ("resourceVersion", "0")], see).await {
+            match self.api.watch(&crds, &[("fieldSelector", &name), ("resourceVersion", "0")], see).await {
                 // With no right to watch CRDs, discovery is polled instead.
                 Err(Error::Forbidden) => return Ok(()),
                 outcome => outcome?,
@@ -243,40 +195,6 @@ impl Follower {
                 *pause = FIRST_RETRY;
             } else if !exists {
                 return Ok(());
-            }
-        }
-        Ok(())
-    }
-
-    /// One watch call, until the server ends it or `each` breaks.
-    async fn watch(
-        &self,
-        collection: &Collection,
-        parameters: &[(&str, &str)],
-        mut each: impl FnMut(&Event) -> ControlFlow<()>,
-    ) -> Result<(), Error> {
-        let seconds = WATCH_SECONDS.to_string();
-        let url = collection.url(&[&[("watch", "true"), ("timeoutSeconds", &seconds)], parameters].concat());
-        let request = http::Request::get(url).header(http::header::ACCEPT, collection.view.accept_one());
-        let mut body = timeout(SILENCE, self.api.open(request, Vec::new())).await.map_err(|_| silent())??;
-        let mut line = Vec::new();
-        while let Some(frame) = timeout(SILENCE, body.frame()).await.map_err(|_| silent())? {
-            let Ok(data) = frame.map_err(|error| Error::unreachable(&error))?.into_data() else { continue };
-            for piece in data.split_inclusive(|byte| *byte == b'\n') {
-                line.extend_from_slice(piece);
-                if !piece.ends_with(b"\n") {
-                    continue;
-                }
-                let text = String::from_utf8(std::mem::take(&mut line))
-                    .map_err(|_| Error::Malformed("it is not UTF-8".into()))?;
-                let event: Event = parse(&text)?;
-                if event.r#type == "ERROR" {
-                    let code = parse::<Notice>(event.object.get())?.code.as_u64().and_then(|code| code.try_into().ok());
-                    return Err(Error::from_code(code.unwrap_or(500)));
-                }
-                if each(&event).is_break() {
-                    return Ok(());
-                }
             }
         }
         Ok(())

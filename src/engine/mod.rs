@@ -3,6 +3,8 @@
 
 mod gathered;
 mod judge;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

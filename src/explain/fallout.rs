@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::cluster::Types;
 use crate::model::{
-    Detail, EntryState, Facts, Gap, Instances, Known, Listing, Object, ObjectKey, Operation, Owner, Request, Resource,
+    Detail, EntryState, Facts, Gap, Instances, Known, Listing, Object, ObjectKey, Operation, Request, Resource,
 };
 use crate::trackers::{adapter, is_tracker};
 
@@ -89,16 +89,8 @@ impl Walk<'_> {
 
     /// What goes with an Application, a Kustomization, a HelmRelease or a tracker.
     fn take_owned(&mut self, object: &Object) {
-        let own = self.request.record.as_ref().filter(|record| record.key == object.key);
-        let Some(id) = own.map(|record| record.owner.clone()).or_else(|| self.facts.anchored_at(&object.key)) else {
-            return;
-        };
-        let Some(owners) = self.known(self.facts.owners(&id)) else { return };
-        let mut owner = owners.first().map_or_else(|| Owner::new(id), |owner| Owner::clone(owner));
-        if let Some(record) = own {
-            owner.put(record.clone());
-        }
-        let tracker = own.filter(|record| is_tracker(&record.key));
+        let Some(owner) = self.known(self.facts.owner_behind(&object.key, self.request)).flatten() else { return };
+        let tracker = self.request.record.as_ref().filter(|record| record.key == object.key && is_tracker(&record.key));
         let entries: Vec<_> = tracker.map_or_else(|| owner.entries().collect(), |it| it.entries().iter().collect());
         for entry in entries.into_iter().filter(|entry| entry.state == EntryState::Live) {
             let Some((resource, key)) = self.types.place(&entry.key) else { continue };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Object, ObjectKey, Owner, OwnerId, Resource, User};
+use super::{Object, ObjectKey, Owner, OwnerId, Request, Resource, User};
 
 pub type Known<T> = Result<T, Gap>;
 
@@ -99,6 +99,20 @@ impl dyn Facts + '_ {
     pub fn owners(&self, lead: &OwnerId) -> Known<Vec<Arc<Owner>>> {
         let Fact::Owners(owners) = self.get(Need::Owners(lead.clone()))? else { return mismatch() };
         Ok(owners)
+    }
+
+    /// The owner that the object with this key stands for, or is a tracker of. The request's own copy of a record
+    /// counts over the stored one.
+    pub fn owner_behind(&self, key: &ObjectKey, request: &Request) -> Known<Option<Owner>> {
+        let own = request.record.as_ref().filter(|record| record.key == *key);
+        let Some(id) = own.map(|record| record.owner.clone()).or_else(|| self.anchored_at(key)) else {
+            return Ok(None);
+        };
+        let mut owner = self.owners(&id)?.first().map_or_else(|| Owner::new(id), |owner| Owner::clone(owner));
+        if let Some(record) = own {
+            owner.put(record.clone());
+        }
+        Ok(Some(owner))
     }
 
     pub fn object(&self, resource: Resource, namespace: &str, name: &str) -> Known<Option<Arc<Object>>> {

@@ -1,6 +1,7 @@
 //! `metadata.managedFields`: who set what. An entry's fields stay unparsed until a rule asks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -8,6 +9,9 @@ use serde_json::value::RawValue;
 
 /// Below this depth a subtree counts as one field, which bounds the work on a hostile object.
 const MAX_DEPTH: usize = 32;
+
+/// Fields, each as a hash of its path. The paths themselves would repeat a long key for every field below it.
+pub type Leaves = BTreeSet<u64>;
 
 type Node<'a> = BTreeMap<String, &'a RawValue>;
 
@@ -56,21 +60,23 @@ impl Manager {
 
     /// The fields that carry a value of this manager's choosing: no `.` markers, list items or list keys, which two
     /// managers share merely by touching the same list item.
-    pub fn leaves(&self) -> BTreeSet<String> {
-        let mut leaves = BTreeSet::new();
+    pub fn leaves(&self) -> Leaves {
+        let mut leaves = Leaves::new();
         if let Some(root) = &self.fields_v1 {
-            collect_leaves(children(root), "", 0, &mut leaves);
+            collect_leaves(children(root), 0, 0, &mut leaves);
         }
         leaves
     }
 }
 
-fn collect_leaves(node: Node<'_>, path: &str, depth: usize, leaves: &mut BTreeSet<String>) {
+fn collect_leaves(node: Node<'_>, path: u64, depth: usize, leaves: &mut Leaves) {
     for (step, child) in node {
         if step == "." {
             continue;
         }
-        let path = format!("{path}\n{step}");
+        let mut hasher = DefaultHasher::new();
+        (path, &step).hash(&mut hasher);
+        let path = hasher.finish();
         let mut below = if depth < MAX_DEPTH { children(child) } else { Node::new() };
         if let Some(list_key) = step.strip_prefix("k:") {
             for field in serde_json::from_str::<Node>(list_key).unwrap_or_default().keys() {
@@ -80,7 +86,7 @@ fn collect_leaves(node: Node<'_>, path: &str, depth: usize, leaves: &mut BTreeSe
             leaves.insert(path);
             continue;
         }
-        collect_leaves(below, &path, depth + 1, leaves);
+        collect_leaves(below, path, depth + 1, leaves);
     }
 }
 
@@ -95,7 +101,10 @@ mod tests {
     #[test]
     fn markers_and_list_keys_are_not_leaves() {
         let entry = manager(r#"{"f:spec":{".":{},"f:c":{"k:{\"name\":\"web\"}":{".":{},"f:name":{},"f:image":{}}}}}"#);
-        assert_eq!(Vec::from_iter(entry.leaves()), ["\nf:spec\nf:c\nk:{\"name\":\"web\"}\nf:image"]);
+        let image_of =
+            |name| manager(&format!(r#"{{"f:spec":{{"f:c":{{"k:{{\"name\":\"{name}\"}}":{{"f:image":{{}}}}}}}}}}"#));
+        assert_eq!((entry.leaves().len(), entry.leaves()), (1, image_of("web").leaves()));
+        assert_ne!(entry.leaves(), image_of("api").leaves());
     }
 
     #[test]

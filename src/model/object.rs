@@ -37,9 +37,9 @@ pub struct Meta {
     pub annotations: Labels,
     #[serde(deserialize_with = "or_default")]
     pub finalizers: Vec<String>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "json::list")]
     pub owner_references: Vec<OwnerReference>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "json::list")]
     pub managed_fields: Vec<Manager>,
 }
 
@@ -160,7 +160,7 @@ struct Spec {
     persistent_volume_reclaim_policy: String,
     group: String,
     names: Names,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "json::list")]
     versions: Vec<Version>,
 }
 

@@ -108,6 +108,8 @@ pub struct Entry {
 pub struct Record {
     pub key: ObjectKey,
     pub owner: OwnerId,
+    /// The resource version that it was read from.
+    pub version: Box<str>,
     /// The record as an object that other owners can list, if deleting it deletes the owner.
     pub anchor: Option<Object>,
     /// Why the record could not be read. It then lists nothing.
@@ -126,7 +128,8 @@ impl Record {
         let (mut entries, fault) = entries.map_or_else(|fault| (Vec::new(), Some(fault)), |entries| (entries, None));
         entries.sort_unstable();
         entries.dedup_by(|later, earlier| later.key == earlier.key);
-        Self { key: key.clone(), owner, anchor: None, fault, entries: entries.into(), state: Box::new(state) }
+        let (entries, state) = (entries.into(), Box::new(state));
+        Self { key: key.clone(), owner, version: Box::default(), anchor: None, fault, entries, state }
     }
 
     /// A record of which nothing could be read.

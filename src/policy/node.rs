@@ -44,7 +44,7 @@ impl Node {
                 }
                 error => {
                     let text = error.to_string();
-                    format!("not valid YAML: {}", text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))
+                    format!("not valid YAML: {}", text.split_once(" at line ").map_or(&*text, |(cause, _)| cause))
                 }
             };
             Problem { line, cause }

@@ -1,15 +1,10 @@
 //! `contested-owner`: two Pulumi resources both declare the object, or Kusion last applied it under another API version.
 
-use std::collections::BTreeSet;
-
 use super::{Case, pulumi};
 use crate::commands::{kubectl, to_delete_anyway};
-use crate::model::fields::Manager;
+use crate::model::fields::{Leaves, Manager};
 use crate::model::{Finding, Known, Object, Proof, RuleId};
 use crate::text::prose;
-
-/// More entries than any real object has. Pairs are compared, so the rest are passed over.
-const MAX_MANAGERS: usize = 16;
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]
 pub fn check(case: &Case) -> Known<Option<Finding>> {
@@ -20,7 +15,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 struct Declaration<'a> {
     place: usize,
     entry: &'a Manager,
-    fields: BTreeSet<String>,
+    fields: Leaves,
 }
 
 impl Declaration<'_> {
@@ -46,7 +41,7 @@ fn between_pulumi_resources(object: &Object) -> Option<Finding> {
     let entries = entries.filter(|(_, entry)| pulumi::has_applied(entry) || pulumi::is_creator(entry));
     entries.clone().nth(1)?;
     let declared =
-        entries.take(MAX_MANAGERS).map(|(place, entry)| Declaration { place, entry, fields: entry.leaves() });
+        entries.take(pulumi::MAX_MANAGERS).map(|(place, entry)| Declaration { place, entry, fields: entry.leaves() });
     let declared: Vec<_> = declared.collect();
     let pairs =
         declared.iter().enumerate().flat_map(|(n, one)| declared[n + 1..].iter().map(move |other| (one, other)));

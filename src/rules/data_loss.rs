@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::cascade::all;
 use super::{Case, way_out};
 use crate::commands::kubectl;
-use crate::model::{Detail, EntryState, Finding, Known, Listing, Object, ObjectKey, Owner, OwnerId, Resource, RuleId};
+use crate::model::{Detail, EntryState, Finding, Known, Listing, Object, ObjectKey, Owner, Resource, RuleId};
 use crate::text::{first_few, prose};
-use crate::trackers::{Role, adapter, is_tracker, record_kinds};
+use crate::trackers::{Role, adapter, record_kinds};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let mut claims = Vec::new();
@@ -47,7 +47,9 @@ fn bound_claims(
     } else if object.key.is_namespace() {
         let claims = case.facts.contents(Listing::VolumeClaims(object.key.name().into()))?;
         all(claims.objects.iter().map(|claim| bound_claims(case, claim, seen, found)))?;
-    } else if let Some(owner) = owner_behind(case, object)? {
+    } else if let Some(owner) = case.facts.owner_behind(&object.key, case.request)?
+        && case.policy.reads(owner.id.tool)
+    {
         let taken = taken_along(case, &owner)?;
         all(taken.iter().map(|inner| bound_claims(case, inner, seen, found)))?;
     }
@@ -57,19 +59,6 @@ fn bound_claims(
 fn anchor_resource(key: &ObjectKey) -> Option<Resource> {
     let kind = record_kinds().find(|kind| kind.role == Role::Anchor && kind.holds(key))?;
     Some(Resource::new(kind.group, kind.versions.first()?, kind.kind, kind.plural))
-}
-
-/// The owner that an Application, Kustomization or HelmRelease stands for.
-fn owner_behind(case: &Case, object: &Object) -> Known<Option<Arc<Owner>>> {
-    let own_record = case.request.record.as_ref().filter(|record| record.key == object.key && !is_tracker(&record.key));
-    let id: Option<OwnerId> =
-        own_record.map(|record| record.owner.clone()).or_else(|| case.facts.anchored_at(&object.key));
-    let Some(id) = id.filter(|id| case.policy.reads(id.tool)) else { return Ok(None) };
-    let mut owner = case.facts.owners(&id)?.first().map_or_else(|| Owner::new(id), |owner| Owner::clone(owner));
-    if let Some(record) = own_record {
-        owner.put(record.clone());
-    }
-    Ok(Some(Arc::new(owner)))
 }
 
 /// The PVCs, Namespaces and further owners that go with an owner.

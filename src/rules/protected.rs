@@ -3,14 +3,13 @@
 use super::cascade::AtStake;
 use super::{Case, cascade};
 use crate::commands::{label, to_delete_anyway};
-use crate::model::{Finding, Known, Object, RuleId, names};
+use crate::model::{Finding, Gap, Known, Object, RuleId, names};
 use crate::policy::Guardrail;
 use crate::text::prose;
 
-/// What protects an object.
+/// What protects an object. With no guardrail, it is the label.
 pub struct Protection<'a> {
-    pub has_label: bool,
-    pub guardrails: Vec<&'a Guardrail>,
+    guardrails: Vec<&'a Guardrail>,
 }
 
 impl<'a> Protection<'a> {
@@ -27,8 +26,7 @@ impl<'a> Protection<'a> {
                 guardrails.push(guardrail);
             }
         }
-        let has_label = object.has_protect_label();
-        Ok((has_label || !guardrails.is_empty()).then_some(Self { has_label, guardrails }))
+        Ok((object.has_protect_label() || !guardrails.is_empty()).then_some(Self { guardrails }))
     }
 
     pub fn guardrail_names(&self) -> impl Iterator<Item = String> {
@@ -40,9 +38,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let object = case.object;
     let protection = match Protection::of(case, object) {
         // The label alone proves the finding.
-        Err(crate::model::Gap::Unreadable(_)) if object.has_protect_label() => {
-            Some(Protection { has_label: true, guardrails: Vec::new() })
-        }
+        Err(Gap::Unreadable(_)) if object.has_protect_label() => Some(Protection { guardrails: Vec::new() }),
         protection => protection?,
     };
     let Some(protection) = protection else { return Ok(None) };
@@ -57,7 +53,6 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             ),
         )
     } else {
-        debug_assert!(protection.has_label);
         (
             format!("{} is labelled {}=true, so it must never be deleted.", object.key, names::PROTECT),
             format!(

@@ -1,9 +1,10 @@
 //! Pulumi leaves no mark on an object but a field manager, with a random name for each logical resource.
 
-use std::collections::BTreeSet;
-
-use crate::model::fields::Manager;
+use crate::model::fields::{Leaves, Manager};
 use crate::model::{Object, Proof};
+
+/// More entries than any real object has. Pairs are compared, so the rest are passed over.
+pub const MAX_MANAGERS: usize = 16;
 
 pub fn is_resource_manager(name: &str) -> bool {
     let suffix = name.strip_prefix("pulumi-kubernetes-");
@@ -32,7 +33,7 @@ pub fn has_applied(entry: &Manager) -> bool {
 
 /// Whether two sets of fields declare the same object. The share is of the larger set, or a Patch resource that
 /// restates one value would count.
-pub fn overlap(one: &BTreeSet<String>, other: &BTreeSet<String>) -> Option<Proof> {
+pub fn overlap(one: &Leaves, other: &Leaves) -> Option<Proof> {
     let shared = one.intersection(other).count();
     if shared * 2 >= one.len().max(other.len()) { Some(Proof::Strong) } else { (shared > 0).then_some(Proof::Weak) }
 }
@@ -48,5 +49,7 @@ pub fn changes_data(old: &Object, new: &Object, manager: &str) -> bool {
     // A changed value moves its key to the new manager.
     (old.key.is("", "ConfigMap") || old.key.is("", "Secret"))
         && managers(old).next().is_some()
-        && !managers(old).any(|first| keys(old, &first.name) == declared && keys(new, &first.name) == declared)
+        && !managers(old)
+            .take(MAX_MANAGERS)
+            .any(|first| keys(old, &first.name) == declared && keys(new, &first.name) == declared)
 }

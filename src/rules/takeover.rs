@@ -70,7 +70,7 @@ fn by_second_pulumi_resource(case: &Case, new: &Object, manager: &str) -> Option
     let fields_now = |name: &str| pulumi::managers(new).find(|entry| entry.name == name).map(Manager::leaves);
     let declared = fields_now(manager);
     // A Patch resource is a second manager too. It adds fields or forces a few, so afterwards the two share next to none.
-    let first = pulumi::managers(old).find(|first| {
+    let first = pulumi::managers(old).take(pulumi::MAX_MANAGERS).find(|first| {
         declared.as_ref().is_none_or(|declared| {
             let kept = fields_now(&first.name).unwrap_or_default();
             declared.is_superset(&first.leaves()) || pulumi::overlap(declared, &kept) == Some(Proof::Strong)

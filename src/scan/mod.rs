@@ -1,102 +1,22 @@
 //! Accidents waiting to happen. Each object's delete is put to the engine, over one snapshot of the cluster.
 
+mod coverage;
+mod hazard;
 mod marks;
 mod rivals;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use serde::Serialize;
-
+use self::coverage::Coverage;
+use self::hazard::Check;
+pub use self::hazard::Hazard;
 use self::rivals::Rivals;
 use crate::claims::Claims;
 use crate::cluster::Files;
 use crate::commands::annotate;
 use crate::engine::{Engine, Terms};
-use crate::model::{
-    Decision, Finding, Object, ObjectKey, Operation, OwnerId, Proof, Record, Request, RuleId, Tool, User, names,
-};
-use crate::rules::pulumi_managers;
+use crate::model::{Decision, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User};
 use crate::trackers::{adapter, is_tracker};
-
-/// What scan looks for, the gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Check {
-    DoomedTracker,
-    StaleTracker,
-    ContestedObject,
-    PendingPrune,
-    DoubleClaim,
-    LeftoverRecord,
-    IdleProtection,
-    StandingOverride,
-    StuckFinalizer,
-}
-
-impl Check {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::DoomedTracker => "doomed-tracker",
-            Self::StaleTracker => "stale-tracker",
-            Self::ContestedObject => "contested-object",
-            Self::PendingPrune => "pending-prune",
-            Self::DoubleClaim => "double-claim",
-            Self::LeftoverRecord => "leftover-record",
-            Self::IdleProtection => "idle-protection",
-            Self::StandingOverride => "standing-override",
-            Self::StuckFinalizer => "stuck-finalizer",
-        }
-    }
-}
-
-/// Its text is safe to print, and each command in `fix` stands in backticks.
-pub struct Hazard {
-    pub check: Check,
-    /// The rule that would refuse the accident.
-    pub rule: Option<RuleId>,
-    /// Worth a look, but no reason for the scan to fail.
-    pub is_warning: bool,
-    /// At least one.
-    pub objects: Vec<ObjectKey>,
-    pub owners: Vec<OwnerId>,
-    pub summary: String,
-    pub fix: String,
-}
-
-impl Hazard {
-    fn new(check: Check, object: &ObjectKey, summary: String, fix: String) -> Self {
-        Self { check, rule: None, is_warning: false, objects: vec![object.clone()], owners: Vec::new(), summary, fix }
-    }
-
-    fn found(check: Check, object: &ObjectKey, finding: &Finding) -> Self {
-        Self {
-            rule: Some(finding.rule),
-            is_warning: finding.proof == Proof::Weak,
-            owners: finding.owners.iter().map(|claim| claim.owner.clone()).collect(),
-            ..Self::new(check, object, finding.summary.clone(), finding.remedy.clone())
-        }
-    }
-}
-
-/// How many objects stand under what. One object can count in several, but for `unclaimed`.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Coverage {
-    pub objects: usize,
-    pub pulumi: usize,
-    pub declared: usize,
-    pub protected: usize,
-    /// Those that go with another object, and have no other owner.
-    pub dependent: usize,
-    pub unclaimed: usize,
-    #[serde(skip)]
-    pub tools: BTreeMap<Tool, ToolCoverage>,
-}
-
-#[derive(Default)]
-pub struct ToolCoverage {
-    pub owners: BTreeSet<OwnerId>,
-    pub objects: usize,
-}
 
 #[derive(Default)]
 pub struct Report {
@@ -212,29 +132,5 @@ fn before_the_prune(rule: RuleId, object: &Object, claims: &Claims) -> Option<St
             Some(format!("To make {} leave it in place, run {keep}", pruner.owner.id))
         }
         _ => None,
-    }
-}
-
-impl Coverage {
-    fn count(&mut self, object: &Object, claims: &Claims, decision: &Decision) {
-        for tool in Tool::ALL {
-            let mut owners = claims.stakes.iter().map(|stake| &stake.owner.id).filter(|id| id.tool == tool).peekable();
-            if owners.peek().is_some() {
-                let covered = self.tools.entry(tool).or_default();
-                covered.objects += 1;
-                covered.owners.extend(owners.cloned());
-            }
-        }
-        let by_pulumi = pulumi_managers(object).next().is_some();
-        let is_declared = object.annotation(names::OWNER).is_some() && !object.has_controller();
-        let has = |rule| decision.rulings.iter().any(|ruling| ruling.finding.rule == rule);
-        self.objects += 1;
-        self.pulumi += usize::from(by_pulumi);
-        self.declared += usize::from(is_declared);
-        self.protected += usize::from(has(RuleId::Protected));
-        if claims.stakes.is_empty() && !by_pulumi && !is_declared && !has(RuleId::Protected) {
-            let is_dependent = !object.meta.owner_references.is_empty();
-            *if is_dependent { &mut self.dependent } else { &mut self.unclaimed } += 1;
-        }
     }
 }

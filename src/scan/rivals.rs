@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Check, Hazard};
 use crate::claims::{Claims, Stake};
 use crate::cluster::Index;
-use crate::commands::{annotate, command};
+use crate::commands::annotate;
 use crate::model::{Facts, Object, ObjectKey, Owner, OwnerId, RuleId};
 use crate::policy::Policy;
 use crate::text::{count, first_few};
@@ -111,7 +111,7 @@ fn double_claim(owners: &BTreeSet<OwnerId>, objects: &[Object]) -> Option<Hazard
 }
 
 fn leftover(Unattended { owner, lost, .. }: &Unattended) -> Option<Hazard> {
-    let (store, (_, first)) = (owner.records().next()?, lost.first()?);
+    let (forget, (_, first)) = (adapter(owner.id.tool).forget(owner)?, lost.first()?);
     let heirs: BTreeSet<&OwnerId> = lost.iter().flat_map(|(heirs, _)| heirs).collect();
     let summary = format!(
         "{} looks left over: {} took over {} that it lists, and uninstalling it would delete {}.",
@@ -120,8 +120,6 @@ fn leftover(Unattended { owner, lost, .. }: &Unattended) -> Option<Hazard> {
         count(lost.len(), "object"),
         names(lost.iter().map(|(_, object)| &object.key)),
     );
-    let (kind, selector) = (store.key.kind().to_lowercase(), format!("owner=helm,name={}", owner.id.name));
-    let forget = command(["kubectl", "delete", &kind, "-n", &owner.id.namespace, "-l", &selector]);
     let fix = format!("If nobody upgrades the release any more, delete only its records, with {forget}");
     Some(Hazard {
         rule: Some(RuleId::SharedObject),

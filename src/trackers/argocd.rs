@@ -80,6 +80,12 @@ fn sync_options(object: &Object) -> impl Iterator<Item = &str> {
     object.annotation(SYNC_OPTIONS).into_iter().flat_map(|options| options.split(',')).map(str::trim)
 }
 
+/// The annotation that switches `Prune` or `Delete` off, and keeps the object's other sync options.
+fn switched_off(object: &Object, option: &str) -> String {
+    let others = sync_options(object).filter(|it| it.split('=').next() != Some(option));
+    format!("{SYNC_OPTIONS}={}{option}=false", others.flat_map(|it| [it, ","]).collect::<String>())
+}
+
 impl Adapter for ArgoCd {
     fn record_kinds(&self) -> &'static [&'static RecordKind] {
         &KINDS
@@ -151,14 +157,11 @@ impl Adapter for ArgoCd {
 
     fn way_out(&self, owner: &Owner, object: &Object) -> String {
         let (option, outcome, then) = if self.is_deleting(owner) {
-            ("Delete=", "Argo CD retries the app's deletion until it succeeds", "")
+            ("Delete", "Argo CD retries the app's deletion until it succeeds", "")
         } else {
-            ("Prune=", "The sync fails, and an automated one gives up after five retries", ", then sync the app again")
+            ("Prune", "The sync fails, and an automated one gives up after five retries", ", then sync the app again")
         };
-        let mut options: Vec<String> =
-            sync_options(object).filter(|o| !o.starts_with(option)).map(Into::into).collect();
-        options.push(format!("{option}false"));
-        let keep = commands::annotate(&object.key, &[&format!("{SYNC_OPTIONS}={}", options.join(","))]);
+        let keep = commands::annotate(&object.key, &[&switched_off(object, option)]);
         format!(
             "{outcome}. If it is moving to another Application, sync that one first. To make Argo CD leave it in place \
              for good, run {keep}{then}"
@@ -166,8 +169,12 @@ impl Adapter for ArgoCd {
     }
 
     fn keep_mark(&self, object: &Object) -> Option<String> {
-        let others = sync_options(object).filter(|option| !option.starts_with("Prune="));
-        Some(format!("{SYNC_OPTIONS}={}", others.chain(["Prune=false"]).collect::<Vec<_>>().join(",")))
+        Some(switched_off(object, "Prune"))
+    }
+
+    fn retry(&self, owner: &OwnerId) -> String {
+        let app = format!("{}/{}", owner.namespace, owner.name);
+        format!("run {}", commands::command(["argocd", "app", "sync", &app, "--prune"]))
     }
 
     fn proper_delete(&self) -> &'static str {

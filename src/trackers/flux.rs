@@ -108,6 +108,13 @@ impl Adapter for Flux {
         Some(format!("{PRUNE}=disabled"))
     }
 
+    fn retry(&self, owner: &OwnerId) -> String {
+        format!(
+            "run {}",
+            commands::command(["flux", "reconcile", "kustomization", &owner.name, "-n", &owner.namespace])
+        )
+    }
+
     fn proper_delete(&self) -> &'static str {
         "remove it from the Kustomization's source and let Flux prune it"
     }

@@ -121,6 +121,10 @@ impl Adapter for Kpt {
         Some("cli-utils.sigs.k8s.io/on-remove=keep".into())
     }
 
+    fn retry(&self, _: &OwnerId) -> String {
+        "run kpt live apply or destroy again.".into()
+    }
+
     fn proper_delete(&self) -> &'static str {
         "remove it from the package and apply that"
     }

@@ -5,6 +5,7 @@ mod argocd;
 mod flux;
 mod helm;
 mod inventory_id;
+mod kinds;
 mod kpt;
 mod kubevela;
 mod unpack;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+pub use self::kinds::{Pick, Query, RecordKind, Role, doomed_record, has_trackers, is_tracker, record_kinds};
 use crate::model::{
     Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool,
 };
@@ -26,10 +28,6 @@ pub fn adapter(tool: Tool) -> &'static dyn Adapter {
         Tool::ArgoCd => &argocd::ArgoCd,
         Tool::Kpt => &kpt::Kpt,
     }
-}
-
-pub fn record_kinds() -> impl Iterator<Item = &'static RecordKind> {
-    Tool::ALL.into_iter().flat_map(|tool| adapter(tool).record_kinds().iter().copied())
 }
 
 pub trait Adapter: Sync {
@@ -76,6 +74,14 @@ pub trait Adapter: Sync {
     /// How to have this owner delete an object that it wants now, to follow the words "To delete it,".
     fn proper_delete(&self) -> &'static str;
 
+    /// How to have this owner try a refused delete again, to follow the words "If it was refused,".
+    fn retry(&self, owner: &OwnerId) -> String;
+
+    /// The command that deletes the owner's records and nothing else, for a tool whose records outlive their use.
+    fn forget(&self, _owner: &Owner) -> Option<String> {
+        None
+    }
+
     /// The annotation, as `KEY=VALUE`, that makes the tool leave the object in place once it is out of the source.
     fn keep_mark(&self, _object: &Object) -> Option<String> {
         None
@@ -95,81 +101,6 @@ pub trait Adapter: Sync {
     fn judge_tracker(&self, _tracker: &Arc<Record>, _object: &Object, _facts: &dyn Facts) -> Known<Option<Finding>> {
         Ok(None)
     }
-}
-
-/// A type of object in which a tool keeps records.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct RecordKind {
-    pub tool: Tool,
-    pub role: Role,
-    pub group: &'static str,
-    pub kind: &'static str,
-    pub plural: &'static str,
-    /// The versions that the adapter reads, the preferred one first.
-    pub versions: &'static [&'static str],
-    /// A label selector for the objects that matter, or empty.
-    pub selector: &'static str,
-}
-
-/// What deleting a record does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
-    /// Nothing: the tool forgets.
-    Ledger,
-    /// It deletes the owner.
-    Anchor,
-    /// It deletes what the record lists, while the owner stays.
-    Tracker,
-}
-
-impl RecordKind {
-    pub fn holds(&self, key: &ObjectKey) -> bool {
-        key.is(self.group, self.kind)
-    }
-
-    pub fn read(&self, object: &Object, json: &str) -> Option<Record> {
-        let mut record = adapter(self.tool).read(object, json)?;
-        if self.role == Role::Anchor {
-            let is_mark = |key: &str| Tool::ALL.iter().any(|tool| adapter(*tool).mark_annotations().contains(&key));
-            record.anchor = Some(object.trimmed(is_mark));
-        }
-        Some(record)
-    }
-
-    /// Reads the one that is named like `owner`.
-    fn get(&'static self, owner: &OwnerId) -> Query {
-        Query { kind: self, namespace: owner.namespace.to_string(), pick: Pick::Name(owner.name.to_string()) }
-    }
-
-    fn list(&'static self, namespace: &str, selector: String) -> Query {
-        Query { kind: self, namespace: namespace.into(), pick: Pick::Labels(selector) }
-    }
-}
-
-/// The object of a DELETE as a record, where deleting it would delete other objects.
-pub fn doomed_record(object: &Object, json: &str) -> Option<Arc<Record>> {
-    let kind = record_kinds().find(|kind| kind.role != Role::Ledger && kind.holds(&object.key))?;
-    kind.read(object, json).map(Arc::new)
-}
-
-pub fn is_tracker(key: &ObjectKey) -> bool {
-    record_kinds().any(|kind| kind.role == Role::Tracker && kind.holds(key))
-}
-
-pub fn has_trackers(tool: Tool) -> bool {
-    adapter(tool).record_kinds().iter().any(|kind| kind.role == Role::Tracker)
-}
-
-pub struct Query {
-    pub kind: &'static RecordKind,
-    /// Empty for the whole cluster.
-    pub namespace: String,
-    pub pick: Pick,
-}
-
-pub enum Pick {
-    Name(String),
-    Labels(String),
 }
 
 /// What an adapter may look at, besides the owner, to tell a claim.

@@ -20,6 +20,8 @@ const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
 /// How long a connection may be idle or take over its headers. The API server drops its idle ones after 90 s, and it
 /// must be the one to do so: a close that crosses a request fails that call.
 const IDLE_PATIENCE: Duration = Duration::from_mins(2);
+/// Each connection keeps its buffer, and the API server opens one for every call in flight.
+const MAX_BUFFER: usize = 64 << 10;
 
 /// The two steps of a shutdown.
 #[derive(Clone, Default)]
@@ -85,7 +87,7 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, routes: Router, s
         }
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_PATIENCE);
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_PATIENCE).max_buf_size(MAX_BUFFER);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     // An error here is the client's own: it hung up, or did not speak HTTP.
     if shutdown.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod health;
+mod intake;
 mod listener;
 mod pause;
 mod probe;
@@ -13,14 +14,13 @@ use std::time::{Duration, Instant};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{RawQuery, State};
-use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use http_body_util::{BodyExt, Limited};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
 pub use self::health::health_routes;
+pub use self::intake::Intake;
 pub use self::listener::{Shutdown, serve};
 pub use self::pause::follow_pause;
 pub use self::probe::Report;
@@ -30,11 +30,9 @@ use crate::metrics::Metrics;
 use crate::model::Decision;
 use crate::policy::Policy;
 
-/// How long a client may take to send its body.
-const BODY_PATIENCE: Duration = Duration::from_secs(10);
-
 /// What the handlers share.
 pub struct Guard {
+    pub intake: Intake,
     pub engine: Engine,
     pub policy: watch::Receiver<Arc<Policy>>,
     pub log: audit::Log,
@@ -48,15 +46,10 @@ pub fn admission_routes(guard: Arc<Guard>) -> Router {
     Router::new().route("/validate", post(validate)).with_state(guard)
 }
 
-async fn validate(
-    State(guard): State<Arc<Guard>>,
-    RawQuery(query): RawQuery,
-    headers: HeaderMap,
-    body: Body,
-) -> Response {
+async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, body: Body) -> Response {
     let arrived = Instant::now();
-    let review = match read(&headers, body).await {
-        Ok(review) => review,
+    let (review, _room) = match guard.intake.receive(body).await {
+        Ok(received) => received,
         Err((status, cause)) => {
             tracing::warn!("refused a review: {cause}");
             guard.metrics.invalid_requests.inc();
@@ -65,8 +58,8 @@ async fn validate(
     };
     let Some(request) = &review.request else { return answer::respond(&review, &Decision::default(), None) };
     // An answer that comes after the API server has stopped waiting is a failed call.
-    let deadline =
-        caller_timeout(query.as_deref()).map_or(guard.deadline, |timeout| guard.deadline.min(timeout.mul_f32(0.8)));
+    let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));
+    let deadline = left.map_or(guard.deadline, |left| left.min(guard.deadline));
     let now = Timestamp::now();
     let policy = guard.pause.cap(guard.policy.borrow().clone(), now);
     let decision = guard.engine.decide(request, Terms { policy: &policy, now, deadline }).await;
@@ -79,21 +72,6 @@ async fn validate(
     }
     guard.metrics.answered(request, &decision, arrived.elapsed());
     answer::respond(&review, &decision, Report::answering(request, &guard, now).map(|report| report.warning()))
-}
-
-async fn read(headers: &HeaderMap, body: Body) -> Result<review::Review, (StatusCode, String)> {
-    let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, review::Error::TooLarge.to_string());
-    let declared = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if declared.is_some_and(|length| length > review::MAX_BYTES) {
-        return Err(too_large());
-    }
-    let bytes = match tokio::time::timeout(BODY_PATIENCE, Limited::new(body, review::MAX_BYTES).collect()).await {
-        Ok(Ok(collected)) => collected.to_bytes(),
-        Ok(Err(error)) if error.is::<http_body_util::LengthLimitError>() => return Err(too_large()),
-        Ok(Err(_)) => return Err((StatusCode::BAD_REQUEST, "the review's body broke off".into())),
-        Err(_) => return Err((StatusCode::REQUEST_TIMEOUT, "the review's body did not arrive within 10 s".into())),
-    };
-    review::parse(&bytes).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))
 }
 
 /// The API server says how long it will wait, as `timeout=10s`.

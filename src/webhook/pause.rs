@@ -1,9 +1,9 @@
 //! Follows the pause's ConfigMap, and audits each start and end.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
 use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
 
@@ -16,8 +16,6 @@ use crate::text::prose;
 
 /// How long a start waits to learn of a pause, and how long a read may take.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// The ConfigMap is read again after this long, whatever the watch has said.
-const REREAD: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(2);
 /// The shortest time between two reads, should every watch end at once.
 const BREATH: Duration = Duration::from_millis(200);
@@ -31,7 +29,7 @@ pub async fn follow_pause(guard: Arc<Guard>, api: Api, namespace: &str) {
         loop {
             let now = Timestamp::now();
             let left = follower.guard.pause.lasts_until(now).map(|end| end.duration_since(now).unsigned_abs());
-            drop(timeout(left.map_or(REREAD, |left| left.min(REREAD)), follower.wait_for_change(version)).await);
+            drop(timeout(left.unwrap_or(Duration::MAX), follower.wait_for_change(version)).await);
             follower.settle().await;
             version = follower.look().await;
         }
@@ -48,18 +46,21 @@ struct Follower {
     complaint: Option<String>,
 }
 
-impl Follower {
-    /// By a field selector, which RBAC can limit to this one name.
-    fn url(&self, parameters: &[(&str, &str)]) -> String {
-        let name = format!("metadata.name={CONFIG_MAP}");
-        self.collection.url(&[&[("fieldSelector", name.as_str())], parameters].concat())
-    }
+/// A field selector, which RBAC can limit to this one name.
+fn by_name() -> String {
+    format!("metadata.name={CONFIG_MAP}")
+}
 
+impl Follower {
     async fn read(&self) -> Result<(Option<Stored>, String), String> {
-        let answer = timeout(PATIENCE, self.api.get_path(&self.url(&[]), "application/json")).await;
-        let text = answer.map_err(|_| "the API server did not answer in time")?.map_err(|error| error.in_detail())?;
-        let Page { metadata, items } = crate::json::parse(&text)?;
-        Ok((items.first().map(|item| Stored::parse(item.get())).transpose()?, metadata.resource_version))
+        let mut stored = None;
+        let list = async {
+            let page = Page::open(&self.api, &self.collection, &[("fieldSelector", &by_name())]).await?;
+            page.read(|json| stored = Some(Stored::parse(json))).await
+        };
+        let answer = timeout(PATIENCE, list).await.map_err(|_| "the API server did not answer in time")?;
+        let version = answer.map_err(|error| error.in_detail())?.resource_version;
+        Ok((stored.transpose()?, version))
     }
 
     /// Returns the resource version to watch from. After a failure, what was last seen stands.
@@ -82,13 +83,13 @@ impl Follower {
         version
     }
 
+    /// Or until the watch ends, which it does within seconds.
     async fn wait_for_change(&self, version: Option<String>) {
         let Some(version) = version else { return sleep(RETRY).await };
         sleep(BREATH).await;
-        let request = http::Request::get(self.url(&[("watch", "true"), ("resourceVersion", &version)]));
-        match self.api.open(request, Vec::new()).await {
-            Ok(mut events) => drop(events.frame().await),
-            Err(_) => sleep(RETRY).await,
+        let parameters = [("fieldSelector", &*by_name()), ("resourceVersion", &version)];
+        if self.api.watch(&self.collection, &parameters, |_| ControlFlow::Break(())).await.is_err() {
+            sleep(RETRY).await;
         }
     }
 

@@ -4,11 +4,15 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::json::{self, or_default};
-use crate::model::{Object, Operation, Request, User};
+use crate::model::{Object, ObjectKey, Operation, Request, User};
 use crate::trackers::doomed_record;
 
 /// An UPDATE holds two objects of up to 3 MiB, and JSON can spell one byte in six.
 pub const MAX_BYTES: usize = 40 << 20;
+/// Only metadata is kept of an object, so only that costs memory beyond its text.
+const MAX_METADATA: usize = 8 << 20;
+/// For all that a review holds beside its objects. The API server takes no more than this in a request's headers.
+const MAX_REST: usize = 1 << 20;
 /// The API server's own limit on an object.
 const MAX_OBJECT_DEPTH: usize = 10_000;
 /// The review around the object, and the `managedFields` entry around a copy of its shape.
@@ -18,6 +22,8 @@ const MAX_DEPTH: usize = MAX_OBJECT_DEPTH + 8;
 pub enum Error {
     #[error("the review is larger than {} MiB", MAX_BYTES >> 20)]
     TooLarge,
+    #[error("the review holds more than {} MiB beside its objects", MAX_REST >> 20)]
+    TooMuchElse,
     #[error("the review is nested more than {MAX_OBJECT_DEPTH} levels deep")]
     TooDeep,
     #[error("the review is not UTF-8")]
@@ -49,6 +55,10 @@ pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
         json::parse(str::from_utf8(bytes).map_err(|_| Error::NotText)?).map_err(Error::Malformed)?;
     let is_review = envelope.api_version == "admission.k8s.io/v1" && envelope.kind == "AdmissionReview";
     let mut wire = envelope.request.filter(|_| is_review).ok_or(Error::NotAReview)?;
+    let objects: usize = [wire.object, wire.old_object].iter().flatten().map(|json| json.get().len()).sum();
+    if bytes.len() - objects > MAX_REST {
+        return Err(Error::TooMuchElse);
+    }
     let uid = std::mem::take(&mut wire.uid);
     if uid.is_empty() {
         return Err(Error::Missing("uid"));
@@ -77,6 +87,18 @@ fn is_too_deep(bytes: &[u8]) -> bool {
     false
 }
 
+fn check_size(object: &str) -> Result<(), String> {
+    #[derive(Deserialize)]
+    struct Head<'a> {
+        #[serde(borrow)]
+        metadata: &'a RawValue,
+    }
+    if object.len() > MAX_METADATA && json::parse::<Head>(object)?.metadata.get().len() > MAX_METADATA {
+        return Err(format!("its metadata is larger than {} MiB", MAX_METADATA >> 20));
+    }
+    Ok(())
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Envelope<'a> {
@@ -99,7 +121,8 @@ struct Wire<'a> {
     #[serde(deserialize_with = "or_default")]
     namespace: String,
     operation: String,
-    user_info: User,
+    #[serde(borrow)]
+    user_info: Option<&'a RawValue>,
     #[serde(borrow)]
     object: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -141,12 +164,11 @@ impl Wire<'_> {
         if self.kind.kind.is_empty() {
             return Err(Error::Missing("kind"));
         }
-        let mut object =
-            Object::parse(&self.kind.group, &self.kind.kind, json).map_err(|cause| Error::Object(field, cause))?;
+        let object = check_size(json).and_then(|()| Object::parse(&self.kind.group, &self.kind.kind, json));
+        let mut object = object.map_err(|cause| Error::Object(field, cause))?;
         // The API server always writes the namespace in both places, but a review written by hand may not.
         if object.key.namespace().is_empty() && !self.namespace.is_empty() && !object.key.is_namespace() {
-            object.key =
-                crate::model::ObjectKey::new(&self.kind.group, &self.kind.kind, &self.namespace, object.key.name());
+            object.key = ObjectKey::new(&self.kind.group, &self.kind.kind, &self.namespace, object.key.name());
         }
         Ok((object, json))
     }
@@ -168,11 +190,12 @@ impl Wire<'_> {
             _ => return Err(Error::Missing("known operation")),
         };
         let (object, json) = self.object("oldObject", self.old_object)?;
+        let user = self.user_info.map_or_else(|| Ok(User::default()), |user| json::parse(user.get()));
         Ok(Some(Request {
             record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
             operation,
             object,
-            user: self.user_info,
+            user: user.map_err(|cause| Error::Object("userInfo", cause))?,
             dry_run: self.dry_run,
             version: self.request_kind.unwrap_or(self.kind).version,
         }))

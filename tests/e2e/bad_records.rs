@@ -1,10 +1,10 @@
 //! Records that are corrupt, huge or of an unknown version.
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, crds, wait_until};
+use testkit::{Api, ControlPlane, crds, gzip, wait_until, zstd};
 
 use crate::support::objects::{config_map, name_of, object, with};
-use crate::support::records::{self, gzip, helm_secret};
+use crate::support::records::{self, helm_secret};
 use crate::support::vela::{App, compressed, packed};
 use crate::support::{patient_guard, wait_until_guarded};
 
@@ -13,10 +13,6 @@ const NAMESPACE: &str = "default";
 /// A valid stream of half a gibibyte: a JSON prefix, then a mebibyte of blanks over and over.
 fn bomb(prefix: &str, pack: fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
     [pack(prefix.as_bytes()), pack(&vec![b' '; 1 << 20]).repeat(512)].concat()
-}
-
-fn zstd(bytes: &[u8]) -> Vec<u8> {
-    zstd::encode_all(bytes, 0).unwrap()
 }
 
 fn bad_trackers(api: &Api) -> Vec<Value> {

@@ -13,6 +13,7 @@ mod kubevela;
 mod kusion;
 mod legitimate;
 mod lifecycle;
+mod limits;
 mod outage;
 mod policy;
 mod pulumi;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -11,6 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use testkit::{gzip, zstd};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -165,27 +165,20 @@ pub fn pack(object: &mut Value) {
                 documents.iter().map(|document| format!("---\n{}", serde_saphyr::to_string(document).unwrap()));
             release["manifest"] = documents.collect::<Vec<_>>().concat().into();
         }
-        let encoded = STANDARD.encode(gzip(&release));
+        let encoded = STANDARD.encode(gzip(release.to_string().as_bytes()));
         object["data"]["release"] = if object["kind"] == "Secret" { STANDARD.encode(encoded) } else { encoded }.into();
     }
     let compression = &object["spec"]["compression"];
     if let Some(format) =
         compression["type"].as_str().filter(|format| !format.is_empty() && compression["data"].is_null())
     {
-        let entries = &object["spec"]["managedResources"];
-        let packed =
-            if format == "gzip" { gzip(entries) } else { zstd::encode_all(entries.to_string().as_bytes(), 1).unwrap() };
+        let entries = object["spec"]["managedResources"].to_string();
+        let packed = if format == "gzip" { gzip(entries.as_bytes()) } else { zstd(entries.as_bytes()) };
         merge(
             &mut object["spec"],
             &json!({ "managedResources": null, "compression": { "data": STANDARD.encode(packed) } }),
         );
     }
-}
-
-fn gzip(value: &Value) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(value.to_string().as_bytes()).unwrap();
-    encoder.finish().unwrap()
 }
 
 pub fn judge(state: &[Value], review: &Value, policy: Option<&Value>, at: Option<&str>) -> Answer {

@@ -6,9 +6,10 @@ use futures::{StreamExt, stream};
 
 use crate::cli::ask::{Basis, Opened};
 use crate::cli::target::Found;
-use crate::commands::{command, kubectl};
-use crate::model::{Finding, OwnerId, Request, Tool, User};
+use crate::commands::kubectl;
+use crate::model::{Finding, OwnerId, Request, User};
 use crate::text::NAMED;
+use crate::trackers::adapter;
 
 const CONCURRENT_QUESTIONS: usize = 8;
 
@@ -65,18 +66,6 @@ fn keeps(owner: &OwnerId) -> String {
     format!("{owner} will make again what it still wants. If it was refused a prune, {}", retry(owner))
 }
 
-/// To follow the words "If it was refused,".
 fn retry(owner: &OwnerId) -> String {
-    let (namespace, name) = (&*owner.namespace, &*owner.name);
-    match owner.tool {
-        Tool::KubeVela => "it tries again by itself, which can take some minutes.".into(),
-        Tool::Helm => {
-            "run the helm command again. A Helm 3 upgrade has forgotten the object: delete it by hand.".into()
-        }
-        Tool::Flux => format!("run {}", command(["flux", "reconcile", "kustomization", name, "-n", namespace])),
-        Tool::ArgoCd => {
-            format!("run {}", command(["argocd", "app", "sync", &format!("{namespace}/{name}"), "--prune"]))
-        }
-        Tool::Kpt => "run kpt live apply or destroy again.".into(),
-    }
+    adapter(owner.tool).retry(owner)
 }

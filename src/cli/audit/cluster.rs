@@ -1,21 +1,21 @@
 //! Reading the cluster's `AuditRecord`s.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
 use crate::audit::{Record, collection};
 use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
-use crate::cluster::{Api, ApiError, Page, parse};
+use crate::cluster::{Api, ApiError};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-const WATCH_SECONDS: u64 = 300;
+/// How long changes are followed before the records are listed again.
+const ROUND: Duration = Duration::from_mins(5);
 const RETRY: Duration = Duration::from_secs(2);
+/// The time between two watches, should each end at once.
+const BREATH: Duration = Duration::from_millis(200);
 
 /// Hands over the records, the oldest first, and with `follow` each one again as it changes. Returns whether all could
 /// be read.
@@ -38,8 +38,7 @@ pub async fn read(
         if !follow {
             return Ok(listing.is_whole);
         }
-        let longest = Duration::from_secs(WATCH_SECONDS) + PATIENCE;
-        timeout(longest, watch(api, &listing.version, &mut take_new)).await.unwrap_or(Ok(()))?;
+        timeout(ROUND, watch(api, listing.version, &mut take_new)).await.unwrap_or(Ok(()))?;
         listing = loop {
             if is_closed() {
                 return Ok(true);
@@ -73,55 +72,39 @@ struct Listing {
 }
 
 async fn list(api: &Api) -> Result<Listing, ApiError> {
-    let (mut records, mut token, mut is_whole) = (Vec::<Record>::new(), String::new(), true);
-    loop {
-        let late = |_| ApiError::Unreachable("it did not answer within 30 s".into());
-        let text = timeout(PATIENCE, api.page(&collection(), 500, &token)).await.map_err(late)??;
-        let Page { metadata, items } = parse(&text)?;
-        let before = records.len();
-        records.extend(items.iter().filter_map(|item| record(item)));
-        is_whole &= records.len() - before == items.len();
-        token = metadata.r#continue;
-        if token.is_empty() {
-            records.sort_by_key(|record| record.last_time);
-            return Ok(Listing { records, version: metadata.resource_version, is_whole });
-        }
-    }
+    let mut read = Vec::new();
+    let version = api.list(&collection(), 500, |json| read.push(record(json))).await?;
+    let is_whole = read.iter().all(Option::is_some);
+    let mut records: Vec<Record> = read.into_iter().flatten().collect();
+    records.sort_by_key(|record| record.last_time);
+    Ok(Listing { records, version, is_whole })
 }
 
-fn record(json: &RawValue) -> Option<Record> {
+fn record(json: &str) -> Option<Record> {
     let complain = |error: &serde_json::Error| {
-        let object: serde_json::Value = serde_json::from_str(json.get()).unwrap_or_default();
+        let object: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
         remark(&format!("left out the AuditRecord {}: {error}", object["metadata"]["name"]));
     };
-    serde_json::from_str(json.get()).inspect_err(complain).ok()
+    serde_json::from_str(json).inspect_err(complain).ok()
 }
 
-/// Ends with the watch, however that ends: the list that follows finds what was missed, and says what is wrong.
-async fn watch(api: &Api, version: &str, take: &mut impl FnMut(Record) -> Result<(), Failure>) -> Result<(), Failure> {
-    #[derive(Deserialize)]
-    struct Event<'a> {
-        r#type: &'a str,
-        #[serde(borrow)]
-        object: &'a RawValue,
-    }
-    let seconds = WATCH_SECONDS.to_string();
-    let url = collection().url(&[("watch", "true"), ("resourceVersion", version), ("timeoutSeconds", &seconds)]);
-    let Ok(mut body) = api.open(http::Request::get(url), Vec::new()).await else { return Ok(()) };
-    let mut line = Vec::new();
-    while let Some(Ok(frame)) = body.frame().await {
-        for piece in frame.data_ref().into_iter().flat_map(|data| data.split_inclusive(|byte| *byte == b'\n')) {
-            line.extend_from_slice(piece);
-            if line.ends_with(b"\n") {
-                if let Ok(Event { r#type: "ADDED" | "MODIFIED", object }) = serde_json::from_slice(&line) {
-                    record(object).map_or(Ok(()), &mut *take)?;
-                }
-                line.clear();
+/// Ends when a watch fails: the list that follows finds what was missed, and says what is wrong.
+async fn watch(
+    api: &Api,
+    mut version: String,
+    take: &mut impl FnMut(Record) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let (records, mut outcome) = (collection(), Ok(()));
+    loop {
+        let watched = api.changes(&records, &mut version, |event| {
+            if event.r#type != "DELETED" {
+                outcome = record(event.object.get()).map_or(Ok(()), &mut *take);
             }
+            if outcome.is_err() || is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        if watched.await.is_err() || outcome.is_err() || is_closed() {
+            return outcome;
         }
-        if is_closed() {
-            break;
-        }
+        sleep(BREATH).await;
     }
-    Ok(())
 }

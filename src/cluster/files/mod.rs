@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 pub use self::snapshot::{Snapshot, Unread, list_objects};
 use super::discovery::Served;
-use super::index::{Health, Index, Item, Shelf};
+use super::index::{Health, Index};
+use super::shelf::{Item, Shelf};
 use crate::model::fields::Manager;
 use crate::model::{Contents, Fact, Listing, Need, Object, ObjectKey, Record};
 use crate::policy::Policy;

@@ -1,21 +1,20 @@
 //! One listing of a live cluster, so that judging every object takes no further read.
 
 use std::cell::RefCell;
-use std::time::Duration;
 
 use futures::{StreamExt, stream};
 
 use super::Files;
-use crate::cluster::api::{Api, Collection, Error, Page, View, parse};
+use crate::cluster::api::{Api, Collection, Error, View};
 use crate::cluster::contents::view_of;
 use crate::cluster::discovery::{Served, served_version};
-use crate::cluster::index::Shelf;
+use crate::cluster::shelf::Shelf;
 use crate::model::{Object, Resource, Tool};
 use crate::policy::Policy;
 use crate::trackers::{RecordKind, record_kinds};
 
 const CONCURRENT_LISTS: usize = 8;
-const PAGE_PATIENCE: Duration = Duration::from_mins(1);
+const PAGE: usize = 500;
 
 pub struct Snapshot {
     pub files: Files,
@@ -127,22 +126,13 @@ impl Taker<'_> {
 
 /// Hands each object of a collection to `each`, with its JSON. A type that has gone has no objects.
 pub async fn list_objects(api: &Api, collection: &Collection, mut each: impl FnMut(Object, &str)) -> Result<(), Error> {
-    // A whole record or CRD can be a megabyte, and a page is held in memory.
-    let limit = if collection.view == View::Whole { 100 } else { 1_000 };
-    let (Resource { group, kind, .. }, mut token) = (&collection.resource, String::new());
-    loop {
-        let late = |_| Error::Unreachable("it did not answer in a minute".into());
-        let text = match tokio::time::timeout(PAGE_PATIENCE, api.page(collection, limit, &token)).await.map_err(late)? {
-            Err(Error::NotFound) => return Ok(()),
-            text => text?,
-        };
-        let Page { metadata, items } = parse(&text)?;
-        for item in items {
-            each(Object::parse(group, kind, item.get()).map_err(Error::Malformed)?, item.get());
-        }
-        token = metadata.r#continue;
-        if token.is_empty() {
-            return Ok(());
-        }
+    let (Resource { group, kind, .. }, mut outcome) = (&collection.resource, Ok(()));
+    let read = |json: &str| match Object::parse(group, kind, json) {
+        Ok(object) => each(object, json),
+        Err(cause) => outcome = Err(Error::Malformed(cause)),
+    };
+    match api.list(collection, PAGE, read).await {
+        Ok(_) | Err(Error::NotFound) => outcome,
+        Err(error) => Err(error),
     }
 }

@@ -178,11 +178,7 @@ impl Adapter for Helm {
     }
 
     fn way_out(&self, owner: &Owner, object: &Object) -> String {
-        let Some(release) = Release::of(owner) else { return String::new() };
-        if self.is_deleting(owner) {
-            let (store, selector) =
-                (release.record.key.kind().to_lowercase(), format!("owner=helm,name={}", owner.id.name));
-            let forget = command(["kubectl", "delete", &store, "-n", &owner.id.namespace, "-l", &selector]);
+        if let Some(forget) = self.forget(owner).filter(|_| self.is_deleting(owner)) {
             return format!(
                 "Helm deletes the release's other objects and leaves it uninstalling. To finish the uninstall and keep \
                  this object, run {forget}"
@@ -195,8 +191,18 @@ impl Adapter for Helm {
         )
     }
 
+    fn forget(&self, owner: &Owner) -> Option<String> {
+        let store = Release::of(owner)?.record.key.kind().to_lowercase();
+        let selector = format!("owner=helm,name={}", owner.id.name);
+        Some(command(["kubectl", "delete", &store, "-n", &owner.id.namespace, "-l", &selector]))
+    }
+
     fn keep_mark(&self, _: &Object) -> Option<String> {
         Some("helm.sh/resource-policy=keep".into())
+    }
+
+    fn retry(&self, _: &OwnerId) -> String {
+        "run the helm command again. A Helm 3 upgrade has forgotten the object: delete it by hand.".into()
     }
 
     fn proper_delete(&self) -> &'static str {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{SECRETS, manifest};
 use crate::json::{self, or_default};
-use crate::model::{Entry, EntryState, Object, OwnerId, Record, Tool};
+use crate::model::{Entry, Object, OwnerId, Record, Tool};
 use crate::trackers::unpack;
 
 pub struct Revision {
@@ -89,13 +89,10 @@ impl Revision {
             self.namespace = release.namespace;
         }
         self.first_deployed = release.info.first_deployed.parse().ok();
-        let mut entries = manifest::entries(&release.manifest, &self.namespace)?;
-        for hook in &release.hooks {
-            // Helm parses a hook only when it runs, so a release can hold one that is not even YAML.
-            let listed = manifest::entries(&hook.manifest, &self.namespace).unwrap_or_default();
-            entries.extend(listed.into_iter().map(|entry| Entry { state: EntryState::Hook, ..entry }));
-        }
-        Ok(entries)
+        let mut reader = manifest::Reader::new(&self.namespace);
+        reader.add(&release.manifest)?;
+        release.hooks.iter().try_for_each(|hook| reader.add_hook(&hook.manifest))?;
+        Ok(reader.finish())
     }
 }
 
@@ -121,7 +118,7 @@ struct Release {
     info: Info,
     #[serde(default)]
     manifest: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "json::list")]
     hooks: Vec<Hook>,
 }
 

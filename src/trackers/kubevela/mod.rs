@@ -148,6 +148,10 @@ impl Adapter for KubeVela {
         )
     }
 
+    fn retry(&self, _: &OwnerId) -> String {
+        "it tries again by itself, which can take some minutes.".into()
+    }
+
     fn proper_delete(&self) -> &'static str {
         "remove its component or trait from the Application"
     }

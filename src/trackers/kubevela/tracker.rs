@@ -73,7 +73,7 @@ impl Tracker {
             "zstd" => unpack::zstd(&packed()?)?,
             _ => return Err("its compression is neither gzip nor zstd".into()),
         };
-        Ok(self.read_entries(json::parse::<Option<_>>(&unpacked)?.unwrap_or_default()))
+        Ok(self.read_entries(json::parse::<json::List<_>>(&unpacked)?.0))
     }
 
     fn read_entries(&mut self, resources: Vec<Managed>) -> Vec<Entry> {
@@ -108,7 +108,7 @@ struct Wire<'a> {
 struct Spec<'a> {
     r#type: String,
     application_generation: i64,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "json::list")]
     managed_resources: Vec<Managed>,
     #[serde(borrow, deserialize_with = "or_default")]
     compression: Compression<'a>,

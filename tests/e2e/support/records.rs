@@ -1,18 +1,11 @@
 //! The records and marks of Helm, Flux, Argo CD and kpt, written as those tools write them.
 
-use std::io::Write;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
+use testkit::gzip;
 
 use super::objects::{annotated, group_version, kind_of, labelled, name_of, namespace_of, object, with};
-
-pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
 
 /// One revision of a Helm release.
 pub fn helm_revision(namespace: &str, release: &str, version: u32, status: &str, objects: &[Value]) -> Value {

@@ -81,7 +81,6 @@ pub fn packed(mut tracker: Value, algorithm: &str, bytes: &[u8]) -> Value {
 /// Compresses a tracker's entries with `gzip` or `zstd`.
 pub fn compressed(tracker: Value, algorithm: &str) -> Value {
     let entries = tracker["spec"]["managedResources"].to_string().into_bytes();
-    let bytes =
-        if algorithm == "gzip" { super::records::gzip(&entries) } else { zstd::encode_all(&entries[..], 0).unwrap() };
+    let bytes = if algorithm == "gzip" { testkit::gzip(&entries) } else { testkit::zstd(&entries) };
     packed(tracker, algorithm, &bytes)
 }

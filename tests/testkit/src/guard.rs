@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{Client, ControlPlane, Identity, Process, Response, Scratch, wait_for, wait_until};
+use crate::{Client, ControlPlane, Identity, Process, Response, Scratch, capped, wait_for, wait_until};
 
 #[must_use]
 pub struct GuardBuilder {
@@ -15,6 +15,7 @@ pub struct GuardBuilder {
     arguments: Vec<OsString>,
     kubeconfig: Option<PathBuf>,
     chart_account: bool,
+    is_capped: bool,
     policy: String,
     folder: Scratch,
 }
@@ -44,6 +45,12 @@ impl GuardBuilder {
         self
     }
 
+    /// Under the limits of [`capped`].
+    pub fn capped(mut self) -> Self {
+        self.is_capped = true;
+        self
+    }
+
     /// Starts it on a cluster, and waits until it is ready. It is not registered yet.
     pub fn start(mut self, plane: &ControlPlane) -> Guard {
         self.kubeconfig.get_or_insert_with(|| {
@@ -58,7 +65,7 @@ impl GuardBuilder {
     pub fn spawn(self) -> Guard {
         let Self { binary, arguments, kubeconfig, policy, folder, .. } = self;
         let identity = Identity::new(&folder, "webhook");
-        let mut command = Command::new(binary);
+        let mut command = if self.is_capped { capped(binary) } else { Command::new(binary) };
         command.env_clear().env("HOME", folder.path()).envs(kubeconfig.map(|file| ("KUBECONFIG", file)));
         command.envs(std::env::var_os("GCGUARD_LOG").map(|level| ("GCGUARD_LOG", level)));
         command.args(["serve", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]);
@@ -101,6 +108,7 @@ impl Guard {
             arguments: Vec::new(),
             kubeconfig: None,
             chart_account: false,
+            is_capped: false,
             policy: String::new(),
             folder: Scratch::default(),
         }

@@ -95,6 +95,31 @@ impl Process {
         String::from_utf8_lossy(&fs::read(self.logs.path().join(stream)).unwrap_or_default()).into_owned()
     }
 
+    fn proc_file(&self, name: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{name}", self.id())).unwrap_or_default()
+    }
+
+    fn mebibytes(&self, field: &str) -> f64 {
+        let status = self.proc_file("status");
+        let figure = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok());
+        figure.unwrap_or(f64::NAN) / 1024.0
+    }
+
+    /// Its resident memory in MiB. This and the next two are NaN except on Linux.
+    pub fn resident(&self) -> f64 {
+        self.mebibytes("VmRSS:")
+    }
+
+    pub fn peak_resident(&self) -> f64 {
+        self.mebibytes("VmHWM:")
+    }
+
+    pub fn cpu_seconds(&self) -> f64 {
+        let stat = self.proc_file("stat");
+        let ticks = |place| stat.rsplit(')').next()?.split_whitespace().nth(place)?.parse::<f64>().ok();
+        ticks(11).zip(ticks(12)).map_or(f64::NAN, |(user, system)| (user + system) / 100.0)
+    }
+
     /// How it ended, if it has.
     pub fn exit_status(&self) -> Option<ExitStatus> {
         let status = self.child.lock().try_wait().expect("a child can be waited for");
@@ -138,6 +163,13 @@ impl Drop for Process {
         let _ = self.child.get_mut().kill();
         let _ = self.child.get_mut().wait();
     }
+}
+
+/// A command that is ended if it takes more memory than the chart allows a replica, or runs away with the processor.
+pub fn capped(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", r#"ulimit -d 524288 && ulimit -t 120 && ulimit -c 0 && exec "$0" "$@""#]).arg(program);
+    command
 }
 
 /// A free loopback port for a program that cannot take port 0.

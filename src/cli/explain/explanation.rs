@@ -1,0 +1,121 @@
+//! What `explain` has found, as text, as JSON and as an exit code.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde_json::json;
+
+use crate::audit;
+use crate::cli::ask::Basis;
+use crate::cli::output::{Style, key_json, with_commands};
+use crate::explain::{Fallout, Holder};
+use crate::model::{Action, Claim, Decision, ObjectKey, Request, RuleId, Verdict};
+use crate::text::{count, first_few, prose};
+use crate::webhook::review::Review;
+
+#[derive(Default)]
+pub struct Explanation {
+    pub decision: Decision,
+    pub holders: Vec<Holder>,
+    pub fallout: Fallout,
+    pub notes: Vec<String>,
+    /// An owner may have gone unseen.
+    pub is_partial: bool,
+}
+
+impl Explanation {
+    pub fn exit_code(&self) -> u8 {
+        let is_about_evidence = |rule| matches!(rule, RuleId::NoEvidence | RuleId::PartialEvidence);
+        let mut standing = self.decision.rulings.iter().filter(|ruling| ruling.verdict != Verdict::Override);
+        if self.decision.denial().is_some_and(|denial| !is_about_evidence(denial.rule)) {
+            1
+        } else if self.is_partial || standing.any(|ruling| is_about_evidence(ruling.finding.rule)) {
+            2
+        } else {
+            0
+        }
+    }
+
+    pub fn to_json(&self, review: &Review, basis: &Basis) -> serde_json::Value {
+        let (top, request) = (self.decision.rulings.first(), review.request.as_ref());
+        let lines = request.map(|request| audit::Line::all(&review.uid, request, &self.decision, basis.now));
+        let taken =
+            self.fallout.taken.iter().map(|(key, with)| json!({ "object": key_json(key), "with": key_json(with) }));
+        json!({
+            "allowed": self.decision.denial().is_none(),
+            "verdict": top.map_or("allow", |ruling| ruling.verdict.as_str()),
+            "rule": top.map(|ruling| ruling.finding.rule),
+            "findings": lines.unwrap_or_default(),
+            "object": request.map(|request| key_json(&request.object.key)),
+            "user": request.map(|request| &request.user.name),
+            "owners": self.holders,
+            "alsoDeletes": taken.collect::<Vec<_>>(),
+            "alsoDeletesUnlisted": self.fallout.unread,
+            "policy": basis.origin,
+            "notes": self.notes,
+        })
+    }
+
+    pub fn render(&self, request: &Request, basis: &Basis) -> Result<String, std::fmt::Error> {
+        let headline = match (self.exit_code(), self.decision.denial()) {
+            (1, _) => Style::Bad.paint("denied"),
+            (_, Some(_)) => Style::Bad.paint("denied for lack of evidence"),
+            (2, None) => Style::Caution.paint("allowed, on partial evidence"),
+            _ => Style::Good.paint("allowed"),
+        };
+        let (key, operation) = (&request.object.key, request.operation_name().to_lowercase());
+        let mut text = format!("{headline}: {operation} of {key} by {}\n", prose(&request.user.name));
+        for ruling in &self.decision.rulings {
+            let verdict = Style::of(ruling.verdict).paint(ruling.verdict.as_str());
+            writeln!(text, "\n{verdict} {}", ruling.finding.warning())?;
+            match (ruling.verdict, &self.decision.override_reason) {
+                (Verdict::Override, Some(reason)) => writeln!(text, "  The override's reason: {}", prose(reason))?,
+                (Verdict::Deny, _) => writeln!(text, "  {}", with_commands(&ruling.finding.remedy))?,
+                _ if ruling.enforced == Action::Deny => writeln!(text, "  Enforce mode would refuse this.")?,
+                _ => {}
+            }
+        }
+        if self.holders.is_empty() {
+            writeln!(text, "\n{} none found", Style::Strong.paint("Owners:"))?;
+        } else {
+            writeln!(text, "\n{}\n  {key}", Style::Strong.paint("Owners:"))?;
+            draw(&mut text, &self.holders, "  ")?;
+        }
+        if request.is_delete() {
+            self.render_fallout(&mut text)?;
+        }
+        writeln!(text, "\n{} {}", Style::Strong.paint("Policy:"), basis.origin)?;
+        self.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
+        Ok(text)
+    }
+
+    fn render_fallout(&self, text: &mut String) -> std::fmt::Result {
+        let (Fallout { taken, unread, .. }, title) = (&self.fallout, Style::Strong.paint("Also deletes:"));
+        match (taken.len(), unread) {
+            (0, 0) => writeln!(text, "\n{title} nothing found")?,
+            (listed, 0) => writeln!(text, "\n{title} {}", count(listed, "object"))?,
+            (listed, _) => writeln!(text, "\n{title} up to {}", count(listed + unread, "object"))?,
+        }
+        let mut by_kind: BTreeMap<(&str, &str), Vec<&ObjectKey>> = BTreeMap::new();
+        for key in taken.keys() {
+            by_kind.entry((key.kind(), key.group())).or_default().push(key);
+        }
+        by_kind.values().try_for_each(|keys| writeln!(text, "  {}", first_few(keys, keys.len())))
+    }
+}
+
+fn draw(text: &mut String, holders: &[Holder], indent: &str) -> std::fmt::Result {
+    for (place, holder) in holders.iter().enumerate() {
+        let (branch, stem) = if place + 1 == holders.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let claim = match holder.claim {
+            Some(Claim::Wanted) => " wants it",
+            Some(Claim::Dropping) => " is dropping it",
+            Some(Claim::Unsure) => " may be pruning it",
+            None => "",
+        };
+        let evidence = Style::Faint.paint(&format!("({})", holder.evidence));
+        writeln!(text, "{indent}{branch}{}{claim} {evidence}", holder.title)?;
+        draw(text, &holder.owners, &format!("{indent}{stem}"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! `gcguard explain`: what the webhook would answer and why, who owns the object, and what else would go with it.
+
+mod explanation;
+mod review_file;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use self::explanation::Explanation;
+use super::Failure;
+use super::ask::{Basis, Inputs, Opened};
+use super::flags::Format;
+use super::output::{Style, print, print_json};
+use super::target::Target;
+use crate::cluster::Index;
+use crate::explain::{fallout, holders, lacks};
+use crate::model::{Claim, ObjectKey, Operation, Request, User};
+use crate::text::{first_few, plain};
+use crate::webhook::review::Review;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The object whose delete to judge: TYPE/NAME, or TYPE NAME
+    #[arg(value_name = "TYPE/NAME", num_args = 1..=2, required_unless_present = "review")]
+    target: Vec<String>,
+    /// Judge this AdmissionReview instead (- is stdin)
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "namespace", "user", "groups", "cascade"])]
+    review: Option<PathBuf>,
+    /// The object's namespace [default: the context's; with --state, whichever has the object]
+    #[arg(short, long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
+    /// Who deletes [default: you]. Nobody is impersonated
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+    /// A group of that user; can be repeated
+    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
+    groups: Vec<String>,
+    /// As for kubectl delete
+    #[arg(long, value_parser = ["background", "foreground", "orphan"])]
+    cascade: Option<String>,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let written = args
+        .review
+        .as_deref()
+        .map(|file| review_file::read(file).map_err(|cause| format!("review {}: {cause}", file.display())));
+    let written = written.transpose()?;
+    let basis = args.inputs.basis().await?;
+    let opened = basis.open(&args.inputs.state).await?;
+    let review = match written {
+        Some(review) => review,
+        None => Review { uid: String::new(), request: Some(imagine_delete(&args, &basis, &opened).await?) },
+    };
+    let mut explanation = Explanation::default();
+    if let Some(request) = &review.request {
+        explanation = explain(request, &basis, &opened).await;
+    }
+    for ruling in &mut explanation.decision.rulings {
+        ruling.finding.remedy = args.inputs.connection.aim(&ruling.finding.remedy);
+    }
+    if args.format.is_json() {
+        print_json(&explanation.to_json(&review, &basis))?;
+    } else if let Some(request) = &review.request {
+        print(&explanation.render(request, &basis)?)?;
+    } else {
+        print(&format!("{}: no rule is about a create, a connect or a subresource\n", Style::Good.paint("allowed")))?;
+    }
+    Ok(ExitCode::from(explanation.exit_code()))
+}
+
+async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<Request, Failure> {
+    let [target] = &Target::all(&args.target)?[..] else { return Err("explain takes one object".into()) };
+    let namespace = args.namespace.as_deref();
+    let found = match (&basis.api, opened.engine.source().held()) {
+        (Some(api), _) => target.in_cluster(api, &opened.types, namespace).await?,
+        (_, Some(files)) => target.in_files(files, &opened.types, namespace)?,
+        (None, None) => return Err("there is no cluster and no state".into()),
+    };
+    let user = match (&args.user, &basis.api) {
+        (Some(name), _) => named_user(name, &args.groups),
+        (None, Some(api)) => {
+            api.own_user().await.map_err(|why| format!("cannot tell who you are, so give --as: {why}"))?
+        }
+        (None, None) => named_user("someone", &[]),
+    };
+    let mut request = Request { version: found.resource.version, ..Request::delete(found.object, found.record, user) };
+    if let Operation::Delete { orphans_dependents, .. } = &mut request.operation {
+        *orphans_dependents = args.cascade.as_deref() == Some("orphan");
+    }
+    Ok(request)
+}
+
+/// With the groups that the API server would add.
+fn named_user(name: &str, groups: &[String]) -> User {
+    let mut user = User { name: name.into(), groups: groups.into(), ..User::default() };
+    if let Some(own) = user.service_account().map(|(namespace, _)| format!("system:serviceaccounts:{namespace}")) {
+        user.groups.extend(["system:serviceaccounts".into(), own]);
+    }
+    user.groups.push("system:authenticated".into());
+    user
+}
+
+async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unread }: &Opened) -> Explanation {
+    let terms = basis.terms();
+    let (decision, holders, mut fallout) = tokio::join!(
+        engine.decide(request, terms),
+        engine.gather(terms, |facts| holders(request, facts, types, terms)),
+        engine.gather(terms, |facts| fallout(request, facts, types)),
+    );
+    let key = &request.object.key;
+    // A record can name objects that the dump, or our rights, do not reach.
+    for at_stake in decision.rulings.iter().flat_map(|ruling| &ruling.finding.at_stake) {
+        let at_stake = types.place(at_stake).map_or_else(|| at_stake.clone(), |(_, key)| key);
+        fallout.taken.entry(at_stake).or_insert_with(|| key.clone());
+    }
+    let mut notes = Vec::new();
+    if request.object.is_terminating() {
+        notes.push("It is terminating already, and such a request always passes.".into());
+    } else if key.is_never_intercepted() {
+        notes.push("gcguard never intercepts this kind.".into());
+    } else if decision.rulings.is_empty() && holders.iter().any(|holder| holder.claim == Some(Claim::Wanted)) {
+        notes.push(why_it_passes(request, engine.source().index()).into());
+    }
+    if let Some(files) = engine.source().held() {
+        let taken = fallout.taken.keys().filter_map(|key| files.get(key)).map(|object| &**object);
+        notes.extend(lacks([&request.object].into_iter().chain(taken), files, engine.source().index(), terms.policy));
+    }
+    notes.extend(unread.iter().map(|why| format!("An owner may have been missed: {}.", plain(why))));
+    if !fallout.gaps.is_empty() {
+        let gaps = first_few(fallout.gaps.iter().map(|why| plain(why)), fallout.gaps.len());
+        notes.push(format!("More may go with it than is shown: {gaps}."));
+    }
+    Explanation { decision, holders, fallout, notes, is_partial: !unread.is_empty() }
+}
+
+/// For an object that an owner wants, and whose delete meets no rule.
+fn why_it_passes(request: &Request, index: &Index) -> &'static str {
+    let key = &request.object.key;
+    let name = if key.is_namespace() { key.name() } else { key.namespace() };
+    match index.last_seen_namespace(&ObjectKey::of_namespace(name)) {
+        Some(namespace) if namespace.is_terminating() => "Its namespace is terminating, so no rule applies.",
+        Some(namespace) if namespace.is_ephemeral_namespace() => {
+            "The namespace is ephemeral, so only protected applies."
+        }
+        _ if request.user.is_control_plane() => "The control plane asks, so only protected applies.",
+        _ if !request.is_delete() => "An owner's claim only bears on a delete.",
+        _ => {
+            "An owner wants it, but tracked-object passes a Job, an orphaning delete of a StatefulSet, a Namespace with \
+             its owner inside, the owner's own ServiceAccounts, and whatever the policy exempts."
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What a scan finds.
+
+use crate::model::{Finding, ObjectKey, OwnerId, Proof, RuleId};
+
+/// What scan looks for, the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Check {
+    DoomedTracker,
+    StaleTracker,
+    ContestedObject,
+    PendingPrune,
+    DoubleClaim,
+    LeftoverRecord,
+    IdleProtection,
+    StandingOverride,
+    StuckFinalizer,
+}
+
+impl Check {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::DoomedTracker => "doomed-tracker",
+            Self::StaleTracker => "stale-tracker",
+            Self::ContestedObject => "contested-object",
+            Self::PendingPrune => "pending-prune",
+            Self::DoubleClaim => "double-claim",
+            Self::LeftoverRecord => "leftover-record",
+            Self::IdleProtection => "idle-protection",
+            Self::StandingOverride => "standing-override",
+            Self::StuckFinalizer => "stuck-finalizer",
+        }
+    }
+}
+
+/// Its text is safe to print, and each command in `fix` stands in backticks.
+pub struct Hazard {
+    pub check: Check,
+    /// The rule that would refuse the accident.
+    pub rule: Option<RuleId>,
+    /// Worth a look, but no reason for the scan to fail.
+    pub is_warning: bool,
+    /// At least one.
+    pub objects: Vec<ObjectKey>,
+    pub owners: Vec<OwnerId>,
+    pub summary: String,
+    pub fix: String,
+}
+
+impl Hazard {
+    pub(super) fn new(check: Check, object: &ObjectKey, summary: String, fix: String) -> Self {
+        Self { check, rule: None, is_warning: false, objects: vec![object.clone()], owners: Vec::new(), summary, fix }
+    }
+
+    pub(super) fn found(check: Check, object: &ObjectKey, finding: &Finding) -> Self {
+        Self {
+            rule: Some(finding.rule),
+            is_warning: finding.proof == Proof::Weak,
+            owners: finding.owners.iter().map(|claim| claim.owner.clone()).collect(),
+            ..Self::new(check, object, finding.summary.clone(), finding.remedy.clone())
+        }
+    }
+}
