@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use base64::Engine;
 use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::cluster::{Health, Index, Shelf};
+use crate::cluster::{Health, Index, ListMeta, Shelf, read_in_pieces};
+use crate::input::Documents;
 use crate::model::{Facts, Finding, Object, Operation, Request, User};
 use crate::policy::Policy;
 use crate::rules::{self, Case};
@@ -17,13 +20,15 @@ use crate::trackers::{adapter, doomed_record};
 /// A target's name, and its function.
 pub type Target = (&'static str, fn(&[u8]));
 
-pub const TARGETS: [Target; 6] = [
+pub const TARGETS: [Target; 8] = [
     ("review", review),
     ("tracker", tracker),
     ("helm-release", helm_release),
     ("inventory-id", inventory_id),
     ("managed-fields", managed_fields),
     ("policy", policy),
+    ("state", state),
+    ("list", list),
 ];
 
 fn review(input: &[u8]) {
@@ -86,6 +91,32 @@ fn policy(input: &[u8]) {
     let object = json!({"metadata": {"name": "data", "namespace": "shop", "labels": {"tier": "data"}}});
     if let Some(request) = delete("", "ConfigMap", &object.to_string()) {
         judge(&request, &index(&[]), &policy);
+    }
+}
+
+/// Whatever is accepted as YAML or JSON must come out as JSON.
+fn state(input: &[u8]) {
+    let Some(documents) = crate::input::decode(input.into()).ok().and_then(|text| Documents::parse(text).ok()) else {
+        return;
+    };
+    for document in documents.iter() {
+        assert!(document.is_ok_and(|json| documents.line_of(json) <= input.len()));
+    }
+}
+
+/// A well-formed list must have the items that `serde_json` finds in it, however it arrives.
+fn list(input: &[u8]) {
+    #[derive(Deserialize)]
+    struct Whole<'a> {
+        #[serde(borrow)]
+        items: Vec<&'a RawValue>,
+        metadata: ListMeta,
+    }
+    let text = String::from_utf8_lossy(input);
+    let read = read_in_pieces(&text, 1 + input.len() % 64);
+    if let Some(whole) = serde_json::from_str::<Whole>(&text).ok().filter(|_| text.starts_with('{')) {
+        let items = whole.items.iter().map(|item| item.get().into()).collect();
+        assert_eq!(read, Ok((items, whole.metadata.r#continue)));
     }
 }
 

@@ -1,6 +1,5 @@
 //! The floor: the least that any webhook does. It parses the review as JSON and allows.
 
-use std::net::SocketAddr;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -12,39 +11,12 @@ use hyper_util::service::TowerToHyperService;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
-use testkit::{Client, Identity, Process, Scratch, free_port, wait_until};
 
-/// Another webhook, to compare gcguard with.
-pub struct Webhook {
-    pub process: Process,
-    pub client: Client,
-    pub path: &'static str,
-    pub identity: Identity,
-    _folder: Scratch,
-}
-
-impl Webhook {
-    /// `command` gets a folder, the address to listen on, and the certificate.
-    pub fn start(path: &'static str, command: impl FnOnce(&Scratch, &str, &Identity) -> Command) -> Self {
-        let (folder, address) = (Scratch::default(), SocketAddr::from(([127, 0, 0, 1], free_port())));
-        let identity = Identity::new(&folder, "webhook");
-        let process = Process::spawn(&mut command(&folder, &address.to_string(), &identity));
-        let client = Client::tls(address, &identity.cert_pem);
-        wait_until("the webhook listens", || {
-            process.assert_running();
-            client.get("/health").is_ok()
-        });
-        Self { process, client, path, identity, _folder: folder }
-    }
-
-    pub fn url(&self) -> String {
-        format!("https://{}{}", self.client.address(), self.path)
-    }
-}
+use crate::webhook::Webhook;
 
 /// Runs this same program as the floor, so that it has a process of its own as gcguard does.
 pub fn start() -> Webhook {
-    Webhook::start("/validate", |_, address, identity| {
+    Webhook::start("floor", "/validate", |_, address, identity| {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.args(["floor", address]).arg(&identity.cert_file).arg(&identity.key_file);
         command

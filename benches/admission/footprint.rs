@@ -71,7 +71,8 @@ pub fn report(plane: &ControlPlane, empty: f64, owners: usize) {
         [listing, starting, guard.process.cpu_seconds(), guard.process.resident()]
     };
     let rounds: Vec<[f64; 4]> = (0..=STARTS).map(round).collect();
-    let figure = |column: usize, percent| percentile(&Vec::from_iter(rounds[1..].iter().map(|it| it[column])), percent);
+    let figure =
+        |column: usize, percent| percentile(&rounds[1..].iter().map(|it| it[column]).collect::<Vec<_>>(), percent);
     let [listing, starting, cpu] = [0, 1, 2].map(|column| figure(column, 50));
     println!(
         "\nStart to ready: {starting:.2} s, with {cpu:.2} s of CPU. Just listing: {listing:.2} s. Ratio: {:.2}",

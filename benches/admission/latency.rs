@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use testkit::{Api, ControlPlane, Guard, crds, wait_until};
 
-use crate::floor::Webhook;
+use crate::webhook::Webhook;
 use crate::{load, metric, percentile};
 
 const LABEL: &str = "bench.gcguard.dev/arm";
@@ -54,7 +54,7 @@ fn compare(api: &Api, title: &str, arms: &[Arm], rounds: usize) {
         let answer = api.dry_delete(&arm.object);
         let elapsed = start.elapsed().as_secs_f64() * 1e3;
         match arm.rule {
-            Some(rule) => drop(answer.denied(rule)),
+            Some(rule) => assert!(!answer.is_ok() && answer.body.contains(&format!("[{rule}] ")), "{answer:?}"),
             None => assert!(answer.is_ok() && answer.warnings().is_empty(), "{}: {answer:?}", arm.name),
         }
         elapsed
@@ -78,14 +78,14 @@ fn compare(api: &Api, title: &str, arms: &[Arm], rounds: usize) {
     }
 }
 
-pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peer: Option<&Webhook>) {
+pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Webhook]) {
     let api = plane.api();
     let mut plain = plane.default_webhooks();
     plain[0]["matchConditions"].take();
     register_admission_policy(api);
     register(plane, "floor", plain.clone(), &floor.url(), &floor.identity.ca_bundle());
-    if let Some(peer) = peer {
-        register(plane, "opa", plain.clone(), &peer.url(), &peer.identity.ca_bundle());
+    for peer in peers {
+        register(plane, &peer.name.to_lowercase(), plain.clone(), &peer.url(), &peer.identity.ca_bundle());
     }
     register(plane, "chart", plane.chart_webhooks(""), &guard.url(), &guard.identity.ca_bundle());
     register(plane, "gcguard", plain, &guard.url(), &guard.identity.ca_bundle());
@@ -103,7 +103,11 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peer: Option
             arm(api, &format!("gcguard, {tool}"), "gcguard", tracked(owner), Some("tracked-object"))
         }),
     );
-    denied.extend(peer.map(|_| arm(api, "OPA, from its cache", "opa", tracked(7), Some("tracked-object"))));
+    // Owners that no other arm has.
+    denied.extend(peers.iter().zip(load::TOOLS.len()..).map(|(peer, owner)| {
+        let name = format!("{}, from its cache", peer.name);
+        arm(api, &name, &peer.name.to_lowercase(), tracked(owner), Some("tracked-object"))
+    }));
     wait_until("the webhooks are registered", || !api.dry_delete(&denied[1].object).is_ok());
 
     let mut allowed = vec![
@@ -113,12 +117,24 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peer: Option
         stray("no admission", "none"),
         stray("ValidatingAdmissionPolicy", "policy"),
     ];
-    allowed.extend(peer.map(|_| stray("OPA", "opa")));
+    allowed.extend(peers.iter().map(|peer| stray(peer.name, &peer.name.to_lowercase())));
     let reads = metric(guard, "gcguard_live_reads_total");
     compare(api, "Allowed", &allowed, 3_000);
     println!("\nLive reads during the allowed deletes: {}", metric(guard, "gcguard_live_reads_total") - reads);
     compare(api, "Denied", &denied, 100);
+    list_trackers(api);
     cascades(api);
+}
+
+/// The one live read whose cost grows with the cluster, with no webhook in between.
+fn list_trackers(api: &Api) {
+    let selector = format!("app.oam.dev/name%3D{},app.oam.dev/namespace%3D{}", load::name(0), load::namespace(0));
+    let time = |_| {
+        let start = Instant::now();
+        assert!(api.get_path(&format!("/apis/core.oam.dev/v1beta1/resourcetrackers?labelSelector={selector}")).is_ok());
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    println!("\nListing one app's trackers: {:.2} ms", percentile(&(0..100).map(time).collect::<Vec<_>>(), 50));
 }
 
 /// Allowed deletes that are always judged on live reads.

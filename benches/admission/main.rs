@@ -2,11 +2,13 @@
 
 mod floor;
 mod footprint;
+mod kyverno;
 mod latency;
 mod load;
-mod peer;
+mod opa;
 mod soak;
 mod throughput;
+mod webhook;
 
 use std::time::Duration;
 
@@ -46,9 +48,10 @@ fn measure(scale: usize) {
     load::store(&plane, owners);
     println!("\n# {} tracked objects of {owners} owners", owners * load::OBJECTS_EACH);
     footprint::report(&plane, empty, owners);
-    let (guard, floor, peer) = (guard().start(&plane), floor::start(), peer::start(owners));
-    throughput::report(&guard, &floor, peer.as_ref());
-    latency::report(&plane, &guard, &floor, peer.as_ref());
+    let (guard, floor) = (guard().start(&plane), floor::start());
+    let peers: Vec<_> = [opa::start(owners), kyverno::start(owners)].into_iter().flatten().collect();
+    throughput::report(&guard, &floor, &peers);
+    latency::report(&plane, &guard, &floor, &peers);
 }
 
 /// The value below which this percentage of the samples lie.

@@ -172,21 +172,22 @@ impl PageText {
     }
 }
 
+/// The items and the `continue` token, with the text arriving in pieces of this size.
+#[cfg(any(test, fuzzing))]
+pub fn read_in_pieces(text: &str, size: usize) -> Result<(Vec<String>, String), Error> {
+    let (mut page, mut items) = (PageText::default(), Vec::new());
+    for piece in text.as_bytes().chunks(size) {
+        page.push(piece);
+        while let Some(json) = page.next_item()? {
+            items.push(json.into());
+        }
+    }
+    Ok((items, page.finish()?.r#continue))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// The items and the `continue` token, with the text arriving in pieces of this size.
-    fn read(text: &str, size: usize) -> Result<(Vec<String>, String), Error> {
-        let (mut page, mut items) = (PageText::default(), Vec::new());
-        for piece in text.as_bytes().chunks(size) {
-            page.push(piece);
-            while let Some(json) = page.next_item()? {
-                items.push(json.into());
-            }
-        }
-        Ok((items, page.finish()?.r#continue))
-    }
 
     #[test]
     fn a_list_reads_the_same_wherever_it_is_cut() {
@@ -195,14 +196,14 @@ mod tests {
         // Built-in kinds have their metadata first, and custom resources last.
         for text in [format!("{{\"kind\":\"L\",{meta},{list}}}\n"), format!("{{\"n\":12,\"x\":[1],{list},{meta}}}")] {
             for size in 1..=text.len() {
-                assert_eq!(read(&text, size), Ok((items.map(String::from).into(), "next".into())), "{size}");
+                assert_eq!(read_in_pieces(&text, size), Ok((items.map(String::from).into(), "next".into())), "{size}");
             }
         }
     }
 
     #[test]
     fn go_writes_no_items_as_null() {
-        assert_eq!(read(r#"{"metadata":null,"items":null}"#, 3), Ok((Vec::new(), String::new())));
+        assert_eq!(read_in_pieces(r#"{"metadata":null,"items":null}"#, 3), Ok((Vec::new(), String::new())));
     }
 
     #[test]
@@ -210,7 +211,7 @@ mod tests {
         let whole = r#"{"items":[{"a":1},{"b":2}],"metadata":{"continue":"next"}}"#;
         let cut = (0..whole.len()).map(|end| &whole[..end]);
         for text in cut.chain(["<html>", "[]", r#"{"items":[{"a":},{}]}"#, r#"{"metadata":7,"items":[]}"#]) {
-            assert_eq!(read(text, 5), Err(Error::Malformed("it is not a whole list".into())), "{text}");
+            assert_eq!(read_in_pieces(text, 5), Err(Error::Malformed("it is not a whole list".into())), "{text}");
         }
     }
 }

@@ -23,6 +23,8 @@ pub use self::contents::view_of;
 pub use self::discovery::{Served, served_types};
 pub use self::files::{Files, Snapshot, Unread, list_objects};
 pub use self::index::{Health, Index};
+#[cfg(any(test, fuzzing))]
+pub use self::list::read_in_pieces;
 pub use self::list::{ListMeta, Page};
 use self::live::Live;
 pub use self::reply::Reply;

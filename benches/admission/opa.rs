@@ -7,8 +7,8 @@ use std::process::Command;
 
 use serde_json::{Map, Value, json};
 
-use crate::floor::Webhook;
 use crate::load;
+use crate::webhook::Webhook;
 
 const POLICY: &str = r#"package admission
 
@@ -43,7 +43,7 @@ pub fn start(owners: usize) -> Option<Webhook> {
             .map(move |it| (format!("{}/{}/{}/{}", it.group, it.kind, it.namespace, it.name), load::name(owner).into()))
     });
     let tracked: Map<String, Value> = keys.collect();
-    Some(Webhook::start("/v0/data/admission/review", |folder, address, identity| {
+    Some(Webhook::start("OPA", "/v0/data/admission/review", |folder, address, identity| {
         let files = [
             folder.write("admission.rego", POLICY),
             folder.write("data.json", json!({"tracked": tracked}).to_string()),
