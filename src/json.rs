@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{Error, SeqAccess, Visitor};
+use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 /// The most items of a [`List`].
@@ -12,14 +12,48 @@ const TOO_LONG: &str = "a list has more than 100,000 items";
 
 /// Parses `json`. The error gives the place and the cause, and never quotes a value as serde's own would.
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
-    serde_json::from_str(json).map_err(|error| {
-        let text = error.to_string();
-        if !error.is_data() || ["missing field", "duplicate field", TOO_LONG].iter().any(|it| text.starts_with(it)) {
-            text
-        } else {
-            format!("a value of the wrong type or form at line {} column {}", error.line(), error.column())
+    serde_json::from_str(json).map_err(|error| describe(&error))
+}
+
+fn describe(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    if !error.is_data() || ["missing field", "duplicate field", TOO_LONG].iter().any(|it| text.starts_with(it)) {
+        text
+    } else {
+        format!("a value of the wrong type or form at line {} column {}", error.line(), error.column())
+    }
+}
+
+/// An object's `metadata`. What follows it is most of the object, and is not even scanned, so `json` must be known to
+/// be well-formed.
+pub fn metadata<'a, T: Deserialize<'a>>(json: &'a str) -> Result<Option<T>, String> {
+    let mut found = None;
+    let outcome = serde_json::Deserializer::from_str(json).deserialize_map(UpToMetadata(&mut found));
+    // Once it is found, the only error left is that the rest was not read.
+    if found.is_some() { Ok(found) } else { outcome.map(|()| None).map_err(|error| describe(&error)) }
+}
+
+struct UpToMetadata<'f, T>(&'f mut Option<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for UpToMetadata<'_, T> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<(), A::Error> {
+        while self.0.is_none()
+            && let Some(key) = input.next_key::<String>()?
+        {
+            if key == "metadata" {
+                *self.0 = input.next_value()?;
+            } else {
+                input.next_value::<IgnoredAny>()?;
+            }
         }
-    })
+        Ok(())
+    }
 }
 
 /// The two halves of most objects. Either may be missing.
@@ -78,6 +112,18 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn metadata_is_found_wherever_it_stands_and_only_at_the_top() {
+        let read = super::metadata::<u8>;
+        assert_eq!(read(r#"{"metadata": 1, "spec": {"metadata": 2}}"#), Ok(Some(1)));
+        assert_eq!(read(r#"{"data": {"metadata": 2}, "metadata": 1}"#), Ok(Some(1)));
+        assert_eq!(read(r#"{"metadata": null, "spec": {"metadata": 2}}"#), Ok(None));
+        assert_eq!(
+            read(r#"{"metadata": "hunter2"}"#).unwrap_err(),
+            "a value of the wrong type or form at line 1 column 22"
+        );
+    }
+
     #[test]
     fn a_list_may_be_null_and_may_reach_its_limit_but_not_pass_it() {
         let length = |json: &str| super::parse::<super::List<u8>>(json).map(|list| list.0.len());

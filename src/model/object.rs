@@ -73,16 +73,10 @@ pub enum Detail {
     Defines(Box<Resource>),
 }
 
-#[derive(Deserialize)]
-struct Envelope {
-    #[serde(default, deserialize_with = "or_default")]
-    metadata: Meta,
-}
-
 impl Object {
     /// Reads the metadata and skips the rest. The group and kind come from outside, as list items carry none.
     pub fn parse(group: &str, kind: &str, json: &str) -> Result<Self, String> {
-        let mut meta = json::parse::<Envelope>(json)?.metadata;
+        let mut meta = json::metadata::<Meta>(json)?.unwrap_or_default();
         if meta.name.is_empty() {
             return Err("it has no metadata.name".into());
         }

@@ -1,21 +1,51 @@
 //! Decoding of the compressed lists inside records, within a fixed size.
 
-use std::io::Read;
+use std::cell::RefCell;
+use std::io::{Cursor, Read};
 
 use base64::Engine;
+use flate2::bufread::GzDecoder;
 
 /// The most that one record may unpack to.
 const MAX_MIB: u64 = 32;
 /// Lets zstd use a window of that size, and no larger.
 const MAX_WINDOW_LOG: u32 = 25;
 
+type Gzip = GzDecoder<Cursor<Vec<u8>>>;
+
+thread_local! {
+    /// A decoder's state is an aligned allocation, and glibc does not give its place to the next one. A new decoder for
+    /// each release would leave a hole of 47 KB for each.
+    static GZIP: RefCell<Gzip> = RefCell::new(GzDecoder::new(Cursor::default()));
+}
+
 pub fn base64(text: &[u8]) -> Result<Vec<u8>, String> {
     base64::engine::general_purpose::STANDARD.decode(text).map_err(|_| "its data is not base64".into())
 }
 
-/// Every member of the stream, as Go reads it.
-pub fn gzip(packed: &[u8]) -> Result<String, String> {
-    bounded(flate2::bufread::MultiGzDecoder::new(packed), "gzip")
+pub fn gzip(packed: Vec<u8>) -> Result<String, String> {
+    GZIP.with_borrow_mut(|decoder| {
+        decoder.reset(Cursor::new(packed));
+        let text = bounded(Members(decoder), "gzip");
+        *decoder.get_mut() = Cursor::default();
+        text
+    })
+}
+
+/// Every member of a gzip stream, as Go reads it.
+struct Members<'a>(&'a mut Gzip);
+
+impl Read for Members<'_> {
+    fn read(&mut self, into: &mut [u8]) -> std::io::Result<usize> {
+        loop {
+            let (read, input) = (self.0.read(into)?, self.0.get_mut());
+            if read > 0 || into.is_empty() || input.position() == input.get_ref().len() as u64 {
+                return Ok(read);
+            }
+            let rest = std::mem::take(input);
+            self.0.reset(rest);
+        }
+    }
 }
 
 pub fn zstd(packed: &[u8]) -> Result<String, String> {
@@ -43,6 +73,15 @@ fn bounded(decoder: impl Read, format: &str) -> Result<String, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn gzip_has_any_number_of_members_and_a_corrupt_stream_leaves_nothing_behind() {
+        let packed = [&b"one "[..], b"", b"two"].map(testkit::gzip).concat();
+        for corrupt in [packed[..packed.len() - 1].to_vec(), [&packed[..], b"more"].concat(), Vec::new()] {
+            assert!(gzip(corrupt).unwrap_err().starts_with("its gzip data is corrupt"));
+            assert_eq!(gzip(packed.clone()).as_deref(), Ok("one two"));
+        }
+    }
 
     #[test]
     fn the_limit_is_exactly_32_mib() {

@@ -88,12 +88,8 @@ fn is_too_deep(bytes: &[u8]) -> bool {
 }
 
 fn check_size(object: &str) -> Result<(), String> {
-    #[derive(Deserialize)]
-    struct Head<'a> {
-        #[serde(borrow)]
-        metadata: &'a RawValue,
-    }
-    if object.len() > MAX_METADATA && json::parse::<Head>(object)?.metadata.get().len() > MAX_METADATA {
+    let is_too_large = |metadata: &RawValue| metadata.get().len() > MAX_METADATA;
+    if object.len() > MAX_METADATA && json::metadata(object)?.is_some_and(is_too_large) {
         return Err(format!("its metadata is larger than {} MiB", MAX_METADATA >> 20));
     }
     Ok(())

@@ -79,7 +79,7 @@ fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
     if SECRETS.holds(&object.key) {
         packed = unpack::base64(&packed)?;
     }
-    if packed.starts_with(&[0x1f, 0x8b, 0x08]) { unpack::gzip(&packed) } else { unpack::utf8(packed) }
+    if packed.starts_with(&[0x1f, 0x8b, 0x08]) { unpack::gzip(packed) } else { unpack::utf8(packed) }
 }
 
 impl Revision {

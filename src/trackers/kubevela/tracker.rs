@@ -69,7 +69,7 @@ impl Tracker {
         let packed = || unpack::base64(spec.compression.data.as_bytes());
         let unpacked = match spec.compression.r#type.as_str() {
             "" => return Ok(self.read_entries(spec.managed_resources)),
-            "gzip" => unpack::gzip(&packed()?)?,
+            "gzip" => unpack::gzip(packed()?)?,
             "zstd" => unpack::zstd(&packed()?)?,
             _ => return Err("its compression is neither gzip nor zstd".into()),
         };
