@@ -67,6 +67,8 @@ fn a_malformed_review_is_refused_with_its_cause_and_the_server_lives_on() {
     for (body, cause) in cases {
         assert_refused(&guard, &guard.post(&body).unwrap(), 400, cause);
     }
+    let long_header = format!("POST /validate HTTP/1.1\r\nHost: x\r\nX: {}", "x".repeat(64 * 1024));
+    assert_refused(&guard, &guard.webhook.send_raw(long_header.as_bytes()).unwrap(), 431, "");
     assert_eq!(guard.webhook.get("/validate").unwrap().status, 405);
     assert_eq!(guard.webhook.get("/other").unwrap().status, 404);
     // Plain HTTP on the TLS port.

@@ -51,12 +51,19 @@ struct Case {
     expect: String,
     /// Words that the message must hold.
     says: Vec<String>,
+    /// The owners in the audit line, each as `name claim`.
+    owners: Option<Vec<String>>,
+    /// What else the delete would take, each as `Kind/name`.
+    takes: Option<Vec<String>>,
 }
 
+#[derive(Debug, Default)]
 pub struct Answer {
     /// `allow`, or the verdict and the rule of the most severe finding.
     pub outcome: String,
     pub message: String,
+    owners: Vec<String>,
+    takes: Vec<String>,
 }
 
 impl Scenario {
@@ -84,11 +91,13 @@ impl Scenario {
 
     pub fn failures(&self) -> Vec<String> {
         let check = |case: &Case| {
-            let Answer { outcome, message } = self.run(case);
-            let is_right = outcome == case.expect && case.says.iter().all(|words| message.contains(words));
+            let answer = self.run(case);
+            let is_right = answer.outcome == case.expect
+                && case.says.iter().all(|words| answer.message.contains(words))
+                && case.owners.as_ref().is_none_or(|owners| *owners == answer.owners)
+                && case.takes.as_ref().is_none_or(|takes| *takes == answer.takes);
             let about = if case.about.is_empty() { &self.about } else { &case.about };
-            (!is_right)
-                .then(|| format!("{about}\n  expected {} {:?}\n  got {outcome}: {message}", case.expect, case.says))
+            (!is_right).then(|| format!("{about}\n  expected {} {:?}\n  got {answer:?}", case.expect, case.says))
         };
         self.cases().iter().filter_map(check).collect()
     }
@@ -202,8 +211,22 @@ pub fn explain(review: &Path, state: &Path, flags: &[&OsStr]) -> Answer {
     command.args(["explain", "-o", "json", "--review"]).arg(review).arg("--state").arg(state).args(flags);
     let output = command.output().unwrap();
     let Ok(answer) = serde_json::from_slice::<Value>(&output.stdout) else {
-        return Answer { outcome: "error".into(), message: String::from_utf8_lossy(&output.stderr).into() };
+        return Answer {
+            outcome: "error".into(),
+            message: String::from_utf8_lossy(&output.stderr).into(),
+            ..Answer::default()
+        };
     };
     let words: Vec<_> = [&answer["verdict"], &answer["rule"]].into_iter().filter_map(Value::as_str).collect();
-    Answer { outcome: words.join(" "), message: answer["findings"][0]["message"].as_str().unwrap_or_default().into() }
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let list =
+        |list: &Value, item: &dyn Fn(&Value) -> String| list.as_array().into_iter().flatten().map(item).collect();
+    Answer {
+        outcome: words.join(" "),
+        message: text(&answer["findings"][0]["message"]),
+        owners: list(&answer["findings"][0]["owners"], &|it| format!("{} {}", text(&it["name"]), text(&it["claim"]))),
+        takes: list(&answer["alsoDeletes"], &|it| {
+            format!("{}/{}", text(&it["object"]["kind"]), text(&it["object"]["name"]))
+        }),
+    }
 }
