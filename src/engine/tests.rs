@@ -26,9 +26,7 @@ async fn denial(user: &str, other_follows: bool) -> Option<RuleId> {
         kustomization("namespaces", "_shop__Namespace", true),
         other(false),
     ]);
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, state.to_string()).unwrap();
-    let (files, policy) = (Files::load(&[file.path().into()]).unwrap(), Policy::default());
+    let (files, policy) = (Files::of(&state), Policy::default());
     let namespace = Object::clone(files.get(&ObjectKey::of_namespace("shop")).unwrap());
     let request = Request::delete(namespace, None, User { name: user.into(), ..User::default() });
     let engine = Engine::new(Source::files(files, &policy));

@@ -13,6 +13,8 @@ mod protected;
 mod pulumi;
 mod shared_object;
 mod takeover;
+#[cfg(test)]
+mod tests;
 mod tracked_object;
 
 use std::cell::OnceCell;

@@ -8,6 +8,8 @@ mod inventory_id;
 mod kinds;
 mod kpt;
 mod kubevela;
+#[cfg(test)]
+mod tests;
 mod unpack;
 
 use std::sync::Arc;

@@ -35,6 +35,13 @@ impl Files {
         paths.iter().try_for_each(|path| reader.add_path(path))?;
         Ok(reader.files)
     }
+
+    #[cfg(test)]
+    pub fn of(objects: &Value) -> Self {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, objects.to_string()).unwrap();
+        Self::load(&[file.path().into()]).unwrap()
+    }
 }
 
 #[derive(Default)]

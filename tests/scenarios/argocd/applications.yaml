@@ -13,9 +13,10 @@ state:
     spec: {destination: {server: "https://kubernetes.default.svc"}}
     status: {resources: [*entry]}
 cases:
-  - {about: In the app's resources, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Argo CD Application argocd/web]}
+  - {about: In the app's resources, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Argo CD Application argocd/web, sync with pruning]}
   - {about: A destination by name, patch: {&web Application/web : {spec: {destination: {server: null, name: in-cluster}}}}, delete: *data, expect: deny tracked-object}
   - {about: A remote destination, patch: {*web : {spec: {destination: {server: "https://edge.example"}}}}, delete: *data, expect: allow}
+  - {about: A remote destination by name, patch: {*web : {spec: {destination: {server: null, name: edge}}}}, delete: *data, expect: allow}
   - {about: It requires pruning, patch: {*web : *dropped}, delete: *data, expect: allow}
   - {about: A hook, patch: {*web : {status: {resources: [{<<: *entry, hook: true}]}}}, delete: *data, expect: allow}
   - {about: A copy with no status, patch: {*web : {status: {resources: [{<<: *entry, status: ""}]}}}, delete: *data, expect: allow}
@@ -27,6 +28,16 @@ cases:
   - {about: A delete from the UI, as: argocd/argocd-server, delete: *data, expect: allow}
   - {about: A sync under label tracking, patch: {*web : *running, *data : *labelled}, as: *argo, delete: *data, expect: allow}
   - {about: A chart's own instance label is no mark, patch: {*web : *running, *data : {metadata: {annotations: null, labels: {app.kubernetes.io/instance: chart}}}}, as: *argo, delete: *data, expect: allow}
+  - about: Nor is it one when a release of that name still lists the object
+    add:
+      - apiVersion: v1
+        kind: Secret
+        metadata: {name: chart.v1, namespace: shop, labels: {owner: helm, name: chart, version: "1", status: deployed}}
+        data: {release: {manifest: [{apiVersion: v1, kind: ConfigMap, metadata: {name: data}}]}}
+    patch: {*web : *running, *data : {metadata: {annotations: null, labels: {app.kubernetes.io/instance: chart}}}}
+    as: *argo
+    delete: *data
+    expect: allow
   - about: A sync of an app in another namespace
     patch: {*web : {<<: *running, metadata: {namespace: team}}, *data : &in-team {metadata: {annotations: {argocd.argoproj.io/tracking-id: "team_web:/ConfigMap:shop/data"}}}}
     as: *argo
@@ -62,7 +73,7 @@ cases:
   - about: Four of five objects require pruning, and hooks do not count
     patch:
       *web :
-        status:
+        status: &most
           resources:
             - &pruned {<<: *entry, requiresPruning: true}
             - {<<: *pruned, name: a}
@@ -72,3 +83,5 @@ cases:
             - {<<: *entry, name: e, hook: true}
     delete: *data
     expect: warn mass-prune
+    owners: [web dropping]
+  - {about: The same while the app is deleting, patch: {*web : {<<: *gone, status: *most}}, delete: *data, expect: allow}

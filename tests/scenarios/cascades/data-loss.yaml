@@ -43,6 +43,8 @@ cases:
   - {about: Its Namespace, delete: Namespace/shop, expect: warn data-loss}
   - {about: Its Namespace with the volume retained, patch: {PersistentVolume/disk: *retained}, delete: Namespace/shop, expect: allow}
   - {about: Its Kustomization, add: [*flux], delete: &web Kustomization/web, expect: warn data-loss}
+  - {about: A claim that is going anyway, add: [*flux], patch: {*db : &gone {metadata: {deletionTimestamp: "2026-03-01T11:59:00Z"}}}, delete: *web, expect: allow}
+  - {about: A claim that its deleting Kustomization takes, add: [*flux], patch: {*web : *gone}, delete: *db, expect: warn data-loss, owners: [web dropping]}
   - {about: A Kustomization that does not prune, add: [*flux], patch: {*web : {spec: {prune: false}}}, delete: *web, expect: allow}
   - {about: A Kustomization that orphans, add: [*flux], patch: {*web : {spec: {deletionPolicy: Orphan}}}, delete: *web, expect: allow}
   - {about: A Kustomization that deletes all the same, add: [*flux], patch: {*web : {spec: {prune: false, deletionPolicy: Delete}}}, delete: *web, expect: warn data-loss}
@@ -56,6 +58,7 @@ cases:
   - {about: Its Argo CD app, add: [*argo], delete: &apps Application/apps, expect: warn data-loss}
   - {about: An Argo CD app that does not cascade, add: [*argo], patch: {*apps : {metadata: {finalizers: null}}}, delete: *apps, expect: allow}
   - {about: A claim that Argo CD is told to keep, add: [*argo], patch: {*db : {metadata: {annotations: {argocd.argoproj.io/sync-options: "Prune=false, Delete=false"}}}}, delete: *apps, expect: allow}
+  - {about: A claim that Argo CD is only told not to prune, add: [*argo], patch: {*db : {metadata: {annotations: {argocd.argoproj.io/sync-options: Prune=false}}}}, delete: *apps, expect: warn data-loss}
   - about: The app that has its Kustomization
     add: [*argo, *flux]
     patch: {*apps : {status: {resources: [{group: kustomize.toolkit.fluxcd.io, kind: Kustomization, namespace: flux-system, name: web, status: Synced}]}}}

@@ -18,6 +18,14 @@ cases:
     request: {namespace: shop}
     expect: deny namespace-in-use
     says: ["1 object with it: ConfigMap shop/data (wanted by Flux Kustomization flux-system/web)"]
+  - about: Each owner is named once
+    add:
+      - {apiVersion: v1, kind: ConfigMap, metadata: {name: more, namespace: shop}}
+      - {apiVersion: v1, kind: Secret, metadata: {name: key, namespace: shop}}
+      - {<<: *kind, metadata: {name: api, namespace: flux-system}, status: {inventory: {entries: [{id: shop_more__ConfigMap}, {id: shop_key__Secret}]}}}
+    delete: *shop
+    expect: deny namespace-in-use
+    owners: [web wanted, api wanted]
   - {about: Objects of no owner, patch: {&web Kustomization/web : null}, delete: *shop, expect: allow}
   - {about: Objects that are listed but do not exist, patch: {&data ConfigMap/data : null}, delete: *shop, expect: allow}
   - {about: Objects that are stuck on a finalizer, patch: {*data : *gone}, delete: *shop, expect: allow}
@@ -35,6 +43,17 @@ cases:
     delete: *shop
     expect: deny namespace-in-use
     says: [kustomize.toolkit.fluxcd.io/prune=disabled]
+  - about: The owner inside drops it, and still wants what is in it
+    add:
+      - apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {name: app, namespace: shop}
+        spec: {destination: {name: in-cluster}}
+        status: {resources: [{kind: Namespace, name: shop, requiresPruning: true}, {kind: ConfigMap, namespace: shop, name: data, status: Synced}]}
+    patch: {*web : null}
+    delete: *shop
+    expect: deny namespace-in-use
+    owners: [app dropping, app wanted]
   - {about: An owner that is only reconciling did not send this, patch: {*web : *busy}, as: *flux, delete: *shop, expect: deny namespace-in-use}
   - about: An owner prunes it together with its own objects
     patch: {*web : {status: {<<: *with-namespace, conditions: [{type: Reconciling, status: "True", reason: Progressing}]}}}
@@ -58,6 +77,19 @@ cases:
     policy: *rail
     delete: *shop
     expect: deny namespace-in-use
+  - about: A guardrail that selects by the namespace's labels
+    patch: {*web : null, *shop : {metadata: {labels: {tier: prod}}}}
+    policy: &by-label {guardrails: [{name: prod, kinds: [ConfigMap], namespaceSelector: {matchLabels: {tier: prod}}}]}
+    delete: *data
+    expect: deny protected
+  - {about: The same in another namespace, patch: {*web : null}, policy: *by-label, delete: *data, expect: allow}
+  - {about: An override does not lift a guardrail, patch: {*web : null, *data : *override}, policy: *rail, delete: *data, expect: deny protected}
+  - about: But an administrator's does
+    patch: {*web : null, *data : *override}
+    policy: *rail
+    request: {userInfo: {groups: ["system:masters"]}}
+    delete: *data
+    expect: override protected
   - {about: An override, patch: {*shop : *override}, delete: *shop, expect: override namespace-in-use}
   - {about: Endpoints that inherited the protect label, patch: {*web : null, *data : {<<: *protect, kind: Endpoints}}, delete: *shop, expect: allow}
   - {about: An ephemeral namespace, patch: {*shop : *ephemeral}, delete: *shop, expect: allow}

@@ -21,7 +21,7 @@ state:
     metadata: {name: data, namespace: shop, labels: {kustomize.toolkit.fluxcd.io/name: web, kustomize.toolkit.fluxcd.io/namespace: flux-system}}
   - {<<: *kind, metadata: {name: web, namespace: flux-system}, spec: {prune: true}, status: *inventory}
 cases:
-  - {about: In the inventory, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Flux Kustomization flux-system/web]}
+  - {about: In the inventory, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Flux Kustomization flux-system/web, let Flux prune it], owners: [web wanted]}
   - {about: At an old API version, patch: {&web Kustomization/web : {apiVersion: kustomize.toolkit.fluxcd.io/v1beta2}}, delete: *data, expect: deny tracked-object}
   - {about: Labels alone prove nothing, patch: {*web : {status: {inventory: null}}}, delete: *data, expect: allow}
   - {about: The inventory is of another cluster, patch: {*web : {spec: {kubeConfig: {secretRef: {name: edge}}}}}, delete: *data, expect: allow}
@@ -75,6 +75,14 @@ cases:
     patch: {Kustomization/apps: *gone}
     delete: *data
     expect: deny tracked-object
+  - about: One parent is deleting and a Helm release wants it
+    add: [*parent, *release]
+    patch:
+      Kustomization/apps: *gone
+      *web : *helm-marks
+      Secret/old.v1: {data: {release: {manifest: [{<<: *kind, metadata: {name: web, namespace: flux-system}}]}}}
+    delete: *data
+    expect: deny tracked-object
   - about: Owners that list each other stay
     add: [*parent]
     patch: {*web : {status: {inventory: {entries: [{id: shop_data__ConfigMap}, {id: flux-system_apps_kustomize.toolkit.fluxcd.io_Kustomization}]}}}}
@@ -86,6 +94,14 @@ cases:
     patch: {*data : *helm-marks, Secret/old.v1: {metadata: {labels: {status: uninstalling}}}}
     delete: *data
     expect: deny shared-object
+  - about: The way out is for the owner that is dropping it, not for one that only may be
+    add: [*release, *second]
+    patch: {*data : *helm-marks, *web : *busy, Secret/old.v1: {metadata: {labels: {status: uninstalling}}}}
+    as: *flux
+    delete: *data
+    expect: deny shared-object
+    says: [leaves it uninstalling]
+    owners: [old dropping, api wanted, web unsure]
   - about: Flux prunes what a leftover release still lists
     add: [*release]
     patch: {*data : *helm-marks, *web : *busy}

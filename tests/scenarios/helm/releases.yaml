@@ -27,6 +27,8 @@ cases:
   - {about: Stored in a ConfigMap, patch: {&v1 Secret/web.v1 : {kind: ConfigMap, type: null}}, delete: *data, expect: deny tracked-object}
   - {about: Helm is switched off, policy: {tools: {helm: false}}, delete: *data, expect: allow}
   - {about: Secrets may not be read, policy: {readSecrets: false}, delete: *data, expect: allow}
+  - {about: A first install is under way, patch: {*v1 : {metadata: {labels: {status: pending-install}}}}, delete: *data, expect: deny tracked-object}
+  - {about: Only a superseded revision is left, patch: {*v1 : {metadata: {labels: {status: superseded}}}}, delete: *data, expect: allow}
   - {about: An upgrade removes it, add: [*upgrade], delete: *data, expect: allow}
   - {about: An upgrade keeps it, add: [*upgrade], patch: {&v2 Secret/web.v2 : {data: &lists {release: {manifest: [*doc]}}}}, delete: *data, expect: deny tracked-object}
   - {about: A rollback removes it, add: [*upgrade], patch: {*v2 : {metadata: {labels: {status: pending-rollback}}}}, delete: *data, expect: allow}
@@ -63,10 +65,19 @@ cases:
     patch: {*v1 : *elsewhere}
     delete: *data
     expect: deny tracked-object
+  - about: The same, known only by helm-controller's label
+    patch: {*v1 : *elsewhere, *data : {metadata: {labels: {helm.toolkit.fluxcd.io/namespace: tenant}}}}
+    delete: *data
+    expect: deny tracked-object
 
   - about: Its HelmRelease is terminating
     add: [*helm-release]
     patch: {HelmRelease/web: &gone {metadata: {deletionTimestamp: "2026-03-01T11:59:00Z"}}}
+    delete: *data
+    expect: allow
+  - about: A terminating HelmRelease that names the release
+    add: [{<<: *helm-release, metadata: {name: other, namespace: shop}, spec: {releaseName: web}}]
+    patch: {HelmRelease/other: *gone}
     delete: *data
     expect: allow
   - about: A terminating HelmRelease of the same name for another cluster
@@ -89,6 +100,20 @@ cases:
     delete: *data
     expect: deny shared-object
     says: [wanted by Helm release shop/new, Helm 3 carries on, Helm 4 fails, helm.sh/resource-policy=keep]
+  - about: So does a rollback
+    add: [*upgrade, *adopter]
+    patch: {*data : *adopted, *v2 : &rollback {metadata: {labels: {status: pending-rollback}}}}
+    delete: *data
+    expect: deny shared-object
+  - about: An upgrade starts from the deployed revision, past a failed one
+    add: &past-a-failure
+      - *adopter
+      - {<<: *upgrade, metadata: {name: web.v2, namespace: shop, labels: {<<: *labels, version: "2", status: failed}}}
+      - {<<: *upgrade, metadata: {name: web.v3, namespace: shop, labels: {<<: *labels, version: "3", status: pending-upgrade}}}
+    patch: {*data : *adopted}
+    delete: *data
+    expect: deny shared-object
+  - {about: A rollback starts from the failed one, add: *past-a-failure, patch: {*data : *adopted, Secret/web.v3: *rollback}, delete: *data, expect: deny tracked-object}
   - about: An uninstall takes what a second release adopted
     add: [*adopter]
     patch: {*data : *adopted, *v1 : *uninstalling}
@@ -99,6 +124,11 @@ cases:
   - about: The adopter drops it, and only the first release's stale record lists it
     add: [*adopter]
     patch: {*data : *adopted, Secret/new.v1: *uninstalling}
+    delete: *data
+    expect: allow
+  - about: A release that was installed at the same instant cannot hold it without the marks
+    add: [*upgrade, *adopter]
+    patch: {Secret/new.v1: {data: {release: {info: {first_deployed: "2026-01-01T00:00:00Z"}}}}}
     delete: *data
     expect: allow
   - about: A later release in another namespace cannot hold it without the marks
@@ -123,6 +153,8 @@ cases:
 
   - {about: Its release is corrupt, patch: {*v1 : *corrupt}, delete: *data, expect: warn partial-evidence, says: [Secret shop/web.v1]}
   - {about: Its release is of an unknown version, patch: {*v1 : {type: helm.sh/release.v2}}, delete: *data, expect: warn partial-evidence}
+  - {about: Its release has an unknown status, patch: {*v1 : {metadata: {labels: {status: paused}}}}, delete: *data, expect: warn partial-evidence, says: [status label]}
+  - {about: Its release is corrupt but uninstalled, patch: {*v1 : {<<: *corrupt, metadata: {labels: {status: uninstalled}}}}, delete: *data, expect: allow}
   - {about: Another release is corrupt, add: [*adopter], patch: {Secret/new.v1: *corrupt}, delete: *data, expect: deny tracked-object}
   - about: An old revision that no longer matters is corrupt
     add: [*upgrade]

@@ -16,7 +16,7 @@ state:
     metadata: {name: web, namespace: shop, labels: {cli-utils.sigs.k8s.io/inventory-id: web-id}}
     spec: {resources: [*entry]}
 cases:
-  - {about: In a ResourceGroup, delete: &data ConfigMap/data, expect: deny tracked-object, says: [kpt inventory shop/web]}
+  - {about: In a ResourceGroup, delete: &data ConfigMap/data, expect: deny tracked-object, says: [kpt inventory shop/web, remove it from the package]}
   - {about: In a ConfigMap, add: [*map], patch: {&web ResourceGroup/web : null}, delete: *data, expect: deny tracked-object}
   - {about: An announced prune, patch: {*web : *pruning}, delete: *data, expect: allow}
   - about: An announced prune in a ConfigMap
@@ -24,6 +24,11 @@ cases:
     patch: {*web : null, ConfigMap/inventory: {data: {shop_data__ConfigMap: '{"strategy":"Delete","actuation":"Pending"}'}}}
     delete: *data
     expect: allow
+  - about: An announced prune of everything
+    patch: {*web : *pruning}
+    policy: {massPrune: {minObjects: 1}}
+    delete: *data
+    expect: warn mass-prune
   - {about: A destroy, request: *kpt, delete: *data, expect: allow}
   - {about: A leftover inventory, patch: {*data : {metadata: {annotations: null}}}, delete: *data, expect: allow}
   - {about: The inventory itself, delete: *web, expect: allow}

@@ -21,7 +21,7 @@ state:
     metadata: {name: web-v1-shop, creationTimestamp: "2026-03-01T10:00:00Z", labels: *labels}
     spec: {type: versioned, applicationGeneration: 1, managedResources: [*entry]}
 cases:
-  - {about: In the current tracker, delete: &data ConfigMap/data, expect: deny tracked-object, says: [KubeVela Application shop/web]}
+  - {about: In the current tracker, delete: &data ConfigMap/data, expect: deny tracked-object, says: [KubeVela Application shop/web, remove its component]}
   - about: In the root tracker with skipGC
     patch: {&tracker ResourceTracker/web-v1-shop : {spec: {type: root, managedResources: [{<<: *entry, skipGC: true}]}}}
     delete: *data
@@ -36,6 +36,11 @@ cases:
     delete: *data
     expect: deny tracked-object
   - {about: A new tombstone, add: [*second], patch: {ResourceTracker/web-v2-shop: *tombstone, Application/web: {metadata: {generation: 2}}}, delete: *data, expect: allow}
+  - about: A tombstone in the root tracker, which no later generation makes void
+    add: [*second]
+    patch: {*tracker : {spec: {type: root, managedResources: [{<<: *entry, deleted: true}]}}, Application/web: *updated}
+    delete: *data
+    expect: allow
   - {about: The app is deleting, patch: {Application/web: *gone}, delete: *data, expect: allow}
   - {about: The app is gone, patch: {Application/web: null}, delete: *data, expect: allow}
   - {about: Only in collectable history, patch: {Application/web: *updated}, delete: *data, expect: allow}
@@ -49,6 +54,8 @@ cases:
     delete: *data
     expect: allow
   - {about: The workflow is running, patch: {Application/web: &running {status: {workflow: {finished: false}}}}, delete: *data, expect: allow}
+  - {about: The app is being rendered for its first run, patch: {Application/web: {status: {status: rendering, workflow: null}}}, delete: *data, expect: allow}
+  - {about: The controller asks while no run is due, as: vela-system/kubevela-vela-core, delete: *data, expect: deny tracked-object}
   - {about: The workflow is suspended, patch: {Application/web: {status: {workflow: {finished: false, suspend: true}}}}, delete: *data, expect: deny tracked-object}
   - {about: The workflow was terminated, patch: {Application/web: {status: {workflow: {finished: false, terminated: true}}}}, delete: *data, expect: deny tracked-object}
   - about: A new run is not stored yet, and the controller asks
@@ -76,9 +83,33 @@ cases:
     as: vela-system/kubevela-vela-core
     delete: *data
     expect: deny current-tracker
-    says: [ResourceTracker web-v1-shop]
-  - {about: The finalizer of a deleted current tracker, patch: {*tracker : *gone}, delete: *data, expect: deny current-tracker}
+    says: [ResourceTracker web-v1-shop, "run the workflow again, unless it is running"]
+    owners: [web wanted]
+  - {about: The finalizer of a deleted current tracker, patch: {*tracker : *gone}, delete: *data, expect: deny current-tracker, says: [make any change to its spec]}
+  - {about: The finalizer of a deleted root tracker, patch: {*tracker : {<<: *gone, spec: {type: root}}}, delete: *data, expect: deny current-tracker, says: [controller to zero]}
   - {about: The finalizer after an ordinary update, patch: {Application/web: *updated, *tracker : *gone}, delete: *data, expect: allow}
+  - about: The finalizer during a run that began after the tracker was deleted
+    patch:
+      *tracker : *gone
+      Application/web: {<<: *updated, status: {latestRevision: {name: web-v2}, workflow: &later {appRevision: web-v2, finished: false, startTime: "2026-03-01T11:59:01Z"}}}
+    delete: *data
+    expect: deny current-tracker
+  - about: The same when a successor was there first
+    add: [*second]
+    patch:
+      *tracker : *gone
+      ResourceTracker/web-v2-shop: {metadata: {creationTimestamp: "2026-03-01T11:00:00Z"}, spec: {managedResources: []}}
+      Application/web: {<<: *updated, status: {latestRevision: {name: web-v2}, workflow: *later}}
+    delete: *data
+    expect: allow
+  - about: The same when the edit, the run and the delete share a second
+    patch:
+      *tracker : *gone
+      Application/web:
+        metadata: {generation: 2, managedFields: [{manager: kubectl, operation: Update, time: "2026-03-01T11:59:00Z", fieldsV1: {"f:spec": {}}}]}
+        status: {latestRevision: {name: web-v2}, workflow: {<<: *later, startTime: "2026-03-01T11:59:00Z"}}
+    delete: *data
+    expect: allow
   - about: The finalizer of a tracker with an override
     patch:
       Application/web: *reverted
@@ -102,7 +133,7 @@ cases:
     patch: {Application/web: *gone, *data : {metadata: {annotations: {app.oam.dev/shared-by: "shop/web,shop/api"}}}}
     delete: *data
     expect: deny shared-object
-    says: [wanted by KubeVela Application shop/api, KubeVela Application shop/web is dropping]
+    says: [wanted by KubeVela Application shop/api, KubeVela Application shop/web is dropping, app.oam.dev/name- app.oam.dev/namespace-]
   - about: The last sharer deletes it
     patch: {Application/web: *gone, *data : {metadata: {annotations: {app.oam.dev/shared-by: shop/web}}}}
     delete: *data

@@ -30,6 +30,8 @@ cases:
     delete: &tracker ResourceTracker/web-v1-shop
     expect: deny current-tracker
     says: [2 objects, Deployment shop/web, KubeVela Application shop/web, vela workflow restart web -n shop]
+    owners: [web wanted]
+    takes: [Service/web, Deployment/web]
   - {about: "12: packed with gzip", patch: {*tracker : {spec: {compression: {type: gzip}}}}, delete: *tracker, expect: deny current-tracker}
   - {about: "12: packed with zstd", patch: {*tracker : {spec: {compression: {type: zstd}}}}, delete: *tracker, expect: deny current-tracker}
   - {about: "12: an empty compression", patch: {*tracker : {spec: {compression: {}}}}, delete: *tracker, expect: deny current-tracker}
@@ -57,6 +59,14 @@ cases:
     delete: *tracker
     expect: deny current-tracker
     says: [Deployment shop/web in cluster edge]
+  - about: "12: the current tracker has the object in yet another cluster"
+    add: [*current]
+    patch:
+      *tracker : {spec: {managedResources: [{<<: *web, cluster: edge}]}}
+      ResourceTracker/web-v3-shop: {spec: {managedResources: [{<<: *web, cluster: far}]}}
+    delete: *tracker
+    expect: deny current-tracker
+    takes: []
   - about: "12: the latest revision shows only in a manifest"
     patch:
       Application/web: *new-revision
@@ -212,6 +222,13 @@ cases:
     patch: {Application/web: {status: {workflow: {startTime: "2026-03-01T10:00:04Z"}}}}
     delete: *tracker
     expect: allow
+  - about: "11: a newer run, and a later write that was not to the spec"
+    patch:
+      Application/web:
+        <<: *restarted
+        metadata: {managedFields: [{manager: kubectl, operation: Update, time: "2026-03-01T11:30:00Z", fieldsV1: {"f:metadata": {}}}]}
+    delete: *tracker
+    expect: allow
   - {about: "11: a restart has cleared the run", patch: {Application/web: {status: {workflow: null}}}, delete: *tracker, expect: allow}
   - about: "7: a restart has cleared the run while the controller retries a refused delete"
     patch: {Application/web: {status: &retrying {workflow: null, conditions: [{message: "denied the request: [current-tracker] Deleting"}]}}}
@@ -230,6 +247,12 @@ cases:
     expect: allow
   - about: "12: v1.5 lists one of these objects as applied by that run"
     patch: {Application/web: {metadata: *edited-at-once, status: {workflow: *hashed, appliedResources: [*web]}}}
+    delete: *tracker
+    expect: deny current-tracker
+  - about: "12: the same for a cluster-scoped object, which only the tracker gives a namespace"
+    patch:
+      Application/web: {metadata: *edited-at-once, status: {workflow: *hashed, appliedResources: [&jobs {apiVersion: v1, kind: Namespace, name: jobs}]}}
+      *tracker : {spec: {managedResources: [{<<: *jobs, namespace: shop}]}}
     delete: *tracker
     expect: deny current-tracker
   - about: "12: a later version has taken that run over, and its list proves nothing"

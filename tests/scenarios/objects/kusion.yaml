@@ -37,3 +37,13 @@ cases:
   - {about: A delete under the new version, patch: {*one : *moved}, request: {requestKind: {group: example.com, version: v2, kind: Widget}}, delete: *one, expect: allow}
   - {about: Both writes in one second, patch: {*one : {metadata: {managedFields: [{<<: *first, apiVersion: example.com/v2beta1}, *first]}}}, delete: *one, expect: deny contested-owner}
   - {about: kubectl prefers a version that Kusion never used, request: {requestKind: {group: example.com, version: v2, kind: Widget}}, delete: *one, expect: allow}
+  - about: Both writes in one second, and a delete under the beta
+    patch: {*one : &graduated {metadata: {managedFields: [*first, {<<: *first, apiVersion: example.com/v1beta1}]}}}
+    request: {requestKind: {group: example.com, version: v1beta1, kind: Widget}}
+    delete: *one
+    expect: deny contested-owner
+  - {about: The same under the stable version, patch: {*one : *graduated}, delete: *one, expect: allow}
+  - about: Another manager wrote the newer version
+    patch: {*one : {metadata: {managedFields: [*first, {<<: *first, manager: operator, apiVersion: example.com/v2, time: "2026-03-01T11:00:00Z"}]}}}
+    delete: *one
+    expect: allow

@@ -26,7 +26,14 @@ cases:
     expect: deny owner-mismatch
   - {about: An object with a controller inherits the annotation, patch: {*data : *controlled}, delete: *data, expect: allow}
 
-  - {about: Another manager changes the owner, update: *data, with: *handover, request: &second {options: {fieldManager: second}}, expect: deny takeover}
+  - {about: Another manager changes the owner, update: *data, with: *handover, request: &second {options: {fieldManager: second}}, expect: deny takeover, says: [field manager second, gcguard.dev/allow-update=REASON]}
+  - {about: A Pulumi resource does, update: *data, with: *handover, request: {options: {fieldManager: pulumi-kubernetes-0000000b}}, expect: deny takeover, says: [another Pulumi resource]}
+  - about: A manager that has only set other annotations does
+    patch: {*data : {metadata: {managedFields: [{manager: second, operation: Apply, fieldsV1: {"f:metadata": {"f:annotations": {"f:note": {}}}}}]}}}
+    update: *data
+    with: *handover
+    request: *second
+    expect: deny takeover
   - {about: Another manager removes the owner, update: *data, with: {metadata: {annotations: null}}, request: *second, expect: deny takeover}
   - {about: The manager that set it changes it, update: *data, with: *handover, request: {options: {fieldManager: first}}, expect: allow}
   - {about: No manager is named, update: *data, with: *handover, expect: warn takeover}

@@ -16,6 +16,11 @@ cases:
     says: [pulumi state delete, '"path":"/metadata/managedFields/1/manager","value":"pulumi-kubernetes-0000000a"']
   - {about: A rename that kept half the fields, patch: {*data : {metadata: {managedFields: [*old, {<<: *new, fieldsV1: {"f:data": {"f:a": {}, "f:b": {}}}}]}}}, delete: *data, expect: deny contested-owner}
   - {about: A Patch that restates one value, patch: {*data : {metadata: {managedFields: [*old, {<<: *new, fieldsV1: {"f:data": {"f:a": {}}}}]}}}, delete: *data, expect: warn contested-owner}
+  - about: A rename beside such a Patch
+    patch: {*data : {metadata: {managedFields: [{<<: *new, manager: pulumi-kubernetes-0000000c, fieldsV1: {"f:data": {"f:a": {}}}}, *old, *new]}}}
+    delete: *data
+    expect: deny contested-owner
+    says: [pulumi-kubernetes-0000000a and pulumi-kubernetes-0000000b]
   - {about: A Patch that adds a field, patch: {*data : {metadata: {managedFields: [*old, *patch]}}}, delete: *data, expect: allow}
   - {about: A second manager that is not Pulumi, patch: {*data : {metadata: {managedFields: [*old, {<<: *new, manager: pulumi-kubernetes-operator}]}}}, delete: *data, expect: allow}
   - {about: A second manager of the status, patch: {*data : {metadata: {managedFields: [*old, {<<: *new, subresource: status}]}}}, delete: *data, expect: allow}

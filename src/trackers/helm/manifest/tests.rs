@@ -79,10 +79,27 @@ fn a_usual_head_needs_no_parser_and_a_doubtful_one_gets_it() {
         "  annotations:\n    helm.sh/resource-policy:\n",
         "  annotations:\n    a: |\n      b\n",
         "  name: a\n\tnamespace: b\n",
+        "  name: a\rb\n",
+        "  labels:\n    a: b: c\n",
     ];
     for metadata in doubtful {
         assert_eq!(is_plain(metadata), None, "{metadata}");
     }
+}
+
+#[test]
+fn a_head_is_plain_up_to_256_lines_of_512_bytes() {
+    let is_plain = |rest: String| plain::read(&format!("{MAP}metadata:\n  name: a\n{rest}")).is_some();
+    assert_eq!([252, 253].map(|lines| is_plain("\n".repeat(lines))), [true, false]);
+    assert_eq!([512, 513].map(|bytes| is_plain("#".repeat(bytes))), [true, false]);
+}
+
+#[test]
+fn an_empty_key_holds_nothing_and_a_repeated_one_starts_afresh() {
+    let kept = "  annotations:\n    helm.sh/resource-policy: keep\n";
+    let found = entries(&format!("{MAP}metadata:\n{kept}  annotations:\n  name: a\n"), "shop").unwrap();
+    assert_eq!(found, [Entry { key: ObjectKey::new("", "ConfigMap", "shop", "a"), state: EntryState::Live }]);
+    assert_eq!(plain::read(&format!("{MAP}metadata: none\n")), None);
 }
 
 #[test]
