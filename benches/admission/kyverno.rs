@@ -117,6 +117,12 @@ pub fn start(owners: usize) -> Option<Webhook> {
     wait_until("Kyverno refuses a tracked object", || {
         throughput::post(&webhook.client, webhook.path, &tracked).body.contains("[tracked-object] wanted by payments-1")
     });
+    // It works its projection out again for each ConfigMap that it finds.
+    wait_until("Kyverno is idle", || {
+        let used = webhook.process.cpu_seconds();
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        webhook.process.cpu_seconds() - used < 0.05
+    });
     webhook.plane = Some(plane);
     Some(webhook)
 }

@@ -83,7 +83,7 @@ drainSeconds: 10
 resources:
   requests:
     cpu: 50m
-    memory: 96Mi
+    memory: 64Mi
   # No CPU limit: throttling would slow every delete in the cluster.
   limits:
     memory: 512Mi

@@ -29,17 +29,21 @@ impl Fault {
         placed.unwrap_or_else(|| Self::new(line, error))
     }
 
-    /// Names what a copy from a chat or a web page brings along, which a parser's own words do not.
     fn with_hint(self, text: &str) -> Self {
-        let first = self.line.saturating_sub(2);
-        let near = text.lines().enumerate().skip(first).take(self.line - first);
-        let hinted = near.filter_map(|(place, line)| match line {
-            _ if line.starts_with("```") => Some((place, "this line is Markdown: remove it")),
-            _ if line.contains('\u{a0}') => Some((place, "this line has a no-break space: put a plain one there")),
-            _ => None,
-        });
-        hinted.last().map_or(self, |(place, cause)| Self::new(place + 1, cause))
+        paste_mistake(text, self.line).map_or(self, |(line, cause)| Self::new(line, cause))
     }
+}
+
+/// What a copy from a chat or a web page has brought along, on a parser's error line or the one before. The parser's
+/// own words do not name it.
+pub fn paste_mistake(text: &str, error_line: usize) -> Option<(usize, &'static str)> {
+    let near = (1..=error_line).zip(text.lines()).skip(error_line.saturating_sub(2));
+    let mistakes = near.filter_map(|(number, line)| match line {
+        _ if line.starts_with("```") => Some((number, "this line is Markdown: remove it")),
+        _ if line.contains('\u{a0}') => Some((number, "this line has a no-break space: put a plain one there")),
+        _ => None,
+    });
+    mistakes.last()
 }
 
 pub struct Documents {

@@ -7,7 +7,7 @@ mod yaml;
 use std::io::Read;
 use std::path::Path;
 
-pub use self::documents::{Documents, Fault};
+pub use self::documents::{Documents, Fault, paste_mistake};
 
 /// The most that [`read_text`] reads.
 pub const MAX_BYTES: usize = 64 << 20;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
 use super::problem::Problem;
+use crate::input::paste_mistake;
 
 /// Each level takes tens of kilobytes of stack in a debug build. A policy has seven.
 const MAX_DEPTH: usize = 24;
@@ -38,6 +39,9 @@ impl Node {
         let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true, budget: budget, alias_limits: aliases };
         serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
             let line = error.location().map(|location| location.line());
+            if let Some((line, cause)) = line.and_then(|line| paste_mistake(text, line.try_into().ok()?)) {
+                return Problem::at(line as u64, cause.to_owned());
+            }
             let cause = match error {
                 serde_saphyr::Error::DuplicateMappingKey { key, .. } => {
                     format!("the key {:?} is there twice: merge the two", key.unwrap_or_default())

@@ -143,3 +143,11 @@ fn the_committed_schema_is_that_of_the_types_and_the_chart_takes_the_same_keys()
     }
     assert_eq!(chart["definitions"]["rule"]["enum"], committed["definitions"]["RuleId"]["enum"]);
 }
+
+#[test]
+fn what_a_paste_brings_along_is_named() {
+    let problem = |text| super::parse(text).unwrap_err()[0].to_string();
+    assert_eq!(problem("```yaml\nkind: Policy\n```"), "line 1: this line is Markdown: remove it");
+    let spaced = problem("apiVersion:\u{a0}gcguard.dev/v1\nkind: Policy\n");
+    assert_eq!(spaced, "line 1: this line has a no-break space: put a plain one there");
+}
