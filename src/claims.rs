@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::model::{Claim, Facts, Gap, Known, Object, Owner, OwnerClaim, OwnerId, Request, Tool};
+use crate::model::{Claim, Facts, Gap, Known, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request, Tool};
 use crate::policy::Policy;
-use crate::trackers::{Adapter, Context, Position, adapter};
+use crate::trackers::{Adapter, Context, Grip, Marks, Position, adapter};
 
 /// How many parents up to look for one that is dropping an owner.
 const MAX_ANCESTORS: usize = 8;
@@ -27,6 +27,11 @@ impl Stake {
         self.position.claim == Claim::Wanted
     }
 
+    /// The terminating tracker through which alone it wants the object, and the way to save the app.
+    pub fn doomed_tracker(&self) -> Option<(&ObjectKey, &str)> {
+        if let Grip::Doomed { tracker, remedy } = &self.position.grip { Some((tracker, remedy)) } else { None }
+    }
+
     pub fn adapter(&self) -> &'static dyn Adapter {
         adapter(self.owner.id.tool)
     }
@@ -36,14 +41,15 @@ impl Stake {
     }
 }
 
+/// What could be found out about an object's owners, for a report. Rules get it as [`Claims`].
 #[derive(Clone, Default)]
-pub struct Claims {
+pub struct Survey {
     pub stakes: Vec<Stake>,
     /// Owners that may have a claim, and why that cannot be told.
     pub unreadable: Vec<(OwnerId, String)>,
 }
 
-impl Claims {
+impl Survey {
     pub fn wanting(&self) -> impl Iterator<Item = &Stake> {
         self.stakes.iter().filter(|stake| stake.wants())
     }
@@ -52,14 +58,59 @@ impl Claims {
     pub fn pruning(&self) -> impl Iterator<Item = &Stake> {
         self.stakes.iter().filter(|stake| !stake.wants())
     }
+}
 
-    pub fn summaries(&self) -> Vec<OwnerClaim> {
-        self.stakes.iter().map(Stake::summary).collect()
+/// The claims on one object, as a rule sees them. It cannot learn that nobody wants the object while an owner is
+/// unreadable: it gets the gap instead.
+#[derive(Clone)]
+pub struct Claims(Survey);
+
+impl Claims {
+    /// The owners that want the object, of those that `count`.
+    pub fn wanting(&self, count: impl Fn(&Stake) -> bool) -> Known<Vec<&Stake>> {
+        self.wanting_among(|_| true, count)
     }
 
-    /// For concluding that nobody wants the object.
-    pub fn require_complete(&self) -> Known<()> {
-        self.unreadable.first().map_or(Ok(()), |(_, why)| Err(Gap::Unreadable(why.clone())))
+    /// As [`Self::wanting`], for a rule to which an owner's id can already show that it would not count.
+    pub fn wanting_among(
+        &self,
+        may_count: impl Fn(&OwnerId) -> bool,
+        count: impl Fn(&Stake) -> bool,
+    ) -> Known<Vec<&Stake>> {
+        let wanting: Vec<&Stake> = self.0.wanting().filter(|stake| count(stake)).collect();
+        match self.0.unreadable.iter().find(|(owner, _)| may_count(owner)) {
+            Some((_, why)) if wanting.is_empty() => Err(Gap::Unreadable(why.clone())),
+            _ => Ok(wanting),
+        }
+    }
+
+    /// Those that are dropping the object, or may be.
+    pub fn pruning(&self) -> impl Iterator<Item = &Stake> {
+        self.0.pruning()
+    }
+
+    pub fn is_pruned(&self) -> bool {
+        self.pruning().next().is_some()
+    }
+
+    /// Whether an owner is dropping the object, and none wants it.
+    pub fn is_abandoned(&self) -> Known<bool> {
+        Ok(self.is_pruned() && self.wanting(|_| true)?.is_empty())
+    }
+
+    /// Whether refusing the prune would not serve this owner, though it wants the object: its record is a leftover
+    /// from before a reconciler adopted the object, or it cannot have the object until the old one is gone.
+    pub fn gives_way(&self, wanting: &Stake) -> bool {
+        let has_adopted = |stake: &Stake| stake.position.grip != Grip::Leftover && stake.position.marks == Marks::This;
+        match wanting.position.grip {
+            Grip::Leftover => self.pruning().any(has_adopted),
+            Grip::Waiting => self.is_pruned(),
+            Grip::Reconciled | Grip::Doomed { .. } => false,
+        }
+    }
+
+    pub fn summaries(&self) -> Vec<OwnerClaim> {
+        self.0.stakes.iter().map(Stake::summary).collect()
     }
 }
 
@@ -96,16 +147,21 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn claims(&self, object: &Object, senders: Senders) -> Known<Claims> {
-        self.claims_below(object, senders, 0)
+        self.survey(object, senders).map(Claims)
     }
 
-    fn claims_below(&self, object: &Object, senders: Senders, depth: usize) -> Known<Claims> {
-        let mut claims = Claims::default();
+    pub fn survey(&self, object: &Object, senders: Senders) -> Known<Survey> {
+        self.survey_below(object, senders, 0)
+    }
+
+    fn survey_below(&self, object: &Object, senders: Senders, depth: usize) -> Known<Survey> {
+        let mut claims = Survey::default();
         let listers = self.listers(object, &mut claims.unreadable)?;
         let mut outcome = Ok(());
         for owner in &listers {
             let (request, policy, now) = (senders.request_of(&owner.id), self.policy, self.now);
-            let context = Context { object, request, listers: &listers, policy, now };
+            let settings = &self.facts.leads().settings();
+            let context = Context { object, request, listers: &listers, settings, policy, now };
             let Some(mut position) = adapter(owner.id.tool).claim(owner, &context) else { continue };
             match self.is_leaving(owner, depth) {
                 Ok(is_leaving) => {
@@ -114,8 +170,15 @@ impl<'a> Ledger<'a> {
                     }
                     claims.stakes.push(Stake { owner: owner.clone(), position, is_leaving });
                 }
+                // One parent is dropping the owner, and another that may want it cannot be read.
+                Err(Gap::Unreadable(why)) if position.claim == Claim::Wanted => {
+                    claims.unreadable.push((owner.id.clone(), why));
+                }
+                Err(Gap::Unreadable(_)) => {
+                    claims.stakes.push(Stake { owner: owner.clone(), position, is_leaving: false })
+                }
                 // Carry on, so that all parents are fetched in one round.
-                Err(gap) => outcome = Err(gap),
+                Err(Gap::Pending) => outcome = Err(Gap::Pending),
             }
         }
         outcome.map(|()| claims)
@@ -123,7 +186,7 @@ impl<'a> Ledger<'a> {
 
     /// The owners that list the object now: those that did when last seen, and those that its marks lead to.
     fn listers(&self, object: &Object, unreadable: &mut Vec<(OwnerId, String)>) -> Known<Vec<Arc<Owner>>> {
-        let known = self.facts.listers(&object.key);
+        let known = self.facts.leads().listers(&object.key);
         let mut leads = Vec::new();
         for tool in Tool::ALL.into_iter().filter(|tool| self.policy.reads(*tool)) {
             let of_tool: Vec<OwnerId> = known.iter().filter(|id| id.tool == tool).cloned().collect();
@@ -160,8 +223,8 @@ impl<'a> Ledger<'a> {
         }
         // What a cycle finds when it comes back here: cycles stay.
         self.leaving.borrow_mut().insert(owner.id.clone(), Ok(false));
-        let parents = self.claims_below(anchor, Senders::Nobody, depth + 1);
-        let leaving = parents.map(|parents| !parents.stakes.is_empty() && parents.wanting().next().is_none());
+        let parents = self.survey_below(anchor, Senders::Nobody, depth + 1);
+        let leaving = parents.and_then(|parents| Claims(parents).is_abandoned());
         self.leaving.borrow_mut().insert(owner.id.clone(), leaving.clone());
         leaving
     }

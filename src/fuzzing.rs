@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::{Health, Index, ListMeta, Shelf, read_in_pieces};
 use crate::input::Documents;
-use crate::model::{Facts, Finding, Object, Operation, Request, User};
+use crate::model::{Finding, Leads, Object, Operation, Request, User};
 use crate::policy::Policy;
 use crate::rules::{self, Case};
 use crate::trackers::{adapter, doomed_record};

@@ -13,6 +13,7 @@ mod engine;
 mod explain;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod impact;
 mod input;
 mod json;
 mod metrics;

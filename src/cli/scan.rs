@@ -34,6 +34,8 @@ struct Outcome {
     tools: Vec<ToolRow>,
     /// What the scan could not see, so that "clean" would be a guess.
     gaps: Vec<String>,
+    /// What it has left out on purpose. That is no reason to fail, or no hub could have a clean scan.
+    left_out: Option<String>,
     notes: Vec<String>,
 }
 
@@ -119,7 +121,18 @@ impl Outcome {
         let no_secrets =
             "The policy sets readSecrets to false, so Secrets, and the Helm releases in them, are left out.";
         let notes = Vec::from_iter((!basis.policy.reads_secrets()).then(|| no_secrets.into()));
-        Self { tools: Tool::ALL.map(row).into(), gaps, notes, report }
+        let left_out = (!report.remote.is_empty()).then(|| {
+            format!(
+                "Taken to deploy to another cluster: {}. If a destination is this cluster, list its name or its server \
+                 under argocd.localDestinations in the policy.",
+                first_few(&report.remote, report.remote.len()),
+            )
+        });
+        Self { tools: Tool::ALL.map(row).into(), gaps, left_out, notes, report }
+    }
+
+    fn not_covered(&self) -> impl Iterator<Item = &String> {
+        self.gaps.iter().chain(&self.left_out)
     }
 
     /// The hazards, and the warnings.
@@ -146,7 +159,7 @@ impl Outcome {
             "warnings": warnings.iter().map(hazard).collect::<Vec<_>>(),
             "coverage": self.report.coverage,
             "tools": self.tools,
-            "notCovered": self.gaps,
+            "notCovered": self.not_covered().collect::<Vec<_>>(),
             "policy": basis.origin,
             "notes": self.notes,
         })
@@ -176,7 +189,7 @@ impl Outcome {
         writeln!(text, "{}", table(["HELD BY", "OBJECTS", "OWNERS", "RECORDS"], tools.chain(others)))?;
         writeln!(text, "{} {}", Style::Strong.paint("Policy:"), basis.origin)?;
         self.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
-        self.gaps.iter().try_for_each(|gap| writeln!(text, "{} {gap}", Style::Caution.paint("Not covered:")))?;
+        self.not_covered().try_for_each(|gap| writeln!(text, "{} {gap}", Style::Caution.paint("Not covered:")))?;
         let (hazards, warnings) = self.split();
         let (style, found) = match (hazards.len(), self.gaps.is_empty()) {
             (0, true) => (Style::Good, "No hazards".into()),

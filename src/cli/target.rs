@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::cluster::{Api, Collection, Files, Served, Types, View, view_of};
 use crate::model::{Object, Record, Resource};
 use crate::text::{first_few, prose};
-use crate::trackers::{Role, doomed_record, record_kinds};
+use crate::trackers::{doomed_record, record_kinds};
 
 pub struct Target<'a> {
     kind: &'a str,
@@ -38,7 +38,7 @@ impl<'a> Target<'a> {
         for served in &types {
             let (resource, namespace) = (&served.resource, if served.is_namespaced { namespace } else { "" });
             let key = resource.key(namespace, self.name);
-            let is_record = record_kinds().any(|kind| kind.role != Role::Ledger && kind.holds(&key));
+            let is_record = record_kinds().any(|kind| kind.role.deletes_others() && kind.holds(&key));
             let view = if is_record { View::Whole } else { view_of(resource) };
             let json = api.get(&Collection::new(resource.clone(), namespace, view), self.name).await;
             if let Some(json) = json.map_err(|error| format!("cannot read {key}: {}", error.in_detail()))? {

@@ -1,14 +1,19 @@
 //! The index: which owners list which keys. It keeps keys, never manifests, and it knows when it is stale.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::Bound;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
+use tokio::sync::Notify;
 
+use super::dependents::Dependents;
+use super::owners::Owners;
 use super::shelf::{Item, Shelf};
-use crate::model::{Fact, Facts, Gap, Known, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Tool};
-use crate::trackers::{Role, record_kinds};
+use crate::model::{
+    Fact, Facts, Gap, Known, Leads, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Settings, Tool,
+};
+use crate::policy::Policy;
+use crate::trackers::{Role, adapter, record_kinds};
 
 /// How far a shelf can be trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,14 +37,23 @@ pub struct ShelfReport {
 }
 
 #[derive(Default)]
-pub struct Index(RwLock<Inner>);
+pub struct Index {
+    inner: RwLock<Inner>,
+    parents_changed: Notify,
+}
 
 #[derive(Default)]
 struct Inner {
     shelves: HashMap<Shelf, Stock>,
-    owners: HashMap<OwnerId, Arc<Owner>>,
-    /// Nearly every key has one lister, and all such keys of a record share that list.
-    listers: BTreeMap<ObjectKey, Arc<[OwnerId]>>,
+    /// From the records that are about this cluster, which the settings and the policy decide.
+    owners: Owners,
+    settings: Arc<Settings>,
+    policy: Arc<Policy>,
+    /// The owner references of what is on the shelves, and of what stands above that.
+    dependents: Dependents,
+    ancestors: Dependents,
+    /// The parents that have gained a dependent since the ancestors were last read.
+    new_parents: HashSet<ObjectKey>,
     /// The tools with no shelf that is stale or empty, worked out on each change because every request asks.
     trusted: HashSet<Tool>,
 }
@@ -55,15 +69,26 @@ struct Stock {
 impl Index {
     /// Adds, replaces or, with `None`, removes what is kept under `key`.
     pub fn put(&self, shelf: Shelf, key: &ObjectKey, item: Option<Item>) {
-        let mut inner = self.0.write();
+        let mut inner = self.inner.write();
         let items = &mut inner.shelves.entry(shelf).or_default().items;
         let old = match &item {
             Some(item) => items.insert(key.clone(), item.clone()),
             None => items.remove(key),
         };
-        let record = |item| if let Some(Item::Record(record)) = item { Some(record) } else { None };
-        let (old, new) = (record(old), record(item));
-        inner.swap_record(old.as_deref(), new.as_ref());
+        let [had, has] = [&old, &item].map(|item| item.as_ref().map(Item::parents).unwrap_or_default());
+        if had != has {
+            inner.dependents.remove(key, &had);
+            inner.dependents.add(key, &has);
+            inner.new_parents.extend(has);
+            self.parents_changed.notify_one();
+        }
+        let [old, new] = [&old, &item].map(|item| item.as_ref().and_then(Item::record));
+        if shelf.holds_settings() {
+            inner.put_setting(shelf, key, new);
+        } else {
+            let (old, new) = (old.filter(|old| inner.owners.has(old)), new.filter(|new| inner.is_local(new)));
+            inner.owners.swap_record(old.map(Arc::as_ref), new);
+        }
         drop(inner);
         // Not compared by its text, which holds a position that moves with every write.
         if let Some(new) = new.filter(|new| new.fault.is_some() && old.is_none_or(|old| old.fault.is_none())) {
@@ -73,7 +98,7 @@ impl Index {
 
     /// Removes what a fresh list did not have, since a relist sends no deletes.
     pub fn retain(&self, shelf: Shelf, listed: &HashSet<ObjectKey>) {
-        let inner = self.0.read();
+        let inner = self.inner.read();
         let keys = inner.shelves.get(&shelf).into_iter().flat_map(|stock| stock.items.keys());
         let gone: Vec<ObjectKey> = keys.filter(|key| !listed.contains(*key)).cloned().collect();
         drop(inner);
@@ -83,28 +108,56 @@ impl Index {
     }
 
     pub fn health(&self, shelf: Shelf) -> Health {
-        self.0.read().health(shelf)
+        self.inner.read().health(shelf)
     }
 
     pub fn served_as(&self, shelf: Shelf) -> Option<Resource> {
-        self.0.read().shelves.get(&shelf)?.served_as.clone()
+        self.inner.read().shelves.get(&shelf)?.served_as.clone()
     }
 
     pub fn set_listed(&self, shelf: Shelf, resource: Resource) {
-        self.0.write().shelves.entry(shelf).or_default().served_as = Some(resource);
+        self.inner.write().shelves.entry(shelf).or_default().served_as = Some(resource);
         self.set_health(shelf, Health::Fresh);
     }
 
-    /// A shelf that was never listed does not become stale: it stays empty.
+    /// A shelf that was never listed does not become stale: it stays empty, unless it is optional.
     pub fn set_health(&self, shelf: Shelf, health: Health) {
-        let mut inner = self.0.write();
+        let mut inner = self.inner.write();
         let stock = inner.shelves.entry(shelf).or_default();
-        if (stock.health, health) != (Health::Empty, Health::Stale) {
+        if (stock.health, health) != (Health::Empty, Health::Stale) || shelf.is_optional() {
             stock.health = health;
         }
-        let is_sound = |shelf| matches!(inner.health(shelf), Health::Fresh | Health::Absent);
+        if shelf.holds_settings() {
+            inner.sort_out_remote_records();
+        }
+        let is_sound =
+            |shelf: Shelf| shelf.is_optional() || matches!(inner.health(shelf), Health::Fresh | Health::Absent);
         let is_trusted = |tool: &Tool| Shelf::all().filter(|shelf| shelf.tool() == Some(*tool)).all(is_sound);
         inner.trusted = Tool::ALL.into_iter().filter(is_trusted).collect();
+    }
+
+    pub fn set_policy(&self, policy: Arc<Policy>) {
+        let mut inner = self.inner.write();
+        inner.policy = policy;
+        inner.sort_out_remote_records();
+    }
+
+    /// Returns once the owner references on the shelves have changed.
+    pub async fn gained_parents(&self) {
+        self.parents_changed.notified().await;
+    }
+
+    pub fn take_new_parents(&self) -> HashSet<ObjectKey> {
+        std::mem::take(&mut self.inner.write().new_parents)
+    }
+
+    /// What the owner references on the shelves name.
+    pub fn watched_parents(&self) -> Vec<ObjectKey> {
+        self.inner.read().dependents.parents("").cloned().collect()
+    }
+
+    pub fn set_ancestors(&self, ancestors: Dependents) {
+        self.inner.write().ancestors = ancestors;
     }
 
     pub fn is_filled(&self) -> bool {
@@ -112,7 +165,7 @@ impl Index {
     }
 
     pub fn report(&self) -> Vec<ShelfReport> {
-        let inner = self.0.read();
+        let inner = self.inner.read();
         let report = |shelf| {
             let items = || inner.shelves.get(&shelf).into_iter().flat_map(|stock| stock.items.values());
             let unreadable =
@@ -124,23 +177,32 @@ impl Index {
 
     /// How many distinct keys the records list.
     pub fn tracked_objects(&self) -> usize {
-        self.0.read().listers.len()
+        self.inner.read().owners.count_listed()
     }
 
     /// In the order of their ids.
     pub fn all_owners(&self) -> Vec<Arc<Owner>> {
-        let mut owners: Vec<_> = self.0.read().owners.values().cloned().collect();
+        let mut owners: Vec<_> = self.inner.read().owners.by_id.values().cloned().collect();
         owners.sort_unstable_by(|one, other| one.id.cmp(&other.id));
         owners
     }
 
+    /// Those whose records are taken to be about another cluster, in the order of their ids.
+    pub fn remote_owners(&self) -> Vec<OwnerId> {
+        let inner = self.inner.read();
+        let mut remote: Vec<_> =
+            inner.records().filter(|it| !inner.owners.has(it)).map(|it| it.owner.clone()).collect();
+        remote.sort_unstable();
+        remote
+    }
+
     pub fn last_seen_owner(&self, id: &OwnerId) -> Option<Arc<Owner>> {
-        self.0.read().owners.get(id).cloned()
+        self.inner.read().owners.by_id.get(id).cloned()
     }
 
     /// The anchor or the tracker with this key.
     pub fn last_seen_record(&self, key: &ObjectKey) -> Option<Arc<Record>> {
-        let kind = record_kinds().find(|kind| kind.role != Role::Ledger && kind.holds(key))?;
+        let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(key))?;
         self.record(Shelf::Records(kind), key)
     }
 
@@ -151,17 +213,13 @@ impl Index {
     }
 
     fn record(&self, shelf: Shelf, key: &ObjectKey) -> Option<Arc<Record>> {
-        match self.0.read().shelves.get(&shelf)?.items.get(key)? {
-            Item::Record(record) => Some(record.clone()),
-            Item::Namespace(_) => None,
-        }
+        self.inner.read().shelves.get(&shelf)?.items.get(key)?.record().cloned()
     }
 
     pub fn last_seen_namespace(&self, key: &ObjectKey) -> Option<Arc<Object>> {
-        match self.0.read().shelves.get(&Shelf::Namespaces)?.items.get(key)? {
-            Item::Namespace(namespace) => Some(namespace.clone()),
-            Item::Record(_) => None,
-        }
+        let inner = self.inner.read();
+        let Item::Namespace(namespace) = inner.shelves.get(&Shelf::Namespaces)?.items.get(key)? else { return None };
+        Some(namespace.clone())
     }
 }
 
@@ -170,75 +228,87 @@ impl Inner {
         self.shelves.get(&shelf).map(|stock| stock.health).unwrap_or_default()
     }
 
-    fn swap_record(&mut self, old: Option<&Record>, new: Option<&Arc<Record>>) {
-        // Most changes are to a status, and leave the list as it was.
-        let lists_the_same =
-            old.zip(new).is_some_and(|(old, new)| old.owner == new.owner && old.entries() == new.entries());
-        if let Some(new) = new {
-            let owner = self.owners.entry(new.owner.clone()).or_insert_with(|| Arc::new(Owner::new(new.owner.clone())));
-            Arc::make_mut(owner).put(new.clone());
-            let alone: Arc<[OwnerId]> = Arc::new([owner.id.clone()]);
-            for entry in new.entries().iter().filter(|_| !lists_the_same) {
-                let listers = self.listers.entry(entry.key.clone()).or_insert_with(|| alone.clone());
-                if !listers.contains(&owner.id) {
-                    *listers = listers.iter().chain([&owner.id]).cloned().collect();
-                }
-            }
-        }
-        let Some(old) = old.filter(|_| !lists_the_same) else { return };
-        let Some(owner) = self.owners.get_mut(&old.owner) else { return };
-        if new.is_none_or(|new| new.owner != old.owner) {
-            Arc::make_mut(owner).remove(&old.key);
-        }
-        let is_listed =
-            |key| owner.records().any(|record| record.entries().binary_search_by_key(&key, |it| &it.key).is_ok());
-        for entry in old.entries().iter().filter(|entry| !is_listed(&entry.key)) {
-            if let Some(listers) = self.listers.get_mut(&entry.key) {
-                *listers = listers.iter().filter(|lister| **lister != old.owner).cloned().collect();
-                if listers.is_empty() {
-                    self.listers.remove(&entry.key);
-                }
-            }
-        }
-        if owner.records().next().is_none() {
-            self.owners.remove(&old.owner);
+    fn is_local(&self, record: &Record) -> bool {
+        adapter(record.owner.tool).is_local(record, &self.settings, &self.policy)
+    }
+
+    /// The owners' records, of any cluster.
+    fn records(&self) -> impl Iterator<Item = &Arc<Record>> {
+        let shelves = self.shelves.iter().filter(|(shelf, _)| !shelf.holds_settings());
+        shelves.flat_map(|(_, stock)| stock.items.values().filter_map(Item::record))
+    }
+
+    fn put_setting(&mut self, shelf: Shelf, key: &ObjectKey, setting: Option<&Arc<Record>>) {
+        let settings = Arc::make_mut(&mut self.settings);
+        match setting {
+            Some(setting) => settings.insert(key.clone(), setting.clone()),
+            None => settings.remove(key),
+        };
+        // During a list, once at its end is enough.
+        if self.health(shelf) == Health::Fresh {
+            self.sort_out_remote_records();
         }
     }
 
-    fn from<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a ObjectKey, &'a Arc<[OwnerId]>)> + use<'a> {
-        self.listers.range::<str, _>((Bound::Included(start), Bound::Unbounded))
+    fn sort_out_remote_records(&mut self) {
+        let moved: Vec<_> = self.records().filter(|it| self.owners.has(it) != self.is_local(it)).cloned().collect();
+        for record in moved {
+            let (old, new) = if self.owners.has(&record) { (Some(&*record), None) } else { (None, Some(&record)) };
+            self.owners.swap_record(old, new);
+        }
+    }
+}
+
+impl Leads for Index {
+    fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
+        self.inner.read().owners.listers(key)
+    }
+
+    fn listed(&self, resource: &Resource) -> Vec<ObjectKey> {
+        self.inner.read().owners.listed(&ObjectKey::kind_prefix(&resource.group, &resource.kind))
+    }
+
+    fn anchored_at(&self, key: &ObjectKey) -> Option<Arc<Owner>> {
+        let kind = record_kinds().find(|kind| kind.role == Role::Anchor && kind.holds(key))?;
+        self.last_seen_owner(&self.record(Shelf::Records(kind), key)?.owner)
+    }
+
+    fn anchors(&self) -> Vec<ObjectKey> {
+        self.inner.read().owners.by_id.values().filter_map(|owner| Some(owner.anchor()?.key.clone())).collect()
+    }
+
+    fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        let inner = self.inner.read();
+        inner.dependents.of(key).chain(inner.ancestors.of(key)).cloned().collect()
+    }
+
+    fn with_dependents(&self, prefix: &str) -> Vec<ObjectKey> {
+        let inner = self.inner.read();
+        inner.dependents.parents(prefix).chain(inner.ancestors.parents(prefix)).cloned().collect()
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        self.inner.read().settings.clone()
+    }
+
+    fn is_local(&self, record: &Record) -> bool {
+        self.inner.read().is_local(record)
     }
 }
 
 impl Facts for Index {
-    fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
-        let inner = self.0.read();
-        inner
-            .from(key.as_str())
-            .take_while(|(entry, _)| key.is_meant_by(entry))
-            .flat_map(|(_, ids)| ids.iter())
-            .cloned()
-            .collect()
-    }
-
-    fn listed(&self, resource: &Resource) -> Vec<ObjectKey> {
-        let (inner, prefix) = (self.0.read(), ObjectKey::kind_prefix(&resource.group, &resource.kind));
-        inner.from(&prefix).map(|(key, _)| key).take_while(|key| key.as_str().starts_with(&prefix)).cloned().collect()
-    }
-
-    fn anchored_at(&self, key: &ObjectKey) -> Option<OwnerId> {
-        let kind = record_kinds().find(|kind| kind.role == Role::Anchor && kind.holds(key))?;
-        Some(self.record(Shelf::Records(kind), key)?.owner.clone())
+    fn leads(&self) -> &dyn Leads {
+        self
     }
 
     fn get(&self, need: Need) -> Known<Fact> {
         match need {
             Need::Owners(id) => {
-                let inner = self.0.read();
-                let owners = || Fact::Owners(inner.owners.get(&id).cloned().into_iter().collect());
+                let inner = self.inner.read();
+                let owners = || Fact::Owners(inner.owners.by_id.get(&id).cloned().into_iter().collect());
                 inner.trusted.contains(&id.tool).then(owners).ok_or(Gap::Pending)
             }
-            Need::Object(_, key) if key.is_namespace() && self.health(Shelf::Namespaces) == Health::Fresh => {
+            Need::Object(key) if key.is_namespace() && self.health(Shelf::Namespaces) == Health::Fresh => {
                 Ok(Fact::Object(self.last_seen_namespace(&key)))
             }
             _ => Err(Gap::Pending),

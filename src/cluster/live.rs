@@ -8,22 +8,28 @@ use serde::Deserialize;
 use tokio::sync::Semaphore;
 
 use super::api::{Api, Collection, Error, View, parse};
+use super::catalog::Catalog;
 use super::discovery::served_version;
 use super::index::{Health, Index};
+use super::namespace_contents::NamespaceContents;
 use super::shared_reads::SharedReads;
 use super::shelf::Shelf;
 use super::{Reading, contents};
-use crate::model::{Fact, Listing, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, User};
+use crate::model::{Contents, Fact, Leads, Listing, Need, Object, Owner, OwnerId, Record, Resource, User};
 use crate::trackers::{Pick, Query, adapter, has_trackers};
 
 /// How many owners, objects and access reviews are read at once.
 const MAX_READS: usize = 32;
-/// How many Namespaces and CRDs have their contents listed at once.
+/// How many CRDs have their instances listed at once.
 const MAX_LISTINGS: usize = 4;
+/// For an owner that lists more than this, a call to see whether its records have changed is cheaper than reading them.
+const LARGE_OWNER: usize = 100;
 
 pub struct Live {
     api: Api,
     index: Arc<Index>,
+    catalog: Catalog,
+    namespaces: NamespaceContents,
     shared: SharedReads<Need, Result<Fact, String>>,
     reads: Semaphore,
     listings: Semaphore,
@@ -32,48 +38,68 @@ pub struct Live {
 impl Live {
     pub fn new(api: Api, index: Arc<Index>) -> Self {
         let (reads, listings) = (Semaphore::new(MAX_READS), Semaphore::new(MAX_LISTINGS));
-        Self { api, index, shared: SharedReads::default(), reads, listings }
+        let (catalog, namespaces) = (Catalog::new(api.clone()), NamespaceContents::new(api.clone()));
+        Self { api, index, catalog, namespaces, shared: SharedReads::default(), reads, listings }
     }
 
     pub async fn read(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
         // Boxed, or every request would carry the room for a read that few of them make.
-        self.shared.read(need, reading.asked, Box::pin(self.fetch(need, reading))).await
+        self.shared.visit(need).read(reading.asked, Box::pin(self.fetch(need, reading))).await
     }
 
     async fn fetch(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
-        let _permit = if matches!(need, Need::Contents(Listing::Namespace(_) | Listing::Instances(..))) {
-            &self.listings
-        } else {
-            &self.reads
-        }
-        .acquire()
-        .await;
+        let _permit = match need {
+            // Those take turns a list at a time, so that they can share them.
+            Need::Contents(Listing::Namespace(_)) => None,
+            Need::Contents(Listing::Instances(..)) => self.listings.acquire().await.ok(),
+            _ => self.reads.acquire().await.ok(),
+        };
         let fact = match need {
-            Need::Contents(listing) => {
-                return contents::read(&self.api, listing, reading).await.map(Arc::new).map(Fact::Contents);
-            }
+            Need::Contents(listing) => return self.contents(listing, reading).await.map(Arc::new).map(Fact::Contents),
             Need::Owners(id) => self.owners(id, reading).await.map(Fact::Owners),
-            Need::Object(resource, key) => {
-                self.object(resource, key).await.map(|object| Fact::Object(object.map(Arc::new)))
-            }
+            Need::Object(key) => self.catalog.object(key, reading.asked).await.map(|it| Fact::Object(it.map(Arc::new))),
             Need::MayOverride(user, guardrail) => self.may_override(user, guardrail).await.map(Fact::Allowed),
         };
         fact.map_err(|error| error.to_string())
     }
 
-    async fn owners(&self, id: &OwnerId, reading: Reading<'_>) -> Result<Vec<Arc<Owner>>, Error> {
-        let known = self.index.last_seen_owner(id);
-        let queries = adapter(id.tool).queries(id, known.as_deref());
-        let enabled = queries.iter().filter(|query| Shelf::Records(query.kind).is_enabled(reading.policy));
-        let records = try_join_all(enabled.map(|query| self.records(query)).collect::<Vec<_>>()).await?;
-        let mut owners = BTreeMap::new();
-        for record in records.into_iter().flatten().filter(|record| id.namespace.is_empty() || record.owner == *id) {
-            owners.entry(record.owner.clone()).or_insert_with(|| Owner::new(record.owner.clone())).put(record);
+    async fn contents(&self, listing: &Listing, reading: Reading<'_>) -> Result<Contents, String> {
+        let whole = |objects| Contents { objects, unread: 0 };
+        let listed = match listing {
+            Listing::Namespace(name) => Ok(whole(self.namespaces.read(name, &self.catalog, reading).await?)),
+            Listing::VolumeClaims(name) => {
+                contents::of_type(&self.api, &Resource::volume_claims(), name, listing).await.map(whole)
+            }
+            Listing::Instances(resource, _) if !resource.is_served() => return Err(contents::UNSERVED.into()),
+            Listing::Instances(resource, which) => {
+                contents::instances(&self.api, resource, *which, listing, reading).await
+            }
+        };
+        match listed {
+            // A CRD that was never established has no endpoint, and no instances.
+            Err(Error::NotFound) => Ok(Contents::default()),
+            listed => listed.map_err(|error| error.to_string()),
         }
-        Ok(owners.into_values().map(Arc::new).collect())
     }
 
-    async fn records(&self, query: &Query) -> Result<Vec<Arc<Record>>, Error> {
+    async fn owners(&self, id: &OwnerId, reading: Reading<'_>) -> Result<Vec<Arc<Owner>>, Error> {
+        let known = self.index.last_seen_owner(id);
+        let is_large = known.as_ref().is_some_and(|owner| owner.entries().nth(LARGE_OWNER).is_some());
+        let queries = adapter(id.tool).queries(id, known.as_deref());
+        let enabled = queries.iter().filter(|query| Shelf::Records(query.kind).is_enabled(reading.policy));
+        let records = try_join_all(enabled.map(|query| self.records(query, is_large)).collect::<Vec<_>>()).await?;
+        let is_meant =
+            |record: &Arc<Record>| (id.namespace.is_empty() || record.owner == *id) && self.index.is_local(record);
+        let mut owners = BTreeMap::new();
+        for record in records.into_iter().flatten().filter(is_meant) {
+            owners.entry(record.owner.clone()).or_insert_with(|| Owner::new(record.owner.clone())).put(record);
+        }
+        let reused =
+            |owner| known.clone().filter(|known| known.has_same_records(&owner)).unwrap_or_else(|| Arc::new(owner));
+        Ok(owners.into_values().map(reused).collect())
+    }
+
+    async fn records(&self, query: &Query, is_large: bool) -> Result<Vec<Arc<Record>>, Error> {
         let shelf = Shelf::Records(query.kind);
         let served = match self.index.health(shelf) {
             Health::Fresh => self.index.served_as(shelf),
@@ -84,32 +110,38 @@ impl Live {
             Health::Empty | Health::Stale => served_version(&self.api, query.kind).await?,
         };
         let Some(resource) = served else { return Ok(Vec::new()) };
-        match self.records_at(&resource, query).await {
-            Err(Error::NotFound) => Ok(Vec::new()),
-            records => records,
+        if is_large {
+            let versions = self.records_at(&resource, query, View::Metadata).await?;
+            if let Some(unchanged) = versions.into_iter().collect() {
+                return Ok(unchanged);
+            }
         }
+        Ok(self.records_at(&resource, query, View::Whole).await?.into_iter().flatten().collect())
     }
 
-    async fn records_at(&self, resource: &Resource, query: &Query) -> Result<Vec<Arc<Record>>, Error> {
-        let collection = Collection::new(resource.clone(), &query.namespace, View::Whole);
-        let mut records = Vec::new();
+    /// One item for each object. From its metadata alone, only a record that the index has as it is now can be told.
+    async fn records_at(
+        &self,
+        resource: &Resource,
+        query: &Query,
+        view: View,
+    ) -> Result<Vec<Option<Arc<Record>>>, Error> {
+        let (collection, mut records) = (Collection::new(resource.clone(), &query.namespace, view), Vec::new());
         let mut keep = |json: &str| {
             let Ok(object) = Object::parse(query.kind.group, query.kind.kind, json) else { return };
             let unchanged = self.index.unchanged_record(Shelf::Records(query.kind), &object);
-            records.extend(unchanged.or_else(|| query.kind.read(&object, json).map(Arc::new)));
+            let read = || query.kind.read(&object, json).map(Arc::new);
+            records.push(if view == View::Whole { unchanged.or_else(read) } else { unchanged });
         };
         match &query.pick {
-            Pick::Name(name) => keep(&self.api.get(&collection, name).await?.ok_or(Error::NotFound)?),
+            Pick::Name(name) => self.api.get(&collection, name).await?.as_deref().into_iter().for_each(&mut keep),
             // Unpaged, so that the API server answers from its cache once that has caught up.
-            Pick::Labels(selector) => drop(self.api.list(&collection.matching(selector), 0, keep).await?),
+            Pick::Labels(selector) => match self.api.list(&collection.matching(selector), 0, keep).await {
+                Ok(_) | Err(Error::NotFound) => {}
+                Err(error) => return Err(error),
+            },
         }
         Ok(records)
-    }
-
-    async fn object(&self, resource: &Resource, key: &ObjectKey) -> Result<Option<Object>, Error> {
-        let collection = Collection::new(resource.clone(), key.namespace(), contents::view_of(resource));
-        let json = self.api.get(&collection, key.name()).await?;
-        json.map(|json| Object::parse(&resource.group, &resource.kind, &json).map_err(Error::Malformed)).transpose()
     }
 
     async fn may_override(&self, user: &User, guardrail: &str) -> Result<bool, Error> {

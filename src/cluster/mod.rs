@@ -1,13 +1,18 @@
 //! The sources of facts: a watched index, live reads, and files.
 
 mod api;
+mod api_services;
+mod catalog;
 mod contents;
+mod dependents;
 mod discovery;
 mod events;
 mod files;
 mod index;
 mod list;
 mod live;
+mod namespace_contents;
+mod owners;
 mod reply;
 mod shared_reads;
 mod shelf;

@@ -17,29 +17,34 @@ impl<K, V> Default for SharedReads<K, V> {
     }
 }
 
-/// Forgets the slot when its last caller leaves, cancelled or not.
-struct Visit<'a, K: Hash + Eq, V> {
+/// A caller's interest in one key. The last read is forgotten when its last visitor leaves, cancelled or not.
+pub struct Visit<'a, K: Hash + Eq, V> {
     reads: &'a SharedReads<K, V>,
     key: &'a K,
-    slot: Option<Slot<V>>,
+    slot: Slot<V>,
 }
 
 impl<K: Hash + Eq, V> Drop for Visit<'_, K, V> {
     fn drop(&mut self) {
         let mut slots = self.reads.0.lock();
-        self.slot = None;
+        // Let go under the lock, or two who leave at once would each count the other.
+        self.slot = Slot::default();
         if slots.get(self.key).is_some_and(|slot| Arc::strong_count(slot) == 1) {
             slots.remove(self.key);
         }
     }
 }
 
-impl<K: Hash + Eq + Clone, V: Clone> SharedReads<K, V> {
+impl<K: Hash + Eq + Clone, V> SharedReads<K, V> {
+    pub fn visit<'a>(&'a self, key: &'a K) -> Visit<'a, K, V> {
+        Visit { reads: self, key, slot: self.0.lock().entry(key.clone()).or_default().clone() }
+    }
+}
+
+impl<K: Hash + Eq, V: Clone> Visit<'_, K, V> {
     /// At most one read of a key runs at a time. All who arrive meanwhile share the next.
-    pub async fn read(&self, key: &K, arrived: Instant, read: impl Future<Output = V>) -> V {
-        let mut visit = Visit { reads: self, key, slot: None };
-        let slot = visit.slot.insert(self.0.lock().entry(key.clone()).or_default().clone());
-        let mut last = slot.lock().await;
+    pub async fn read(&self, arrived: Instant, read: impl Future<Output = V>) -> V {
+        let mut last = self.slot.lock().await;
         if let Some((_, value)) = last.as_ref().filter(|(began, _)| *began > arrived) {
             return value.clone();
         }
@@ -64,7 +69,7 @@ mod tests {
                 tokio::task::yield_now().await;
                 count.fetch_add(1, Ordering::Relaxed) + 1
             };
-            reads.read(&"key", Instant::now(), read).await
+            reads.visit(&"key").read(Instant::now(), read).await
         };
         let answers = join_all((0..20).map(|_| caller())).await;
         assert_eq!(answers, [vec![1], vec![2; 19]].concat());

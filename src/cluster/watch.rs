@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::api::{Api, Collection, Error, View};
+use super::dependents::Ancestors;
 use super::discovery::served_version;
 use super::events::{Event, SILENCE};
 use super::index::{Health, Index};
@@ -37,11 +38,27 @@ pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy) -> Vec<St
         };
         listed.map_err(|error| format!("cannot list {}: {}", follower.name(), error.in_detail()))
     };
-    join_all(Shelf::all().map(fill)).await.into_iter().filter_map(Result::err).collect()
+    index.set_policy(Arc::new(policy.clone()));
+    let outcomes = join_all(Shelf::all().map(fill)).await;
+    // What cannot be read here cannot be read for the question either, and its answer then says so.
+    drop(Ancestors::new(api, index).read().await);
+    Shelf::all()
+        .zip(outcomes)
+        .filter(|(shelf, _)| !shelf.is_optional())
+        .filter_map(|(_, outcome)| outcome.err())
+        .collect()
 }
 
 /// Starts the tasks that keep the index filled, and that start and stop as the policy switches tools on and off.
 pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<Policy>>) {
+    tokio::spawn(Ancestors::new(api, index).follow());
+    let (followed, mut changes) = (index.clone(), policy.clone());
+    followed.set_policy(changes.borrow_and_update().clone());
+    tokio::spawn(async move {
+        while changes.changed().await.is_ok() {
+            followed.set_policy(changes.borrow_and_update().clone());
+        }
+    });
     for shelf in Shelf::all() {
         let (follower, mut policy) = (Follower { api: api.clone(), index: index.clone(), shelf }, policy.clone());
         tokio::spawn(async move {
@@ -72,10 +89,10 @@ struct Follower {
 
 impl Follower {
     fn name(&self) -> String {
-        match self.shelf {
-            Shelf::Namespaces => "namespaces".into(),
-            Shelf::Records(kind) if kind.group.is_empty() => format!("{} of {}", kind.plural, kind.tool.id()),
-            Shelf::Records(kind) => format!("{}.{}", kind.plural, kind.group),
+        match self.shelf.built_in() {
+            Ok(resource) => resource.plural,
+            Err(kind) if kind.group.is_empty() => format!("{} of {}", kind.plural, kind.tool.id()),
+            Err(kind) => format!("{}.{}", kind.plural, kind.group),
         }
     }
 
@@ -118,9 +135,9 @@ impl Follower {
 
     /// Lists the shelf. Returns where to watch from, or `None` if its tool is not installed.
     async fn fill(&self) -> Result<Option<(Collection, String)>, Error> {
-        let collection = match self.shelf {
-            Shelf::Namespaces => Some(Collection::new(Resource::namespaces(), "", View::Metadata)),
-            Shelf::Records(kind) => {
+        let collection = match self.shelf.built_in() {
+            Ok(resource) => Some(Collection::new(resource, "", View::Metadata)),
+            Err(kind) => {
                 let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| Error::silent())??;
                 served.map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector))
             }

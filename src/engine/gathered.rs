@@ -1,6 +1,6 @@
 //! The facts that have been read for one question.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 use futures::future::join_all;
@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Terms;
 use crate::cluster::{Reading, Source};
-use crate::model::{Fact, Facts, Gap, Known, Need, ObjectKey, OwnerId, Resource};
+use crate::model::{Fact, Facts, Gap, Known, Leads, Need};
 
 /// The most owners that one question reads live. For any more, a fresh index answers.
 const MAX_LIVE_OWNERS: usize = 256;
@@ -19,20 +19,40 @@ pub struct Gathered<'a> {
     known: HashMap<Need, Known<Fact>>,
     needs: RefCell<HashSet<Need>>,
     live_owners: usize,
+    /// The question has said that the index must not answer it.
+    must_be_live: Cell<bool>,
+    fell_back: bool,
 }
 
 impl<'a> Gathered<'a> {
     pub fn new(source: &'a Source, terms: Terms<'a>) -> Self {
         let asked = Instant::now();
         let reading = Reading { policy: terms.policy, asked, deadline: asked + terms.deadline };
-        Self { source, reading, known: HashMap::new(), needs: RefCell::default(), live_owners: 0 }
+        let (known, needs, live_owners, must_be_live, fell_back) = Default::default();
+        Self { source, reading, known, needs, live_owners, must_be_live, fell_back }
     }
 
-    pub fn take_needs(&mut self) -> HashSet<Need> {
-        self.needs.take()
+    /// Runs `question` until it asks for no fact that it has not had. Past the deadline no read waits, so it does end.
+    pub async fn answer<T>(&mut self, question: impl Fn(&dyn Facts) -> T) -> T {
+        loop {
+            let needs = {
+                let answer = question(self);
+                let needs = self.needs.take();
+                if needs.is_empty() {
+                    return answer;
+                }
+                needs
+            };
+            self.meet(needs).await;
+        }
     }
 
-    pub async fn meet(&mut self, needs: HashSet<Need>) {
+    /// Whether the index has stood in for an owner whose live read failed.
+    pub fn fell_back_on_the_index(&self) -> bool {
+        self.fell_back
+    }
+
+    async fn meet(&mut self, needs: HashSet<Need>) {
         let (source, reading) = (self.source, self.reading);
         let mut reads = Vec::with_capacity(needs.len());
         for need in needs {
@@ -41,51 +61,49 @@ impl<'a> Gathered<'a> {
             let cached =
                 (is_owner && self.live_owners > MAX_LIVE_OWNERS).then(|| source.index().get(need.clone()).ok());
             reads.push(async move {
+                let late = || Err("the API server did not answer in time".to_owned());
                 let fact = match cached.flatten() {
                     Some(fact) => Ok(fact),
-                    None => read(source, &need, reading).await,
+                    None => timeout_at(reading.deadline, source.read(&need, reading)).await.unwrap_or_else(|_| late()),
                 };
                 (need, fact)
             });
         }
-        self.known.extend(join_all(reads).await);
+        for (need, fact) in join_all(reads).await {
+            let unreadable = |cause| Gap::Unreadable(format!("{} could not be read: {cause}", describe(&need)));
+            let fact = fact.or_else(|cause| self.stand_in(&need).ok_or_else(|| unreadable(cause)));
+            self.known.insert(need, fact);
+        }
     }
-}
 
-async fn read(source: &Source, need: &Need, reading: Reading<'_>) -> Known<Fact> {
-    let late = || Err("the API server did not answer in time".to_owned());
-    let fact = timeout_at(reading.deadline, source.read(need, reading)).await.unwrap_or_else(|_| late());
-    fact.or_else(|cause| {
-        // An old answer beats none for a Namespace, whose labels only ever narrow a finding down.
-        let last_seen = match need {
-            Need::Object(_, key) => source.index().last_seen_namespace(key),
+    /// What the index knows of a fact that could not be read.
+    fn stand_in(&mut self, need: &Need) -> Option<Fact> {
+        let index = self.source.index();
+        match need {
+            // A watch takes no seat in the API server's queues. So while reads wait behind the very deletes that they
+            // are to judge, a fresh index goes on learning, and by now it has most likely seen the sender's intent.
+            Need::Owners(_) if !self.must_be_live.get() => {
+                index.get(need.clone()).ok().inspect(|_| self.fell_back = true)
+            }
+            // An old answer beats none for a Namespace, whose labels only ever narrow a finding down.
+            Need::Object(key) => index.last_seen_namespace(key).map(|namespace| Fact::Object(Some(namespace))),
             _ => None,
-        };
-        let unreadable = || Gap::Unreadable(format!("{} could not be read: {cause}", describe(need)));
-        last_seen.map(|namespace| Fact::Object(Some(namespace))).ok_or_else(unreadable)
-    })
+        }
+    }
 }
 
 fn describe(need: &Need) -> String {
     match need {
         Need::Owners(owner) => format!("the records of {owner}"),
-        Need::Object(_, key) => key.to_string(),
+        Need::Object(key) => key.to_string(),
         Need::Contents(_) => "what it holds".into(),
         Need::MayOverride(..) => "the requester's right to override".into(),
     }
 }
 
 impl Facts for Gathered<'_> {
-    fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
-        self.source.index().listers(key)
-    }
-
-    fn listed(&self, resource: &Resource) -> Vec<ObjectKey> {
-        self.source.index().listed(resource)
-    }
-
-    fn anchored_at(&self, key: &ObjectKey) -> Option<OwnerId> {
-        self.source.index().anchored_at(key)
+    fn leads(&self) -> &dyn Leads {
+        self.source.index()
     }
 
     fn get(&self, need: Need) -> Known<Fact> {
@@ -96,6 +114,7 @@ impl Facts for Gathered<'_> {
     }
 
     fn require_live(&self) -> Known<()> {
+        self.must_be_live.set(true);
         Ok(())
     }
 }

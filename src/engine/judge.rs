@@ -1,5 +1,6 @@
 //! From a request and facts to a decision: what is always allowed, then the rules, then the policy. No I/O.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 
 use jiff::Timestamp;
@@ -11,27 +12,35 @@ use crate::rules::{self, Case};
 use crate::text::{plain, prose};
 use crate::trackers::is_tracker;
 
-/// `None` while a fact is pending.
-pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timestamp) -> Option<Decision> {
-    let object = &request.object;
+/// What a pending fact is reported as, should the decision be used before the fact has come.
+const UNREAD: &str = "a fact was not read";
+
+pub struct Judgement {
+    /// Each pending fact counts in it as unreadable, so it never allows more than the facts show.
+    pub decision: Decision,
+    /// No fact is pending.
+    pub is_final: bool,
+}
+
+pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timestamp) -> Judgement {
+    let (object, allowed) = (&request.object, || Judgement { decision: Decision::default(), is_final: true });
     if object.is_terminating() || object.key.is_never_intercepted() || request.user.is_namespace_controller() {
-        return Some(Decision::default());
+        return allowed();
     }
     // An unreadable namespace counts as an ordinary one: a finding that the request alone proves stands.
     let enclosing = facts.namespace(object.key.namespace());
     let namespace =
         if object.key.is_namespace() { Some(object) } else { enclosing.as_ref().ok().and_then(Option::as_deref) };
     if namespace.is_some_and(Object::is_terminating) {
-        return Some(Decision::default());
+        return allowed();
     }
     let is_routine = request.user.is_control_plane() || namespace.is_some_and(Object::is_ephemeral_namespace);
-    let bench = Bench { request, facts, policy, namespace, is_routine };
+    let bench = Bench { request, facts, policy, namespace, is_routine, is_pending: Cell::new(false) };
 
-    let findings = bench.findings(now)?;
-    if !findings.is_empty() && matches!(enclosing, Err(Gap::Pending)) {
-        return None;
-    }
-    bench.decide(findings, now)
+    let findings = bench.findings(now);
+    let awaits_namespace = !findings.is_empty() && matches!(enclosing, Err(Gap::Pending));
+    let decision = bench.decide(findings, now);
+    Judgement { decision, is_final: !awaits_namespace && !bench.is_pending.get() }
 }
 
 struct Bench<'a> {
@@ -40,6 +49,7 @@ struct Bench<'a> {
     policy: &'a Policy,
     namespace: Option<&'a Object>,
     is_routine: bool,
+    is_pending: Cell<bool>,
 }
 
 impl Bench<'_> {
@@ -49,17 +59,26 @@ impl Bench<'_> {
         self.policy.action(finding, self.request, self.namespace).min(cap)
     }
 
-    fn findings(&self, now: Timestamp) -> Option<Vec<(Finding, Action)>> {
+    fn cause(&self, gap: Gap) -> String {
+        match gap {
+            Gap::Unreadable(why) => why,
+            Gap::Pending => {
+                self.is_pending.set(true);
+                UNREAD.into()
+            }
+        }
+    }
+
+    /// Every rule runs, also after one has met a pending fact, so that all their needs are met in one round.
+    fn findings(&self, now: Timestamp) -> Vec<(Finding, Action)> {
         let case = Case::new(self.request, self.facts, self.policy, now);
-        let (mut findings, mut gaps, mut is_pending) = (Vec::new(), Vec::new(), false);
+        let (mut findings, mut gaps) = (Vec::new(), Vec::new());
         for (rule, check) in rules::for_request(self.request, self.is_routine) {
             match if self.policy.disables(*rule) { Ok(None) } else { check(&case) } {
                 Ok(finding) => findings.extend(finding.map(|finding| (self.action(&finding), finding))),
-                Err(Gap::Unreadable(why)) => {
-                    gaps.push((self.action(&Finding::new(*rule, String::new(), String::new())), why));
+                Err(gap) => {
+                    gaps.push((self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap)))
                 }
-                // The other rules still run, so that all their needs are met in one round.
-                Err(Gap::Pending) => is_pending = true,
             }
         }
         if !findings.iter().any(|(action, _)| *action == Action::Deny) {
@@ -67,7 +86,7 @@ impl Bench<'_> {
             findings.extend(gravest.map(|(action, why)| self.lack_of_evidence(action, &why)));
         }
         let enabled = findings.into_iter().filter(|(action, _)| *action != Action::Disabled);
-        (!is_pending).then(|| enabled.map(|(action, finding)| (finding, action)).collect())
+        enabled.map(|(action, finding)| (finding, action)).collect()
     }
 
     /// Not knowing is never treated more harshly than the worst that the rule could have found.
@@ -91,13 +110,13 @@ impl Bench<'_> {
         (self.action(&finding).min(cap), finding)
     }
 
-    fn decide(&self, findings: Vec<(Finding, Action)>, now: Timestamp) -> Option<Decision> {
+    fn decide(&self, findings: Vec<(Finding, Action)>, now: Timestamp) -> Decision {
         let written = self.request.written_override();
         let flaw = written.as_ref().and_then(|written| written.flaw(now));
         let reason = written.filter(|_| flaw.is_none()).map(|valid| valid.reason);
         let mut rulings = Vec::with_capacity(findings.len());
         for (mut finding, enforced) in findings {
-            let flaw = if reason.is_some() { self.guardrail_flaw(&finding)? } else { flaw.map(Into::into) };
+            let flaw = if reason.is_some() { self.guardrail_flaw(&finding) } else { flaw.map(Into::into) };
             let verdict = match enforced.min(self.policy.mode.cap()) {
                 _ if reason.is_some() && flaw.is_none() => Verdict::Override,
                 Action::Deny => Verdict::Deny,
@@ -115,22 +134,20 @@ impl Bench<'_> {
             rulings.push(Ruling { finding, verdict: Verdict::Override, enforced: Action::Audit });
         }
         rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
-        Some(Decision { rulings, override_reason: reason })
+        Decision { rulings, override_reason: reason, is_provisional: false }
     }
 
-    /// Why a valid override does not lift this finding, if it does not. The outer `None` is a pending fact.
-    #[expect(clippy::option_option, reason = "pending, as everywhere in this file, or an optional flaw")]
-    fn guardrail_flaw(&self, finding: &Finding) -> Option<Option<String>> {
+    /// Why a valid override does not lift this finding, if it does not.
+    fn guardrail_flaw(&self, finding: &Finding) -> Option<String> {
         let user = &self.request.user;
         for name in &finding.guardrails {
             let cause = match self.facts.may_override(user, name) {
                 Ok(true) => continue,
                 Ok(false) => format!("{} lacks the verb override on guardrails.gcguard.dev/{name}", prose(&user.name)),
-                Err(Gap::Unreadable(why)) => why,
-                Err(Gap::Pending) => return None,
+                Err(gap) => self.cause(gap),
             };
-            return Some(Some(format!("does not lift the guardrail, because {cause}")));
+            return Some(format!("does not lift the guardrail, because {cause}"));
         }
-        Some(None)
+        None
     }
 }

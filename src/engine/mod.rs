@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use self::gathered::Gathered;
-use crate::claims::Claims;
+use self::judge::judge;
+use crate::claims::{Ledger, Senders, Survey};
 use crate::cluster::Source;
-use crate::model::{Claim, Decision, Facts, Finding, Known, Request, RuleId, Verdict};
+use crate::model::{Claim, Decision, Facts, Finding, Known, Request, RuleId, Ruling, Verdict};
 use crate::policy::Policy;
-use crate::rules::Case;
 
 /// How long a parent is given to finish the deletes that it has begun.
 const TEARDOWN_PAUSE: Duration = Duration::from_secs(1);
@@ -44,53 +44,69 @@ impl Engine {
         &self.source
     }
 
-    /// The cache may allow a request. Every finding is judged again on live reads, since the tool wrote its intent
+    /// The index may allow a request. Every finding is judged again on live reads, since the tool wrote its intent
     /// milliseconds before it asked, and the watch may not have that yet.
     pub async fn decide(&self, request: &Request, terms: Terms<'_>) -> Decision {
-        let judge = |facts: &dyn Facts| judge::judge(request, facts, terms.policy, terms.now);
-        if let Some(decision) = judge(self.source.index()).filter(|decision| decision.rulings.is_empty()) {
-            return decision;
+        let cached = judge(request, self.source.index(), terms.policy, terms.now);
+        if cached.is_final && cached.decision.rulings.iter().all(is_not_worth_confirming) {
+            return cached.decision;
         }
         let start = Instant::now();
-        let decision = self.gather(terms, judge).await.unwrap_or_default();
+        let decision = self.decide_live(request, terms).await;
         let pause = TEARDOWN_PAUSE.min(terms.deadline / 4);
         if !may_have_outrun_a_teardown(request, &decision) || start.elapsed() > pause {
             return decision;
         }
         tokio::time::sleep(pause).await;
         let terms = Terms { deadline: terms.deadline.saturating_sub(start.elapsed()), ..terms };
-        self.gather(terms, judge).await.filter(|second| second.denial().is_none()).unwrap_or(decision)
+        let second = self.decide_live(request, terms).await;
+        if second.denial().is_none() { second } else { decision }
+    }
+
+    async fn decide_live(&self, request: &Request, terms: Terms<'_>) -> Decision {
+        let mut facts = Gathered::new(&self.source, terms);
+        let mut decision = facts.answer(|facts| judge(request, facts, terms.policy, terms.now).decision).await;
+        if facts.fell_back_on_the_index() && decision.with_verdict(Verdict::Deny).all(may_be_outdated) {
+            for ruling in decision.rulings.iter_mut().filter(|ruling| ruling.verdict == Verdict::Deny) {
+                ruling.finding.summary.push_str(" The API server did not confirm that, so try again.");
+                decision.is_provisional = true;
+            }
+        }
+        decision
     }
 
     /// The claims on the request's object, from live reads.
-    pub async fn claims(&self, request: &Request, terms: Terms<'_>) -> Known<Claims> {
-        self.gather(terms, |facts| Case::new(request, facts, terms.policy, terms.now).claims().cloned()).await
+    pub async fn claims(&self, request: &Request, terms: Terms<'_>) -> Known<Survey> {
+        let survey = |facts: &dyn Facts| {
+            Ledger::new(facts, terms.policy, terms.now).survey(&request.object, Senders::Anyone(request))
+        };
+        self.gather(terms, survey).await
     }
 
-    /// Runs `question` until it asks for no fact that it has not had. Past the deadline every need is answered as
-    /// unreadable, so it does end.
+    /// The answer to a question about the facts, from live reads.
     pub async fn gather<T>(&self, terms: Terms<'_>, question: impl Fn(&dyn Facts) -> T) -> T {
-        let mut facts = Gathered::new(&self.source, terms);
-        loop {
-            let needs = {
-                let answer = question(&facts);
-                let needs = facts.take_needs();
-                if needs.is_empty() {
-                    return answer;
-                }
-                needs
-            };
-            facts.meet(needs).await;
-        }
+        Gathered::new(&self.source, terms).answer(question).await
     }
+}
+
+/// `mass-prune` finds the very intent that a live read would look for, and finds it on each delete of a large prune.
+fn is_not_worth_confirming(ruling: &Ruling) -> bool {
+    ruling.finding.rule == RuleId::MassPrune && ruling.verdict != Verdict::Deny
+}
+
+/// Whether one write that the watch has yet to bring, the sender's own, could undo the finding. When one owner is seen
+/// dropping what another wants, that write has come.
+fn may_be_outdated(finding: &Finding) -> bool {
+    finding.rule == RuleId::MassPrune || (finding.has_claim(Claim::Wanted) && !finding.has_claim(Claim::Dropping))
 }
 
 /// A parent deletes its children one by one, and the first one's controller may get to a Namespace or CRD before the
 /// parent has got to what is in it. No record shows that yet, so only a second look tells it from a real loss.
 fn may_have_outrun_a_teardown(request: &Request, decision: &Decision) -> bool {
     let is_contested_container = |finding: &Finding| {
-        let has = |claim| finding.owners.iter().any(|owner| owner.claim == claim);
-        matches!(finding.rule, RuleId::NamespaceInUse | RuleId::CrdInUse) && has(Claim::Dropping) && has(Claim::Wanted)
+        matches!(finding.rule, RuleId::NamespaceInUse | RuleId::CrdInUse)
+            && finding.has_claim(Claim::Dropping)
+            && finding.has_claim(Claim::Wanted)
     };
     request.user.service_account().is_some() && decision.with_verdict(Verdict::Deny).any(is_contested_container)
 }

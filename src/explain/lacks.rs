@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::cluster::{Files, Index};
-use crate::model::{Detail, Facts, Object, ObjectKey, OwnerId, Resource, Tool};
+use crate::model::{Detail, Leads, Object, ObjectKey, OwnerId, Tool};
 use crate::policy::Policy;
 use crate::text::{first_few, plain, prose};
-use crate::trackers::{adapter, is_tracker};
+use crate::trackers::{Role, adapter, is_tracker};
 
 /// Sentences about what is missing for a verdict on `objects`.
 pub fn lacks<'a>(
@@ -20,7 +20,7 @@ pub fn lacks<'a>(
         *has_managers.get_or_insert(false) |= !object.meta.managed_fields.is_empty();
         owners.extend(unrecorded_owners(object, index, policy));
         if let Detail::BoundTo { volume } = &object.detail {
-            volumes.extend(Some(Resource::volumes().key("", volume)).filter(|key| files.get(key).is_none()));
+            volumes.extend(Some(ObjectKey::of_volume(volume)).filter(|key| files.get(key).is_none()));
         }
     }
     let mut notes: Vec<String> =
@@ -53,9 +53,11 @@ pub fn lacks<'a>(
 }
 
 fn record_types(tool: Tool) -> impl Iterator<Item = String> {
-    adapter(tool).record_kinds().iter().map(|kind| match (kind.group, kind.selector) {
-        ("", selector) => format!("{} labelled {}", kind.plural, selector.split(',').next().unwrap_or_default()),
-        (group, _) => format!("{}.{group}", kind.plural),
+    adapter(tool).record_kinds().iter().filter(|kind| kind.role != Role::Setting).map(|kind| {
+        match (kind.group, kind.selector) {
+            ("", selector) => format!("{} labelled {}", kind.plural, selector.split(',').next().unwrap_or_default()),
+            (group, _) => format!("{}.{group}", kind.plural),
+        }
     })
 }
 

@@ -1,9 +1,7 @@
 //! What `gcguard explain` shows beside the engine's verdict. Nothing here decides anything.
 
-mod fallout;
 mod lacks;
 mod owners;
 
-pub use self::fallout::{Fallout, fallout};
 pub use self::lacks::lacks;
 pub use self::owners::{Holder, holders};

@@ -63,7 +63,7 @@ impl Climber<'_> {
         }
         let below = [below, &[&object.key]].concat();
         let above = |parent: &Object| self.above(parent, Senders::Nobody, &below);
-        let claims = self.ledger.claims(object, senders).unwrap_or_default();
+        let claims = self.ledger.survey(object, senders).unwrap_or_default();
         let mut holders = Vec::new();
         for stake in &claims.stakes {
             holders.push(Holder {
@@ -78,10 +78,8 @@ impl Climber<'_> {
         }
         for reference in &object.meta.owner_references {
             let entry = reference.key(object.key.namespace());
-            let place = self.types.place(&entry);
-            let parent = place.as_ref().map(|(it, key)| self.facts.object((*it).clone(), key.namespace(), key.name()));
-            let parent = parent.and_then(|parent| parent.ok().flatten()).filter(|it| it.meta.uid == reference.uid);
-            let title = place.map_or(entry, |(_, key)| key).to_string();
+            let parent = self.facts.object(&entry).ok().flatten().filter(|it| it.meta.uid == reference.uid);
+            let title = self.types.place(&entry).map_or(entry, |(_, key)| key).to_string();
             let owners = parent.as_deref().map(above).unwrap_or_default();
             holders.push(Holder { owners, ..Holder::new(title, "reference", "named in an owner reference") });
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Object, ObjectKey, Owner, OwnerId, Request, Resource, User};
+use super::{Object, ObjectKey, Owner, OwnerId, OwnerReference, Record, Request, Resource, Settings, User};
 
 pub type Known<T> = Result<T, Gap>;
 
@@ -18,7 +18,8 @@ pub enum Gap {
 pub enum Need {
     /// An owner's records. With an empty namespace, the name is an id to search for, and several owners may answer.
     Owners(OwnerId),
-    Object(Resource, ObjectKey),
+    /// At whichever version the cluster serves. The key may give a cluster-scoped object a namespace, as records do.
+    Object(ObjectKey),
     Contents(Listing),
     /// Whether RBAC lets this user override the guardrail of this name.
     MayOverride(User, String),
@@ -61,8 +62,7 @@ impl Listing {
 
 #[derive(Default)]
 pub struct Contents {
-    /// In the order of their keys.
-    pub objects: Vec<Object>,
+    pub objects: Vec<Arc<Object>>,
     /// How many more there are, at most, that a long list was cut short of.
     pub unread: usize,
 }
@@ -75,15 +75,35 @@ pub enum Fact {
     Allowed(bool),
 }
 
-pub trait Facts {
-    /// The owners whose records listed this key when last seen. A lead, not a claim.
+/// What the index has last seen. It says where to look, and proves nothing.
+pub trait Leads {
+    /// The owners whose records list this key.
     fn listers(&self, key: &ObjectKey) -> Vec<OwnerId>;
 
-    /// The keys of this type that any record listed when last seen.
+    /// The keys of this type that any record lists.
     fn listed(&self, resource: &Resource) -> Vec<ObjectKey>;
 
-    /// The owner that the object with this key stood for when last seen.
-    fn anchored_at(&self, key: &ObjectKey) -> Option<OwnerId>;
+    /// The owner that the object with this key stands for.
+    fn anchored_at(&self, key: &ObjectKey) -> Option<Arc<Owner>>;
+
+    /// The objects that stand for an owner.
+    fn anchors(&self) -> Vec<ObjectKey>;
+
+    /// Those with an owner reference to this key, if they are PVCs, CRDs, Namespaces or anchors, or own one in turn.
+    fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey>;
+
+    /// The keys that start so, and have such dependents.
+    fn with_dependents(&self, prefix: &str) -> Vec<ObjectKey>;
+
+    /// The tools' own configuration.
+    fn settings(&self) -> Arc<Settings>;
+
+    /// Whether a record is about this cluster, and not about one that its tool deploys to from here.
+    fn is_local(&self, record: &Record) -> bool;
+}
+
+pub trait Facts {
+    fn leads(&self) -> &dyn Leads;
 
     fn get(&self, need: Need) -> Known<Fact>;
 
@@ -105,9 +125,11 @@ impl dyn Facts + '_ {
     /// counts over the stored one.
     pub fn owner_behind(&self, key: &ObjectKey, request: &Request) -> Known<Option<Owner>> {
         let own = request.record.as_ref().filter(|record| record.key == *key);
-        let Some(id) = own.map(|record| record.owner.clone()).or_else(|| self.anchored_at(key)) else {
+        if own.is_some_and(|record| !self.leads().is_local(record)) {
             return Ok(None);
-        };
+        }
+        let last_seen = || self.leads().anchored_at(key).map(|owner| owner.id.clone());
+        let Some(id) = own.map(|record| record.owner.clone()).or_else(last_seen) else { return Ok(None) };
         let mut owner = self.owners(&id)?.first().map_or_else(|| Owner::new(id), |owner| Owner::clone(owner));
         if let Some(record) = own {
             owner.put(record.clone());
@@ -115,14 +137,19 @@ impl dyn Facts + '_ {
         Ok(Some(owner))
     }
 
-    pub fn object(&self, resource: Resource, namespace: &str, name: &str) -> Known<Option<Arc<Object>>> {
-        let key = resource.key(namespace, name);
-        let Fact::Object(object) = self.get(Need::Object(resource, key))? else { return mismatch() };
+    pub fn object(&self, key: &ObjectKey) -> Known<Option<Arc<Object>>> {
+        let Fact::Object(object) = self.get(Need::Object(key.clone()))? else { return mismatch() };
         Ok(object)
     }
 
+    /// The object that an owner reference of `dependent` names, unless it has gone or is terminating.
+    pub fn referent(&self, dependent: &Object, reference: &OwnerReference) -> Known<Option<Arc<Object>>> {
+        let named = self.object(&reference.key(dependent.key.namespace()))?;
+        Ok(named.filter(|object| object.meta.uid == reference.uid && !object.is_terminating()))
+    }
+
     pub fn namespace(&self, name: &str) -> Known<Option<Arc<Object>>> {
-        if name.is_empty() { Ok(None) } else { self.object(Resource::namespaces(), "", name) }
+        if name.is_empty() { Ok(None) } else { self.object(&ObjectKey::of_namespace(name)) }
     }
 
     pub fn contents(&self, listing: Listing) -> Known<Arc<Contents>> {

@@ -77,6 +77,10 @@ impl Finding {
         Self { proof: if weak { Proof::Weak } else { self.proof }, ..self }
     }
 
+    pub fn has_claim(&self, claim: Claim) -> bool {
+        self.owners.iter().any(|owner| owner.claim == claim)
+    }
+
     pub fn message(&self) -> String {
         format!("{} {}", self.warning(), self.remedy).trim_end().into()
     }
@@ -101,6 +105,8 @@ pub struct Decision {
     pub rulings: Vec<Ruling>,
     /// The reason given by the valid override on the object.
     pub override_reason: Option<String>,
+    /// The denial rests on records that could not be confirmed, so the client is asked to send the request again.
+    pub is_provisional: bool,
 }
 
 impl Decision {

@@ -62,6 +62,10 @@ impl ObjectKey {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    pub fn of_volume(name: &str) -> Self {
+        Resource::volumes().key("", name)
+    }
+
     pub fn is_volume_claim(&self) -> bool {
         self.is("", "PersistentVolumeClaim")
     }
@@ -145,6 +149,15 @@ impl Resource {
 
     pub fn volume_claims() -> Self {
         Self::new("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+    }
+
+    pub fn crds() -> Self {
+        Self::new("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
+    }
+
+    /// A CRD can serve no version. What is stored under it then cannot be listed, and goes with it all the same.
+    pub fn is_served(&self) -> bool {
+        !self.version.is_empty()
     }
 
     pub fn key(&self, namespace: &str, name: &str) -> ObjectKey {

@@ -12,12 +12,12 @@ mod request;
 mod rule_id;
 mod user;
 
-pub use facts::{Contents, Fact, Facts, Gap, Instances, Known, Listing, Need};
+pub use facts::{Contents, Fact, Facts, Gap, Instances, Known, Leads, Listing, Need};
 pub use finding::{Action, Decision, Finding, OwnerClaim, Proof, Ruling, Verdict};
 pub use key::{ObjectKey, Resource};
-pub use object::{Detail, Labels, Object};
+pub use object::{Detail, Labels, Object, OwnerReference};
 pub use overrides::{End, Override};
-pub use owner::{Claim, Entry, EntryState, Owner, OwnerId, Record, Tool};
+pub use owner::{Claim, Entry, EntryState, Owner, OwnerId, Record, Settings, Shrinkage, Tool};
 pub use request::{Operation, Request};
 pub use rule_id::RuleId;
 pub use user::User;

@@ -69,7 +69,7 @@ pub enum Detail {
     BoundTo { volume: String },
     /// A PersistentVolume whose storage is wiped when its claim goes.
     Reclaimed,
-    /// A CRD that serves a version.
+    /// A CRD.
     Defines(Box<Resource>),
 }
 
@@ -118,6 +118,11 @@ impl Object {
         self.meta.owner_references.iter().any(|owner| owner.controller == Some(true))
     }
 
+    /// The keys that its owner references name.
+    pub fn parents(&self) -> Vec<ObjectKey> {
+        self.meta.owner_references.iter().map(|reference| reference.key(self.key.namespace())).collect()
+    }
+
     /// Endpoints and EndpointSlices inherit every label of their Service.
     pub fn inherits_labels(&self) -> bool {
         self.key.is("", "Endpoints") || self.key.is("discovery.k8s.io", "EndpointSlice")
@@ -131,13 +136,14 @@ impl Object {
         self.label(names::EPHEMERAL) == Some("true") && self.key.is_namespace()
     }
 
-    /// A copy small enough to keep in the index, with all labels and only the annotations that `keep` picks.
+    /// A copy small enough to keep in the index, with its owner references, all labels and only the annotations that `keep` picks.
     pub fn trimmed(&self, keep: impl Fn(&str) -> bool) -> Self {
         let kept = self.meta.annotations.iter().filter(|(key, _)| keep(key));
         let meta = Meta {
             uid: self.meta.uid.clone(),
             deletion_timestamp: self.meta.deletion_timestamp,
             labels: self.meta.labels.clone(),
+            owner_references: self.meta.owner_references.clone(),
             annotations: kept.map(|(key, value)| (key.clone(), value.clone())).collect(),
             ..Meta::default()
         };
@@ -192,8 +198,9 @@ impl Detail {
         let Body { spec, status } = json::parse(json)?;
         // The storage version needs no conversion webhook, which may have left with its operator.
         let version = spec.versions.iter().filter(|version| version.served).max_by_key(|version| version.storage);
-        Ok(if let Some(version) = version {
-            Self::Defines(Box::new(Resource::new(&spec.group, &version.name, &spec.names.kind, &spec.names.plural)))
+        let version = version.map_or("", |version| &version.name);
+        Ok(if key.is_crd() {
+            Self::Defines(Box::new(Resource::new(&spec.group, version, &spec.names.kind, &spec.names.plural)))
         } else if key.is_volume_claim() && status.phase == "Bound" {
             Self::BoundTo { volume: spec.volume_name }
         } else if matches!(spec.persistent_volume_reclaim_policy.as_str(), "Delete" | "Recycle") {

@@ -1,8 +1,9 @@
 //! Owners, the records that list their objects, and their claims.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -158,20 +159,32 @@ impl Record {
     }
 }
 
+/// The objects in which the tools keep their own configuration. They list nothing.
+pub type Settings = BTreeMap<ObjectKey, Arc<Record>>;
+
+/// How much of what it had an owner is dropping.
+#[derive(Clone, Copy, Debug)]
+pub struct Shrinkage {
+    pub dropped: usize,
+    pub had: usize,
+}
+
 /// An owner with all its records, in the order of their keys.
 #[derive(Clone)]
 pub struct Owner {
     pub id: OwnerId,
     records: Vec<Arc<Record>>,
+    shrinkage: OnceLock<Option<Shrinkage>>,
 }
 
 impl Owner {
     pub fn new(id: OwnerId) -> Self {
-        Self { id, records: Vec::new() }
+        Self { id, records: Vec::new(), shrinkage: OnceLock::new() }
     }
 
     /// Adds the record, or replaces the one with its key.
     pub fn put(&mut self, record: Arc<Record>) {
+        self.shrinkage.take();
         match self.records.binary_search_by(|known| known.key.cmp(&record.key)) {
             Ok(place) => self.records[place] = record,
             Err(place) => self.records.insert(place, record),
@@ -179,7 +192,17 @@ impl Owner {
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {
+        self.shrinkage.take();
         self.records.retain(|record| record.key != *key);
+    }
+
+    /// Counting takes a pass over every entry, and each delete of a prune asks, so the answer is kept.
+    pub fn shrinkage(&self, count: impl FnOnce() -> Option<Shrinkage>) -> Option<Shrinkage> {
+        *self.shrinkage.get_or_init(count)
+    }
+
+    pub fn has_same_records(&self, other: &Self) -> bool {
+        self.records.iter().map(Arc::as_ptr).eq(other.records.iter().map(Arc::as_ptr))
     }
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {

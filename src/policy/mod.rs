@@ -129,11 +129,17 @@ pub struct ArgoCd {
     pub namespace: String,
     /// Argo CD's `application.instanceLabelKey`.
     pub tracking_label: String,
+    /// Names and server URLs by which Argo CD knows this cluster, besides its own address inside it.
+    pub local_destinations: Vec<String>,
 }
 
 impl Default for ArgoCd {
     fn default() -> Self {
-        Self { namespace: "argocd".into(), tracking_label: "app.kubernetes.io/instance".into() }
+        Self {
+            namespace: "argocd".into(),
+            tracking_label: "app.kubernetes.io/instance".into(),
+            local_destinations: Vec::new(),
+        }
     }
 }
 

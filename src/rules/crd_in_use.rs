@@ -1,69 +1,99 @@
-//! `crd-in-use`: the CRD has instances, not counting those that are terminating, have an owner reference, or leave
-//! with the CRD's own owner. When that owner is being uninstalled, only protected or wanted instances deny.
+//! `crd-in-use`: the delete takes a CRD that has instances, not counting those that are terminating or leave with the
+//! CRD's own owner. When that owner is being uninstalled, only protected or wanted instances deny.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::cascade::{self, AtStake};
-use super::protected::Protection;
+use super::at_stake::AtStake;
+use super::contents::{all, claims_on, loses_its_owners};
+use super::protection::Protection;
 use super::{Case, way_out};
-use crate::model::{Contents, Detail, Finding, Gap, Instances, Known, Listing, Object, Resource, RuleId};
+use crate::claims::Claims;
+use crate::impact::{Edge, Goal, Impact};
+use crate::model::{Detail, Finding, Gap, Known, Object, ObjectKey, Resource, RuleId};
 
-/// How many instances that records list are fetched one by one, when there are too many to list them all.
+/// How many instances are followed up one by one: those that records list beyond a list that was cut short, and those
+/// whose owner references have to be read.
 const MAX_FETCHED: usize = 64;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    let Detail::Defines(resource) = &case.object.detail else { return Ok(None) };
-    let list = |which| case.facts.contents(Listing::Instances(Resource::clone(resource), which));
-    // Protection holds even for an instance with an owner reference.
-    let is_guarded =
-        case.policy.guardrails().any(|guardrail| guardrail.may_cover_kind(&resource.group, &resource.kind));
-    let which = if is_guarded { Instances::All } else { Instances::WithoutOwnerReference };
-    let (listed, labelled, own_claims) = (list(which), list(Instances::WithProtectLabel), case.claims());
-    let (listed, labelled, own_claims) = (listed?, labelled?, own_claims?);
+    let (impact, own_claims) = (case.impact(Goal::Instances), case.claims());
+    let impact = impact?;
+    if impact.taken.is_empty() && impact.gaps.is_empty() && impact.unread == 0 {
+        return Ok(None);
+    }
+    let own_claims = own_claims?;
     let is_uninstall = own_claims.pruning().any(|stake| stake.is_leaving);
-    let tracked = if is_uninstall { tracked_beyond(case, resource, &listed)? } else { Vec::new() };
-    let instances = listed.objects.iter().chain(&labelled.objects).chain(tracked.iter().map(|object| &**object));
-    let instances: BTreeMap<_, _> = instances.map(|object| (&object.key, object)).collect();
+    let mut tracked = Vec::new();
+    if is_uninstall && let Detail::Defines(resource) = &case.object.detail {
+        let mut unseen = listed_by_others(case, resource, own_claims, &impact).peekable();
+        if impact.unread > 0 {
+            tracked = all(unseen.take(MAX_FETCHED).map(|key| case.facts.object(&key)))?;
+        } else if !resource.is_served() && impact.taken.is_empty() && unseen.peek().is_none() {
+            return Ok(Some(unserved(case, own_claims)));
+        }
+    }
+    let tracked = tracked.iter().flatten().filter(|object| !object.is_terminating());
+    let instances = impact.by(Edge::Instances).map(|taken| &taken.object).chain(tracked).map(Arc::as_ref);
 
-    let (mut at_stake, mut gap) = (AtStake::default(), Ok(()));
-    for (object, claims) in cascade::claims_on(case, instances.into_values())? {
+    let (mut at_stake, mut dependents) = (AtStake::of(&impact), Vec::new());
+    for (object, claims) in claims_on(case, instances)? {
         let leaves_too =
             claims.pruning().any(|it| it.is_leaving || own_claims.pruning().any(|own| own.owner.id == it.owner.id));
         if let Some(protection) = Protection::of(case, object)? {
             at_stake.add_protected(object, &protection);
         } else if !object.meta.owner_references.is_empty() {
-            // Its owner makes it again, or takes it along.
-        } else if let Some(stake) = claims.wanting().next() {
+            dependents.push(object);
+        } else if let Some(stake) =
+            at_stake.known(claims.wanting(|it| !claims.gives_way(it))).unwrap_or_default().first()
+        {
             at_stake.add_wanted(object, stake);
         } else if !leaves_too {
             at_stake.add_present(object);
-            gap = gap.and(claims.require_complete());
         }
     }
-    let is_weak = is_uninstall && !at_stake.has_protected_or_wanted();
-    if is_weak {
-        gap?;
+    // An operator's children go with its CRDs, and its other resources make them again. But a CRD that is itself a
+    // dependent was made for others to use, as Crossplane's are: their resources cannot do without it.
+    if !case.object.key.is_crd() {
+        add_those_whose_owners_stay(case, &impact, &dependents, &mut at_stake);
+    }
+    if impact.unread > 0 && !is_uninstall {
+        at_stake.add_gap(too_many());
     }
     let remedy = format!("Delete the instances first, so that their finalizers run. {}", way_out(case, own_claims));
-    match at_stake.finding(RuleId::CrdInUse, case, listed.unread, remedy) {
-        None if listed.unread > 0 && !is_uninstall => {
-            Err(Gap::Unreadable("its instances are too many to read in time".into()))
+    let is_weak = is_uninstall && !at_stake.has_protected_or_wanted();
+    at_stake.finding(RuleId::CrdInUse, case, is_weak, remedy)
+}
+
+fn too_many() -> Gap {
+    Gap::Unreadable("its instances are too many to read in time".into())
+}
+
+fn add_those_whose_owners_stay(case: &Case, impact: &Impact, dependents: &[&Object], at_stake: &mut AtStake) {
+    let is_taken = |key: &ObjectKey| *key == case.object.key || impact.taken.contains_key(key);
+    for object in dependents.iter().take(MAX_FETCHED) {
+        if at_stake.known(loses_its_owners(case, object, &is_taken)) == Some(false) {
+            at_stake.add_present(object);
         }
-        finding => Ok(finding.map(|finding| finding.weak_if(is_weak))),
+    }
+    if dependents.len() > MAX_FETCHED {
+        at_stake.add_gap(too_many());
     }
 }
 
-/// The instances that some record lists and that the list was cut short of.
-fn tracked_beyond(case: &Case, resource: &Resource, listed: &Contents) -> Known<Vec<Arc<Object>>> {
-    if listed.unread == 0 {
-        return Ok(Vec::new());
-    }
-    let own_claims = case.claims()?;
-    let unseen = case.facts.listed(resource).into_iter().filter(|key| {
-        listed.objects.binary_search_by(|object| object.key.cmp(key)).is_err()
-            && !own_claims.pruning().any(|own| own.owner.lists(key))
-    });
-    let fetched = unseen.take(MAX_FETCHED).map(|key| case.facts.object(resource.clone(), key.namespace(), key.name()));
-    Ok(cascade::all(fetched)?.into_iter().flatten().filter(|object| !object.is_terminating()).collect())
+/// The instances that the walk did not see, and that a record lists whose owner is not pruning the CRD.
+fn listed_by_others<'a>(
+    case: &Case,
+    resource: &Resource,
+    own_claims: &'a Claims,
+    impact: &'a Impact,
+) -> impl Iterator<Item = ObjectKey> + use<'a> {
+    let listed = case.facts.leads().listed(resource).into_iter();
+    listed.filter(|key| !impact.taken.contains_key(key) && !own_claims.pruning().any(|own| own.owner.lists(key)))
+}
+
+/// An uninstall is not held up by instances that nobody wants, and so not by ones that nobody can see either.
+fn unserved(case: &Case, own_claims: &Claims) -> Finding {
+    let summary = format!("{} serves no version, so whatever is stored under it goes unseen.", case.object.key);
+    let finding = Finding::new(RuleId::CrdInUse, summary, way_out(case, own_claims));
+    Finding { owners: own_claims.summaries(), ..finding }.weak_if(true)
 }

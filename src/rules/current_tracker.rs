@@ -3,7 +3,7 @@
 
 use super::Case;
 use crate::model::{Finding, Known, RuleId};
-use crate::trackers::{self, Grip, adapter};
+use crate::trackers::{self, adapter, has_trackers};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if trackers::is_tracker(&case.object.key) { check_tracker(case) } else { check_finalizer(case) }
@@ -20,12 +20,13 @@ fn check_tracker(case: &Case) -> Known<Option<Finding>> {
 
 fn check_finalizer(case: &Case) -> Known<Option<Finding>> {
     let claims = case.claims()?;
-    Ok(claims.wanting().find_map(|stake| {
-        let Grip::Doomed { tracker, remedy } = &stake.position.grip else { return None };
+    let doomed = claims.wanting_among(|owner| has_trackers(owner.tool), |stake| stake.doomed_tracker().is_some())?;
+    Ok(doomed.iter().find_map(|stake| {
+        let (tracker, remedy) = stake.doomed_tracker()?;
         let summary = format!(
             "{} is still needed by {}. Only {tracker} lists it, and that is being deleted although the app depends on it.",
             case.object.key, stake.owner.id,
         );
-        Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::CurrentTracker, summary, remedy.clone()) })
+        Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::CurrentTracker, summary, remedy.into()) })
     }))
 }

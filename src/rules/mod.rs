@@ -1,6 +1,7 @@
 //! One file a rule. A rule is pure: from the request and the facts to a finding, or to the gap that keeps it from one.
 
-mod cascade;
+mod at_stake;
+mod contents;
 mod contested_owner;
 mod crd_in_use;
 mod current_tracker;
@@ -10,6 +11,7 @@ mod mass_prune;
 mod namespace_in_use;
 mod owner_mismatch;
 mod protected;
+mod protection;
 mod pulumi;
 mod shared_object;
 mod takeover;
@@ -23,7 +25,8 @@ use jiff::Timestamp;
 
 pub use self::pulumi::writers as pulumi_managers;
 use crate::claims::{Claims, Ledger, Senders, Stake};
-use crate::model::{Facts, Finding, Known, Object, Request, RuleId};
+use crate::impact::{Goal, Impact};
+use crate::model::{Facts, Finding, Gap, Known, Object, Request, RuleId};
 use crate::policy::Policy;
 use crate::text::first_few;
 
@@ -78,6 +81,12 @@ impl<'a> Case<'a> {
     pub fn claims(&self) -> Known<&Claims> {
         let claims = self.claims.get_or_init(|| self.ledger.claims(self.object, Senders::Anyone(self.request)));
         claims.as_ref().map_err(Clone::clone)
+    }
+
+    /// What the delete takes with it, once the walk has all that it asked for.
+    pub fn impact(&self, goal: Goal) -> Known<Impact> {
+        let impact = Impact::of(self.request, self.facts, self.policy, goal);
+        if impact.is_pending() { Err(Gap::Pending) } else { Ok(impact) }
     }
 }
 

@@ -1,38 +1,47 @@
 //! `namespace-in-use`: the Namespace holds a protected object, or objects wanted by a staying owner, when that owner
 //! lives elsewhere or an owner is pruning the Namespace. A preview namespace with its own release inside is fine.
 
-use super::cascade::{self, AtStake};
-use super::protected::Protection;
+use super::at_stake::AtStake;
+use super::contents::{claims_on, loses_its_owners};
+use super::protection::Protection;
 use super::{Case, way_out};
-use crate::model::{Claim, Finding, Gap, Known, OwnerId, RuleId};
+use crate::claims::Stake;
+use crate::impact::{Edge, Goal};
+use crate::model::{Claim, Finding, Known, OwnerId, RuleId};
+use crate::trackers::Grip;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if !case.object.key.is_namespace() {
         return Ok(None);
     }
-    let name = case.object.key.name();
-    let (contents, own_claims) = (cascade::namespace_contents(case), case.claims());
-    let (contents, own_claims) = (contents?, own_claims?);
+    let (impact, own_claims) = (case.impact(Goal::Contents), case.claims());
+    let (impact, own_claims) = (impact?, own_claims?);
     // Every Namespace review looks like kpt's own, so an owner that is merely unsure does not count against itself.
     let is_pruned_under = |owner: &OwnerId| {
         own_claims.pruning().any(|pruner| pruner.owner.id != *owner || pruner.position.claim == Claim::Dropping)
     };
-    let (mut at_stake, mut gap) = (AtStake::default(), None);
-    for (object, claims) in cascade::claims_on(case, contents.objects.iter())? {
+    let stays = |owner: &OwnerId, home: &str| home != case.object.key.name() || is_pruned_under(owner);
+
+    let mut at_stake = AtStake::of(&impact);
+    for (object, claims) in claims_on(case, impact.by(Edge::Contents).map(|taken| &*taken.object))? {
         if let Some(protection) = Protection::of(case, object)? {
             at_stake.add_protected(object, &protection);
-        } else if let Some(stake) = claims.wanting().find(|it| it.owner.home() != name || is_pruned_under(&it.owner.id))
-        {
+            continue;
+        }
+        let counts = |stake: &Stake| stays(&stake.owner.id, stake.owner.home());
+        let firm = claims.wanting_among(|id| stays(id, &id.namespace), |it| counts(it) && !claims.gives_way(it));
+        let Some(firm) = at_stake.known(firm) else { continue };
+        // An operator that installs a chart for its custom resource keeps the release until its finalizer has run.
+        let is_being_uninstalled = !firm.is_empty()
+            && firm.iter().all(|stake| stake.position.grip == Grip::Leftover)
+            && at_stake.known(loses_its_owners(case, object, &|_| false)) == Some(true);
+        if let Some(stake) = firm.first().filter(|_| !is_being_uninstalled) {
             at_stake.add_wanted(object, stake);
-        } else if let Some((_, why)) =
-            claims.unreadable.iter().find(|(id, _)| &*id.namespace != name || is_pruned_under(id))
-        {
-            gap.get_or_insert_with(|| Gap::Unreadable(why.clone()));
+        } else if firm.is_empty() && claims.wanting(counts).is_ok_and(|yielding| !yielding.is_empty()) {
+            at_stake.add_present(object);
         }
     }
     let remedy = format!("Move them, or remove them through their owners, first. {}", way_out(case, own_claims));
-    match at_stake.finding(RuleId::NamespaceInUse, case, 0, remedy) {
-        None => gap.map_or(Ok(None), Err),
-        finding => Ok(finding),
-    }
+    let is_weak = !at_stake.has_protected_or_wanted();
+    at_stake.finding(RuleId::NamespaceInUse, case, is_weak, remedy)
 }

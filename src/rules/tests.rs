@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cluster::{Files, Reading, Source};
-use crate::model::{Contents, Fact, Gap, Instances, Listing, Need, ObjectKey, OwnerId, Proof, Resource, User};
+use crate::model::{Contents, Fact, Gap, Instances, Leads, Listing, Need, ObjectKey, Proof, User};
 
 const GONE: &str = "2026-03-01T12:00:00Z";
 
@@ -18,23 +18,15 @@ struct Strained {
 }
 
 impl Facts for Strained {
-    fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
-        self.source.index().listers(key)
-    }
-
-    fn listed(&self, resource: &Resource) -> Vec<ObjectKey> {
-        self.source.index().listed(resource)
-    }
-
-    fn anchored_at(&self, key: &ObjectKey) -> Option<OwnerId> {
-        self.source.index().anchored_at(key)
+    fn leads(&self) -> &dyn Leads {
+        self.source.index()
     }
 
     fn get(&self, need: Need) -> Known<Fact> {
         let now = tokio::time::Instant::now();
         let read = self.source.read(&need, Reading { policy: &self.policy, asked: now, deadline: now });
         match (&need, read.now_or_never().unwrap().unwrap()) {
-            (Need::Object(_, key), _) if key.is_namespace() => Err(Gap::Unreadable("no Namespace".into())),
+            (Need::Object(key), _) if key.is_namespace() => Err(Gap::Unreadable("no Namespace".into())),
             (Need::Contents(Listing::Instances(_, Instances::WithoutOwnerReference)), Fact::Contents(all)) => {
                 let (first, rest) = all.objects.split_at(1);
                 Ok(Fact::Contents(Arc::new(Contents { objects: first.into(), unread: rest.len() })))

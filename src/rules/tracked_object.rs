@@ -1,25 +1,21 @@
 //! `tracked-object`: any other delete of an object that an owner wants.
 
 use super::{Case, owner_names};
-use crate::claims::Stake;
 use crate::commands::to_delete_anyway;
-use crate::model::{Finding, Known, ObjectKey, Operation, Owner, RuleId, Tool};
-use crate::trackers::{Grip, adapter};
+use crate::model::{Finding, Known, ObjectKey, Operation, Owner, OwnerReference, RuleId, Tool};
+use crate::trackers::{adapter, record_kinds};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    if is_harmless(case) {
+    if is_harmless(case) || is_by_its_controller(case) {
         return Ok(None);
     }
     let claims = case.claims()?;
     // Those cases belong to `shared-object` and `current-tracker`.
-    if claims.pruning().next().is_some()
-        || claims.wanting().any(|stake| matches!(stake.position.grip, Grip::Doomed { .. }))
-    {
+    if claims.is_pruned() || claims.wanting(|_| true)?.iter().any(|stake| stake.doomed_tracker().is_some()) {
         return Ok(None);
     }
-    let wanting: Vec<&Stake> =
-        claims.wanting().filter(|it| !acts_for(case, &it.owner) && !is_wholly_inside(case, &it.owner)).collect();
-    let Some(first) = wanting.first() else { return claims.require_complete().map(|()| None) };
+    let wanting = claims.wanting(|it| !acts_for(case, &it.owner) && !is_wholly_inside(case, &it.owner))?;
+    let Some(first) = wanting.first() else { return Ok(None) };
     let summary = format!("{} is still wanted by {}.", case.object.key, owner_names(wanting.iter().copied()));
     let remedy = format!("To delete it, {}. {}", first.adapter().proper_delete(), to_delete_anyway(case.object));
     Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::TrackedObject, summary, remedy) }))
@@ -31,12 +27,26 @@ fn is_harmless(case: &Case) -> bool {
     case.object.key.is("batch", "Job") || (orphans && case.object.key.is("apps", "StatefulSet"))
 }
 
-/// A ServiceAccount that the owner deploys, such as a hook's or an operator's, acts for it. A deploy controller's does
-/// not: Flux deploys its own account, and prunes with it for every Kustomization.
+/// An operator can adopt what a chart made, as KEDA does an autoscaler, and it then deletes and remakes that as it sees
+/// fit. Nothing says which account is the operator's, so any but a deploy controller's is taken for it.
+fn is_by_its_controller(case: &Case) -> bool {
+    let is_operator = |reference: &OwnerReference| {
+        reference.controller == Some(true) && !record_kinds().any(|kind| kind.holds(&reference.key("")))
+    };
+    case.object.meta.owner_references.iter().any(is_operator) && ordinary_account(case).is_some()
+}
+
+/// A ServiceAccount that the owner deploys, such as a hook's or an operator's, acts for it.
 fn acts_for(case: &Case, owner: &Owner) -> bool {
-    case.request.user.service_account().is_some_and(|(namespace, name)| {
-        owner.lists(&ObjectKey::new("", "ServiceAccount", namespace, name))
-            && !Tool::ALL.into_iter().any(|tool| adapter(tool).is_controller_account(name))
+    ordinary_account(case)
+        .is_some_and(|(namespace, name)| owner.lists(&ObjectKey::new("", "ServiceAccount", namespace, name)))
+}
+
+/// The requester's ServiceAccount, unless it is a deploy controller's: Flux deploys its own account, and prunes with it
+/// for every Kustomization.
+fn ordinary_account<'a>(case: &Case<'a>) -> Option<(&'a str, &'a str)> {
+    case.request.user.service_account().filter(|(namespace, name)| {
+        !Tool::ALL.into_iter().any(|tool| adapter(tool).is_controller_account(name))
             && !case.policy.is_deploy_account(namespace, name)
     })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::claims::Claims;
+use crate::claims::Survey;
 use crate::model::{Decision, Object, OwnerId, RuleId, Tool, names};
 use crate::rules::pulumi_managers;
 
@@ -30,7 +30,7 @@ pub struct ToolCoverage {
 }
 
 impl Coverage {
-    pub(super) fn count(&mut self, object: &Object, claims: &Claims, decision: &Decision) {
+    pub(super) fn count(&mut self, object: &Object, claims: &Survey, decision: &Decision) {
         for tool in Tool::ALL {
             let mut owners = claims.stakes.iter().map(|stake| &stake.owner.id).filter(|id| id.tool == tool).peekable();
             if owners.peek().is_some() {

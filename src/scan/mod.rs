@@ -11,7 +11,7 @@ use self::coverage::Coverage;
 use self::hazard::Check;
 pub use self::hazard::Hazard;
 use self::rivals::Rivals;
-use crate::claims::Claims;
+use crate::claims::Survey;
 use crate::cluster::Files;
 use crate::commands::annotate;
 use crate::engine::{Engine, Terms};
@@ -24,6 +24,8 @@ pub struct Report {
     pub coverage: Coverage,
     /// The records that could not be decoded, each with why.
     pub unreadable: Vec<String>,
+    /// The owners that are taken to deploy to another cluster, and so make no claim here.
+    pub remote: Vec<OwnerId>,
 }
 
 /// The objects that a scan of `namespace` is about: all of them if it is empty. A tracker is where its owner is.
@@ -71,7 +73,7 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     /// Most findings only show that an object is guarded. These show that its delete is on its way.
-    fn note_findings(&mut self, request: &Request, decision: &Decision, claims: &Claims) {
+    fn note_findings(&mut self, request: &Request, decision: &Decision, claims: &Survey) {
         let key = &request.object.key;
         for finding in decision.rulings.iter().map(|ruling| &ruling.finding) {
             let check = match (finding.rule, &request.record) {
@@ -84,6 +86,7 @@ impl Scan<'_> {
                 }
                 (RuleId::CurrentTracker, _) => Check::DoomedTracker,
                 (RuleId::ContestedOwner, _) => Check::ContestedObject,
+                (RuleId::SharedObject | RuleId::MassPrune, _) if is_spared(&request.object, claims) => continue,
                 (RuleId::SharedObject | RuleId::MassPrune, _) => Check::PendingPrune,
                 _ => continue,
             };
@@ -118,12 +121,22 @@ impl Scan<'_> {
         for owner in index.all_owners().iter().filter(|owner| namespace.is_empty() || owner.home() == namespace) {
             self.report.unreadable.extend(adapter(owner.id.tool).fault(owner).map(Record::describe_fault));
         }
+        self.report.remote = index.remote_owners();
+        self.report.remote.retain(|owner| namespace.is_empty() || &*owner.namespace == namespace);
         self.report
     }
 }
 
+/// Whether each owner that is dropping the object will leave it in place, so that no delete is on its way.
+fn is_spared(object: &Object, claims: &Survey) -> bool {
+    claims.pruning().all(|stake| match stake.adapter() {
+        adapter if stake.is_leaving && stake.owner.anchor().is_some() => !adapter.takes_along(&stake.owner, object),
+        adapter => !stake.is_leaving && adapter.spares(&stake.owner, object),
+    })
+}
+
 /// A denial's remedy is for a prune that has been refused. Here none has, and there may be no guard to refuse it.
-fn before_the_prune(rule: RuleId, object: &Object, claims: &Claims) -> Option<String> {
+fn before_the_prune(rule: RuleId, object: &Object, claims: &Survey) -> Option<String> {
     match rule {
         RuleId::MassPrune => Some("Check that its source rendered in full, before it prunes.".into()),
         RuleId::SharedObject => {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Check, Hazard};
-use crate::claims::{Claims, Stake};
+use crate::claims::{Stake, Survey};
 use crate::cluster::Index;
 use crate::commands::annotate;
-use crate::model::{Facts, Object, ObjectKey, Owner, OwnerId, RuleId};
+use crate::model::{Leads, Object, ObjectKey, Owner, OwnerId, RuleId};
 use crate::policy::Policy;
 use crate::text::{count, first_few};
 use crate::trackers::{Grip, Marks, adapter};
@@ -28,7 +28,7 @@ struct Unattended {
 }
 
 impl Rivals {
-    pub fn note(&mut self, object: &Object, claims: &Claims, index: &Index, policy: &Policy) {
+    pub fn note(&mut self, object: &Object, claims: &Survey, index: &Index, policy: &Policy) {
         let mut wanting: Vec<&Stake> = claims.wanting().collect();
         let listers = index.listers(&object.key).into_iter().collect::<BTreeSet<_>>();
         for owner in listers.iter().filter_map(|id| index.last_seen_owner(id)) {
@@ -52,7 +52,8 @@ impl Rivals {
                 wanting.retain(|stake| stake.owner.id != owner.id);
             }
         }
-        if wanting.len() > 1 && !is_shared_on_purpose(object, &wanting, policy) {
+        let is_spared = wanting.iter().all(|stake| stake.adapter().spares(&stake.owner, object));
+        if wanting.len() > 1 && !is_spared && !is_shared_on_purpose(object, &wanting, policy) {
             self.shared.entry(wanting.iter().map(|it| it.owner.id.clone()).collect()).or_default().push(object.clone());
         }
     }

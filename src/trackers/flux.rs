@@ -26,6 +26,7 @@ pub struct Flux;
 
 struct Kustomization {
     may_be_pruning: bool,
+    prunes: bool,
     prunes_when_deleted: bool,
 }
 
@@ -65,6 +66,7 @@ impl Adapter for Flux {
         let state = Kustomization {
             // A suspended Kustomization keeps whatever condition it had.
             may_be_pruning: !spec.suspend && status.conditions.iter().any(Condition::is_applying),
+            prunes: spec.prune,
             prunes_when_deleted: prunes && !spec.suspend,
         };
         Some(Record::new(&object.key, owner, state, status.inventory.entries()))
@@ -95,6 +97,10 @@ impl Adapter for Flux {
         owner.records_of::<Kustomization>().any(|(_, state)| state.prunes_when_deleted)
             && marks(object).is_some_and(|(namespace, name)| owner.id.is(namespace, name))
             && !is_kept(object)
+    }
+
+    fn spares(&self, owner: &Owner, object: &Object) -> bool {
+        is_kept(object) || owner.records_of::<Kustomization>().any(|(_, state)| !state.prunes)
     }
 
     fn way_out(&self, _: &Owner, object: &Object) -> String {

@@ -32,6 +32,14 @@ pub enum Role {
     Anchor,
     /// It deletes what the record lists, while the owner stays.
     Tracker,
+    /// It is no record of an owner's, but configures the tool.
+    Setting,
+}
+
+impl Role {
+    pub fn deletes_others(self) -> bool {
+        matches!(self, Self::Anchor | Self::Tracker)
+    }
 }
 
 impl RecordKind {
@@ -61,7 +69,7 @@ impl RecordKind {
 
 /// The object of a DELETE as a record, where deleting it would delete other objects.
 pub fn doomed_record(object: &Object, json: &str) -> Option<Arc<Record>> {
-    let kind = record_kinds().find(|kind| kind.role != Role::Ledger && kind.holds(&object.key))?;
+    let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(&object.key))?;
     kind.read(object, json).map(Arc::new)
 }
 

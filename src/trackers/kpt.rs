@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{
-    Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, Shrinkage, inventory_id, is_label_value,
-};
+use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, inventory_id, is_label_value};
 use crate::json::{self, or_default};
-use crate::model::{Claim, Entry, EntryState, Object, ObjectKey, Operation, Owner, OwnerId, Record, Tool};
+use crate::model::{Claim, Entry, EntryState, Object, ObjectKey, Operation, Owner, OwnerId, Record, Shrinkage, Tool};
 use crate::{commands, policy::Policy};
 
 const INVENTORY_ID: &str = "cli-utils.sigs.k8s.io/inventory-id";
@@ -108,6 +106,11 @@ impl Adapter for Kpt {
 
     fn takes_along(&self, _: &Owner, _: &Object) -> bool {
         false
+    }
+
+    fn spares(&self, _: &Owner, object: &Object) -> bool {
+        object.annotation("cli-utils.sigs.k8s.io/on-remove") == Some("keep")
+            || object.annotation("client.lifecycle.config.k8s.io/deletion") == Some("detach")
     }
 
     fn way_out(&self, _: &Owner, object: &Object) -> String {

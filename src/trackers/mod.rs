@@ -18,7 +18,8 @@ use jiff::Timestamp;
 
 pub use self::kinds::{Pick, Query, RecordKind, Role, doomed_record, has_trackers, is_tracker, record_kinds};
 use crate::model::{
-    Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool,
+    Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage,
+    Tool,
 };
 use crate::policy::Policy;
 
@@ -37,6 +38,11 @@ pub trait Adapter: Sync {
 
     /// Boils an object of one of those kinds down to a record. `None` if it says nothing about this cluster.
     fn read(&self, object: &Object, json: &str) -> Option<Record>;
+
+    /// Whether the record is about this cluster, for a tool whose settings decide that.
+    fn is_local(&self, _record: &Record, _settings: &Settings, _policy: &Policy) -> bool {
+        true
+    }
 
     /// The reads that fetch an owner's records afresh. `known` is the owner as last seen.
     fn queries(&self, owner: &OwnerId, known: Option<&Owner>) -> Vec<Query>;
@@ -69,6 +75,9 @@ pub trait Adapter: Sync {
 
     /// Whether deleting the owner deletes this object, which it lists as live.
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool;
+
+    /// Whether the owner would leave the object in place, were it taken out of the owner's source.
+    fn spares(&self, owner: &Owner, object: &Object) -> bool;
 
     /// What the refusal does to this owner, and how to make it let go of the object without deleting it.
     fn way_out(&self, owner: &Owner, object: &Object) -> String;
@@ -112,6 +121,7 @@ pub struct Context<'a> {
     pub request: Option<&'a Request>,
     /// Every owner that lists the object, this one included.
     pub listers: &'a [Arc<Owner>],
+    pub settings: &'a Settings,
     pub policy: &'a Policy,
     pub now: Timestamp,
 }
@@ -163,12 +173,6 @@ pub enum Grip {
     Waiting,
     /// Wanted through a tracker that is already terminating, with the way to save the app.
     Doomed { tracker: ObjectKey, remedy: String },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Shrinkage {
-    pub dropped: usize,
-    pub had: usize,
 }
 
 impl Shrinkage {

@@ -36,20 +36,36 @@ struct Status {
     code: u16,
     reason: &'static str,
     message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Details>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Details {
+    retry_after_seconds: u8,
 }
 
 impl Status {
-    /// Never 404, which most tools take for success. Pulumi's preview swallows a 403, so a dry-run UPDATE gets 400.
-    fn of(denial: &Finding, request: &Request) -> Self {
-        let (code, reason) =
-            if request.dry_run && !request.is_delete() { (400, "BadRequest") } else { (403, "Forbidden") };
-        Self { code, reason, message: denial.message() }
+    /// Never 404, which most tools take for success.
+    fn of(decision: &Decision, request: &Request) -> Option<Self> {
+        let (code, reason, details) = if decision.is_provisional {
+            // client-go sends the request again, ten times, before the tool sees an error. That outlasts the 20 s in
+            // which a watch that has gone silent is noticed.
+            (429, "TooManyRequests", Some(Details { retry_after_seconds: 2 }))
+        } else if request.dry_run && !request.is_delete() {
+            // Pulumi's preview swallows a 403.
+            (400, "BadRequest", None)
+        } else {
+            (403, "Forbidden", None)
+        };
+        Some(Self { code, reason, message: decision.denial()?.message(), details })
     }
 }
 
 /// `report` is one more warning, for `gcguard status`.
 pub fn respond(review: &Review, decision: &Decision, report: Option<String>) -> Response {
-    let status = decision.denial().zip(review.request.as_ref()).map(|(denial, request)| Status::of(denial, request));
+    let status = review.request.as_ref().and_then(|request| Status::of(decision, request));
     let warnings = decision.with_verdict(Verdict::Warn).map(Finding::warning).chain(report).collect();
     let audit_annotations = audit::annotations(decision);
     let response = Answer { uid: &review.uid, allowed: status.is_none(), status, warnings, audit_annotations };

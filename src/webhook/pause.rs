@@ -129,7 +129,7 @@ impl Follower {
         let request = Request { version: "v1".into(), ..Request::delete(pause.object.clone(), None, user) };
         let finding = Finding::new(RuleId::Pause, summary, String::new());
         let rulings = vec![Ruling { finding, verdict: Verdict::Audit, enforced: Action::Audit }];
-        let mut lines = Line::all("", &request, &Decision { rulings, override_reason: None }, Timestamp::now());
+        let mut lines = Line::all("", &request, &Decision { rulings, ..Decision::default() }, Timestamp::now());
         for line in &mut lines {
             line.operation = operation.into();
         }

@@ -24,13 +24,14 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get, list]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list]}
 
   # The deploy tools' records.
   {{- if $tools.kubevela }}
   - {apiGroups: [core.oam.dev], resources: [applications, resourcetrackers], verbs: [get, list, watch]}
   {{- end }}
-  {{- if and $tools.helm .Values.policy.readSecrets }}
+  {{- if and (or $tools.helm $tools.argocd) .Values.policy.readSecrets }}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
   {{- end }}
   {{- if or $tools.helm $tools.kpt }}
@@ -43,7 +44,7 @@ rules:
   - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [get, list, watch]}
   {{- end }}
   {{- if $tools.argocd }}
-  - {apiGroups: [argoproj.io], resources: [applications], verbs: [get, list, watch]}
+  - {apiGroups: [argoproj.io], resources: [applications, appprojects], verbs: [get, list, watch]}
   {{- end }}
   {{- if $tools.kpt }}
   - {apiGroups: [kpt.dev], resources: [resourcegroups], verbs: [get, list, watch]}

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::audit;
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, key_json, with_commands};
-use crate::explain::{Fallout, Holder};
+use crate::explain::Holder;
 use crate::model::{Action, Claim, Decision, ObjectKey, Request, RuleId, Verdict};
 use crate::text::{count, first_few, prose};
 use crate::webhook::review::Review;
@@ -17,7 +17,10 @@ use crate::webhook::review::Review;
 pub struct Explanation {
     pub decision: Decision,
     pub holders: Vec<Holder>,
-    pub fallout: Fallout,
+    /// What else would go, each with the object that takes it along.
+    pub taken: BTreeMap<ObjectKey, ObjectKey>,
+    /// How many more instances there are, at most, than were listed.
+    pub unlisted: usize,
     pub notes: Vec<String>,
     /// An owner may have gone unseen.
     pub is_partial: bool,
@@ -39,8 +42,7 @@ impl Explanation {
     pub fn to_json(&self, review: &Review, basis: &Basis) -> serde_json::Value {
         let (top, request) = (self.decision.rulings.first(), review.request.as_ref());
         let lines = request.map(|request| audit::Line::all(&review.uid, request, &self.decision, basis.now));
-        let taken =
-            self.fallout.taken.iter().map(|(key, with)| json!({ "object": key_json(key), "with": key_json(with) }));
+        let taken = self.taken.iter().map(|(key, with)| json!({ "object": key_json(key), "with": key_json(with) }));
         json!({
             "allowed": self.decision.denial().is_none(),
             "verdict": top.map_or("allow", |ruling| ruling.verdict.as_str()),
@@ -50,7 +52,7 @@ impl Explanation {
             "user": request.map(|request| &request.user.name),
             "owners": self.holders,
             "alsoDeletes": taken.collect::<Vec<_>>(),
-            "alsoDeletesUnlisted": self.fallout.unread,
+            "alsoDeletesUnlisted": self.unlisted,
             "policy": basis.origin,
             "notes": self.notes,
         })
@@ -82,15 +84,15 @@ impl Explanation {
             draw(&mut text, &self.holders, "  ")?;
         }
         if request.is_delete() {
-            self.render_fallout(&mut text)?;
+            self.render_impact(&mut text)?;
         }
         writeln!(text, "\n{} {}", Style::Strong.paint("Policy:"), basis.origin)?;
         self.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
         Ok(text)
     }
 
-    fn render_fallout(&self, text: &mut String) -> std::fmt::Result {
-        let (Fallout { taken, unread, .. }, title) = (&self.fallout, Style::Strong.paint("Also deletes:"));
+    fn render_impact(&self, text: &mut String) -> std::fmt::Result {
+        let (taken, unread, title) = (&self.taken, self.unlisted, Style::Strong.paint("Also deletes:"));
         match (taken.len(), unread) {
             (0, 0) => writeln!(text, "\n{title} nothing found")?,
             (listed, 0) => writeln!(text, "\n{title} {}", count(listed, "object"))?,

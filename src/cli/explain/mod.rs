@@ -3,6 +3,7 @@
 mod explanation;
 mod review_file;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -13,8 +14,9 @@ use super::flags::Format;
 use super::output::{Style, print, print_json};
 use super::target::Target;
 use crate::cluster::Index;
-use crate::explain::{fallout, holders, lacks};
-use crate::model::{Claim, ObjectKey, Operation, Request, User};
+use crate::explain::{holders, lacks};
+use crate::impact::{Goal, Impact};
+use crate::model::{Claim, Gap, ObjectKey, Operation, Request, User};
 use crate::text::{first_few, plain};
 use crate::webhook::review::Review;
 
@@ -107,16 +109,17 @@ fn named_user(name: &str, groups: &[String]) -> User {
 
 async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unread }: &Opened) -> Explanation {
     let terms = basis.terms();
-    let (decision, holders, mut fallout) = tokio::join!(
+    let (decision, holders, impact) = tokio::join!(
         engine.decide(request, terms),
         engine.gather(terms, |facts| holders(request, facts, types, terms)),
-        engine.gather(terms, |facts| fallout(request, facts, types)),
+        engine.gather(terms, |facts| Impact::of(request, facts, terms.policy, Goal::Everything)),
     );
     let key = &request.object.key;
+    let mut taken: BTreeMap<_, _> = impact.taken.iter().map(|(key, taken)| (key.clone(), taken.with.clone())).collect();
     // A record can name objects that the dump, or our rights, do not reach.
     for at_stake in decision.rulings.iter().flat_map(|ruling| &ruling.finding.at_stake) {
         let at_stake = types.place(at_stake).map_or_else(|| at_stake.clone(), |(_, key)| key);
-        fallout.taken.entry(at_stake).or_insert_with(|| key.clone());
+        taken.entry(at_stake).or_insert_with(|| key.clone());
     }
     let mut notes = Vec::new();
     if request.object.is_terminating() {
@@ -127,15 +130,18 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
         notes.push(why_it_passes(request, engine.source().index()).into());
     }
     if let Some(files) = engine.source().held() {
-        let taken = fallout.taken.keys().filter_map(|key| files.get(key)).map(|object| &**object);
+        let taken = impact.taken.values().map(|taken| &*taken.object);
         notes.extend(lacks([&request.object].into_iter().chain(taken), files, engine.source().index(), terms.policy));
     }
     notes.extend(unread.iter().map(|why| format!("An owner may have been missed: {}.", plain(why))));
-    if !fallout.gaps.is_empty() {
-        let gaps = first_few(fallout.gaps.iter().map(|why| plain(why)), fallout.gaps.len());
+    let gaps =
+        impact.gaps.iter().filter_map(|gap| if let Gap::Unreadable(why) = gap { Some(plain(why)) } else { None });
+    let gaps: BTreeSet<_> = gaps.collect();
+    if !gaps.is_empty() {
+        let gaps = first_few(&gaps, gaps.len());
         notes.push(format!("More may go with it than is shown: {gaps}."));
     }
-    Explanation { decision, holders, fallout, notes, is_partial: !unread.is_empty() }
+    Explanation { decision, holders, taken, unlisted: impact.unread, notes, is_partial: !unread.is_empty() }
 }
 
 /// For an object that an owner wants, and whose delete meets no rule.
@@ -151,7 +157,8 @@ fn why_it_passes(request: &Request, index: &Index) -> &'static str {
         _ if !request.is_delete() => "An owner's claim only bears on a delete.",
         _ => {
             "An owner wants it, but tracked-object passes a Job, an orphaning delete of a StatefulSet, a Namespace with \
-             its owner inside, the owner's own ServiceAccounts, and whatever the policy exempts."
+             its owner inside, the owner's own ServiceAccounts, an operator that controls the object, \
+             and whatever the policy exempts."
         }
     }
 }

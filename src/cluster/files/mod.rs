@@ -10,13 +10,15 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 pub use self::snapshot::{Snapshot, Unread, list_objects};
+use super::contents::UNSERVED;
+use super::dependents::{Dependents, Parent};
 use super::discovery::Served;
 use super::index::{Health, Index};
 use super::shelf::{Item, Shelf};
 use crate::model::fields::Manager;
 use crate::model::{Contents, Fact, Listing, Need, Object, ObjectKey, Record};
 use crate::policy::Policy;
-use crate::trackers::{Role, record_kinds};
+use crate::trackers::record_kinds;
 
 /// The objects. Their bodies are dropped once any record has been read from them.
 #[derive(Default)]
@@ -67,7 +69,7 @@ impl Files {
 
     /// The object as a tool's record, where deleting it would delete other objects.
     pub fn doomed_record(&self, key: &ObjectKey) -> Option<Arc<Record>> {
-        let kind = record_kinds().find(|kind| kind.role != Role::Ledger && kind.holds(key))?;
+        let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(key))?;
         self.items.get(key)?.iter().find_map(|(shelf, item)| match item {
             Item::Record(record) if *shelf == Shelf::Records(kind) => Some(record.clone()),
             _ => None,
@@ -84,6 +86,7 @@ impl Files {
 
     pub(super) fn index(&self, policy: &Policy) -> Index {
         let index = Index::default();
+        index.set_policy(Arc::new(policy.clone()));
         for (key, items) in &self.items {
             for (shelf, item) in items.iter().filter(|(shelf, _)| shelf.is_enabled(policy)) {
                 index.put(*shelf, key, Some(item.clone()));
@@ -92,7 +95,15 @@ impl Files {
         for shelf in Shelf::all() {
             index.set_health(shelf, if shelf.is_enabled(policy) { Health::Fresh } else { Health::Absent });
         }
+        index.set_ancestors(Dependents::above(index.watched_parents(), |key| {
+            self.meant_by(key).map(|it| Parent::from(&**it))
+        }));
         index
+    }
+
+    /// Records and owner references give a cluster-scoped object a namespace.
+    fn meant_by(&self, key: &ObjectKey) -> Option<&Arc<Object>> {
+        self.get(key).or_else(|| self.get(&key.without_namespace()))
     }
 
     fn contents(&self, listing: &Listing) -> Contents {
@@ -103,13 +114,19 @@ impl Files {
             Listing::Instances(resource, _) => self.of_kind(&resource.group, &resource.kind).collect(),
         };
         let admitted = near.into_iter().filter(|object| listing.admits(object));
-        Contents { objects: admitted.map(|object| Object::clone(object)).collect(), unread: 0 }
+        Contents { objects: admitted.cloned().collect(), unread: 0 }
     }
 
     pub(super) fn read(&self, need: &Need, index: &Index) -> Result<Fact, String> {
         Ok(match need {
             Need::Owners(id) => Fact::Owners(index.last_seen_owner(id).into_iter().collect()),
-            Need::Object(_, key) => Fact::Object(self.objects.get(key).cloned()),
+            Need::Object(key) => Fact::Object(self.meant_by(key).cloned()),
+            // No dump could have had them.
+            Need::Contents(Listing::Instances(it, _))
+                if !it.is_served() && self.of_kind(&it.group, &it.kind).next().is_none() =>
+            {
+                return Err(UNSERVED.into());
+            }
             Need::Contents(listing) => Fact::Contents(Arc::new(self.contents(listing))),
             // The one right that needs no RBAC objects to tell.
             Need::MayOverride(user, _) if user.groups.iter().any(|group| group == "system:masters") => {

@@ -6,12 +6,13 @@ use futures::{StreamExt, stream};
 
 use super::Files;
 use crate::cluster::api::{Api, Collection, Error, View};
+use crate::cluster::api_services::aggregated_apis;
 use crate::cluster::contents::view_of;
 use crate::cluster::discovery::{Served, served_version};
 use crate::cluster::shelf::Shelf;
 use crate::model::{Object, Resource, Tool};
 use crate::policy::Policy;
-use crate::trackers::{RecordKind, record_kinds};
+use crate::trackers::{RecordKind, Role, record_kinds};
 
 const CONCURRENT_LISTS: usize = 8;
 const PAGE: usize = 500;
@@ -57,12 +58,20 @@ impl Snapshot {
         let jobs: Vec<Job> = records.chain(objects).collect();
         let taker = Taker { api, namespace, files: RefCell::default() };
         let mut unread = Vec::from_iter(taker.own_namespace().await);
+        // Discovery leaves out the types of an API that is down.
+        let dead = aggregated_apis(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
+        unread.extend(dead.map(|api| Unread {
+            resource: format!("the types of {}/{}", api.group, api.version),
+            tool: None,
+            cause: "its APIService is not available".into(),
+        }));
         let mut lists = stream::iter(&jobs).map(|job| taker.run(job)).buffer_unordered(CONCURRENT_LISTS).enumerate();
         while let Some((done, missed)) = lists.next().await {
             unread.extend(missed);
             progress(done + 1, jobs.len());
         }
         unread.sort_by(|one, other| (&one.resource, one.tool).cmp(&(&other.resource, other.tool)));
+        unread.dedup_by(|one, other| (&one.resource, one.tool) == (&other.resource, other.tool));
         Self { files: taker.files.take(), unread }
     }
 }
@@ -76,7 +85,8 @@ struct Taker<'a> {
 impl Taker<'_> {
     fn add(&self, object: Object, json: &str, is_whole: bool) {
         let mut files = self.files.borrow_mut();
-        if is_whole || object.key.is_namespace() {
+        let is_shelved = |shelf: Shelf| shelf.built_in().is_ok_and(|it| object.key.is(&it.group, &it.kind));
+        if is_whole || Shelf::all().any(is_shelved) {
             files.shelve(&object, json);
         }
         files.keep(object);
@@ -101,7 +111,12 @@ impl Taker<'_> {
                 let listed = list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await;
                 (resource.group.as_str(), resource.plural.as_str(), None, listed.map_err(|error| error.in_detail()))
             }
-            Job::Records(kind) => (kind.group, kind.plural, Some(kind.tool), self.records(kind).await),
+            Job::Records(kind) => (
+                kind.group,
+                kind.plural,
+                Some(kind.tool).filter(|_| kind.role != Role::Setting),
+                self.records(kind).await,
+            ),
         };
         let resource = if group.is_empty() { plural.into() } else { format!("{plural}.{group}") };
         outcome.err().map(|cause| Unread { resource, tool, cause })

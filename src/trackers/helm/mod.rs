@@ -10,9 +10,9 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use self::revision::{Revision, Status};
-use super::{Adapter, Context, Grip, Marks, Pick, Position, Query, RecordKind, Role, Shrinkage, is_label_value, lead};
+use super::{Adapter, Context, Grip, Marks, Pick, Position, Query, RecordKind, Role, is_label_value, lead};
 use crate::commands::{annotate, command};
-use crate::model::{Claim, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Tool};
+use crate::model::{Claim, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool};
 use crate::policy::Policy;
 
 const RELEASE_NAME: &str = "meta.helm.sh/release-name";
@@ -65,8 +65,11 @@ impl<'a> Release<'a> {
         base.map(|(record, _)| record).filter(|_| self.newest.status.is_pending())
     }
 
-    fn has_in_manifest(&self, key: &ObjectKey) -> bool {
-        matches!(self.record.lists(key), Some(EntryState::Live | EntryState::Kept))
+    /// The revision that still runs after a failed upgrade, and that the next upgrade starts from.
+    fn still_deployed(&self) -> Option<&'a Record> {
+        let deployed = self.owner.records_of::<Revision>().filter(|(_, revision)| revision.status == Status::Deployed);
+        let (record, _) = deployed.max_by_key(|(_, revision)| revision.number)?;
+        (self.newest.status == Status::Failed).then_some(record)
     }
 
     fn may_be_cleaning_up(&self, now: Timestamp) -> bool {
@@ -90,6 +93,10 @@ impl<'a> Release<'a> {
         key.namespace() == &*self.owner.id.namespace
             && context.rivals(self.owner).filter_map(Release::of).any(installed_earlier)
     }
+}
+
+fn has_in_manifest(revision: &Record, key: &ObjectKey) -> bool {
+    matches!(revision.lists(key), Some(EntryState::Live | EntryState::Kept))
 }
 
 fn marks(object: &Object) -> Option<(&str, &str)> {
@@ -144,22 +151,29 @@ impl Adapter for Helm {
 
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
         let release = Release::of(owner)?;
-        [release.record].into_iter().chain(release.base()).find(|record| record.fault.is_some())
+        [release.record]
+            .into_iter()
+            .chain(release.base())
+            .chain(release.still_deployed())
+            .find(|record| record.fault.is_some())
     }
 
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let release = Release::of(owner).filter(|release| release.newest.status != Status::Uninstalled)?;
         let key = &context.object.key;
         let marks = Marks::of(marks(context.object), |marks| release.is_named_by(context.object, marks));
-        let is_manifest = |state| state != EntryState::Hook;
-        let claim = if !release.has_in_manifest(key) {
-            release.base()?.lists(key).is_some_and(is_manifest).then_some(Claim::Dropping)?
+        let wanted = || (marks == Marks::This || release.adopted(context)).then_some(Claim::Wanted);
+        let claim = if let Some(deployed) = release.still_deployed().filter(|_| release.record.lists(key).is_none()) {
+            // No clean-up touches it: that deletes only what the failed revision made.
+            has_in_manifest(deployed, key).then(wanted)??
+        } else if !has_in_manifest(release.record, key) {
+            has_in_manifest(release.base()?, key).then_some(Claim::Dropping)?
         } else if self.is_deleting(owner) {
             Claim::Dropping
         } else if release.may_be_cleaning_up(context.now) && context.sent_by(marks).is_some() {
             Claim::Unsure
         } else {
-            (marks == Marks::This || release.adopted(context)).then_some(Claim::Wanted)?
+            wanted()?
         };
         Some(Position { claim, marks, grip: if owner.anchor().is_some() { Grip::Reconciled } else { Grip::Leftover } })
     }
@@ -175,6 +189,11 @@ impl Adapter for Helm {
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         owner.records_of::<helm_release::HelmRelease>().all(|(_, it)| !it.suspended)
             && Release::of(owner).is_some_and(|release| release.record.lists(&object.key) == Some(EntryState::Live))
+    }
+
+    /// An upgrade reads the keep mark from the object.
+    fn spares(&self, _: &Owner, object: &Object) -> bool {
+        object.annotation("helm.sh/resource-policy") == Some("keep")
     }
 
     fn way_out(&self, owner: &Owner, object: &Object) -> String {

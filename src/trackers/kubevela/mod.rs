@@ -10,8 +10,10 @@ use std::sync::Arc;
 
 use self::application::{Application, Progress};
 use self::table::{App, Listing, Place};
-use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, Shrinkage, is_label_value, lead};
-use crate::model::{Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Tool};
+use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, is_label_value, lead};
+use crate::model::{
+    Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool,
+};
 use crate::{commands, policy::Policy};
 
 const APP_NAME: &str = "app.oam.dev/name";
@@ -139,6 +141,10 @@ impl Adapter for KubeVela {
             && !owner.records().any(|record| record.lists(&object.key) == Some(EntryState::Kept))
             && marks(owner, object) == Marks::This
             && marked_apps(object).all(|(namespace, name)| owner.id.is(namespace, name))
+    }
+
+    fn spares(&self, owner: &Owner, object: &Object) -> bool {
+        marks(owner, object) == Marks::Nobody
     }
 
     fn way_out(&self, _: &Owner, object: &Object) -> String {

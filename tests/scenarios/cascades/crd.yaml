@@ -45,3 +45,9 @@ cases:
     as: flux-system/kustomize-controller
     delete: *crd
     expect: allow
+  - {about: The garbage collector, as: &gc kube-system/generic-garbage-collector, delete: *crd, expect: allow}
+  - {about: The garbage collector and a protected instance, patch: {*one : {metadata: *protect}}, as: *gc, delete: *crd, expect: deny protected, says: [Widget shop/one]}
+  - {about: No version is served, patch: {*crd : &unserved {spec: {versions: [{name: v1, served: false, storage: true}]}}, *one : null}, delete: *crd, expect: deny no-evidence, says: [serves no version]}
+  - {about: The same with an instance from an earlier dump, patch: {*crd : *unserved}, delete: *crd, expect: deny crd-in-use}
+  - {about: The same in an uninstall, add: [*release], patch: {*crd : *unserved, *one : null, Secret/v1: *uninstalling}, delete: *crd, expect: warn crd-in-use, says: [serves no version]}
+  - {about: The same while another owner lists an instance, add: [*release, *flux], patch: {*crd : *unserved, *one : null, Secret/v1: *uninstalling}, delete: *crd, expect: deny no-evidence}

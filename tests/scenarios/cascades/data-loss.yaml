@@ -58,6 +58,8 @@ cases:
   - {about: Its Argo CD app, add: [*argo], delete: &apps Application/apps, expect: warn data-loss}
   - {about: An Argo CD app that does not cascade, add: [*argo], patch: {*apps : {metadata: {finalizers: null}}}, delete: *apps, expect: allow}
   - {about: A claim that Argo CD is told to keep, add: [*argo], patch: {*db : {metadata: {annotations: {argocd.argoproj.io/sync-options: "Prune=false, Delete=false"}}}}, delete: *apps, expect: allow}
+  - {about: An app that keeps all its objects, add: [*argo], patch: {*apps : &keeps {spec: {syncPolicy: {syncOptions: [Delete=false]}}}}, delete: *apps, expect: allow}
+  - {about: A claim whose own option counts over that, add: [*argo], patch: {*apps : *keeps, *db : {metadata: {annotations: {argocd.argoproj.io/sync-options: Delete=confirm}}}}, delete: *apps, expect: warn data-loss}
   - {about: A claim that Argo CD is only told not to prune, add: [*argo], patch: {*db : {metadata: {annotations: {argocd.argoproj.io/sync-options: Prune=false}}}}, delete: *apps, expect: warn data-loss}
   - about: The app that has its Kustomization
     add: [*argo, *flux]

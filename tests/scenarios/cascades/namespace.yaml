@@ -110,3 +110,5 @@ cases:
     delete: *shop
     expect: allow
   - {about: An unreadable owner that has nothing here, patch: {*web : {status: *corrupt}}, delete: *shop, expect: allow}
+  - {about: The garbage collector, as: &gc kube-system/generic-garbage-collector, delete: *shop, expect: allow}
+  - {about: The garbage collector and a protected object, patch: {*data : *protect}, as: *gc, delete: *shop, expect: deny protected}

@@ -46,6 +46,14 @@ cases:
     patch: {*v1 : {metadata: {labels: {status: failed, modifiedAt: "1"}, managedFields: [{manager: helm, time: "2026-03-01T11:59:58Z"}]}}}
     delete: *data
     expect: allow
+  - {about: A failed upgrade has left it out, add: [*upgrade], patch: {*v2 : &failed {metadata: {labels: {status: failed, modifiedAt: "1772366399"}}}}, delete: *data, expect: deny tracked-object}
+  - {about: No deployed revision lists it either, add: [*upgrade], patch: {*v1 : *failed, *v2 : *failed}, delete: *data, expect: allow}
+  - about: The next upgrade removes it
+    add: [*upgrade, {<<: *upgrade, metadata: {name: web.v3, namespace: shop, labels: {<<: *labels, version: "3", status: pending-upgrade}}}]
+    patch: {*v2 : *failed}
+    delete: *data
+    expect: allow
+  - {about: The deployed revision behind a failed one is corrupt, add: [*upgrade], patch: {*v1 : *corrupt, *v2 : *failed}, delete: *data, expect: warn partial-evidence}
   - {about: A fresh revision that did not fail, patch: {*v1 : {metadata: {labels: {modifiedAt: "1772366399"}}}}, delete: *data, expect: deny tracked-object}
   - about: A hook, even one that the manifest has too
     patch: {*v1 : {data: {release: {hooks: [{manifest: "{apiVersion: v1, kind: ConfigMap, metadata: {name: data}}"}]}}}}

@@ -97,7 +97,6 @@ impl PlaneBuilder {
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--allow-privileged=true",
-            "--enable-priority-and-fairness=false",
             "--profiling=false",
         ];
         flags.extend(fixed.map(str::to_owned));

@@ -1,14 +1,21 @@
 //! Argo CD. It keeps no inventory: `status.resources` is a report, written by a loop that may lag behind a sync.
 
+mod settings;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, Shrinkage, lead};
+use self::settings::Destination;
+use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, lead};
 use crate::json::{self, or_default};
-use crate::model::{Claim, Entry, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool};
+use crate::model::{
+    Claim, Entry, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+};
 use crate::{commands, policy::Policy};
 
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+/// The tracking label in an install from Argo CD's Helm chart.
+const CHART_TRACKING_LABEL: &str = "argocd.argoproj.io/instance";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 static APPLICATIONS: RecordKind = RecordKind {
@@ -20,14 +27,18 @@ static APPLICATIONS: RecordKind = RecordKind {
     versions: &["v1alpha1"],
     selector: "",
 };
-static KINDS: [&RecordKind; 1] = [&APPLICATIONS];
+static KINDS: [&RecordKind; 3] = [&APPLICATIONS, &settings::CLUSTERS, &settings::PROJECTS];
 
 pub struct ArgoCd;
 
 struct Application {
     operation_runs: bool,
     cascades: bool,
-    fails_on_shared_resource: bool,
+    destination: Destination,
+    project: String,
+    sync_options: Vec<String>,
+    /// The entries that may be neither in its source nor its to prune, in order.
+    unknown: Box<[ObjectKey]>,
 }
 
 /// `app`, or `namespace_app` for an app outside Argo CD's own namespace.
@@ -43,8 +54,13 @@ impl<'a> AppName<'a> {
         object.key.is_meant_by(&ObjectKey::new(group, kind, namespace, name)).then_some(Self(app))
     }
 
-    fn labelled(object: &'a Object, policy: &Policy) -> Option<Self> {
-        object.label(&policy.argocd.tracking_label).map(Self)
+    /// The policy's label comes last, since most charts set its default.
+    fn labelled(object: &'a Object, policy: &Policy) -> impl Iterator<Item = Self> + use<'a> {
+        [CHART_TRACKING_LABEL, &policy.argocd.tracking_label]
+            .map(|key| object.label(key))
+            .into_iter()
+            .flatten()
+            .map(Self)
     }
 
     fn names(self, owner: &OwnerId) -> bool {
@@ -55,8 +71,8 @@ impl<'a> AppName<'a> {
 /// Charts set the tracking label to their release's name, so it is a mark only if it names an app that lists the object.
 fn marks(owner: &Owner, context: &Context) -> Marks {
     let labelled = || {
-        let name = AppName::labelled(context.object, context.policy)?;
-        context.rivals(owner).chain([owner]).any(|app| name.names(&app.id)).then_some(name)
+        AppName::labelled(context.object, context.policy)
+            .find(|name| context.rivals(owner).chain([owner]).any(|app| name.names(&app.id)))
     };
     let annotated = AppName::annotated(context.object);
     match Marks::of(annotated.or_else(labelled), |name| name.names(&owner.id)) {
@@ -71,9 +87,26 @@ fn was_never_applied(object: &Object) -> bool {
     !managers.is_empty() && !managers.iter().any(|manager| manager.name.starts_with("argocd"))
 }
 
-/// A delete from the UI or CLI, which records no operation.
-fn is_from_server(request: &Request) -> bool {
-    request.user.service_account().is_some_and(|(_, name)| name.ends_with("argocd-server"))
+impl Application {
+    /// A delete from the UI or CLI records no operation. It comes from Argo CD's server, with the credentials of a
+    /// cluster that was added, or as the account that the project impersonates.
+    fn may_be_deleting_by_hand(&self, key: &ObjectKey, request: &Request, context: &Context) -> bool {
+        request.user.service_account().is_some_and(|account @ (_, name)| {
+            ["argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own))
+                || self.destination.is_reached_as(account, key, &self.project, context.settings, context.policy)
+        })
+    }
+
+    /// Whether `Prune` or `Delete` is off for the object. Its own value counts over the app's.
+    fn has_switched_off(&self, object: &Object, option: &str) -> bool {
+        let mut options = sync_options(object).chain(self.sync_options.iter().map(String::as_str));
+        options.find_map(|it| it.strip_prefix(option)?.strip_prefix('=')) == Some("false")
+    }
+}
+
+/// Whether it has another object's tracking annotation, as an operator's child has its parent's.
+fn has_copied_mark(object: &Object) -> bool {
+    object.annotation(TRACKING_ID).is_some() && AppName::annotated(object).is_none()
 }
 
 fn sync_options(object: &Object) -> impl Iterator<Item = &str> {
@@ -92,14 +125,17 @@ impl Adapter for ArgoCd {
     }
 
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
+        if !APPLICATIONS.holds(&object.key) {
+            return settings::read(object, json);
+        }
         let owner = OwnerId::named_after(Tool::ArgoCd, &object.key);
         let Wire { spec, operation, status } = match json::parse(json) {
             Ok(wire) => wire,
             Err(fault) => return Some(Record::corrupt(&object.key, owner, fault)),
         };
-        if !spec.destination.is_local() {
-            return None;
-        }
+        let unknown = status.resources.iter().filter(|it| it.status == "Unknown" && !it.requires_pruning);
+        let mut unknown: Box<[ObjectKey]> = unknown.map(Reported::key).collect();
+        unknown.sort_unstable();
         let state = Application {
             operation_runs: operation.is_some()
                 || matches!(status.operation_state.phase.as_str(), "Running" | "Terminating"),
@@ -108,9 +144,16 @@ impl Adapter for ArgoCd {
                 .finalizers
                 .iter()
                 .any(|name| name.starts_with("resources-finalizer.argocd.argoproj.io")),
-            fails_on_shared_resource: spec.sync_policy.sync_options.iter().any(|o| o == "FailOnSharedResource=true"),
+            destination: spec.destination,
+            project: spec.project,
+            sync_options: spec.sync_policy.sync_options,
+            unknown,
         };
         Some(Record::new(&object.key, owner, state, Ok(status.resources.iter().filter_map(Reported::entry).collect())))
+    }
+
+    fn is_local(&self, record: &Record, settings: &Settings, policy: &Policy) -> bool {
+        record.state::<Application>().is_none_or(|app| app.destination.is_local(&record.key, settings, policy))
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
@@ -122,7 +165,7 @@ impl Adapter for ArgoCd {
     }
 
     fn leads(&self, object: &Object, listers: &[OwnerId], policy: &Policy) -> Vec<OwnerId> {
-        let name = AppName::annotated(object).or_else(|| AppName::labelled(object, policy));
+        let name = AppName::annotated(object).or_else(|| AppName::labelled(object, policy).next());
         let unknown = name.filter(|name| !listers.iter().any(|lister| name.names(lister)));
         let place = unknown.map(|AppName(name)| name.split_once('_').unwrap_or((&policy.argocd.namespace, name)));
         Vec::from_iter(place.and_then(|place| lead(Tool::ArgoCd, place)))
@@ -132,15 +175,20 @@ impl Adapter for ArgoCd {
         let (record, app) = owner.records_of::<Application>().next()?;
         let marks = marks(owner, context);
         let may_be_pruning = (app.operation_runs && context.sent_by_controller(marks))
-            || context.sent_by(marks).is_some_and(is_from_server);
+            || context.sent_by(marks).is_some_and(|request| app.may_be_deleting_by_hand(&record.key, request, context));
         let claim = match record.lists(&context.object.key)? {
             EntryState::Hook => return None,
+            // When the source fails to render, even what only inherited the app's mark is given a status.
+            _ if has_copied_mark(context.object) && app.unknown.binary_search(&context.object.key).is_ok() => {
+                return None;
+            }
             EntryState::Dropped => Claim::Dropping,
             _ if self.is_deleting(owner) => Claim::Dropping,
             _ if may_be_pruning => Claim::Unsure,
             _ => Claim::Wanted,
         };
-        let grip = if app.fails_on_shared_resource && marks == Marks::Other { Grip::Waiting } else { Grip::Reconciled };
+        let fails_on_shared = app.sync_options.iter().any(|option| option == "FailOnSharedResource=true");
+        let grip = if fails_on_shared && marks == Marks::Other { Grip::Waiting } else { Grip::Reconciled };
         Some(Position { claim, marks, grip })
     }
 
@@ -149,10 +197,13 @@ impl Adapter for ArgoCd {
     }
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        owner.records_of::<Application>().any(|(_, app)| app.cascades)
+        owner.records_of::<Application>().any(|(_, app)| app.cascades && !app.has_switched_off(object, "Delete"))
             && !object.key.is_crd()
-            && !sync_options(object).any(|option| option == "Delete=false")
             && object.annotation("helm.sh/resource-policy") != Some("keep")
+    }
+
+    fn spares(&self, owner: &Owner, object: &Object) -> bool {
+        owner.records_of::<Application>().any(|(_, app)| app.has_switched_off(object, "Prune"))
     }
 
     fn way_out(&self, owner: &Owner, object: &Object) -> String {
@@ -200,22 +251,9 @@ struct Wire {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     destination: Destination,
+    project: String,
     #[serde(deserialize_with = "or_default")]
     sync_policy: SyncPolicy,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Destination {
-    server: String,
-    name: String,
-}
-
-impl Destination {
-    fn is_local(&self) -> bool {
-        let server = self.server.trim_end_matches('/').trim_end_matches(":443").trim_end_matches(".cluster.local");
-        server == "https://kubernetes.default.svc" || (server.is_empty() && self.name == "in-cluster")
-    }
 }
 
 #[derive(Default, Deserialize)]
@@ -253,6 +291,10 @@ struct Reported {
 }
 
 impl Reported {
+    fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.group, &self.kind, &self.namespace, &self.name)
+    }
+
     fn entry(&self) -> Option<Entry> {
         let state = match (self.hook, self.requires_pruning) {
             (true, _) => EntryState::Hook,
@@ -262,6 +304,6 @@ impl Reported {
             _ if self.status.is_empty() => return None,
             _ => EntryState::Live,
         };
-        Some(Entry { key: ObjectKey::new(&self.group, &self.kind, &self.namespace, &self.name), state })
+        Some(Entry { key: self.key(), state })
     }
 }

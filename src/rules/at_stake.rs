@@ -1,43 +1,23 @@
-//! What a Namespace or a CRD would take with it. Its own DELETE is the only chance: a CRD's instances go with no
-//! admission call, and a denial inside a terminating Namespace only leaves it stuck.
+//! The objects that speak against deleting the Namespace or CRD that holds them.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::Case;
-use super::protected::Protection;
-use crate::claims::{Claims, Senders, Stake};
-use crate::model::{Contents, Finding, Gap, Known, Listing, Object, ObjectKey, OwnerClaim, OwnerId, RuleId};
+use super::protection::Protection;
+use crate::claims::{Claims, Stake};
+use crate::impact::Impact;
+use crate::model::{Finding, Gap, Known, Object, ObjectKey, OwnerClaim, OwnerId, RuleId};
 use crate::text::{count, first_few};
 
-pub fn namespace_contents(case: &Case) -> Known<Arc<Contents>> {
-    case.facts.contents(Listing::Namespace(case.object.key.name().into()))
-}
-
-/// The claims on each of `objects`. Only the owners that are pruning the container can be pruning what is in it.
-pub fn claims_on<'o>(case: &Case, objects: impl Iterator<Item = &'o Object>) -> Known<Vec<(&'o Object, Claims)>> {
-    let senders: Vec<OwnerId> = case.claims()?.pruning().map(|stake| stake.owner.id.clone()).collect();
-    let claims = objects.map(|object| Ok((object, case.ledger.claims(object, Senders::Only(case.request, &senders))?)));
-    all(claims)
-}
-
-/// As `collect`, but it asks for every fact before it reports a gap, so that they are fetched in one round.
-pub fn all<T>(items: impl Iterator<Item = Known<T>>) -> Known<Vec<T>> {
-    let items: Vec<Known<T>> = items.collect();
-    if items.iter().any(|item| matches!(item, Err(Gap::Pending))) {
-        Err(Gap::Pending)
-    } else {
-        items.into_iter().collect()
-    }
-}
-
-/// The objects that speak against deleting their container.
-#[derive(Default)]
 pub struct AtStake {
     /// Each with why, in the order in which they are named.
     items: BTreeSet<(Weight, ObjectKey, Option<OwnerId>)>,
     owners: Vec<OwnerClaim>,
     guardrails: BTreeSet<String>,
+    /// How many more objects were not looked at.
+    unread: usize,
+    /// Why there may be more.
+    gaps: Vec<Gap>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +28,21 @@ enum Weight {
 }
 
 impl AtStake {
+    /// None so far, among what this walk found.
+    pub fn of(impact: &Impact) -> Self {
+        let (items, owners, guardrails) = Default::default();
+        Self { items, owners, guardrails, unread: impact.unread, gaps: impact.gaps.clone() }
+    }
+
+    /// The fact, or else a note of its gap: the other objects may still prove the finding.
+    pub fn known<T>(&mut self, fact: Known<T>) -> Option<T> {
+        fact.map_err(|gap| self.add_gap(gap)).ok()
+    }
+
+    pub fn add_gap(&mut self, gap: Gap) {
+        self.gaps.push(gap);
+    }
+
     pub fn add_protected(&mut self, object: &Object, protection: &Protection) {
         self.items.insert((Weight::Protected, object.key.clone(), None));
         self.guardrails.extend(protection.guardrail_names());
@@ -68,29 +63,35 @@ impl AtStake {
         self.items.first().is_some_and(|(weight, ..)| *weight != Weight::Present)
     }
 
-    /// `unread` more objects were not looked at.
-    pub fn finding(self, rule: RuleId, case: &Case, unread: usize, remedy: String) -> Option<Finding> {
-        self.items.first()?;
+    /// Only a finding that denies makes up for a gap.
+    pub fn finding(self, rule: RuleId, case: &Case, is_weak: bool, remedy: String) -> Known<Option<Finding>> {
+        if self.gaps.contains(&Gap::Pending) {
+            return Err(Gap::Pending);
+        }
+        if let Some(gap) = self.gaps.first().filter(|_| self.items.is_empty() || is_weak) {
+            return Err(gap.clone());
+        }
+        let Some((heaviest, ..)) = self.items.first() else { return Ok(None) };
         let names = self.items.iter().map(|(weight, key, owner)| match (weight, owner) {
             (Weight::Protected, _) => format!("{key} (protected)"),
             (_, Some(owner)) => format!("{key} (wanted by {owner})"),
             _ => key.to_string(),
         });
-        let total = self.items.len() + unread;
+        let total = self.items.len() + self.unread;
         let summary = format!(
             "Deleting {} would delete {}{} with it: {}.",
             case.object.key,
-            if unread > 0 { "up to " } else { "" },
+            if self.unread > 0 { "up to " } else { "" },
             count(total, "object"),
             first_few(names, total),
         );
         let senders = case.claims.get().into_iter().flatten().flat_map(Claims::pruning).map(Stake::summary);
-        Some(Finding {
+        Ok(Some(Finding {
             owners: senders.chain(self.owners).collect(),
-            takes_protected: self.items.first().is_some_and(|(weight, ..)| *weight == Weight::Protected),
+            takes_protected: *heaviest == Weight::Protected,
             at_stake: self.items.into_iter().map(|(_, key, _)| key).collect(),
             guardrails: self.guardrails.into_iter().collect(),
-            ..Finding::new(rule, summary, remedy)
-        })
+            ..Finding::new(rule, summary, remedy).weak_if(is_weak)
+        }))
     }
 }

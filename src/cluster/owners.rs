@@ -1,0 +1,73 @@
+//! The owners that the index has seen, and which of them list each key.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound;
+use std::sync::Arc;
+
+use crate::model::{ObjectKey, Owner, OwnerId, Record};
+
+#[derive(Default)]
+pub struct Owners {
+    pub by_id: HashMap<OwnerId, Arc<Owner>>,
+    /// Nearly every key has one lister, and all such keys of a record share that list.
+    listers: BTreeMap<ObjectKey, Arc<[OwnerId]>>,
+}
+
+impl Owners {
+    pub fn has(&self, record: &Record) -> bool {
+        self.by_id.get(&record.owner).is_some_and(|owner| owner.records().any(|own| own.key == record.key))
+    }
+
+    pub fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
+        let entries = self.from(key.as_str()).take_while(|(entry, _)| key.is_meant_by(entry));
+        entries.flat_map(|(_, ids)| ids.iter()).cloned().collect()
+    }
+
+    /// The keys that start so.
+    pub fn listed(&self, prefix: &str) -> Vec<ObjectKey> {
+        self.from(prefix).map(|(key, _)| key).take_while(|key| key.as_str().starts_with(prefix)).cloned().collect()
+    }
+
+    pub fn count_listed(&self) -> usize {
+        self.listers.len()
+    }
+
+    pub fn swap_record(&mut self, old: Option<&Record>, new: Option<&Arc<Record>>) {
+        // Most changes are to a status, and leave the list as it was.
+        let lists_the_same =
+            old.zip(new).is_some_and(|(old, new)| old.owner == new.owner && old.entries() == new.entries());
+        if let Some(new) = new {
+            let owner = self.by_id.entry(new.owner.clone()).or_insert_with(|| Arc::new(Owner::new(new.owner.clone())));
+            Arc::make_mut(owner).put(new.clone());
+            let alone: Arc<[OwnerId]> = Arc::new([owner.id.clone()]);
+            for entry in new.entries().iter().filter(|_| !lists_the_same) {
+                let listers = self.listers.entry(entry.key.clone()).or_insert_with(|| alone.clone());
+                if !listers.contains(&owner.id) {
+                    *listers = listers.iter().chain([&owner.id]).cloned().collect();
+                }
+            }
+        }
+        let Some(old) = old.filter(|_| !lists_the_same) else { return };
+        let Some(owner) = self.by_id.get_mut(&old.owner) else { return };
+        if new.is_none_or(|new| new.owner != old.owner) {
+            Arc::make_mut(owner).remove(&old.key);
+        }
+        let is_listed =
+            |key| owner.records().any(|record| record.entries().binary_search_by_key(&key, |it| &it.key).is_ok());
+        for entry in old.entries().iter().filter(|entry| !is_listed(&entry.key)) {
+            if let Some(listers) = self.listers.get_mut(&entry.key) {
+                *listers = listers.iter().filter(|lister| **lister != old.owner).cloned().collect();
+                if listers.is_empty() {
+                    self.listers.remove(&entry.key);
+                }
+            }
+        }
+        if owner.records().next().is_none() {
+            self.by_id.remove(&old.owner);
+        }
+    }
+
+    fn from<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a ObjectKey, &'a Arc<[OwnerId]>)> + use<'a> {
+        self.listers.range::<str, _>((Bound::Included(start), Bound::Unbounded))
+    }
+}

@@ -1,0 +1,81 @@
+//! Which ways may lead to a walk's goal, as far as the index can tell. Only those are read live.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use super::Goal;
+use crate::model::{EntryState, Leads, ObjectKey, Resource};
+
+pub struct Routes<'a> {
+    leads: &'a dyn Leads,
+    goal: Goal,
+    /// By namespace. Few walks need them.
+    anchors: OnceCell<HashMap<String, Vec<ObjectKey>>>,
+}
+
+impl<'a> Routes<'a> {
+    pub fn new(leads: &'a dyn Leads, goal: Goal) -> Self {
+        Self { leads, goal, anchors: OnceCell::new() }
+    }
+
+    pub fn dependents_of(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.promising(self.leads.dependents(key))
+    }
+
+    /// The Applications, Kustomizations and HelmReleases in a namespace.
+    pub fn owners_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.promising(self.anchors().get(namespace).cloned().unwrap_or_default())
+    }
+
+    pub fn instances_of(&self, resource: &Resource) -> Vec<ObjectKey> {
+        self.promising(self.parents(&ObjectKey::kind_prefix(&resource.group, &resource.kind)))
+    }
+
+    fn promising(&self, mut keys: Vec<ObjectKey>) -> Vec<ObjectKey> {
+        keys.retain(|key| self.may_lead_to_goal(key));
+        keys
+    }
+
+    pub fn may_lead_to_goal(&self, key: &ObjectKey) -> bool {
+        let (mut open, mut seen) = (vec![key.clone()], HashSet::new());
+        while let Some(key) = open.pop() {
+            match self.goal {
+                Goal::Contents => return false,
+                Goal::Everything => return true,
+                Goal::Instances if key.is_crd() => return true,
+                Goal::Volumes if key.is_volume_claim() || key.is_namespace() => return true,
+                _ if !seen.insert(key.clone()) => continue,
+                Goal::Instances => {}
+                Goal::Volumes => open.extend(self.held_by(&key)),
+            }
+            // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.
+            open.extend(self.leads.dependents(&key.without_namespace()));
+        }
+        false
+    }
+
+    /// What an owner deploys, or those of a CRD's group that hold anything in turn.
+    fn held_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        if let Some((_, group)) = key.name().split_once('.').filter(|_| key.is_crd()) {
+            return self.parents(&format!("{group}/"));
+        }
+        let Some(owner) = self.leads.anchored_at(key) else { return Vec::new() };
+        owner.entries().filter(|entry| entry.state == EntryState::Live).map(|entry| entry.key.clone()).collect()
+    }
+
+    /// The objects that deploy others or have indexed dependents, of those whose keys start so.
+    fn parents(&self, prefix: &str) -> Vec<ObjectKey> {
+        let anchors = self.anchors().values().flatten().filter(|key| key.as_str().starts_with(prefix));
+        anchors.cloned().chain(self.leads.with_dependents(prefix)).collect()
+    }
+
+    fn anchors(&self) -> &HashMap<String, Vec<ObjectKey>> {
+        self.anchors.get_or_init(|| {
+            let mut anchors: HashMap<String, Vec<ObjectKey>> = HashMap::new();
+            for key in self.leads.anchors() {
+                anchors.entry(key.namespace().into()).or_default().push(key);
+            }
+            anchors
+        })
+    }
+}
