@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Failure;
+use super::{Failure, aim};
 use crate::cluster::{self, Api};
-use crate::text::quoted;
 
 /// A reason is copied into every audit line that it lifts.
 const MAX_REASON: usize = 500;
@@ -33,13 +32,9 @@ impl Connection {
         Ok(api)
     }
 
-    /// Adds these flags to the commands in `text`, so that one which is pasted does not hit another cluster.
+    /// Aims each command in `text` at this cluster, so that one which is pasted does not hit another.
     pub fn aim(&self, text: &str) -> String {
-        let file = self.kubeconfig.iter().map(|file| format!("--kubeconfig={}", file.display()));
-        let flags = file.chain(self.context.iter().map(|context| format!("--context={context}")));
-        let flags = flags.map(|flag| format!("{} ", quoted(&flag))).collect::<Vec<_>>().concat();
-        let aim = |text: String, program: &str| text.replace(&format!("`{program} "), &format!("`{program} {flags}"));
-        ["kubectl", "gcguard", "flux"].into_iter().fold(text.into(), aim)
+        aim::commands_in(text, self.kubeconfig.as_deref(), self.context.as_deref())
     }
 }
 

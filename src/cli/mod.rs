@@ -1,5 +1,6 @@
 //! The command line.
 
+mod aim;
 mod allow;
 mod ask;
 mod audit;

@@ -52,7 +52,7 @@ pub async fn pause(PauseArgs { length, reason, place }: PauseArgs) -> Result<Exi
     });
     let reply = api.edit(&pause::config_maps(&install.namespace), CONFIG_MAP, "apply-patch+yaml", &config_map).await?;
     reply.success().map_err(|why| format!("cannot store the pause in the namespace {}: {why}", install.namespace))?;
-    let code = confirm(&install, Some(end)).await;
+    let code = confirm(&install, &place.connection, Some(end)).await;
     let resume = place.connection.aim(&command(["gcguard", "resume", "-n", &install.namespace]));
     print(&format!(
         "Paused until {end}: gcguard refuses nothing, and audits what it would have. To end it, run {resume}\n"
@@ -73,13 +73,13 @@ pub async fn resume(place: ResumeArgs) -> Result<ExitCode, Failure> {
     let patch = json!({ "data": { "until": null, "reason": null, "by": own_name(&api).await } });
     let reply = api.edit(&pause::config_maps(&install.namespace), CONFIG_MAP, "merge-patch+json", &patch).await?;
     reply.success().map_err(|why| format!("cannot end the pause: {why}"))?;
-    let code = confirm(&install, None).await;
+    let code = confirm(&install, &place.connection, None).await;
     print("Resumed: gcguard follows its policy again.\n")?;
     Ok(code)
 }
 
 /// Waits until a replica reports this end, and says so if none does.
-async fn confirm(install: &Install<'_>, end: Option<Timestamp>) -> ExitCode {
+async fn confirm(install: &Install<'_>, connection: &Connection, end: Option<Timestamp>) -> ExitCode {
     let began = Instant::now();
     let unproven = |why: &str| {
         remark(&format!("gcguard: the change is stored, but it cannot be shown that a replica has it: {why}"));
@@ -97,9 +97,10 @@ async fn confirm(install: &Install<'_>, end: Option<Timestamp>) -> ExitCode {
             Ok(Probe::Answered(..)) if began.elapsed() < PATIENCE => {
                 tokio::time::sleep(Duration::from_millis(300)).await;
             }
-            Ok(Probe::Answered(..)) => break "the replica that answers has not taken it up: see its log",
+            Ok(Probe::Answered(..)) => break "the replica that answers has not taken it up: see its log".into(),
             Ok(Probe::Unheard | Probe::Failed(_)) => {
-                break "no replica answers, and a pause does not lift what an outage blocks: see gcguard status";
+                let status = connection.aim(&command(["gcguard", "status", "-n", &install.namespace]));
+                break format!("no replica answers, and a pause does not lift what an outage blocks: see {status}");
             }
             Err(why) => return unproven(&why),
         }

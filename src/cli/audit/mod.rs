@@ -53,7 +53,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         if record.finding.dry_run && !args.filter.dry_runs {
             dry_runs += 1;
         } else if args.follow {
-            print(&if args.format.is_json() { json_line(&record)? } else { story(&record) })?;
+            print(&if args.format.is_json() { json_line(&record)? } else { story(&record, &args.connection) })?;
         } else {
             match records.entry(record.finding.fingerprint()) {
                 Occupied(known) => known.into_mut().fold(record),
@@ -115,13 +115,14 @@ fn json_line(record: &Record) -> Result<String, Failure> {
     Ok(json_for_terminals(serde_json::to_string(record)?) + "\n")
 }
 
-fn story(Record { count, last_time, finding, .. }: &Record) -> String {
+fn story(Record { count, last_time, finding, .. }: &Record, connection: &Connection) -> String {
     let style = if finding.verdict == "deny" { Style::Bad } else { Style::Caution };
     let repeats = if *count > 1 { format!(" (x{count})") } else { String::new() };
     let reason = match finding.override_reason.as_str() {
         "" => String::new(),
         reason => format!(", because {reason:?}"),
     };
-    let text = format!("{} by {}{repeats}{reason}: {}", finding.operation, finding.user.name, finding.message);
+    let message = connection.aim(&finding.message);
+    let text = format!("{} by {}{repeats}{reason}: {message}", finding.operation, finding.user.name);
     format!("{last_time:.0} {} {}\n", style.paint(&plain(&verdict(finding))), plain(&text))
 }

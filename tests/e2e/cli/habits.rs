@@ -77,3 +77,14 @@ fn with_no_cluster_or_with_bad_usage_the_exit_code_is_two() {
         assert!(output.code == Some(2) && output.stderr.contains(cause), "{arguments}: {}", output.text());
     }
 }
+
+#[test]
+fn a_stored_message_s_commands_are_aimed_at_the_context_too() {
+    let shell = shell();
+    let mut line: serde_json::Value = serde_json::from_str(include_str!("../../formats/record-v1.json")).unwrap();
+    line["finding"]["message"] = "Run `kubectl get ns` or `vela ls`".into();
+    shell.write("log", format!("{}\n", line["finding"]));
+    let printed = shell.run("gcguard audit -f - --context prod < log").ok();
+    let aimed = "Run `kubectl --context=prod get ns` or `vela ls` (first point vela at the context prod)\n";
+    assert!(printed.ends_with(aimed), "{printed}");
+}
