@@ -25,6 +25,9 @@ const CALL_PATIENCE: Duration = Duration::from_secs(15);
 /// With pauses that double up to the longest, about five minutes.
 const MAX_TRIES: u32 = 16;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Seconds between the tries of a write that gets a 403 or a 404. An API server that is starting answers so until it has
+/// loaded its roles and CRDs, and nothing in the answer tells that from a right or a CRD that is really missing.
+const REFUSAL_PAUSES: [u64; 5] = [1, 2, 4, 8, 15];
 
 /// Repeats of one finding, and where they go.
 pub struct Parcel<A> {
@@ -109,21 +112,29 @@ impl<A: Send + Sync> Outbox<A> {
     /// Runs until `closing`, and then until nothing waits.
     pub async fn deliver<S: Sink<Address = A>>(&self, mut sink: S, api: Api, closing: CancellationToken) {
         let mut calls = Calls { api, next: Instant::now(), closing: closing.clone(), metrics: self.metrics.clone() };
-        let mut last_error = None;
-        while !closing.is_cancelled() || self.waiting() > 0 {
+        let (mut refused, mut last_error) = (Vec::<Delivery<A>>::new(), None);
+        while !closing.is_cancelled() || self.waiting() + refused.len() > 0 {
             let idle = async {
                 let rest = sink.tidy(&mut calls).await;
-                if self.waiting() == 0 {
+                if self.waiting() + refused.len() == 0 {
                     drop(timeout(rest, self.arrivals.notified()).await);
                 }
                 sleep(ROUND).await;
             };
             closing.run_until_cancelled(idle).await;
-            for _ in 0..self.waiting() {
-                let Some(parcel) = self.take() else { break };
-                let error = write(&mut sink, &mut calls, &parcel).await.err();
-                if error.is_none() { &self.metrics.written } else { &self.metrics.dropped }.inc_by(parcel.record.count);
-                self.metrics.pending.dec_by(figure(parcel.record.count));
+            let due: Vec<_> = refused.extract_if(.., |it| closing.is_cancelled() || it.due <= Instant::now()).collect();
+            let new = (0..self.waiting()).map_while(|_| self.take()).map(Delivery::new);
+            for mut delivery in due.into_iter().chain(new) {
+                let error = write(&mut sink, &mut calls, &delivery).await.err();
+                // It waits apart, so that an Event for a Namespace that is going holds up no other.
+                let is_refused = matches!(error, Some(ApiError::Forbidden | ApiError::NotFound));
+                if is_refused && !closing.is_cancelled() && refused.len() < CAPACITY && delivery.put_off() {
+                    refused.push(delivery);
+                    continue;
+                }
+                let count = delivery.parcel.record.count;
+                if error.is_none() { &self.metrics.written } else { &self.metrics.dropped }.inc_by(count);
+                self.metrics.pending.dec_by(figure(count));
                 if let Some(error) = error.as_ref().filter(|_| error != last_error) {
                     tracing::warn!("cannot write {}, so a finding is on stdout alone: {}", S::NAME, error.in_detail());
                 }
@@ -133,11 +144,32 @@ impl<A: Send + Sync> Outbox<A> {
     }
 }
 
-async fn write<S: Sink>(sink: &mut S, calls: &mut Calls, parcel: &Parcel<S::Address>) -> Result<(), ApiError> {
-    let (id, mut tries) = (format!("{:016x}", random()), 0);
+/// A parcel that has left the queue. It takes no more repeats, since an earlier try may have stored it.
+struct Delivery<A> {
+    parcel: Parcel<A>,
+    id: String,
+    refusals: usize,
+    due: Instant,
+}
+
+impl<A> Delivery<A> {
+    fn new(parcel: Parcel<A>) -> Self {
+        Self { parcel, id: format!("{:016x}", random()), refusals: 0, due: Instant::now() }
+    }
+
+    /// Returns whether it has a try left.
+    fn put_off(&mut self) -> bool {
+        let Some(pause) = REFUSAL_PAUSES.get(self.refusals) else { return false };
+        (self.refusals, self.due) = (self.refusals + 1, Instant::now() + Duration::from_secs(*pause));
+        true
+    }
+}
+
+async fn write<S: Sink>(sink: &mut S, calls: &mut Calls, delivery: &Delivery<S::Address>) -> Result<(), ApiError> {
+    let mut tries = 0;
     loop {
         tries += 1;
-        let pause = match sink.write(calls, parcel, &id).await {
+        let pause = match sink.write(calls, &delivery.parcel, &delivery.id).await {
             outcome if tries == MAX_TRIES => return outcome,
             // Another replica was faster. Chance breaks the tie, as both keep the same pace.
             Err(ApiError::Status(409)) => Duration::from_millis(random() % (20 * u64::from(tries))),

@@ -22,6 +22,8 @@ const PATH: &str = "/apis/gcguard.dev/v1/auditrecords";
 const WRITES: &str = "gcguard.dev/writes";
 const WRITES_KEPT: usize = 16;
 const SWEEP_EVERY: Duration = Duration::from_mins(10);
+/// After a failure, which may be no more than an API server that is starting.
+const SWEEP_RETRY: Duration = Duration::from_secs(15);
 /// A long sweep is done in parts, with new findings written between them.
 const MAX_DELETES: usize = 500;
 
@@ -37,11 +39,12 @@ pub struct Store {
     next_sweep: Instant,
     /// How many records this replica has made since its last sweep.
     made: usize,
+    sweep_error: Option<ApiError>,
 }
 
 impl Store {
     pub fn new(retention: Retention) -> Self {
-        Self { retention, next_sweep: Instant::now(), made: 0 }
+        Self { retention, next_sweep: Instant::now(), made: 0, sweep_error: None }
     }
 
     /// Returns whether more is left to delete.
@@ -140,11 +143,18 @@ impl Sink for Store {
 
     async fn tidy(&mut self, calls: &mut Calls) -> Duration {
         if Instant::now() >= self.next_sweep || self.made > self.retention.max_count / 10 {
-            let is_unfinished = self.sweep(calls).await.unwrap_or_else(|error| {
-                tracing::warn!("cannot expire auditrecords.gcguard.dev: {}", error.in_detail());
-                false
-            });
-            let rest = if is_unfinished { Duration::ZERO } else { SWEEP_EVERY.min(self.retention.max_age / 2) };
+            let outcome = self.sweep(calls).await;
+            let rest = match &outcome {
+                Ok(true) => Duration::ZERO,
+                Ok(false) => SWEEP_EVERY.min(self.retention.max_age / 2),
+                Err(error) => {
+                    if self.sweep_error.as_ref() != Some(error) {
+                        tracing::warn!("cannot expire auditrecords.gcguard.dev: {}", error.in_detail());
+                    }
+                    SWEEP_RETRY
+                }
+            };
+            self.sweep_error = outcome.err();
             (self.next_sweep, self.made) = (Instant::now() + rest, 0);
         }
         self.next_sweep.saturating_duration_since(Instant::now())

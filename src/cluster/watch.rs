@@ -16,6 +16,7 @@ use super::api::{Api, Collection, Error, View};
 use super::discovery::served_version;
 use super::events::{Event, SILENCE};
 use super::index::{Health, Index};
+use super::list::Page;
 use super::shelf::Shelf;
 use crate::model::{Object, ObjectKey, Resource};
 use crate::policy::Policy;
@@ -122,6 +123,7 @@ impl Follower {
             Shelf::Namespaces => Some(Collection::new(Resource::namespaces(), "", View::Metadata)),
             Shelf::Records(kind) => {
                 let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| Error::silent())??;
+                let served = if served.is_some() { served } else { self.still_served().await? };
                 served.map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector))
             }
         };
@@ -134,6 +136,18 @@ impl Follower {
         self.index.retain(self.shelf, &listed);
         self.index.set_listed(self.shelf, collection.resource.clone());
         Ok(Some((collection, version)))
+    }
+
+    /// An API server that is starting serves a CRD before its discovery names it, and to take the tool for uninstalled
+    /// would leave its objects unguarded. So the resource that was listed last has to be gone too.
+    async fn still_served(&self) -> Result<Option<Resource>, Error> {
+        let Some(resource) = self.index.served_as(self.shelf) else { return Ok(None) };
+        match Page::consistent(&self.api, &Collection::new(resource.clone(), "", View::Metadata), 1, "").await {
+            Ok(_) => Ok(Some(resource)),
+            // Discovery has just answered, so the roles are loaded, and a 403 is one for a type that has gone.
+            Err(Error::NotFound | Error::Forbidden) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     fn put(&self, json: &str, exists: bool) -> Option<ObjectKey> {

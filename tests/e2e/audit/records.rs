@@ -171,3 +171,34 @@ fn answers_never_wait_for_the_cluster_and_what_cannot_be_stored_is_counted() {
     record_of(plane.api(), "reader", 5);
     assert_eq!(figure("dropped_total"), 1);
 }
+
+/// A starting API server gives these answers too briefly to be caught, so the right and the CRD really come late.
+#[test]
+fn a_403_or_a_404_that_passes_loses_no_finding_and_one_that_lasts_is_logged_and_holds_up_no_other() {
+    let Some(plane) = ControlPlane::start() else { return };
+    let api = plane.api();
+    let guard = recording("count=100").kubeconfig(&plane.kubeconfig_for("default", "late")).spawn();
+    let figure = |name: &str, sink: &str| metric(&guard, &format!(r#"gcguard_audit_{name}{{sink="{sink}"}}"#));
+    let is_tried_again = |sink: &str| {
+        let calls = figure("api_calls_total", sink);
+        wait_until("the write is tried", || figure("api_calls_total", sink) > calls);
+    };
+    wait_until("a sweep has failed", || guard.logs().contains("cannot expire auditrecords.gcguard.dev: RBAC"));
+    for object in [protected(config_map("nowhere", "lost")), protected_role("reader")] {
+        assert_eq!(outcome(&guard.review(&delete_review(&object, "admin"))), "deny protected");
+    }
+    wait_until("each Event has been refused, and tried again", || figure("api_calls_total", "event") > 2);
+    plane
+        .shell()
+        .run("kubectl create clusterrolebinding late --clusterrole cluster-admin --serviceaccount default:late")
+        .ok();
+    is_tried_again("record");
+    install_crd(&plane);
+
+    record_of(api, "reader", 1);
+    record_of(api, "lost", 1);
+    wait_until("the Event is written", || figure("written_total", "event") == 1);
+    assert_eq!(events(api), ["default rbac.authorization.k8s.io/v1 reader Warning GuardDenied 1"]);
+    wait_until("the Event with no Namespace is given up", || guard.logs().contains("cannot write an Event"));
+    assert_eq!((figure("dropped_total", "event"), figure("dropped_total", "record")), (1, 0));
+}
