@@ -91,6 +91,14 @@ resources:
 # Empty makes a PriorityClass just below the system ones.
 priorityClassName: ""
 
+# A FlowSchema and a priority level for gcguard's own requests, so that they never queue behind the deletes that it judges.
+flowControl:
+  enabled: true
+  # Its share of each API server's seats. The stock levels have 245 between them.
+  shares: 20
+  # The lowest number wins. The stock schemas for ServiceAccounts have 900 and 9000.
+  precedence: 850
+
 podDisruptionBudget:
   enabled: true
   maxUnavailable: 1

@@ -131,7 +131,7 @@ oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 ({{ include "gcguard.cel.controlPlane" . }} || 'system:nodes' in request.userInfo.?groups.orValue([]) ||
 {{ include "gcguard.cel.named" (list (include "gcguard.cel.user" .) .Values.webhook.systemUsers) }} ||
 {{ include "gcguard.cel.named" (list (include "gcguard.cel.namespace" .) (append .Values.webhook.systemNamespaces .Release.Namespace)) }} ||
-(request.resource.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io'] && {{ include "gcguard.cel.namespace" . }} == '' &&
+(request.resource.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && {{ include "gcguard.cel.namespace" . }} == '' &&
   oldObject.metadata.name == {{ include "gcguard.fullname" . | toJson }}))
 {{- end }}
 
