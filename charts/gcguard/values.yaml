@@ -29,6 +29,9 @@ webhook:
   systemNamespaces: [kube-system, kube-public, kube-node-lease]
   # The same for these requesters, besides the control plane and the nodes. A name may end in *.
   systemUsers: []
+  # The API groups in which an outage may refuse a request; "" is the core group. A registration cannot leave a group out,
+  # so to spare an old aggregated API server, list all the others: docs/outages.md has a command for that.
+  failClosedGroups: ["*"]
   # How long the API server waits. gcguard answers within half of it.
   timeoutSeconds: 10
   annotations: {}
@@ -106,6 +109,7 @@ podDisruptionBudget:
 networkPolicy:
   enabled: true
   # NetworkPolicy peers. Empty admits any address, since the API server's is not known here.
+  # Besides the control plane, webhookFrom must admit the pods of aggregated API servers: `gcguard status` lists them.
   webhookFrom: []
   metricsFrom: []
   # NetworkPolicy egress rules. Empty leaves egress alone; gcguard calls nothing but the API server.

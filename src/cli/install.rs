@@ -32,6 +32,24 @@ pub struct Webhook {
     pub failure_policy: String,
     #[serde(skip_serializing)]
     client_config: ClientConfig,
+    #[serde(skip_serializing)]
+    rules: Vec<Rule>,
+}
+
+impl Webhook {
+    pub fn fails_closed(&self) -> bool {
+        self.failure_policy != "Ignore"
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.rules.iter().flat_map(|rule| &rule.api_groups).any(|listed| listed == "*" || listed == group)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Rule {
+    api_groups: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]

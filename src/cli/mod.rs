@@ -1,5 +1,6 @@
 //! The command line.
 
+mod aggregated;
 mod allow;
 mod ask;
 mod audit;

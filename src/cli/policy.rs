@@ -38,7 +38,11 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         return print_json(&policy::schema()).map(|()| ExitCode::SUCCESS);
     };
     let name = plain(&file.to_string_lossy()).into_owned();
-    match policy::load(Some(&file)) {
+    let within_limits = |policy: Policy| match policy.excess() {
+        Some(excess) => Err(Error::Invalid(file.clone(), vec![excess])),
+        None => Ok(policy),
+    };
+    match policy::load(Some(&file)).and_then(within_limits) {
         Ok(policy) if format.is_json() => print_json(&json!({ "valid": true, "problems": [], "policy": policy }))?,
         Ok(policy) => print(&format!("{name}: {}\n{}", Style::Good.paint("valid"), describe(&policy)))?,
         Err(Error::Invalid(_, problems)) => {

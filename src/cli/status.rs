@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::aggregated::{self, AggregatedApi};
 use super::flags::{Connection, Format};
 use super::install::{CHART_LABEL, Home, Install, Probe, Webhook};
 use super::output::{Style, age, print, print_json};
@@ -16,6 +17,10 @@ use crate::commands::command;
 use crate::model::{Resource, names};
 use crate::text::{plain, prose};
 use crate::webhook::Report;
+
+const AGGREGATED_RISK: &str = "an aggregated API server calls from its own pods, which networkPolicy.webhookFrom must \
+    admit. One built on k8s.io/apiserver 0.26 or older ignores the conditions, so an outage refuses all its updates and \
+    deletes: leave its group out of webhook.failClosedGroups.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +48,7 @@ struct Status {
     pause: Option<Pause>,
     replicas: Option<Replicas>,
     webhooks: Option<Vec<Webhook>>,
+    aggregated_apis: Option<Vec<AggregatedApi>>,
 }
 
 #[derive(Serialize)]
@@ -92,6 +98,10 @@ async fn look(api: &Api, namespace: Option<&str>) -> Result<Status, String> {
     let (report, denial) = answer.unzip();
     let is_paused = report.as_ref().is_some_and(|report| report.paused_until.is_some());
     let stored = if is_paused { install.pause().await.ok().flatten() } else { None };
+    let aggregated_apis = match &install.webhooks {
+        Some(webhooks) => aggregated::calling(api, webhooks).await,
+        None => None,
+    };
     Ok(Status {
         in_path: report.is_some(),
         message,
@@ -101,6 +111,7 @@ async fn look(api: &Api, namespace: Option<&str>) -> Result<Status, String> {
         replicas: replicas(api, &install.namespace).await,
         namespace: install.namespace,
         webhooks: install.webhooks,
+        aggregated_apis,
     })
 }
 
@@ -160,9 +171,16 @@ fn render(status: &Status) -> Result<String, std::fmt::Error> {
     if let Some(Replicas { ready, wanted }) = &status.replicas {
         row("Replicas", &format!("{ready} of {wanted} ready"))?;
     }
+    let outage = |fails_closed| if fails_closed { "closed" } else { "open" };
     for webhook in status.webhooks.iter().flatten() {
-        let outage = if webhook.failure_policy == "Ignore" { "open" } else { "closed" };
-        row("Webhook", &format!("{} fails {outage}", webhook.name))?;
+        row("Webhook", &format!("{} fails {}", webhook.name, outage(webhook.fails_closed())))?;
+    }
+    let callers = status.aggregated_apis.as_deref().unwrap_or_default();
+    for AggregatedApi { name, service, fails_closed } in callers {
+        row("Caller", &format!("the aggregated API {name}, behind {service}, fails {}", outage(*fails_closed)))?;
+    }
+    if callers.iter().any(|caller| caller.fails_closed) {
+        row("Caution", AGGREGATED_RISK)?;
     }
     Ok(text)
 }

@@ -1,6 +1,7 @@
 //! The policy: what to do about each rule's findings, and for whom. Its types are the file format.
 
 mod actions;
+mod limits;
 mod load;
 mod matching;
 mod node;

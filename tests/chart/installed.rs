@@ -197,7 +197,9 @@ fn with_no_replica_ever_running_a_release_installs_and_uninstalls_even_under_a_g
         });
         shell.run("helm uninstall gcguard -n gcguard").ok();
         wait_until("nothing blocks", || api.dry_delete(&bystander).is_ok());
-        let left = shell.run("kubectl get clusterroles,clusterrolebindings,priorityclasses,secrets,cm -A -o name").ok();
+        let kinds =
+            "clusterroles,clusterrolebindings,priorityclasses,flowschemas,prioritylevelconfigurations,secrets,cm";
+        let left = shell.run(&format!("kubectl get {kinds} -A -o name")).ok();
         assert!(!left.contains("/gcguard"), "{left}");
     }
 }

@@ -1,7 +1,11 @@
 //! The Helm chart: what it renders, and what a real API server makes of that. tests/node runs it with real pods.
 
+mod aggregated;
+mod cases;
+mod fairness;
 mod handshake;
 mod installed;
+mod limits;
 mod render;
 mod replay;
 mod routing;

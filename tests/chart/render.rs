@@ -111,8 +111,8 @@ fn the_chart_and_the_binary_name_the_same_control_plane() {
         (include_str!("../../src/model/user.rs"), include_str!("../../charts/gcguard/templates/_conditions.tpl"));
     let accounts = quoted(binary, "CONTROL_PLANE_ACCOUNTS", "];", '"');
     assert!(accounts.contains("generic-garbage-collector"));
-    assert_eq!(accounts, quoted(chart, "substring(34) in [", "]", '\''));
-    assert_eq!(quoted(binary, "CONTROL_PLANE_USERS", "];", '"'), quoted(chart, r#"user" . }} in ["#, "]", '\''));
+    assert_eq!(quoted(chart, "substring(34) in", ".split", '\''), [Vec::from_iter(accounts).join(" ")].into());
+    assert_eq!(quoted(binary, "CONTROL_PLANE_USERS", "];", '"'), quoted(chart, "username in [", "]", '\''));
 }
 
 /// Running replicas would keep their last good policy, and the mistake would show only when they next restart.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use testkit::{ControlPlane, Identity, crds};
 
 use crate::Rendered;
-use crate::routing::{calls, counting_webhook};
+use crate::cases::{calls, counting_webhook};
 
 fn scenario_files() -> Vec<PathBuf> {
     let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());

@@ -1,22 +1,11 @@
 //! Where the API server sends each request under the chart's registration, with a webhook that answers and with none.
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Identity, Response, crds, free_port, yaml};
+use testkit::{Api, ControlPlane, crds, yaml};
 
-use self::Route::{Closed, ClosedTwice, Never, Open};
-use crate::{Rendered, server};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Route {
-    /// The webhook is not called.
-    Never,
-    /// It is called once, and an outage lets the request through.
-    Open,
-    /// It is called once, and an outage refuses the request.
-    Closed,
-    /// As for a guardrail that selects namespaces by label.
-    ClosedTwice,
-}
+use crate::Rendered;
+use crate::cases::Route::{Closed, ClosedTwice, Never, Open};
+use crate::cases::{Cases, register_nobody};
 
 const VALUES: &str = r#"
 webhook: {systemNamespaces: [kube-system, "openshift-*"], systemUsers: ["eks:*"]}
@@ -28,6 +17,10 @@ policy:
     - {name: gold, selector: {matchLabels: {tier: gold}, matchExpressions: [{key: temp, operator: DoesNotExist}]}}
     - {name: zones, kinds: [ConfigMap], selector: {matchExpressions: [{key: zone, operator: In, values: [a, b]}]}}
     - {name: accounts, kinds: [ServiceAccount, Namespace], namespaceSelector: {matchLabels: {env: prod}}}
+    - name: typos
+      namespaceSelector: {matchLabels: {env: prod}}
+      selector: {matchExpressions: [{key: stage, operator: In, values: [live, live-]}, {key: a-, operator: DoesNotExist}]}
+    - {name: void, namespaceSelector: {matchLabels: {env: prod}}, selector: {matchLabels: {stage: test-}}}
 "#;
 
 const PROTECT: &str = "labels: {gcguard.dev/protect: 'true'}";
@@ -35,62 +28,6 @@ const OWNER: &str = "annotations: {gcguard.dev/owner: shop}";
 const OVERRIDE: &str = "annotations: {gcguard.dev/allow-delete: moving}";
 const PULUMI_A: &str = "pulumi-kubernetes-0000000a";
 const PULUMI_B: &str = "pulumi-kubernetes-0000000b";
-
-type Request = Box<dyn Fn() -> Response>;
-
-/// Dry-run requests, so that each can be sent under several registrations.
-struct Cases {
-    api: Api,
-    all: Vec<(String, Route, Request)>,
-}
-
-impl Cases {
-    /// Stores an object of a core kind. `metadata` is the inside of a YAML map.
-    fn object(&self, kind: &str, namespace: &str, metadata: &str) -> Value {
-        self.store(json!({"apiVersion": "v1", "kind": kind}), namespace, metadata)
-    }
-
-    fn store(&self, mut object: Value, namespace: &str, metadata: &str) -> Value {
-        object["metadata"] = yaml(&format!("{{{metadata}}}"));
-        object["metadata"]["generateName"] = "case-".into();
-        if !namespace.is_empty() {
-            object["metadata"]["namespace"] = namespace.into();
-        }
-        self.api.create(&object).ok()
-    }
-
-    fn delete(&mut self, route: Route, object: &Value) {
-        self.delete_as(&self.api.clone(), "admin", route, object);
-    }
-
-    fn delete_as(&mut self, api: &Api, who: &str, route: Route, object: &Value) {
-        let (api, object) = (api.clone(), object.clone());
-        self.all.push((format!("{who} deletes {}", brief(&object)), route, Box::new(move || api.dry_delete(&object))));
-    }
-
-    fn update(&mut self, route: Route, object: &Value, manager: &str, patch: &str) {
-        let about = format!("{manager:?} patches {} with {patch}", brief(object));
-        let (api, object, patch) = (self.api.clone(), object.clone(), yaml(patch));
-        let query = format!("dryRun=All&fieldManager={manager}");
-        self.all.push((about, route, Box::new(move || api.patch_with(&object, &patch, &query))));
-    }
-
-    /// Asserts on every case at once, so that one run shows all that is wrong.
-    #[track_caller]
-    fn check(&self, holds: impl Fn(Route, &Response) -> bool) {
-        let answers = self.all.iter().map(|(about, route, send)| (about, route, send()));
-        let wrong = answers.filter(|(_, route, answer)| !holds(**route, answer)).map(|(about, route, answer)| {
-            format!("{about}: expected {route:?}, got {} calls and {:.300}", answer.warnings().len(), answer.body)
-        });
-        let wrong: Vec<_> = wrong.collect();
-        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    }
-}
-
-fn brief(object: &Value) -> String {
-    let metadata = &object["metadata"];
-    json!([object["kind"], metadata["namespace"], metadata["labels"], metadata["annotations"]]).to_string()
-}
 
 fn critical_objects(cases: &mut Cases) {
     let tracker = json!({"apiVersion": "core.oam.dev/v1beta1", "kind": "ResourceTracker"});
@@ -157,6 +94,23 @@ fn what_an_outage_never_blocks(cases: &mut Cases) {
         cases.delete_as(&api, user, unprotected, &plain);
         cases.delete_as(&api, user, otherwise, &protected);
         cases.delete_as(&api, user, otherwise, &guarded);
+    }
+
+    // Either may hold a protected object.
+    let collector = cases.api.as_service_account("kube-system", "generic-garbage-collector");
+    cases.delete_as(&collector, "the garbage collector", Open, &cases.object("Namespace", "", ""));
+    cases.delete_as(&collector, "the garbage collector", Open, &preview);
+    cases.delete_as(&collector, "the garbage collector", Open, &crds::resource_tracker());
+    let tracker = cases.store(yaml("{apiVersion: core.oam.dev/v1beta1, kind: ResourceTracker}"), "", "");
+    cases.delete_as(&collector, "the garbage collector", Never, &tracker);
+
+    for (kind, spec) in [
+        ("PriorityLevelConfiguration", "{type: Limited, limited: {limitResponse: {type: Reject}}}"),
+        ("FlowSchema", "{priorityLevelConfiguration: {name: gcguard}}"),
+    ] {
+        let object = json!({"apiVersion": "flowcontrol.apiserver.k8s.io/v1", "kind": kind, "spec": yaml(spec)});
+        cases.delete(Open, &cases.store(object.clone(), "", "name: gcguard, labels: {tier: gold}"));
+        cases.delete(Closed, &cases.store(object, "", "labels: {tier: gold}"));
     }
 
     let terminating = cases.object("ConfigMap", "default", &format!("{PROTECT}, finalizers: [example.com/wait]"));
@@ -237,6 +191,11 @@ fn guardrails(cases: &mut Cases) {
         (Open, "ConfigMap", "default", "labels: {zone: c}"),
         (ClosedTwice, "ServiceAccount", "labelled", ""),
         (Open, "ConfigMap", "labelled", ""),
+        (ClosedTwice, "ConfigMap", "labelled", "labels: {stage: live}"),
+        (Open, "ConfigMap", "labelled", "labels: {stage: test}"),
+        // Endpoints inherit their Service's labels, so no selector covers them.
+        (Open, "Endpoints", "default", "labels: {tier: gold}"),
+        (Open, "Endpoints", "labelled", "labels: {stage: live}"),
         (Open, "ServiceAccount", "default", ""),
         (Open, "ServiceAccount", "preview", ""),
     ] {
@@ -262,20 +221,6 @@ fn guardrails(cases: &mut Cases) {
     cases.delete(Open, &account);
 }
 
-/// A webhook that allows everything, with one warning a call.
-pub fn counting_webhook(identity: &Identity) -> String {
-    let address = server::serve(Some(identity), |_, body| {
-        let uid = serde_json::from_slice::<Value>(body).unwrap()["request"]["uid"].take();
-        let response = json!({"uid": uid, "allowed": true, "warnings": [format!("called {uid}")]});
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string().into()
-    });
-    format!("https://{address}/validate")
-}
-
-pub fn calls(response: &Response) -> usize {
-    response.warnings().iter().filter(|warning| warning.starts_with("called ")).count()
-}
-
 #[test]
 fn each_request_reaches_the_webhook_or_not_and_fails_open_or_closed_as_documented() {
     let (Some(chart), Some(plane)) = (Rendered::with(VALUES), ControlPlane::start()) else { return };
@@ -290,32 +235,14 @@ fn each_request_reaches_the_webhook_or_not_and_fails_open_or_closed_as_documente
     }
     api.service_account_token("default", "default");
 
-    let mut cases = Cases { api: api.clone(), all: Vec::new() };
+    let mut cases = Cases::new(api);
     for add in [critical_objects, what_an_outage_never_blocks, kinds_that_are_never_intercepted, updates, guardrails] {
         add(&mut cases);
     }
-    let identity = Identity::new(plane.folder(), "webhook");
-    let register = |chart: &Rendered, url: &str| plane.register_webhooks(chart.webhooks(), url, &identity.ca_bundle());
-
-    register(&chart, &counting_webhook(&identity));
-    cases.check(|route, answer| {
-        let expected = match route {
-            Never => 0,
-            Open | Closed => 1,
-            ClosedTwice => 2,
-        };
-        answer.is_ok() && calls(answer) == expected
-    });
-
-    let nobody = format!("https://127.0.0.1:{}/validate", free_port());
-    register(&chart, &nobody);
-    cases.check(|route, answer| match route {
-        Never | Open => answer.is_ok(),
-        Closed | ClosedTwice => answer.body.contains("failed calling webhook"),
-    });
+    cases.check_routes(&plane, chart.webhooks());
 
     for mode in ["warn", "audit"] {
-        register(&Rendered::with(&format!("{VALUES}  mode: {mode}")).unwrap(), &nobody);
+        register_nobody(&plane, Rendered::with(&format!("{VALUES}  mode: {mode}")).unwrap().webhooks());
         cases.check(|_, answer| answer.is_ok());
     }
 }

@@ -74,6 +74,12 @@ resources:
   {{- toYaml .Values.resources | nindent 2 }}
 {{- end }}
 
+{{/* The API groups of the entries that fail closed, as JSON. The API server takes "*" only by itself. */}}
+{{- define "gcguard.failClosedGroups" -}}
+{{- $groups := .Values.webhook.failClosedGroups | default (list "*") -}}
+{{- ternary (list "*") (uniq $groups) (has "*" $groups) | toJson -}}
+{{- end }}
+
 {{/* A duration from the values, which the schema limits to one number and one unit. */}}
 {{- define "gcguard.seconds" -}}
 {{- mul (regexFind "[0-9]+" . | atoi) (get (dict "h" 3600 "m" 60 "s" 1) (regexFind "[hms]" .)) -}}
@@ -87,11 +93,6 @@ resources:
 {{- end -}}
 {{- if eq (first $ports) (last $ports) -}}
 {{- fail "ports.webhook and ports.metrics must differ" -}}
-{{- end -}}
-{{- $guardrails := list -}}
-{{- range include "gcguard.guardrails" . | fromJsonArray -}}
-{{- if has .name $guardrails }}{{ fail (printf "two guardrails, in the policy or its preset, are named %s" .name) }}{{ end -}}
-{{- $guardrails = append $guardrails .name -}}
 {{- end -}}
 {{- with .Values.tls.managed -}}
 {{- if gt (include "gcguard.seconds" .caOverlap | atoi | mul 6) (include "gcguard.seconds" .caValidity | atoi) -}}

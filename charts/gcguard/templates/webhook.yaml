@@ -18,21 +18,24 @@ clientConfig:
     port: 443
 {{- end }}
 
-{{- /* "*" leaves out subresources: status, scale and evictions never come here. */ -}}
+{{- /* Both take API groups, as JSON. "*" leaves out subresources: status, scale and evictions never come here. */ -}}
 {{- define "gcguard.webhook.everything" -}}
-- {operations: [DELETE, UPDATE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: "*"}
+- {operations: [DELETE, UPDATE], apiGroups: {{ . }}, apiVersions: ["*"], resources: ["*"], scope: "*"}
 {{- end }}
 
 {{- /* A namespaceSelector matches every cluster-scoped object, so an entry for some namespaces must leave those out. */ -}}
 {{- define "gcguard.webhook.namespacedDeletes" -}}
-- {operations: [DELETE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: Namespaced}
+- {operations: [DELETE], apiGroups: {{ . }}, apiVersions: ["*"], resources: ["*"], scope: Namespaced}
+{{- if or (has "*" (fromJsonArray .)) (has "" (fromJsonArray .)) }}
 - {operations: [DELETE], apiGroups: [""], apiVersions: ["*"], resources: [namespaces], scope: Cluster}
 {{- end }}
+{{- end }}
 
+{{- include "gcguard.guardrails.validate" . }}
 {{- $closed := ternary "Fail" "Ignore" (eq .Values.policy.mode "enforce") }}
 {{- $lasting := dict "key" "gcguard.dev/ephemeral" "operator" "NotIn" "values" (list "true") }}
-{{- $intercepted := include "gcguard.cel.intercepted" . }}
-{{- $critical := include "gcguard.cel.critical" . }}
+{{- $allGroups := list "*" | toJson }}
+{{- $closedGroups := include "gcguard.failClosedGroups" . }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -53,56 +56,59 @@ webhooks:
     failurePolicy: {{ $closed }}
     {{- include "gcguard.webhook" . | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.everything" . | nindent 6 }}
+      {{- include "gcguard.webhook.everything" $closedGroups | nindent 6 }}
     namespaceSelector:
       matchExpressions: [{{ toJson $lasting }}]
     matchConditions:
       - name: critical
         expression: |-
-          {{- printf "%s &&\n%s" $intercepted $critical | nindent 10 }}
+          {{- include "gcguard.condition.critical" . | nindent 10 }}
 
   - name: ordinary.gcguard.dev
     failurePolicy: Ignore
     {{- include "gcguard.webhook" . | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.everything" . | nindent 6 }}
+      {{- include "gcguard.webhook.everything" $allGroups | nindent 6 }}
     namespaceSelector:
       matchExpressions: [{{ toJson $lasting }}]
     matchConditions:
       - name: ordinary
         expression: |-
-          {{- printf "%s &&\n!%s" $intercepted $critical | nindent 10 }}
+          {{- include "gcguard.condition.ordinary" . | nindent 10 }}
 
   - name: ephemeral.gcguard.dev
     failurePolicy: Ignore
     {{- include "gcguard.webhook" . | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.namespacedDeletes" . | nindent 6 }}
+      {{- include "gcguard.webhook.namespacedDeletes" $allGroups | nindent 6 }}
     namespaceSelector:
       matchLabels:
         gcguard.dev/ephemeral: "true"
     matchConditions:
       - name: ephemeral
         expression: |-
-          {{- $intercepted | nindent 10 }}
+          {{- include "gcguard.condition.ephemeral" . | nindent 10 }}
 
   {{- range $i, $guardrail := include "gcguard.guardrails" . | fromJsonArray }}
-  {{- if and .namespaceSelector (eq $closed "Fail") }}
+  {{- if and (include "gcguard.requirements" .namespaceSelector | fromJsonArray) (eq $closed "Fail") }}
 
   - name: guardrail-{{ $i }}.gcguard.dev
     failurePolicy: Fail
     {{- include "gcguard.webhook" $ | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.namespacedDeletes" $ | nindent 6 }}
+      {{- include "gcguard.webhook.namespacedDeletes" $closedGroups | nindent 6 }}
     namespaceSelector:
       {{- with .namespaceSelector.matchLabels }}
       matchLabels: {{ toJson . }}
       {{- end }}
       matchExpressions: {{ append (.namespaceSelector.matchExpressions | default list) $lasting | toJson }}
+    {{- with include "gcguard.guardrail.objectSelector" . | fromJsonArray }}
+    objectSelector:
+      matchExpressions: {{ toJson . }}
+    {{- end }}
     matchConditions:
       - name: guardrail
-        {{- $held := include "gcguard.cel.held" (list .) }}
         expression: |-
-          {{- printf "%s &&\n!%s &&\n%s" $intercepted (include "gcguard.cel.system" $) $held | nindent 10 }}
+          {{- include "gcguard.condition.guardrail" (list $ .) | nindent 10 }}
   {{- end }}
   {{- end }}

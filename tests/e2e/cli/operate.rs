@@ -58,6 +58,8 @@ fn an_operator_can_see_the_guard_pause_it_and_resume_it() {
     a_pause_ends_by_itself(&shell, &guard);
     api.dry_delete(&kept).denied("protected");
 
+    shown += &aggregated_apis_that_take_writes_are_pointed_out(&plane, &shell);
+
     drop(guard);
     let down = shell.run("gcguard status");
     assert!(down.code == Some(1) && down.stdout.contains("The API server cannot call it"), "{}", down.text());
@@ -67,6 +69,23 @@ fn an_operator_can_see_the_guard_pause_it_and_resume_it() {
     shown += &session(&shell, &["gcguard status"]);
     assert!(api.is_intact(&config_map("gcguard", "gcguard-canary")));
     assert_snapshot!("operate", shown);
+}
+
+fn aggregated_apis_that_take_writes_are_pointed_out(plane: &ControlPlane, shell: &Shell) -> String {
+    let callers = || json_of(&shell.run("gcguard status -o json"))["aggregatedApis"].take();
+    assert_eq!(callers(), json!([]));
+    let spec = json!({
+        "group": "projectcalico.org", "version": "v3", "groupPriorityMinimum": 1, "versionPriority": 1,
+        "service": {"namespace": "calico-apiserver", "name": "calico-api"},
+    });
+    let service = with(object("apiregistration.k8s.io/v1", "APIService", "", "v3.projectcalico.org"), "spec", spec);
+    plane.api().put(&service);
+    let expected =
+        json!({"name": "v3.projectcalico.org", "service": "calico-apiserver/calico-api", "failsClosed": true});
+    assert_eq!(callers(), json!([expected]));
+    let shown = session(shell, &["gcguard status | grep -e ^Caller -e ^Caution"]);
+    plane.api().delete(&service).ok();
+    shown
 }
 
 fn a_pause_ends_by_itself(shell: &Shell, guard: &Guard) {

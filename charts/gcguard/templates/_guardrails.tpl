@@ -1,0 +1,73 @@
+{{/* The guardrails, in the forms that the registration needs. */}}
+
+{{/* The policy's guardrails and its preset's, as JSON. */}}
+{{- define "gcguard.guardrails" -}}
+{{- $preset := get (include "gcguard.presets" . | fromJson) (.Values.policy.preset | default "") | default list -}}
+{{- concat (.Values.policy.guardrails | default list) $preset | default list | toJson -}}
+{{- end }}
+
+{{/* A label selector as one JSON list of expressions, each with its values. */}}
+{{- define "gcguard.requirements" -}}
+{{- $all := list -}}
+{{- range $key, $value := (.).matchLabels }}{{ $all = append $all (dict "key" $key "operator" "In" "values" (list $value)) }}{{ end -}}
+{{- range (.).matchExpressions }}{{ $all = append $all (dict "key" .key "operator" .operator "values" (.values | default list)) }}{{ end -}}
+{{- toJson $all -}}
+{{- end }}
+
+{{/*
+A guardrail as a row of text, for `gcguard.cel.covering` to read: its name, kinds, namespaces, namespace patterns and label
+requirements. The time to compile an expression grows with the square of its terms, and a string is one term.
+One with a namespaceSelector has no name here, since only its own entry can tell whether it holds an object.
+*/}}
+{{- define "gcguard.guardrail.row" -}}
+{{- $exact := list }}{{ $patterns := list }}{{ $labels := list -}}
+{{- range .namespaces }}{{ if hasSuffix "*" . }}{{ $patterns = append $patterns . }}{{ else }}{{ $exact = append $exact . }}{{ end }}{{ end -}}
+{{- range include "gcguard.requirements" .selector | fromJsonArray -}}
+  {{- $labels = append $labels (printf "%s:%s:%s" .key .operator (join "," .values)) -}}
+{{- end -}}
+{{- $name := ternary .name "" (include "gcguard.requirements" .namespaceSelector | fromJsonArray | empty) -}}
+{{- list $name (join "," .kinds) (join "," $exact) (join "," $patterns) (join ";" $labels) | join " " | toJson -}}
+{{- end }}
+
+{{/*
+A guardrail's selector as an objectSelector's expressions, in JSON. A policy may name a key or a value that no label can
+have, such as `test-`, for which the API server would refuse the whole registration.
+*/}}
+{{- define "gcguard.guardrail.objectSelector" -}}
+{{- $word := "[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?" }}{{ $part := "[a-z0-9]([a-z0-9-]*[a-z0-9])?" }}{{ $kept := list -}}
+{{- range include "gcguard.requirements" .selector | fromJsonArray -}}
+  {{- $values := list -}}
+  {{- range .values }}{{ if regexMatch (printf "^(%s)?$" $word) . }}{{ $values = append $values . }}{{ end }}{{ end -}}
+  {{- $isKey := and (regexMatch (printf "^(%s(\\.%s)*/)?%s$" $part $part $word) .key) (le (dir .key | len) 253) -}}
+  {{- if and $isKey (eq (empty $values) (empty .values)) -}}
+    {{- $kept = append $kept (merge (pick . "key" "operator") (ternary dict (dict "values" $values) (empty $values))) -}}
+  {{- else if has .operator (list "In" "Exists") -}}
+    {{- $kept = concat $kept (list (dict "key" "none" "operator" "Exists") (dict "key" "none" "operator" "DoesNotExist")) -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $kept -}}
+{{- end }}
+
+{{/* The limits that `gcguard policy check` applies too, counted in the same way. */}}
+{{- define "gcguard.guardrails.validate" -}}
+{{- $limits := include "gcguard.limits" . | fromJson }}{{ $own := .Values.policy.guardrails | default list -}}
+{{- if gt (len $own) (int $limits.count) -}}
+  {{- fail (printf "the policy has %d guardrails, and the registration takes %d: merge some" (len $own) (int $limits.count)) -}}
+{{- end -}}
+{{- $size := 0 -}}
+{{- range $own -}}
+  {{- $words := concat (list .name) (.kinds | default list) (.namespaces | default list) -}}
+  {{- range concat (include "gcguard.requirements" .selector | fromJsonArray) (include "gcguard.requirements" .namespaceSelector | fromJsonArray) -}}
+    {{- $size = add $size (len .key) $limits.perTest }}{{ $words = concat $words .values -}}
+  {{- end -}}
+  {{- range $words }}{{ $size = add $size (len .) (ternary $limits.perTest $limits.perWord (hasSuffix "*" .)) }}{{ end -}}
+{{- end -}}
+{{- if gt $size (int $limits.size) -}}
+  {{- fail (printf "the guardrails have a size of %d, and the registration takes %d: list fewer names" $size (int $limits.size)) -}}
+{{- end -}}
+{{- $names := dict -}}
+{{- range include "gcguard.guardrails" . | fromJsonArray -}}
+  {{- if hasKey $names .name }}{{ fail (printf "two guardrails, in the policy or its preset, are named %s" .name) }}{{ end -}}
+  {{- $_ := set $names .name true -}}
+{{- end -}}
+{{- end }}

@@ -1,0 +1,81 @@
+//! The aggregated API servers that call the webhook. Each reads the registration with its own library, and calls from
+//! its own pods.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use serde::{Deserialize, Serialize};
+
+use super::install::Webhook;
+use crate::cluster::{Api, Collection, Reply, View, list_objects};
+use crate::json::parse;
+use crate::model::Resource;
+
+/// `status` is run in incidents, when a server may hang.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AggregatedApi {
+    /// As `VERSION.GROUP`.
+    pub name: String,
+    /// As `namespace/name`.
+    pub service: String,
+    /// Whether an entry that fails closed has its group.
+    pub fails_closed: bool,
+}
+
+#[derive(Deserialize)]
+struct ApiService {
+    spec: Spec,
+}
+
+#[derive(Deserialize)]
+struct Spec {
+    group: String,
+    version: String,
+    service: Service,
+}
+
+#[derive(Deserialize)]
+struct Service {
+    namespace: String,
+    name: String,
+}
+
+/// Those whose writes these entries send. `None` if we may not list them.
+pub async fn calling(api: &Api, webhooks: &[Webhook]) -> Option<Vec<AggregatedApi>> {
+    let services = Resource::new("apiregistration.k8s.io", "v1", "APIService", "apiservices");
+    let mut specs = Vec::new();
+    // One that kube-apiserver serves itself has no service, and so does not parse.
+    let keep = |_, json: &str| specs.extend(parse::<ApiService>(json).ok().map(|it| it.spec));
+    list_objects(api, &Collection::new(services, "", View::Whole), keep).await.ok()?;
+    specs.retain(|spec| webhooks.iter().any(|webhook| webhook.has_group(&spec.group)));
+    let read_only = join_all(specs.iter().map(|spec| is_read_only(api, spec))).await;
+    let written = specs.into_iter().zip(read_only).filter(|(_, is_read_only)| !is_read_only);
+    let described = written.map(|(Spec { group, version, service }, _)| AggregatedApi {
+        name: format!("{version}.{group}"),
+        service: format!("{}/{}", service.namespace, service.name),
+        fails_closed: webhooks.iter().any(|webhook| webhook.fails_closed() && webhook.has_group(&group)),
+    });
+    Some(described.collect())
+}
+
+/// As the metrics APIs are, which nearly every cluster has. A server that does not say counts as taking writes.
+async fn is_read_only(api: &Api, spec: &Spec) -> bool {
+    #[derive(Deserialize)]
+    struct Discovery {
+        resources: Vec<Served>,
+    }
+    #[derive(Deserialize)]
+    struct Served {
+        verbs: Vec<String>,
+    }
+    let request = http::Request::get(format!("/apis/{}/{}", spec.group, spec.version));
+    let Ok(reply) = tokio::time::timeout(PATIENCE, api.call(request, Vec::new())).await else { return false };
+    let body = reply.and_then(Reply::success);
+    body.ok().and_then(|body| parse::<Discovery>(&body).ok()).is_some_and(|Discovery { resources }| {
+        let mut verbs = resources.iter().flat_map(|resource| &resource.verbs);
+        !verbs.any(|verb| ["update", "patch", "delete", "deletecollection"].contains(&verb.as_str()))
+    })
+}
