@@ -1,6 +1,7 @@
 //! The command line.
 
 mod aim;
+mod aggregated;
 mod allow;
 mod ask;
 mod audit;
