@@ -175,7 +175,7 @@ impl<'a> Ledger<'a> {
                     claims.unreadable.push((owner.id.clone(), why));
                 }
                 Err(Gap::Unreadable(_)) => {
-                    claims.stakes.push(Stake { owner: owner.clone(), position, is_leaving: false })
+                    claims.stakes.push(Stake { owner: owner.clone(), position, is_leaving: false });
                 }
                 // Carry on, so that all parents are fetched in one round.
                 Err(Gap::Pending) => outcome = Err(Gap::Pending),

@@ -10,7 +10,8 @@ use crate::{guard, load, metric, percentile};
 const STARTS: usize = 7;
 
 /// What gcguard has to list.
-const COLLECTIONS: [&str; 7] = [
+const COLLECTIONS: [&str; 8] = [
+    "/api/v1/persistentvolumeclaims?",
     "/api/v1/namespaces?",
     "/api/v1/secrets?labelSelector=owner%3Dhelm,status!%3Dsuperseded&",
     "/apis/core.oam.dev/v1beta1/applications?",
@@ -83,6 +84,12 @@ pub fn report(plane: &ControlPlane, empty: f64, owners: usize) {
     let proxy = Proxy::to(plane.address());
     let guard = guard().kubeconfig(&plane.write_kubeconfig(proxy.address(), plane.admin_token())).start(plane);
     assert_eq!(metric(&guard, "gcguard_index_tracked_objects").to_string(), (owners * load::OBJECTS_EACH).to_string());
+    // The owners above the claims are read after the replica is ready.
+    let mut used = f64::NAN;
+    wait_until("the guard is at rest", || {
+        std::thread::sleep(Duration::from_secs(2));
+        (std::mem::replace(&mut used, guard.process.cpu_seconds()) - used).abs() < 0.015
+    });
     let filled = guard.process.resident();
     let stale =
         || guard.metrics().lines().filter(|line| line.contains(r#"state="stale""#) && line.ends_with(" 1")).count();

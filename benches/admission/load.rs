@@ -42,7 +42,7 @@ pub fn references(owner: usize) -> impl Iterator<Item = Reference> {
 }
 
 /// Text that compresses about as badly as real settings do.
-fn noise(length: usize) -> String {
+pub fn noise(length: usize) -> String {
     std::iter::repeat_with(fastrand::alphanumeric).take(length).collect()
 }
 
@@ -188,13 +188,24 @@ fn revision(owner: usize, version: u32) -> Value {
     let release = json!({"name": name(owner), "namespace": namespace(owner), "manifest": manifest, "chart": chart});
     let packed = gzip(release.to_string().as_bytes());
     let status = if version == 3 { "deployed" } else { "superseded" };
-    json!({
-        "apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1",
-        "metadata": {
-            "name": format!("sh.helm.release.v1.{}.v{version}", name(owner)), "namespace": namespace(owner),
-            "labels": {"owner": "helm", "name": name(owner), "version": version.to_string(), "status": status},
-        },
-        "data": {"release": BASE64_STANDARD.encode(BASE64_STANDARD.encode(packed))},
+    testkit::records::helm_secret(&namespace(owner), &name(owner), version, status, &packed)
+}
+
+/// For each owner, two StatefulSets of a database, each with a bound claim that it would delete.
+fn volumes(owner: usize) -> impl Iterator<Item = (&'static str, Value)> {
+    (0..2).flat_map(move |n| {
+        let (name, namespace) = (format!("{}-db-{n}", name(owner)), namespace(owner));
+        let owned = |api_version: &str, kind: &str, uid: String| {
+            let reference = json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": uid});
+            json!({"name": name, "namespace": namespace, "ownerReferences": [reference]})
+        };
+        let deployment = references(owner).next().unwrap().manifest(15);
+        let metadata = owned("example.com/v1", "Database", name.clone());
+        let set = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": metadata, "spec": deployment["spec"]});
+        let metadata = owned("apps/v1", "StatefulSet", format!("/registry/statefulsets/{namespace}/{name}"));
+        let (spec, status) = (json!({"volumeName": name}), json!({"phase": "Bound"}));
+        let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec, "status": status});
+        [("statefulsets", set), ("persistentvolumeclaims", claim)]
     })
 }
 
@@ -207,7 +218,7 @@ pub fn store(plane: &ControlPlane, owners: usize) {
         for owner in first..owners.min(first + BATCH) {
             let home = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace(owner)}});
             let home = (owner % 10 == 0).then_some(("namespaces", home));
-            for (resource, record) in records(owner).into_iter().chain(home) {
+            for (resource, record) in records(owner).into_iter().chain(home).chain(volumes(owner)) {
                 batches.entry(resource).or_default().push(record);
             }
         }

@@ -1,5 +1,6 @@
 //! The benchmark: gcguard beside a webhook that always allows, on a real API server. See docs/performance.md.
 
+mod bursts;
 mod floor;
 mod footprint;
 mod kyverno;
@@ -18,7 +19,8 @@ use testkit::{ControlPlane, Guard, GuardBuilder, crds};
 const OWNERS: usize = 5_000;
 
 fn guard() -> GuardBuilder {
-    Guard::builder(env!("CARGO_BIN_EXE_gcguard"))
+    // Another build, to compare with.
+    Guard::builder(std::env::var("GCGUARD_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_gcguard").into()))
 }
 
 fn main() {
@@ -26,11 +28,12 @@ fn main() {
     let number = |text: &str| text.parse::<u32>().expect("a whole number");
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => measure(1),
+        ["bursts"] => bursts::report(),
         ["scale", times] => measure(number(times) as usize),
         ["soak", minutes] => soak::run(&plane(), Duration::from_mins(number(minutes).into())),
         ["floor", address, cert, key] => floor::serve(address, cert, key),
         _ => {
-            eprintln!("usage: scripts/bench [scale TIMES | soak MINUTES]");
+            eprintln!("usage: scripts/bench [bursts | scale TIMES | soak MINUTES]");
             std::process::exit(2);
         }
     }

@@ -69,20 +69,23 @@ struct Stock {
 impl Index {
     /// Adds, replaces or, with `None`, removes what is kept under `key`.
     pub fn put(&self, shelf: Shelf, key: &ObjectKey, item: Option<Item>) {
+        let parts =
+            |item: Option<&Item>| (item.and_then(Item::record).cloned(), item.map(Item::parents).unwrap_or_default());
+        let (new, has) = parts(item.as_ref());
         let mut inner = self.inner.write();
         let items = &mut inner.shelves.entry(shelf).or_default().items;
-        let old = match &item {
-            Some(item) => items.insert(key.clone(), item.clone()),
+        let replaced = match item {
+            Some(item) => items.insert(key.clone(), item),
             None => items.remove(key),
         };
-        let [had, has] = [&old, &item].map(|item| item.as_ref().map(Item::parents).unwrap_or_default());
+        let (old, had) = parts(replaced.as_ref());
         if had != has {
             inner.dependents.remove(key, &had);
             inner.dependents.add(key, &has);
             inner.new_parents.extend(has);
             self.parents_changed.notify_one();
         }
-        let [old, new] = [&old, &item].map(|item| item.as_ref().and_then(Item::record));
+        let (old, new) = (old.as_ref(), new.as_ref());
         if shelf.holds_settings() {
             inner.put_setting(shelf, key, new);
         } else {

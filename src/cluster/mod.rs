@@ -48,7 +48,7 @@ pub struct Source {
 }
 
 enum Reader {
-    Live(Live),
+    Live(Box<Live>),
     Files(Files),
 }
 
@@ -64,7 +64,7 @@ pub struct Reading<'a> {
 impl Source {
     /// The caller fills the index, with [`fill_once`] or [`keep_filled`].
     pub fn live(api: Api, index: Arc<Index>) -> Self {
-        Self { reader: Reader::Live(Live::new(api, index.clone())), index, reads: LiveReads::default() }
+        Self { reader: Reader::Live(Box::new(Live::new(api, index.clone()))), index, reads: LiveReads::default() }
     }
 
     /// The files are taken as the whole cluster.

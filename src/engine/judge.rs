@@ -77,7 +77,7 @@ impl Bench<'_> {
             match if self.policy.disables(*rule) { Ok(None) } else { check(&case) } {
                 Ok(finding) => findings.extend(finding.map(|finding| (self.action(&finding), finding))),
                 Err(gap) => {
-                    gaps.push((self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap)))
+                    gaps.push((self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap)));
                 }
             }
         }

@@ -53,6 +53,14 @@ async fn the_second_look_refuses_while_the_other_owner_stays() {
     assert_eq!(denial(CONTROLLER, false).await, Some(RuleId::NamespaceInUse));
 }
 
+#[test]
+fn a_judgement_that_lacks_a_fact_is_no_allow() {
+    let namespace = Object::parse("", "Namespace", r#"{"metadata": {"name": "shop"}}"#).unwrap();
+    let (request, policy) = (Request::delete(namespace, None, User::default()), Policy::default());
+    let judgement = judge(&request, Source::files(Files::default(), &policy).index(), &policy, Timestamp::now());
+    assert_eq!((judgement.is_final, judgement.decision.denial().map(|it| it.rule)), (false, Some(RuleId::NoEvidence)));
+}
+
 #[tokio::test]
 async fn a_person_gets_no_second_look() {
     assert_eq!(denial("alice", true).await, Some(RuleId::NamespaceInUse));

@@ -52,8 +52,7 @@ impl Rivals {
                 wanting.retain(|stake| stake.owner.id != owner.id);
             }
         }
-        let is_spared = wanting.iter().all(|stake| stake.adapter().spares(&stake.owner, object));
-        if wanting.len() > 1 && !is_spared && !is_shared_on_purpose(object, &wanting, policy) {
+        if wanting.len() > 1 && !is_shared_on_purpose(object, &wanting, policy) {
             self.shared.entry(wanting.iter().map(|it| it.owner.id.clone()).collect()).or_default().push(object.clone());
         }
     }

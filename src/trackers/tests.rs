@@ -114,6 +114,19 @@ fn each_tool_has_its_own_way_to_keep_an_object_and_to_try_again() {
 }
 
 #[test]
+fn each_tool_s_keep_mark_is_one_that_it_heeds() {
+    let app = json!({"metadata": {"name": "web", "namespace": "shop"}, "spec": {"prune": true}});
+    for tool in Tool::ALL {
+        let Some(mark) = adapter(tool).keep_mark(&object(&json!({}))) else { continue };
+        let (mut owner, (key, value)) = (Owner::new(web(tool)), mark.split_once('=').unwrap());
+        let anchors = adapter(tool).record_kinds().iter().filter(|kind| kind.role == Role::Anchor);
+        anchors.for_each(|kind| owner.put(record(kind.group, kind.kind, &app)));
+        let spares = |metadata| adapter(tool).spares(&owner, &object(&metadata));
+        assert_eq!((spares(json!({})), spares(json!({"annotations": {key: value}}))), (false, true), "{tool:?}");
+    }
+}
+
+#[test]
 fn the_controllers_own_accounts_are_known_as_their_charts_name_them() {
     let tools =
         |name| Tool::ALL.into_iter().filter(|tool| adapter(*tool).is_controller_account(name)).collect::<Vec<_>>();

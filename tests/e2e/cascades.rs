@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::wait_until;
 
-use crate::support::objects::{self, config_map, name_of, object, protected, widget, widget_crd, with};
+use crate::support::objects::{self, config_map, name_of, object, owned_by, protected, widget, widget_crd, with};
 use crate::support::{Site, records, wait_until_guarded};
 
 /// A Namespace whose contents a Kustomization that lives elsewhere wants.
@@ -85,6 +85,43 @@ fn a_crd_with_instances_is_kept_unless_each_has_an_owner_or_the_printed_override
 }
 
 #[test]
+fn the_garbage_collector_takes_no_namespace_or_crd_that_holds_a_protected_object_until_the_label_is_off() {
+    let Some(site) = Site::guarded("collected") else { return };
+    let (api, here) = (site.api, site.namespace.as_str());
+    let owner = api.put(&object("rbac.authorization.k8s.io/v1", "ClusterRole", "", here));
+    let namespace = api.put(&owned_by(objects::namespace(&site.name("held")), &owner));
+    api.install_crd(&owned_by(widget_crd(here), &owner));
+    let kept = [config_map(name_of(&namespace), "kept"), widget(here, here, "kept")].map(|it| api.put(&protected(it)));
+    api.patch(&owner, &json!({"metadata": {"annotations": {"gcguard.dev/allow-delete": "retired"}}})).ok();
+    api.delete(&owner).ok();
+    for kind in ["Namespace", "CustomResourceDefinition"] {
+        let is_refusal =
+            |line: &Value| line["object"]["kind"] == kind && line["verdict"] == "deny" && line["rule"] == "protected";
+        wait_until("the garbage collector is refused", || site.audit().iter().any(is_refusal));
+    }
+    for object in &kept {
+        api.patch(object, &json!({"metadata": {"labels": null}})).ok();
+    }
+    api.wait_until_gone(&namespace);
+    api.wait_until_gone(&widget_crd(here));
+}
+
+#[test]
+fn a_crd_that_serves_no_version_is_kept_until_it_shows_that_nothing_is_stored() {
+    let Some(site) = Site::guarded("unserved") else { return };
+    let (api, mut crd) = (site.api, widget_crd(&site.namespace));
+    api.install_crd(&crd);
+    let instance = api.put(&widget(&site.namespace, &site.namespace, "orders"));
+    crd["spec"]["versions"][0]["served"] = false.into();
+    api.put(&crd);
+    api.delete(&crd).denied("no-evidence").names(&["serves no version"]);
+
+    api.install_crd(&widget_crd(&site.namespace));
+    wait_until("the instance is served again", || api.delete(&instance).is_ok());
+    api.delete(&crd).ok();
+}
+
+#[test]
 fn deleting_a_claim_warns_until_its_volume_is_retained() {
     let Some(site) = Site::guarded("volume") else { return };
     let (name, space) = (site.name("data"), json!({"storage": "1Gi"}));
@@ -111,7 +148,7 @@ fn deleting_a_claim_warns_until_its_volume_is_retained() {
 }
 
 #[test]
-fn a_broken_aggregated_api_does_not_block_a_namespaces_delete() {
+fn a_broken_aggregated_api_shows_in_a_scan_and_does_not_block_a_namespaces_delete() {
     let Some(plane) = testkit::ControlPlane::start() else { return };
     let api = plane.api();
     let guard = crate::support::patient_guard().start(&plane);
@@ -123,6 +160,10 @@ fn a_broken_aggregated_api_does_not_block_a_namespaces_delete() {
     });
     api.put(&with(object("apiregistration.k8s.io/v1", "APIService", "", "v1.broken.example.com"), "spec", spec));
     wait_until("discovery shows the broken API", || api.get_path("/apis").body.contains("broken.example.com"));
+
+    let scan = plane.shell().with_program("gcguard", crate::support::GCGUARD).run("gcguard scan");
+    let gap = "Not covered: Cannot list the types of broken.example.com/v1: its APIService is not available.";
+    assert!(scan.code == Some(2) && scan.stdout.contains(gap), "{}", scan.text());
 
     let namespace = api.namespace("shop");
     api.dry_delete(&namespace).ok();

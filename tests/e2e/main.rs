@@ -1,13 +1,16 @@
 //! gcguard on a real control plane. See docs/testing.md.
 
 mod agreement;
+mod argocd;
 mod audit;
 mod bad_records;
 mod bad_reviews;
+mod bursts;
 mod cascades;
 mod cli;
 mod faults;
 mod helm;
+mod impact;
 mod kubectl;
 mod kubevela;
 mod kusion;

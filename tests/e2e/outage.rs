@@ -8,7 +8,7 @@ use crate::support::vela::App;
 use crate::support::{GCGUARD, Site, patient_guard, records, wait_until_guarded};
 
 /// The proxy holds its bytes until the test is over, so any answer at all shows that the deadline ended the wait.
-fn it_answers_from_what_it_knows(fail: fn(&Proxy)) {
+fn it_answers_from_what_it_knows(fail: fn(&Proxy, &Guard), of_wanted: &str) {
     let Some(site) = Site::unguarded("outage") else { return };
     let (api, namespace) = (site.api, site.namespace.as_str());
     let app = App::create(api, namespace, "shop");
@@ -20,11 +20,11 @@ fn it_answers_from_what_it_knows(fail: fn(&Proxy)) {
     let guard = Guard::builder(GCGUARD).kubeconfig(&kubeconfig).flag("--deadline", "1s").start(site.plane);
     let judge = |object: &Value| outcome(&guard.review(&delete_review(object, "alice")));
 
-    fail(&proxy);
+    fail(&proxy, &guard);
+    assert_eq!(judge(&wanted), of_wanted);
     assert_eq!(judge(&tracker), "deny no-evidence");
     assert_eq!(judge(&api.namespace(namespace)), "deny no-evidence");
     assert_eq!(judge(&api.get(&widget_crd(namespace)).ok()), "deny no-evidence");
-    assert_eq!(judge(&wanted), "warn partial-evidence");
     assert_eq!(judge(&protected(site.config_map("kept"))), "deny protected");
     assert_eq!(judge(&site.config_map("plain")), "allow");
     assert!(guard.denials().iter().any(|line| line["rule"] == "no-evidence"));
@@ -37,12 +37,17 @@ fn it_answers_from_what_it_knows(fail: fn(&Proxy)) {
 
 #[test]
 fn with_a_stalled_api_server_it_answers_at_the_deadline_from_what_it_knows() {
-    it_answers_from_what_it_knows(Proxy::stall);
+    it_answers_from_what_it_knows(|proxy, _| proxy.stall(), "deny tracked-object");
 }
 
 #[test]
 fn with_a_dead_api_server_it_answers_from_what_it_knows() {
-    it_answers_from_what_it_knows(Proxy::cut);
+    let cut = |proxy: &Proxy, guard: &Guard| {
+        proxy.cut();
+        let stale = r#"gcguard_index_health{tool="kubevela",kind="ResourceTracker",state="stale"} 1"#;
+        wait_until("the index says that it is stale", || guard.metrics().contains(stale));
+    };
+    it_answers_from_what_it_knows(cut, "warn partial-evidence");
 }
 
 #[test]

@@ -193,4 +193,9 @@ fn a_release_that_still_has_an_object_of_its_own_is_never_called_left_over() {
     assert_eq!(checks(&report), ["pending-prune"]);
     site.shell.run(command_in(report["hazards"][0]["fix"].as_str().unwrap(), "annotate")).ok();
     assert_eq!(api.get(&moved).ok()["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
+    assert_eq!(checks(&scan()), [""; 0]);
+
+    // An uninstall does not read that mark.
+    api.put(&helm_revision(here, "old", 2, "uninstalling", &[moved]));
+    assert_eq!(checks(&scan()), ["pending-prune"]);
 }

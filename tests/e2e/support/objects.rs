@@ -32,6 +32,14 @@ pub fn with_finalizer(mut object: Value, finalizer: &str) -> Value {
     object
 }
 
+/// `owner` must be as it is stored, with its uid.
+pub fn owned_by(mut object: Value, owner: &Value) -> Value {
+    let (api_version, uid) = (&owner["apiVersion"], &owner["metadata"]["uid"]);
+    let reference = json!({"apiVersion": api_version, "kind": kind_of(owner), "name": name_of(owner), "uid": uid});
+    object["metadata"]["ownerReferences"] = json!([reference]);
+    object
+}
+
 pub fn protected(object: Value) -> Value {
     labelled(object, "gcguard.dev/protect", "true")
 }

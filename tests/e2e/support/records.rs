@@ -1,9 +1,8 @@
 //! The records and marks of Helm, Flux, Argo CD and kpt, written as those tools write them.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use testkit::gzip;
+pub use testkit::records::helm_secret;
 
 use super::objects::{annotated, group_version, kind_of, labelled, name_of, namespace_of, object, with};
 
@@ -15,15 +14,6 @@ pub fn helm_revision(namespace: &str, release: &str, version: u32, status: &str,
         "info": {"status": status, "last_deployed": "2020-01-01T00:00:00Z"},
     });
     helm_secret(namespace, release, version, status, &gzip(record.to_string().as_bytes()))
-}
-
-/// A Helm release Secret that holds these bytes.
-pub fn helm_secret(namespace: &str, release: &str, version: u32, status: &str, packed: &[u8]) -> Value {
-    let mut secret = object("v1", "Secret", namespace, &format!("sh.helm.release.v1.{release}.v{version}"));
-    secret["metadata"]["labels"] =
-        json!({"owner": "helm", "name": release, "status": status, "version": version.to_string()});
-    secret["type"] = "helm.sh/release.v1".into();
-    with(secret, "data", json!({"release": BASE64_STANDARD.encode(BASE64_STANDARD.encode(packed))}))
 }
 
 pub fn helm_marked(object: Value, namespace: &str, release: &str) -> Value {

@@ -23,7 +23,7 @@ impl ControlPlane {
     }
 
     /// The kubeconfig of a new ServiceAccount that has the chart's cluster role for a policy's body, and no more.
-    pub fn chart_kubeconfig(&self, policy: &str) -> PathBuf {
+    pub fn chart_kubeconfig(&self, policy: &str, has_flow_schema: bool) -> PathBuf {
         static ACCOUNTS: AtomicU32 = AtomicU32::new(0);
         let name = format!("gcguard-{}", ACCOUNTS.fetch_add(1, Ordering::Relaxed));
         let mut role = self.rendered(policy, "ClusterRole");
@@ -33,6 +33,15 @@ impl ControlPlane {
         let token = self.api().service_account_token("default", &name);
         let account = self.api().with_token(&token);
         wait_until("the chart's role is in effect", || account.get_path("/api/v1/namespaces/default").is_ok());
+        if has_flow_schema {
+            self.api().put(&self.rendered(policy, "PriorityLevelConfiguration"));
+            let mut schema = self.rendered(policy, "FlowSchema");
+            schema["metadata"]["name"] = name.as_str().into();
+            schema["spec"]["rules"][0]["subjects"][0]["serviceAccount"] = json!({"namespace": "default", "name": name});
+            let uid = self.api().put(&schema)["metadata"]["uid"].take();
+            let is_used = || account.get_path("/version").header("x-kubernetes-pf-flowschema-uid") == uid.as_str();
+            wait_until("the chart's FlowSchema is in effect", is_used);
+        }
         self.write_kubeconfig(self.address(), &token)
     }
 

@@ -15,6 +15,7 @@ pub struct GuardBuilder {
     arguments: Vec<OsString>,
     kubeconfig: Option<PathBuf>,
     chart_account: bool,
+    has_flow_schema: bool,
     is_capped: bool,
     policy: String,
     folder: Scratch,
@@ -39,9 +40,15 @@ impl GuardBuilder {
         self
     }
 
-    /// Reads the cluster with the chart's RBAC, and not as `admin`, unless a kubeconfig is given.
+    /// Reads the cluster with the chart's RBAC and priority level, and not as `admin`, unless a kubeconfig is given.
     pub fn chart_account(mut self) -> Self {
         self.chart_account = true;
+        self
+    }
+
+    /// Leaves the chart's account in the priority level of all other ServiceAccounts.
+    pub fn without_flow_schema(mut self) -> Self {
+        self.has_flow_schema = false;
         self
     }
 
@@ -54,7 +61,11 @@ impl GuardBuilder {
     /// Starts it on a cluster, and waits until it is ready. It is not registered yet.
     pub fn start(mut self, plane: &ControlPlane) -> Guard {
         self.kubeconfig.get_or_insert_with(|| {
-            if self.chart_account { plane.chart_kubeconfig(&self.policy) } else { plane.kubeconfig().to_owned() }
+            if self.chart_account {
+                plane.chart_kubeconfig(&self.policy, self.has_flow_schema)
+            } else {
+                plane.kubeconfig().to_owned()
+            }
         });
         let guard = self.spawn();
         guard.wait_until_ready();
@@ -108,6 +119,7 @@ impl Guard {
             arguments: Vec::new(),
             kubeconfig: None,
             chart_account: false,
+            has_flow_schema: true,
             is_capped: false,
             policy: String::new(),
             folder: Scratch::default(),

@@ -15,6 +15,7 @@
 //! ```
 
 mod api;
+pub mod burst;
 mod chart;
 pub mod crds;
 mod denial;
@@ -25,6 +26,7 @@ mod plane;
 mod process;
 mod programs;
 mod proxy;
+pub mod records;
 mod registration;
 mod shell;
 mod tls;

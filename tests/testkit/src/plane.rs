@@ -255,6 +255,10 @@ impl ControlPlane {
         *self.api_server.lock() = Some(process);
     }
 
+    pub fn api_server_cpu_seconds(&self) -> f64 {
+        self.api_server.lock().as_ref().map_or(f64::NAN, Process::cpu_seconds)
+    }
+
     /// The end of each component's log, for a failing test.
     pub fn last_words(&self) -> String {
         let api_server = self.api_server.lock();

@@ -20,6 +20,7 @@ struct Shared {
     changed: Condvar,
     sockets: Mutex<Vec<TcpStream>>,
     held: Mutex<usize>,
+    received: Mutex<usize>,
 }
 
 pub struct Proxy {
@@ -36,6 +37,7 @@ impl Proxy {
             changed: Condvar::new(),
             sockets: Mutex::default(),
             held: Mutex::default(),
+            received: Mutex::default(),
         });
         let state = shared.clone();
         thread::spawn(move || {
@@ -76,6 +78,11 @@ impl Proxy {
         *self.shared.held.lock()
     }
 
+    /// How many bytes the server has sent so far.
+    pub fn received(&self) -> usize {
+        *self.shared.received.lock()
+    }
+
     fn set(&self, mode: Mode) {
         *self.shared.mode.lock() = mode;
         if matches!(mode, Mode::Cut | Mode::Stopped) {
@@ -109,6 +116,7 @@ fn connect(shared: &Arc<Shared>, client: &TcpStream, target: SocketAddr) -> std:
 fn pump(shared: &Shared, mut from: TcpStream, mut to: TcpStream, from_client: bool) {
     let mut buffer = vec![0; 64 * 1024];
     while let Ok(length @ 1..) = from.read(&mut buffer) {
+        *shared.received.lock() += if from_client { 0 } else { length };
         let mut mode = shared.mode.lock();
         *shared.held.lock() += usize::from(from_client && *mode == Mode::Stalled);
         shared.changed.wait_while(&mut mode, |mode| *mode == Mode::Stalled);
