@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::model::{Claim, Facts, Gap, Known, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request, Tool};
+use crate::model::{Claim, Facts, Gap, Known, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request};
 use crate::policy::Policy;
-use crate::trackers::{Adapter, Context, Grip, Marks, Position, adapter};
+use crate::trackers::{Context, Declaration, Grip, Marks, Position, adapter, tools};
 
 /// How many parents up to look for one that is dropping an owner.
 const MAX_ANCESTORS: usize = 8;
@@ -32,7 +32,7 @@ impl Stake {
         if let Grip::Doomed { tracker, remedy } = &self.position.grip { Some((tracker, remedy)) } else { None }
     }
 
-    pub fn adapter(&self) -> &'static dyn Adapter {
+    pub fn adapter(&self) -> &'static Declaration {
         adapter(self.owner.id.tool)
     }
 
@@ -159,10 +159,10 @@ impl<'a> Ledger<'a> {
         let listers = self.listers(object, &mut claims.unreadable)?;
         let mut outcome = Ok(());
         for owner in &listers {
-            let (request, policy, now) = (senders.request_of(&owner.id), self.policy, self.now);
+            let (request, policy, now) = (senders.request_of(&owner.id), &self.policy.argocd, self.now);
             let settings = &self.facts.leads().settings();
             let context = Context { object, request, listers: &listers, settings, policy, now };
-            let Some(mut position) = adapter(owner.id.tool).claim(owner, &context) else { continue };
+            let Some(mut position) = adapter(owner.id.tool).judge.claim(owner, &context) else { continue };
             match self.is_leaving(owner, depth) {
                 Ok(is_leaving) => {
                     if is_leaving {
@@ -188,9 +188,9 @@ impl<'a> Ledger<'a> {
     fn listers(&self, object: &Object, unreadable: &mut Vec<(OwnerId, String)>) -> Known<Vec<Arc<Owner>>> {
         let known = self.facts.leads().listers(&object.key);
         let mut leads = Vec::new();
-        for tool in Tool::ALL.into_iter().filter(|tool| self.policy.reads(*tool)) {
+        for tool in tools().filter(|tool| self.policy.reads(*tool)) {
             let of_tool: Vec<OwnerId> = known.iter().filter(|id| id.tool == tool).cloned().collect();
-            leads.extend(adapter(tool).leads(object, &of_tool, self.policy));
+            leads.extend(adapter(tool).reader.leads(object, &of_tool, &self.policy.argocd));
             leads.extend(of_tool);
         }
         leads.sort_unstable();
@@ -205,7 +205,7 @@ impl<'a> Ledger<'a> {
         }
         listers.retain(|owner| {
             let adapter = adapter(owner.id.tool);
-            let fault = adapter.fault(owner).filter(|_| !adapter.is_deleting(owner));
+            let fault = adapter.reader.fault(owner).filter(|_| !adapter.judge.is_deleting(owner));
             unreadable.extend(fault.map(|record| (owner.id.clone(), record.describe_fault())));
             fault.is_none() && owner.lists(&object.key)
         });
@@ -214,7 +214,7 @@ impl<'a> Ledger<'a> {
 
     /// An owner is leaving when it is being deleted, or is dropped by a parent and wanted by none.
     fn is_leaving(&self, owner: &Owner, depth: usize) -> Known<bool> {
-        if adapter(owner.id.tool).is_deleting(owner) {
+        if adapter(owner.id.tool).judge.is_deleting(owner) {
             return Ok(true);
         }
         let Some(anchor) = owner.anchor().filter(|_| depth < MAX_ANCESTORS) else { return Ok(false) };

@@ -53,7 +53,7 @@ fn tracker(input: &[u8]) {
     else {
         return;
     };
-    adapter(record.owner.tool).judge_tracker(&record, &object, &index).into_iter().flatten().for_each(check);
+    adapter(record.owner.tool).judge.judge_tracker(&record, &object, &index).into_iter().flatten().for_each(check);
 }
 
 /// The input is a stored release if it looks like one, and else a release's manifest.

@@ -18,6 +18,7 @@ use crate::explain::lacks;
 use crate::model::{ObjectKey, Tool};
 use crate::scan::{self, Hazard, Report};
 use crate::text::{count, first_few, plain, prose};
+use crate::trackers::tools;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -128,7 +129,7 @@ impl Outcome {
                 first_few(&report.remote, report.remote.len()),
             )
         });
-        Self { tools: Tool::ALL.map(row).into(), gaps, left_out, notes, report }
+        Self { tools: tools().map(row).collect(), gaps, left_out, notes, report }
     }
 
     fn not_covered(&self) -> impl Iterator<Item = &String> {

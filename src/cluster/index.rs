@@ -13,7 +13,7 @@ use crate::model::{
     Fact, Facts, Gap, Known, Leads, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Settings, Tool,
 };
 use crate::policy::Policy;
-use crate::trackers::{Role, adapter, record_kinds};
+use crate::trackers::{Role, adapter, record_kinds, tools};
 
 /// How far a shelf can be trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -134,9 +134,9 @@ impl Index {
             inner.sort_out_remote_records();
         }
         let is_sound =
-            |shelf: Shelf| shelf.is_optional() || matches!(inner.health(shelf), Health::Fresh | Health::Absent);
+            |shelf: Shelf| shelf.holds_settings() || matches!(inner.health(shelf), Health::Fresh | Health::Absent);
         let is_trusted = |tool: &Tool| Shelf::all().filter(|shelf| shelf.tool() == Some(*tool)).all(is_sound);
-        inner.trusted = Tool::ALL.into_iter().filter(is_trusted).collect();
+        inner.trusted = tools().filter(is_trusted).collect();
     }
 
     pub fn set_policy(&self, policy: Arc<Policy>) {
@@ -232,7 +232,7 @@ impl Inner {
     }
 
     fn is_local(&self, record: &Record) -> bool {
-        adapter(record.owner.tool).is_local(record, &self.settings, &self.policy)
+        adapter(record.owner.tool).reader.is_local(record, &self.settings, &self.policy.argocd)
     }
 
     /// The owners' records, of any cluster.

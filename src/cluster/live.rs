@@ -85,7 +85,7 @@ impl Live {
     async fn owners(&self, id: &OwnerId, reading: Reading<'_>) -> Result<Vec<Arc<Owner>>, Error> {
         let known = self.index.last_seen_owner(id);
         let is_large = known.as_ref().is_some_and(|owner| owner.entries().nth(LARGE_OWNER).is_some());
-        let queries = adapter(id.tool).queries(id, known.as_deref());
+        let queries = adapter(id.tool).reader.queries(id, known.as_deref());
         let enabled = queries.iter().filter(|query| Shelf::Records(query.kind).is_enabled(reading.policy));
         let records = try_join_all(enabled.map(|query| self.records(query, is_large)).collect::<Vec<_>>()).await?;
         let is_meant =

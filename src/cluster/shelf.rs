@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::model::{Object, ObjectKey, Record, Resource, RuleId, Tool};
 use crate::policy::Policy;
-use crate::trackers::{RecordKind, Role, record_kinds};
+use crate::trackers::{RecordKind, Role, adapter, record_kinds};
 
 /// A part of the index that one watch fills.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,10 +55,11 @@ impl Shelf {
         matches!(self, Self::Records(kind) if kind.role == Role::Setting)
     }
 
-    /// Whether verdicts can do without it. It then keeps no replica from being ready, as when RBAC that is not the
-    /// chart's does not grant it.
+    /// Whether the first release did without it. It then keeps no replica from being ready, since RBAC that is not the
+    /// chart's may not grant it.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::VolumeClaims | Self::Crds) || self.holds_settings()
+        let is_added_later = self.tool().is_some_and(|tool| adapter(tool).is_added_later);
+        matches!(self, Self::VolumeClaims | Self::Crds) || self.holds_settings() || is_added_later
     }
 
     pub fn is_enabled(self, policy: &Policy) -> bool {

@@ -37,7 +37,19 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
     let is_routine = request.user.is_control_plane() || namespace.is_some_and(Object::is_ephemeral_namespace);
     let bench = Bench { request, facts, policy, namespace, is_routine, is_pending: Cell::new(false) };
 
-    let findings = bench.findings(now);
+    let mut findings = bench.findings(now);
+    // An upgrade refuses nothing new: what would have passed without the tools that it brought only warns.
+    let denies = |findings: &[(Finding, Action)]| findings.iter().any(|(_, action)| *action == Action::Deny);
+    if denies(&findings)
+        && !bench.is_pending.get()
+        && let Some(policy) = &policy.without_later_tools()
+    {
+        let earlier = Bench { policy, is_pending: Cell::new(false), ..bench };
+        if !denies(&earlier.findings(now)) {
+            findings.iter_mut().for_each(|(_, action)| *action = Action::Warn.min(*action));
+        }
+        bench.is_pending.set(earlier.is_pending.get());
+    }
     let awaits_namespace = !findings.is_empty() && matches!(enclosing, Err(Gap::Pending));
     let decision = bench.decide(findings, now);
     Judgement { decision, is_final: !awaits_namespace && !bench.is_pending.get() }

@@ -6,7 +6,7 @@ use crate::cluster::{Files, Index};
 use crate::model::{Detail, Leads, Object, ObjectKey, OwnerId, Tool};
 use crate::policy::Policy;
 use crate::text::{first_few, plain, prose};
-use crate::trackers::{Role, adapter, is_tracker};
+use crate::trackers::{Role, adapter, is_tracker, tools};
 
 /// Sentences about what is missing for a verdict on `objects`.
 pub fn lacks<'a>(
@@ -53,11 +53,9 @@ pub fn lacks<'a>(
 }
 
 fn record_types(tool: Tool) -> impl Iterator<Item = String> {
-    adapter(tool).record_kinds().iter().filter(|kind| kind.role != Role::Setting).map(|kind| {
-        match (kind.group, kind.selector) {
-            ("", selector) => format!("{} labelled {}", kind.plural, selector.split(',').next().unwrap_or_default()),
-            (group, _) => format!("{}.{group}", kind.plural),
-        }
+    adapter(tool).kinds.iter().filter(|kind| kind.role != Role::Setting).map(|kind| match (kind.group, kind.selector) {
+        ("", selector) => format!("{} labelled {}", kind.plural, selector.split(',').next().unwrap_or_default()),
+        (group, _) => format!("{}.{group}", kind.plural),
     })
 }
 
@@ -75,12 +73,12 @@ fn unrecorded_owners(object: &Object, index: &Index, policy: &Policy) -> Vec<Own
     };
     let listers = index.listers(&object.key);
     let mut missing = Vec::new();
-    for tool in Tool::ALL.into_iter().filter(|tool| policy.reads(*tool)) {
-        // Most charts set Argo CD's tracking label, so only its annotation is worth a remark.
-        let is_annotated = || adapter(tool).mark_annotations().iter().any(|key| object.annotation(key).is_some());
+    for tool in tools().filter(|tool| policy.reads(*tool)) {
+        // Where most charts set the tool's label, as they do Argo CD's, only its annotation is worth a remark.
+        let is_annotated = || adapter(tool).mark_annotations.iter().any(|key| object.annotation(key).is_some());
         let of_tool: Vec<OwnerId> = listers.iter().filter(|id| id.tool == tool).cloned().collect();
-        let leads = adapter(tool).leads(object, &of_tool, policy);
-        if (tool != Tool::ArgoCd || is_annotated()) && !leads.iter().any(is_recorded) {
+        let leads = adapter(tool).reader.leads(object, &of_tool, &policy.argocd);
+        if (!adapter(tool).has_common_labels || is_annotated()) && !leads.iter().any(is_recorded) {
             missing.extend(leads.into_iter().next());
         }
     }

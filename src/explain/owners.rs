@@ -6,9 +6,8 @@ use crate::claims::{Ledger, Senders, Stake};
 use crate::cluster::Types;
 use crate::engine::Terms;
 use crate::model::{Claim, EntryState, Facts, Object, ObjectKey, Request, Tool, names};
-use crate::rules::pulumi_managers;
 use crate::text::{first_few, prose};
-use crate::trackers::{Grip, Marks, is_tracker};
+use crate::trackers::{Grip, Marks, is_tracker, pulumi};
 
 const MAX_DEPTH: usize = 8;
 
@@ -86,7 +85,7 @@ impl Climber<'_> {
         if let Some(owner) = object.annotation(names::OWNER).filter(|_| !object.has_controller()) {
             holders.push(Holder::new(prose(owner).into(), "annotation", format!("declared in {}", names::OWNER)));
         }
-        for manager in pulumi_managers(object) {
+        for manager in pulumi::writers(object) {
             let evidence = format!("wrote it as the field manager {}", prose(&manager.name));
             holders.push(Holder::new("A Pulumi resource".into(), "manager", evidence));
         }

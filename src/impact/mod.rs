@@ -199,7 +199,7 @@ impl Walk<'_> {
             }
             let goes = |object: &Arc<Object>| match tracker {
                 Some(tracker) => owner.records().all(|it| it.key == tracker.key || it.lists(&object.key).is_none()),
-                None => adapter(owner.id.tool).takes_along(&owner, object),
+                None => adapter(owner.id.tool).judge.takes_along(&owner, object),
             };
             if let Some(object) = self.fetch(&entry.key).filter(goes) {
                 self.take(object, key, Edge::Deploys);

@@ -27,8 +27,9 @@ impl<'a> Routes<'a> {
         self.promising(self.anchors().get(namespace).cloned().unwrap_or_default())
     }
 
+    /// Those with dependents. Not a deploy tool's own, whose uninstall takes their finalizers off first.
     pub fn instances_of(&self, resource: &Resource) -> Vec<ObjectKey> {
-        self.promising(self.parents(&ObjectKey::kind_prefix(&resource.group, &resource.kind)))
+        self.promising(self.leads.with_dependents(&ObjectKey::kind_prefix(&resource.group, &resource.kind)))
     }
 
     fn promising(&self, mut keys: Vec<ObjectKey>) -> Vec<ObjectKey> {
@@ -54,19 +55,13 @@ impl<'a> Routes<'a> {
         false
     }
 
-    /// What an owner deploys, or those of a CRD's group that hold anything in turn.
+    /// What an owner deploys, or those of a CRD's group that have dependents.
     fn held_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
         if let Some((_, group)) = key.name().split_once('.').filter(|_| key.is_crd()) {
-            return self.parents(&format!("{group}/"));
+            return self.leads.with_dependents(&format!("{group}/"));
         }
         let Some(owner) = self.leads.anchored_at(key) else { return Vec::new() };
         owner.entries().filter(|entry| entry.state == EntryState::Live).map(|entry| entry.key.clone()).collect()
-    }
-
-    /// The objects that deploy others or have indexed dependents, of those whose keys start so.
-    fn parents(&self, prefix: &str) -> Vec<ObjectKey> {
-        let anchors = self.anchors().values().flatten().filter(|key| key.as_str().starts_with(prefix));
-        anchors.cloned().chain(self.leads.with_dependents(prefix)).collect()
     }
 
     fn anchors(&self) -> &HashMap<String, Vec<ObjectKey>> {

@@ -58,6 +58,10 @@ impl Manager {
         node.into_keys().collect()
     }
 
+    pub fn has_annotation(&self, key: &str) -> bool {
+        self.below(&["f:metadata", "f:annotations"]).contains(&format!("f:{key}"))
+    }
+
     /// The fields that carry a value of this manager's choosing: no `.` markers, list items or list keys, which two
     /// managers share merely by touching the same list item.
     pub fn leaves(&self) -> Leaves {

@@ -10,6 +10,7 @@ mod overrides;
 mod owner;
 mod request;
 mod rule_id;
+mod tool;
 mod user;
 
 pub use facts::{Contents, Fact, Facts, Gap, Instances, Known, Leads, Listing, Need};
@@ -17,7 +18,8 @@ pub use finding::{Action, Decision, Finding, OwnerClaim, Proof, Ruling, Verdict}
 pub use key::{ObjectKey, Resource};
 pub use object::{Detail, Labels, Object, OwnerReference};
 pub use overrides::{End, Override};
-pub use owner::{Claim, Entry, EntryState, Owner, OwnerId, Record, Settings, Shrinkage, Tool};
+pub use owner::{Claim, Entry, EntryState, Owner, OwnerId, Record, Settings, Shrinkage};
 pub use request::{Operation, Request};
 pub use rule_id::RuleId;
+pub use tool::{Tool, ToolName};
 pub use user::User;

@@ -5,47 +5,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Object, ObjectKey};
+use super::{Object, ObjectKey, Tool};
 use crate::text::prose;
-
-/// A deploy tool whose records gcguard reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Tool {
-    KubeVela,
-    Helm,
-    Flux,
-    ArgoCd,
-    Kpt,
-}
-
-impl Tool {
-    pub const ALL: [Self; 5] = [Self::KubeVela, Self::Helm, Self::Flux, Self::ArgoCd, Self::Kpt];
-
-    /// As in the policy, the audit line and metric labels.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::KubeVela => "kubevela",
-            Self::Helm => "helm",
-            Self::Flux => "flux",
-            Self::ArgoCd => "argocd",
-            Self::Kpt => "kpt",
-        }
-    }
-
-    fn owner_noun(self) -> &'static str {
-        match self {
-            Self::KubeVela => "KubeVela Application",
-            Self::Helm => "Helm release",
-            Self::Flux => "Flux Kustomization",
-            Self::ArgoCd => "Argo CD Application",
-            Self::Kpt => "kpt inventory",
-        }
-    }
-}
 
 /// One Application, release, Kustomization or package. The namespace is where its records are kept.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,7 +36,7 @@ impl OwnerId {
 /// `Helm release shop/web`, safe to print.
 impl fmt::Display for OwnerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}/{}", self.tool.owner_noun(), prose(&self.namespace), prose(&self.name))
+        write!(f, "{} {}/{}", (self.tool.0.owner_noun)(self), prose(&self.namespace), prose(&self.name))
     }
 }
 

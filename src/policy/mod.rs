@@ -23,6 +23,7 @@ use self::presets::{Preset, Provider};
 pub use self::reload::follow;
 pub use self::validate::{is_valid_kind, is_valid_name};
 use crate::model::{Action, Object, RuleId, Tool, User};
+use crate::trackers::{ToolPolicy, adapter, kusion, tools};
 
 /// A gcguard policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -47,7 +48,7 @@ pub struct Policy {
     #[schemars(with = "bool")]
     read_secrets: Option<bool>,
     #[serde(default)]
-    pub argocd: ArgoCd,
+    pub argocd: ToolPolicy,
     /// More deploy controllers' ServiceAccounts, as `namespace/name`. They never act for the owner that deploys them.
     #[serde(default)]
     deploy_accounts: Vec<Pattern>,
@@ -124,27 +125,6 @@ enum SecondManager {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct ArgoCd {
-    /// Argo CD's own namespace.
-    pub namespace: String,
-    /// Argo CD's `application.instanceLabelKey`.
-    pub tracking_label: String,
-    /// Names and server URLs by which Argo CD knows this cluster, besides its own address inside it.
-    pub local_destinations: Vec<String>,
-}
-
-impl Default for ArgoCd {
-    fn default() -> Self {
-        Self {
-            namespace: "argocd".into(),
-            tracking_label: "app.kubernetes.io/instance".into(),
-            local_destinations: Vec::new(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ForeignMetadata {
     /// The field managers that `foreign-metadata` applies to.
@@ -153,7 +133,7 @@ pub struct ForeignMetadata {
 
 impl Default for ForeignMetadata {
     fn default() -> Self {
-        Self { managers: vec!["kusion".into()] }
+        Self { managers: vec![kusion::MANAGER.into()] }
     }
 }
 
@@ -265,6 +245,16 @@ impl Guardrail {
 impl Policy {
     pub fn reads(&self, tool: Tool) -> bool {
         self.tools.get(&tool) != Some(&false)
+    }
+
+    /// This policy with the tools that came after the first release switched off. `None` if their records may deny.
+    pub fn without_later_tools(&self) -> Option<Self> {
+        let later: Vec<Tool> = tools().filter(|tool| adapter(*tool).is_added_later && self.reads(*tool)).collect();
+        (self.preset != Preset::Recommended && !later.is_empty()).then(|| {
+            let mut policy = self.clone();
+            policy.tools.extend(later.into_iter().map(|tool| (tool, false)));
+            policy
+        })
     }
 
     pub fn reads_secrets(&self) -> bool {

@@ -9,13 +9,14 @@ use super::matching::{Kind, Pattern};
 use super::{Exemption, Guardrail, Scope};
 use crate::model::{Action, RuleId};
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
     Relaxed,
     #[default]
     Default,
     Production,
+    Recommended,
 }
 
 /// Kinds that hold no data and no address, so that their owner's next run makes them again as they were.
@@ -57,7 +58,7 @@ impl Preset {
         match self {
             Self::Relaxed => &*RELAXED,
             Self::Default => &[],
-            Self::Production => &*PRODUCTION,
+            Self::Production | Self::Recommended => &*PRODUCTION,
         }
     }
 
@@ -71,7 +72,7 @@ impl Preset {
             }]
         });
         match self {
-            Self::Production => &*PRODUCTION,
+            Self::Production | Self::Recommended => &*PRODUCTION,
             Self::Relaxed | Self::Default => &[],
         }
     }

@@ -15,7 +15,7 @@ fn check_tracker(case: &Case) -> Known<Option<Finding>> {
     };
     // Both ways: the write that makes this delete safe, or unsafe, may be milliseconds old.
     case.facts.require_live()?;
-    adapter(record.owner.tool).judge_tracker(record, case.object, case.facts)
+    adapter(record.owner.tool).judge.judge_tracker(record, case.object, case.facts)
 }
 
 fn check_finalizer(case: &Case) -> Known<Option<Finding>> {

@@ -6,6 +6,7 @@ use super::Case;
 use crate::commands::allow;
 use crate::model::{Finding, Known, Object, Operation, RuleId, names};
 use crate::text::{first_few, prose};
+use crate::trackers::kusion;
 
 /// Their writers put them back, or they were only ever meant to last a while.
 const DISPOSABLE: &[&str] = &[
@@ -60,9 +61,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let mut lost = Vec::new();
     for part in &PARTS {
         // "Owned by someone else" would not do: what a mutating webhook adds is owned by nobody.
-        let own_entries = old.meta.managed_fields.iter().filter(|entry| entry.name == *manager);
-        let mut harmless: BTreeSet<String> =
-            own_entries.flat_map(|entry| entry.below(&["f:metadata", part.field])).collect();
+        let own = old.meta.managed_fields.iter().filter(|it| it.name == *manager);
+        let mut harmless: BTreeSet<String> = own.flat_map(|it| it.below(&["f:metadata", part.field])).collect();
         harmless.extend((part.items)(new).into_iter().map(|(step, _)| step));
         let removed = (part.items)(old).into_iter().filter(|(step, _)| !harmless.contains(step));
         lost.extend(removed.map(|(_, name)| format!("the {} {}", part.noun, prose(&name))));
@@ -74,9 +74,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let summary =
         format!("This update would strip {} of what {manager} never set: {}.", old.key, first_few(&lost, lost.len()));
     let remedy = format!(
-        "Either its state has taken them for its own, or the spec has dropped the map or list that holds them. Declare \
-         them in the spec; or remove them from Kusion's newest stored release by hand; or let one write through and add \
-         them back afterwards: {}",
+        "{}; or let one write through and add them back afterwards: {}",
+        kusion::KEEP_FOREIGN_METADATA,
         allow(old, names::ALLOW_UPDATE),
     );
     Ok(Some(Finding::new(RuleId::ForeignMetadata, summary, remedy)))

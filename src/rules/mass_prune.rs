@@ -7,7 +7,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let (claims, limit) = (case.claims()?, &case.policy.mass_prune);
     let mut droppers = claims.pruning().filter(|stake| stake.position.claim == Claim::Dropping && !stake.is_leaving);
     Ok(droppers.find_map(|stake| {
-        let shrinkage = stake.owner.shrinkage(|| stake.adapter().shrinkage(&stake.owner))?;
+        let shrinkage = stake.owner.shrinkage(|| stake.adapter().judge.shrinkage(&stake.owner))?;
         if shrinkage.had < limit.min_objects || shrinkage.dropped * 100 < shrinkage.had * usize::from(limit.percent) {
             return None;
         }

@@ -12,7 +12,6 @@ mod namespace_in_use;
 mod owner_mismatch;
 mod protected;
 mod protection;
-mod pulumi;
 mod shared_object;
 mod takeover;
 #[cfg(test)]
@@ -23,7 +22,6 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
-pub use self::pulumi::writers as pulumi_managers;
 use crate::claims::{Claims, Ledger, Senders, Stake};
 use crate::impact::{Goal, Impact};
 use crate::model::{Facts, Finding, Gap, Known, Object, Request, RuleId};
@@ -100,7 +98,7 @@ fn way_out(case: &Case, claims: &Claims) -> String {
     let anyway = crate::commands::to_delete_anyway(case.object);
     // An owner that is known to be dropping the object is the likelier sender.
     match claims.pruning().min_by_key(|stake| stake.position.claim != crate::model::Claim::Dropping) {
-        Some(sender) => format!("{}. {anyway}", sender.adapter().way_out(&sender.owner, case.object)),
+        Some(sender) => format!("{}. {anyway}", sender.adapter().advisor.way_out(&sender.owner, case.object)),
         None => anyway,
     }
 }

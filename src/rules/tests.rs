@@ -139,13 +139,3 @@ fn a_claim_is_at_stake_in_its_namespace_s_delete_and_not_in_its_own() {
     assert_eq!(names(&ask(data_loss::check, &state, "").unwrap().unwrap()), ["db"]);
     assert_eq!(names(&ask(data_loss::check, &state[1..], "").unwrap().unwrap()), [""; 0]);
 }
-
-#[test]
-fn pulumi_s_writers_are_its_appliers_and_its_creator() {
-    let entries = [("pulumi-kubernetes", "Update"), ("pulumi-kubernetes-0000000a", "Apply"), ("kubectl", "Apply")];
-    let entries = entries.map(|(manager, operation)| json!({"manager": manager, "operation": operation}));
-    let json = json!({"metadata": {"name": "data", "managedFields": entries}}).to_string();
-    let object = Object::parse("", "ConfigMap", &json).unwrap();
-    let names: Vec<_> = pulumi_managers(&object).map(|entry| entry.name.as_str()).collect();
-    assert_eq!(names, ["pulumi-kubernetes", "pulumi-kubernetes-0000000a"]);
-}

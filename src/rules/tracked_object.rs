@@ -2,8 +2,8 @@
 
 use super::{Case, owner_names};
 use crate::commands::to_delete_anyway;
-use crate::model::{Finding, Known, ObjectKey, Operation, Owner, OwnerReference, RuleId, Tool};
-use crate::trackers::{adapter, record_kinds};
+use crate::model::{Finding, Known, ObjectKey, Operation, Owner, OwnerReference, RuleId};
+use crate::trackers::{adapter, record_kinds, tools};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if is_harmless(case) || is_by_its_controller(case) {
@@ -17,7 +17,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let wanting = claims.wanting(|it| !acts_for(case, &it.owner) && !is_wholly_inside(case, &it.owner))?;
     let Some(first) = wanting.first() else { return Ok(None) };
     let summary = format!("{} is still wanted by {}.", case.object.key, owner_names(wanting.iter().copied()));
-    let remedy = format!("To delete it, {}. {}", first.adapter().proper_delete(), to_delete_anyway(case.object));
+    let remedy =
+        format!("To delete it, {}. {}", first.adapter().advisor.proper_delete(), to_delete_anyway(case.object));
     Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::TrackedObject, summary, remedy) }))
 }
 
@@ -45,8 +46,9 @@ fn acts_for(case: &Case, owner: &Owner) -> bool {
 /// The requester's ServiceAccount, unless it is a deploy controller's: Flux deploys its own account, and prunes with it
 /// for every Kustomization.
 fn ordinary_account<'a>(case: &Case<'a>) -> Option<(&'a str, &'a str)> {
+    let mut known = tools().filter(|tool| case.policy.reads(*tool) || !adapter(*tool).is_added_later);
     case.request.user.service_account().filter(|(namespace, name)| {
-        !Tool::ALL.into_iter().any(|tool| adapter(tool).is_controller_account(name))
+        !known.any(|tool| (adapter(tool).is_controller_account)(name))
             && !case.policy.is_deploy_account(namespace, name)
     })
 }

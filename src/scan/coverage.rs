@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::claims::Survey;
 use crate::model::{Decision, Object, OwnerId, RuleId, Tool, names};
-use crate::rules::pulumi_managers;
+use crate::trackers::{pulumi, tools};
 
 /// How many objects stand under what. One object can count in several, but for `unclaimed`.
 #[derive(Default, Serialize)]
@@ -31,7 +31,7 @@ pub struct ToolCoverage {
 
 impl Coverage {
     pub(super) fn count(&mut self, object: &Object, claims: &Survey, decision: &Decision) {
-        for tool in Tool::ALL {
+        for tool in tools() {
             let mut owners = claims.stakes.iter().map(|stake| &stake.owner.id).filter(|id| id.tool == tool).peekable();
             if owners.peek().is_some() {
                 let covered = self.tools.entry(tool).or_default();
@@ -39,7 +39,7 @@ impl Coverage {
                 covered.owners.extend(owners.cloned());
             }
         }
-        let by_pulumi = pulumi_managers(object).next().is_some();
+        let by_pulumi = pulumi::writers(object).next().is_some();
         let is_declared = object.annotation(names::OWNER).is_some() && !object.has_controller();
         let has = |rule| decision.rulings.iter().any(|ruling| ruling.finding.rule == rule);
         self.objects += 1;

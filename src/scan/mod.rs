@@ -79,7 +79,7 @@ impl Scan<'_> {
             let check = match (finding.rule, &request.record) {
                 (RuleId::CurrentTracker, Some(record)) if is_tracker(key) => {
                     let owner = self.engine.source().index().last_seen_owner(&record.owner);
-                    if !owner.is_some_and(|owner| adapter(owner.id.tool).collects(&owner, key)) {
+                    if !owner.is_some_and(|owner| adapter(owner.id.tool).judge.collects(&owner, key)) {
                         continue;
                     }
                     Check::StaleTracker
@@ -119,7 +119,7 @@ impl Scan<'_> {
         self.report.hazards = hazards.into_iter().filter(|it| !is_repeat(it)).collect();
         self.report.hazards.sort_by_key(|hazard| (hazard.is_warning, hazard.check));
         for owner in index.all_owners().iter().filter(|owner| namespace.is_empty() || owner.home() == namespace) {
-            self.report.unreadable.extend(adapter(owner.id.tool).fault(owner).map(Record::describe_fault));
+            self.report.unreadable.extend(adapter(owner.id.tool).reader.fault(owner).map(Record::describe_fault));
         }
         self.report.remote = index.remote_owners();
         self.report.remote.retain(|owner| namespace.is_empty() || &*owner.namespace == namespace);
@@ -130,8 +130,10 @@ impl Scan<'_> {
 /// Whether each owner that is dropping the object will leave it in place, so that no delete is on its way.
 fn is_spared(object: &Object, claims: &Survey) -> bool {
     claims.pruning().all(|stake| match stake.adapter() {
-        adapter if stake.is_leaving && stake.owner.anchor().is_some() => !adapter.takes_along(&stake.owner, object),
-        adapter => !stake.is_leaving && adapter.spares(&stake.owner, object),
+        adapter if stake.is_leaving && stake.owner.anchor().is_some() => {
+            !adapter.judge.takes_along(&stake.owner, object)
+        }
+        adapter => !stake.is_leaving && adapter.judge.spares(&stake.owner, object),
     })
 }
 
@@ -141,7 +143,7 @@ fn before_the_prune(rule: RuleId, object: &Object, claims: &Survey) -> Option<St
         RuleId::MassPrune => Some("Check that its source rendered in full, before it prunes.".into()),
         RuleId::SharedObject => {
             let pruner = claims.pruning().next().filter(|stake| !stake.is_leaving)?;
-            let keep = annotate(&object.key, &[&pruner.adapter().keep_mark(object)?]);
+            let keep = annotate(&object.key, &[&pruner.adapter().advisor.keep_mark(object)?]);
             Some(format!("To make {} leave it in place, run {keep}", pruner.owner.id))
         }
         _ => None,

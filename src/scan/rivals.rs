@@ -33,7 +33,7 @@ impl Rivals {
         let listers = index.listers(&object.key).into_iter().collect::<BTreeSet<_>>();
         for owner in listers.iter().filter_map(|id| index.last_seen_owner(id)) {
             let is_going = claims.pruning().any(|stake| stake.owner.id == owner.id);
-            if owner.anchor().is_some() || is_going || !adapter(owner.id.tool).takes_along(&owner, object) {
+            if owner.anchor().is_some() || is_going || !adapter(owner.id.tool).judge.takes_along(&owner, object) {
                 continue;
             }
             let still_wants = wanting.iter().any(|stake| stake.owner.id == owner.id);
@@ -78,7 +78,7 @@ impl Rivals {
 /// The marks of one tool name them all, as KubeVela's do for a shared resource. That tool deletes it with the last.
 fn is_shared_on_purpose(object: &Object, wanting: &[&Stake], policy: &Policy) -> bool {
     let Some(first) = wanting.first() else { return false };
-    let marked = first.adapter().leads(object, &[], policy);
+    let marked = first.adapter().reader.leads(object, &[], &policy.argocd);
     wanting.iter().all(|stake| marked.contains(&stake.owner.id) && stake.position.grip != Grip::Leftover)
 }
 
@@ -95,7 +95,8 @@ fn double_claim(owners: &BTreeSet<OwnerId>, objects: &[Object]) -> Option<Hazard
         names(objects.iter().map(|object| &object.key)),
         if objects.len() == 1 { "it" } else { "them" },
     );
-    let keeps: BTreeSet<String> = owners.iter().filter_map(|owner| adapter(owner.tool).keep_mark(first)).collect();
+    let keeps: BTreeSet<String> =
+        owners.iter().filter_map(|owner| adapter(owner.tool).advisor.keep_mark(first)).collect();
     let mut fix = "Leave each object in one source only.".to_owned();
     if !keeps.is_empty() {
         let keep = annotate(&first.key, &keeps.iter().map(String::as_str).collect::<Vec<_>>());
@@ -111,7 +112,7 @@ fn double_claim(owners: &BTreeSet<OwnerId>, objects: &[Object]) -> Option<Hazard
 }
 
 fn leftover(Unattended { owner, lost, .. }: &Unattended) -> Option<Hazard> {
-    let (forget, (_, first)) = (adapter(owner.id.tool).forget(owner)?, lost.first()?);
+    let (forget, (_, first)) = (adapter(owner.id.tool).advisor.forget(owner)?, lost.first()?);
     let heirs: BTreeSet<&OwnerId> = lost.iter().flat_map(|(heirs, _)| heirs).collect();
     let summary = format!(
         "{} looks left over: {} took over {} that it lists, and uninstalling it would delete {}.",

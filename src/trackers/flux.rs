@@ -4,15 +4,20 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, inventory_id, lead};
+use super::{
+    Advisor, Context, Declaration, Grip, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    inventory_id, lead,
+};
+use crate::commands;
 use crate::json::{self, or_default};
-use crate::model::{Claim, Entry, EntryState, Object, Owner, OwnerId, Record, Tool};
-use crate::{commands, policy::Policy};
+use crate::model::{Claim, Entry, EntryState, Object, Owner, OwnerId, Record, Tool, ToolName};
+
+const TOOL: Tool = Tool(&ToolName { id: "flux", owner_noun: |_| "Flux Kustomization" });
 
 const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 
 static KUSTOMIZATIONS: RecordKind = RecordKind {
-    tool: Tool::Flux,
+    tool: TOOL,
     role: Role::Anchor,
     group: "kustomize.toolkit.fluxcd.io",
     kind: "Kustomization",
@@ -20,9 +25,20 @@ static KUSTOMIZATIONS: RecordKind = RecordKind {
     versions: &["v1", "v1beta2", "v1beta1"],
     selector: "",
 };
-static KINDS: [&RecordKind; 1] = [&KUSTOMIZATIONS];
 
-pub struct Flux;
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&KUSTOMIZATIONS],
+    mark_annotations: &[],
+    has_common_labels: false,
+    is_controller_account: |name| name == "kustomize-controller",
+    is_added_later: false,
+    reader: &Flux,
+    judge: &Flux,
+    advisor: &Flux,
+};
+
+struct Flux;
 
 struct Kustomization {
     may_be_pruning: bool,
@@ -44,13 +60,9 @@ fn is_kept(object: &Object) -> bool {
     .any(|(key, off)| object.label(key).into_iter().chain(object.annotation(key)).any(|v| v.eq_ignore_ascii_case(off)))
 }
 
-impl Adapter for Flux {
-    fn record_kinds(&self) -> &'static [&'static RecordKind] {
-        &KINDS
-    }
-
+impl Reader for Flux {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
-        let owner = OwnerId::named_after(Tool::Flux, &object.key);
+        let owner = OwnerId::named_after(TOOL, &object.key);
         let Wire { spec, status } = match json::parse(json) {
             Ok(wire) => wire,
             Err(fault) => return Some(Record::corrupt(&object.key, owner, fault)),
@@ -65,21 +77,23 @@ impl Adapter for Flux {
         };
         let state = Kustomization {
             // A suspended Kustomization keeps whatever condition it had.
-            may_be_pruning: !spec.suspend && status.conditions.iter().any(Condition::is_applying),
+            may_be_pruning: !spec.suspend && status.is_applying(),
             prunes: spec.prune,
             prunes_when_deleted: prunes && !spec.suspend,
         };
-        Some(Record::new(&object.key, owner, state, status.inventory.entries()))
+        Some(Record::new(&object.key, owner, state, status.entries()))
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
         vec![KUSTOMIZATIONS.get(owner)]
     }
 
-    fn leads(&self, object: &Object, _: &[OwnerId], _: &Policy) -> Vec<OwnerId> {
-        Vec::from_iter(marks(object).and_then(|marks| lead(Tool::Flux, marks)))
+    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+        Vec::from_iter(marks(object).and_then(|marks| lead(TOOL, marks)))
     }
+}
 
+impl Judge for Flux {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let (_, state) = owner.records_of::<Kustomization>().next()?;
         let marks = Marks::of(marks(context.object), |(namespace, name)| owner.id.is(namespace, name));
@@ -102,7 +116,9 @@ impl Adapter for Flux {
     fn spares(&self, owner: &Owner, object: &Object) -> bool {
         is_kept(object) || owner.records_of::<Kustomization>().any(|(_, state)| !state.prunes)
     }
+}
 
+impl Advisor for Flux {
     fn way_out(&self, _: &Owner, object: &Object) -> String {
         let keep = commands::annotate(&object.key, &[&format!("{PRUNE}=disabled")]);
         format!(
@@ -110,8 +126,8 @@ impl Adapter for Flux {
         )
     }
 
-    fn keep_mark(&self, _: &Object) -> Option<String> {
-        Some(format!("{PRUNE}=disabled"))
+    fn proper_delete(&self) -> &'static str {
+        "remove it from the Kustomization's source and let Flux prune it"
     }
 
     fn retry(&self, owner: &OwnerId) -> String {
@@ -121,12 +137,8 @@ impl Adapter for Flux {
         )
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "remove it from the Kustomization's source and let Flux prune it"
-    }
-
-    fn is_controller_account(&self, name: &str) -> bool {
-        name == "kustomize-controller"
+    fn keep_mark(&self, _: &Object) -> Option<String> {
+        Some(format!("{PRUNE}=disabled"))
     }
 }
 
@@ -142,9 +154,10 @@ struct Spec {
     kube_config: Option<IgnoredAny>,
 }
 
+/// Flux Operator writes the same.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
+pub struct Status {
     #[serde(deserialize_with = "or_default")]
     conditions: Vec<Condition>,
     #[serde(deserialize_with = "or_default")]
@@ -184,10 +197,17 @@ struct InventoryEntry {
     id: String,
 }
 
-impl Inventory {
-    fn entries(&self) -> Result<Vec<Entry>, String> {
-        let mut entries = Vec::with_capacity(self.entries.len());
-        self.entries.iter().try_for_each(|entry| inventory_id::push(&mut entries, &entry.id, EntryState::Live))?;
+impl Status {
+    pub fn is_applying(&self) -> bool {
+        self.conditions.iter().any(Condition::is_applying)
+    }
+
+    pub fn entries(&self) -> Result<Vec<Entry>, String> {
+        let mut entries = Vec::with_capacity(self.inventory.entries.len());
+        self.inventory
+            .entries
+            .iter()
+            .try_for_each(|entry| inventory_id::push(&mut entries, &entry.id, EntryState::Live))?;
         Ok(entries)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::adapter;
+use super::{adapter, tools};
 use crate::model::{Object, ObjectKey, OwnerId, Record, Tool};
 
 pub fn record_kinds() -> impl Iterator<Item = &'static RecordKind> {
-    Tool::ALL.into_iter().flat_map(|tool| adapter(tool).record_kinds().iter().copied())
+    tools().flat_map(|tool| adapter(tool).kinds.iter().copied())
 }
 
 /// A type of object in which a tool keeps records.
@@ -48,10 +48,10 @@ impl RecordKind {
     }
 
     pub fn read(&self, object: &Object, json: &str) -> Option<Record> {
-        let mut record = adapter(self.tool).read(object, json)?;
+        let mut record = adapter(self.tool).reader.read(object, json)?;
         record.version = object.meta.resource_version.as_str().into();
         if self.role == Role::Anchor {
-            let is_mark = |key: &str| Tool::ALL.iter().any(|tool| adapter(*tool).mark_annotations().contains(&key));
+            let is_mark = |key: &str| tools().any(|tool| adapter(tool).mark_annotations.contains(&key));
             record.anchor = Some(object.trimmed(is_mark));
         }
         Some(record)
@@ -78,7 +78,7 @@ pub fn is_tracker(key: &ObjectKey) -> bool {
 }
 
 pub fn has_trackers(tool: Tool) -> bool {
-    adapter(tool).record_kinds().iter().any(|kind| kind.role == Role::Tracker)
+    adapter(tool).kinds.iter().any(|kind| kind.role == Role::Tracker)
 }
 
 pub struct Query {

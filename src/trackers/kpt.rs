@@ -5,16 +5,23 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, inventory_id, is_label_value};
+use super::{
+    Advisor, Context, Declaration, Grip, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    inventory_id, is_label_value,
+};
+use crate::commands;
 use crate::json::{self, or_default};
-use crate::model::{Claim, Entry, EntryState, Object, ObjectKey, Operation, Owner, OwnerId, Record, Shrinkage, Tool};
-use crate::{commands, policy::Policy};
+use crate::model::{
+    Claim, Entry, EntryState, Object, ObjectKey, Operation, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
+};
+
+const TOOL: Tool = Tool(&ToolName { id: "kpt", owner_noun: |_| "kpt inventory" });
 
 const INVENTORY_ID: &str = "cli-utils.sigs.k8s.io/inventory-id";
 const OWNING_INVENTORY: &str = "config.k8s.io/owning-inventory";
 
 static GROUPS: RecordKind = RecordKind {
-    tool: Tool::Kpt,
+    tool: TOOL,
     role: Role::Ledger,
     group: "kpt.dev",
     kind: "ResourceGroup",
@@ -23,7 +30,7 @@ static GROUPS: RecordKind = RecordKind {
     selector: "",
 };
 static CONFIG_MAPS: RecordKind = RecordKind {
-    tool: Tool::Kpt,
+    tool: TOOL,
     role: Role::Ledger,
     group: "",
     kind: "ConfigMap",
@@ -31,9 +38,20 @@ static CONFIG_MAPS: RecordKind = RecordKind {
     versions: &["v1"],
     selector: INVENTORY_ID,
 };
-static KINDS: [&RecordKind; 2] = [&GROUPS, &CONFIG_MAPS];
 
-pub struct Kpt;
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&GROUPS, &CONFIG_MAPS],
+    mark_annotations: &[OWNING_INVENTORY],
+    has_common_labels: false,
+    is_controller_account: |_| false,
+    is_added_later: false,
+    reader: &Kpt,
+    judge: &Kpt,
+    advisor: &Kpt,
+};
+
+struct Kpt;
 
 struct Inventory {
     id: Option<String>,
@@ -47,11 +65,7 @@ fn is_pruning(owner: &Owner, key: &ObjectKey) -> bool {
         .any(|(record, it)| it.prune_is_pending && record.lists(key) == Some(EntryState::Dropped))
 }
 
-impl Adapter for Kpt {
-    fn record_kinds(&self) -> &'static [&'static RecordKind] {
-        &KINDS
-    }
-
+impl Reader for Kpt {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         let id = object.label(INVENTORY_ID);
         let mut state = Inventory { id: id.map(Into::into), prune_is_pending: false };
@@ -61,24 +75,26 @@ impl Adapter for Kpt {
             id?;
             json::parse(json).and_then(|map| state.read_config_map(&map))
         };
-        Some(Record::new(&object.key, OwnerId::named_after(Tool::Kpt, &object.key), state, entries))
+        Some(Record::new(&object.key, OwnerId::named_after(TOOL, &object.key), state, entries))
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
         let search = |kind: &'static RecordKind| kind.list("", format!("{INVENTORY_ID}={}", owner.name));
-        KINDS.iter().map(|kind| if owner.namespace.is_empty() { search(kind) } else { kind.get(owner) }).collect()
-    }
-
-    fn mark_annotations(&self) -> &'static [&'static str] {
-        &[OWNING_INVENTORY]
+        DECLARATION
+            .kinds
+            .iter()
+            .map(|kind| if owner.namespace.is_empty() { search(kind) } else { kind.get(owner) })
+            .collect()
     }
 
     /// The mark is an id, not a name, so following it means a search.
-    fn leads(&self, object: &Object, listers: &[OwnerId], _: &Policy) -> Vec<OwnerId> {
+    fn leads(&self, object: &Object, listers: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         let id = object.annotation(OWNING_INVENTORY).filter(|id| listers.is_empty() && is_label_value(id));
-        Vec::from_iter(id.map(|id| OwnerId::new(Tool::Kpt, "", id)))
+        Vec::from_iter(id.map(|id| OwnerId::new(TOOL, "", id)))
     }
+}
 
+impl Judge for Kpt {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let key = &context.object.key;
         let (state, inventory) =
@@ -100,10 +116,6 @@ impl Adapter for Kpt {
         Some(Position { claim, marks, grip: Grip::Leftover })
     }
 
-    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        Some(Shrinkage::marked_in(owner))
-    }
-
     fn takes_along(&self, _: &Owner, _: &Object) -> bool {
         false
     }
@@ -113,6 +125,12 @@ impl Adapter for Kpt {
             || object.annotation("client.lifecycle.config.k8s.io/deletion") == Some("detach")
     }
 
+    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
+        Some(Shrinkage::marked_in(owner))
+    }
+}
+
+impl Advisor for Kpt {
     fn way_out(&self, _: &Owner, object: &Object) -> String {
         let keep = commands::annotate(&object.key, &["cli-utils.sigs.k8s.io/on-remove=keep"]);
         format!(
@@ -120,16 +138,16 @@ impl Adapter for Kpt {
         )
     }
 
-    fn keep_mark(&self, _: &Object) -> Option<String> {
-        Some("cli-utils.sigs.k8s.io/on-remove=keep".into())
+    fn proper_delete(&self) -> &'static str {
+        "remove it from the package and apply that"
     }
 
     fn retry(&self, _: &OwnerId) -> String {
         "run kpt live apply or destroy again.".into()
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "remove it from the package and apply that"
+    fn keep_mark(&self, _: &Object) -> Option<String> {
+        Some("cli-utils.sigs.k8s.io/on-remove=keep".into())
     }
 }
 

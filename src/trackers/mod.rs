@@ -1,116 +1,71 @@
-//! One adapter a tool. An adapter reads the tool's records and says what an owner means to do with an object. The
+//! One file a deploy tool. Its adapter reads the tool's records and says what an owner means to do with an object. The
 //! labels and annotations that name an owner, its marks, are private to it.
+//!
+//! Pulumi and Kusion keep no records in the cluster, so their files have no adapter.
 
+mod adapter;
 mod argocd;
 mod flux;
+mod flux_operator;
 mod helm;
 mod inventory_id;
 mod kinds;
 mod kpt;
 mod kubevela;
+pub mod kusion;
+pub mod pulumi;
 #[cfg(test)]
 mod tests;
 mod unpack;
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
+pub use self::adapter::{Advisor, Declaration, Judge, Reader};
+pub use self::argocd::ToolPolicy;
 pub use self::kinds::{Pick, Query, RecordKind, Role, doomed_record, has_trackers, is_tracker, record_kinds};
-use crate::model::{
-    Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage,
-    Tool,
-};
-use crate::policy::Policy;
+use crate::model::{Claim, EntryState, Object, ObjectKey, Owner, OwnerId, Request, Settings, Shrinkage, Tool};
 
-pub fn adapter(tool: Tool) -> &'static dyn Adapter {
-    match tool {
-        Tool::KubeVela => &kubevela::KubeVela,
-        Tool::Helm => &helm::Helm,
-        Tool::Flux => &flux::Flux,
-        Tool::ArgoCd => &argocd::ArgoCd,
-        Tool::Kpt => &kpt::Kpt,
+/// In the order in which they are shown.
+static ADAPTERS: &[&Declaration] = &[
+    &kubevela::DECLARATION,
+    &helm::DECLARATION,
+    &flux::DECLARATION,
+    &argocd::DECLARATION,
+    &kpt::DECLARATION,
+    &flux_operator::DECLARATION,
+];
+
+pub fn tools() -> impl Iterator<Item = Tool> + Clone {
+    ADAPTERS.iter().map(|adapter| adapter.tool)
+}
+
+pub fn adapter(tool: Tool) -> &'static Declaration {
+    ADAPTERS.iter().find(|adapter| adapter.tool == tool).unwrap_or_else(|| unreachable!("{tool:?} is not in ADAPTERS"))
+}
+
+pub static TOOL_IDS: LazyLock<Vec<&str>> = LazyLock::new(|| tools().map(Tool::id).collect());
+
+impl<'de> Deserialize<'de> for Tool {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let id = String::deserialize(input)?;
+        tools().find(|tool| tool.id() == id).ok_or_else(|| D::Error::unknown_variant(&id, &TOOL_IDS))
     }
 }
 
-pub trait Adapter: Sync {
-    fn record_kinds(&self) -> &'static [&'static RecordKind];
-
-    /// Boils an object of one of those kinds down to a record. `None` if it says nothing about this cluster.
-    fn read(&self, object: &Object, json: &str) -> Option<Record>;
-
-    /// Whether the record is about this cluster, for a tool whose settings decide that.
-    fn is_local(&self, _record: &Record, _settings: &Settings, _policy: &Policy) -> bool {
-        true
+impl JsonSchema for Tool {
+    fn schema_name() -> Cow<'static, str> {
+        "Tool".into()
     }
 
-    /// The reads that fetch an owner's records afresh. `known` is the owner as last seen.
-    fn queries(&self, owner: &OwnerId, known: Option<&Owner>) -> Vec<Query>;
-
-    /// The annotations among its marks, which are kept on the owners that other owners deploy.
-    fn mark_annotations(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The owners that the object's marks name. Marks get copied, so these are leads and prove nothing. `listers` are
-    /// this tool's owners that are already known to list the object.
-    fn leads(&self, object: &Object, listers: &[OwnerId], policy: &Policy) -> Vec<OwnerId>;
-
-    fn is_deleting(&self, owner: &Owner) -> bool {
-        owner.anchor().is_some_and(Object::is_terminating)
-    }
-
-    /// An unreadable record without which the owner's claims cannot be told.
-    fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
-        owner.records().find(|record| record.fault.is_some())
-    }
-
-    /// The claim of an owner that lists the object.
-    fn claim(&self, owner: &Owner, context: &Context) -> Option<Position>;
-
-    /// How much of what it had the owner is dropping, where its records show that.
-    fn shrinkage(&self, _owner: &Owner) -> Option<Shrinkage> {
-        None
-    }
-
-    /// Whether deleting the owner deletes this object, which it lists as live.
-    fn takes_along(&self, owner: &Owner, object: &Object) -> bool;
-
-    /// Whether the owner would leave the object in place, were it taken out of the owner's source.
-    fn spares(&self, owner: &Owner, object: &Object) -> bool;
-
-    /// What the refusal does to this owner, and how to make it let go of the object without deleting it.
-    fn way_out(&self, owner: &Owner, object: &Object) -> String;
-
-    /// How to have this owner delete an object that it wants now, to follow the words "To delete it,".
-    fn proper_delete(&self) -> &'static str;
-
-    /// How to have this owner try a refused delete again, to follow the words "If it was refused,".
-    fn retry(&self, owner: &OwnerId) -> String;
-
-    /// The command that deletes the owner's records and nothing else, for a tool whose records outlive their use.
-    fn forget(&self, _owner: &Owner) -> Option<String> {
-        None
-    }
-
-    /// The annotation, as `KEY=VALUE`, that makes the tool leave the object in place once it is out of the source.
-    fn keep_mark(&self, _object: &Object) -> Option<String> {
-        None
-    }
-
-    /// Whether the tool itself takes this tracker of the owner for garbage, and will delete it unasked.
-    fn collects(&self, _owner: &Owner, _tracker: &ObjectKey) -> bool {
-        false
-    }
-
-    /// Whether a ServiceAccount of this name is the tool's own controller.
-    fn is_controller_account(&self, _name: &str) -> bool {
-        false
-    }
-
-    /// Judges the delete of a record whose kind is a [`Role::Tracker`].
-    fn judge_tracker(&self, _tracker: &Arc<Record>, _object: &Object, _facts: &dyn Facts) -> Known<Option<Finding>> {
-        Ok(None)
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let description = "A deploy tool whose records gcguard reads.";
+        schemars::json_schema!({"description": description, "type": "string", "enum": *TOOL_IDS})
     }
 }
 
@@ -122,7 +77,7 @@ pub struct Context<'a> {
     /// Every owner that lists the object, this one included.
     pub listers: &'a [Arc<Owner>],
     pub settings: &'a Settings,
-    pub policy: &'a Policy,
+    pub policy: &'a ToolPolicy,
     pub now: Timestamp,
 }
 

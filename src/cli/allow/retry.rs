@@ -67,5 +67,5 @@ fn keeps(owner: &OwnerId) -> String {
 }
 
 fn retry(owner: &OwnerId) -> String {
-    adapter(owner.tool).retry(owner)
+    adapter(owner.tool).advisor.retry(owner)
 }

@@ -10,7 +10,7 @@ use crate::cli::target::{Found, Target};
 use crate::cluster::{Api, Collection, Served, Types, View, list_objects, view_of};
 use crate::model::{EntryState, Object, ObjectKey, OwnerId, Record, Resource, Tool};
 use crate::text::{first_few, prose};
-use crate::trackers::adapter;
+use crate::trackers::{TOOL_IDS, adapter, tools};
 
 const CONCURRENT_READS: usize = 8;
 
@@ -22,7 +22,7 @@ pub struct Selection {
     /// Every object with these labels, of any type unless some are named
     #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = selector)]
     selector: Option<String>,
-    /// Every object that this owner lists: kubevela, helm, flux, argocd or kpt, and its name. -n is its namespace
+    /// Every object that this owner lists: its tool, as the policy names it, and its name, as in helm/web. -n is its namespace
     #[arg(long, value_name = "TOOL/NAME", value_parser = owner, conflicts_with_all = ["targets", "selector", "all_namespaces"])]
     owner: Option<(Tool, String)>,
     #[command(flatten)]
@@ -36,10 +36,8 @@ fn selector(text: &str) -> Result<String, &'static str> {
 
 fn owner(text: &str) -> Result<(Tool, String), String> {
     let parsed = text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/'));
-    let parsed = parsed.and_then(|(id, name)| Some((Tool::ALL.into_iter().find(|tool| tool.id() == id)?, name.into())));
-    parsed.ok_or_else(|| {
-        format!("write TOOL/NAME, such as helm/web. The tools are {}", Tool::ALL.map(Tool::id).join(", "))
-    })
+    let parsed = parsed.and_then(|(id, name)| Some((tools().find(|tool| tool.id() == id)?, name.into())));
+    parsed.ok_or_else(|| format!("write TOOL/NAME, such as helm/web. The tools are {}", TOOL_IDS.join(", ")))
 }
 
 /// The objects, and what kept others from being seen.
@@ -152,7 +150,7 @@ async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected, 
         Ok::<_, String>(object.map(|object| Found { resource: resource.clone(), object, record: None }))
     };
     let reads: Vec<_> = stream::iter(places).map(read).buffered(CONCURRENT_READS).collect().await;
-    let mut problems = Vec::from_iter(adapter(id.tool).fault(&owner).map(Record::describe_fault));
+    let mut problems = Vec::from_iter(adapter(id.tool).reader.fault(&owner).map(Record::describe_fault));
     let found =
         reads.into_iter().filter_map(|read| read.map_err(|problem| problems.push(problem)).ok().flatten()).collect();
     Ok((found, problems))

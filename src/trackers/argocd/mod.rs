@@ -6,12 +6,15 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use self::settings::Destination;
-use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, lead};
+pub use self::settings::ToolPolicy;
+use super::{Advisor, Context, Declaration, Grip, Judge, Marks, Position, Query, Reader, RecordKind, Role, lead};
+use crate::commands;
 use crate::json::{self, or_default};
 use crate::model::{
-    Claim, Entry, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+    Claim, Entry, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool, ToolName,
 };
-use crate::{commands, policy::Policy};
+
+const TOOL: Tool = Tool(&ToolName { id: "argocd", owner_noun: |_| "Argo CD Application" });
 
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 /// The tracking label in an install from Argo CD's Helm chart.
@@ -19,7 +22,7 @@ const CHART_TRACKING_LABEL: &str = "argocd.argoproj.io/instance";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 static APPLICATIONS: RecordKind = RecordKind {
-    tool: Tool::ArgoCd,
+    tool: TOOL,
     role: Role::Anchor,
     group: "argoproj.io",
     kind: "Application",
@@ -27,9 +30,22 @@ static APPLICATIONS: RecordKind = RecordKind {
     versions: &["v1alpha1"],
     selector: "",
 };
-static KINDS: [&RecordKind; 3] = [&APPLICATIONS, &settings::CLUSTERS, &settings::PROJECTS];
 
-pub struct ArgoCd;
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&APPLICATIONS, &settings::CLUSTERS, &settings::PROJECTS],
+    mark_annotations: &[TRACKING_ID],
+    has_common_labels: true,
+    is_controller_account: |name| {
+        ["argocd-application-controller", "argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own))
+    },
+    is_added_later: false,
+    reader: &ArgoCd,
+    judge: &ArgoCd,
+    advisor: &ArgoCd,
+};
+
+struct ArgoCd;
 
 struct Application {
     operation_runs: bool,
@@ -55,12 +71,8 @@ impl<'a> AppName<'a> {
     }
 
     /// The policy's label comes last, since most charts set its default.
-    fn labelled(object: &'a Object, policy: &Policy) -> impl Iterator<Item = Self> + use<'a> {
-        [CHART_TRACKING_LABEL, &policy.argocd.tracking_label]
-            .map(|key| object.label(key))
-            .into_iter()
-            .flatten()
-            .map(Self)
+    fn labelled(object: &'a Object, policy: &ToolPolicy) -> impl Iterator<Item = Self> + use<'a> {
+        [CHART_TRACKING_LABEL, &policy.tracking_label].map(|key| object.label(key)).into_iter().flatten().map(Self)
     }
 
     fn names(self, owner: &OwnerId) -> bool {
@@ -119,16 +131,12 @@ fn switched_off(object: &Object, option: &str) -> String {
     format!("{SYNC_OPTIONS}={}{option}=false", others.flat_map(|it| [it, ","]).collect::<String>())
 }
 
-impl Adapter for ArgoCd {
-    fn record_kinds(&self) -> &'static [&'static RecordKind] {
-        &KINDS
-    }
-
+impl Reader for ArgoCd {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         if !APPLICATIONS.holds(&object.key) {
             return settings::read(object, json);
         }
-        let owner = OwnerId::named_after(Tool::ArgoCd, &object.key);
+        let owner = OwnerId::named_after(TOOL, &object.key);
         let Wire { spec, operation, status } = match json::parse(json) {
             Ok(wire) => wire,
             Err(fault) => return Some(Record::corrupt(&object.key, owner, fault)),
@@ -152,7 +160,7 @@ impl Adapter for ArgoCd {
         Some(Record::new(&object.key, owner, state, Ok(status.resources.iter().filter_map(Reported::entry).collect())))
     }
 
-    fn is_local(&self, record: &Record, settings: &Settings, policy: &Policy) -> bool {
+    fn is_local(&self, record: &Record, settings: &Settings, policy: &ToolPolicy) -> bool {
         record.state::<Application>().is_none_or(|app| app.destination.is_local(&record.key, settings, policy))
     }
 
@@ -160,17 +168,15 @@ impl Adapter for ArgoCd {
         vec![APPLICATIONS.get(owner)]
     }
 
-    fn mark_annotations(&self) -> &'static [&'static str] {
-        &[TRACKING_ID]
-    }
-
-    fn leads(&self, object: &Object, listers: &[OwnerId], policy: &Policy) -> Vec<OwnerId> {
+    fn leads(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId> {
         let name = AppName::annotated(object).or_else(|| AppName::labelled(object, policy).next());
         let unknown = name.filter(|name| !listers.iter().any(|lister| name.names(lister)));
-        let place = unknown.map(|AppName(name)| name.split_once('_').unwrap_or((&policy.argocd.namespace, name)));
-        Vec::from_iter(place.and_then(|place| lead(Tool::ArgoCd, place)))
+        let place = unknown.map(|AppName(name)| name.split_once('_').unwrap_or((&policy.namespace, name)));
+        Vec::from_iter(place.and_then(|place| lead(TOOL, place)))
     }
+}
 
+impl Judge for ArgoCd {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let (record, app) = owner.records_of::<Application>().next()?;
         let marks = marks(owner, context);
@@ -192,10 +198,6 @@ impl Adapter for ArgoCd {
         Some(Position { claim, marks, grip })
     }
 
-    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        Some(Shrinkage::marked_in(owner))
-    }
-
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         owner.records_of::<Application>().any(|(_, app)| app.cascades && !app.has_switched_off(object, "Delete"))
             && !object.key.is_crd()
@@ -206,6 +208,12 @@ impl Adapter for ArgoCd {
         owner.records_of::<Application>().any(|(_, app)| app.has_switched_off(object, "Prune"))
     }
 
+    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
+        Some(Shrinkage::marked_in(owner))
+    }
+}
+
+impl Advisor for ArgoCd {
     fn way_out(&self, owner: &Owner, object: &Object) -> String {
         let (option, outcome, then) = if self.is_deleting(owner) {
             ("Delete", "Argo CD retries the app's deletion until it succeeds", "")
@@ -219,8 +227,8 @@ impl Adapter for ArgoCd {
         )
     }
 
-    fn keep_mark(&self, object: &Object) -> Option<String> {
-        Some(switched_off(object, "Prune"))
+    fn proper_delete(&self) -> &'static str {
+        "remove it from the Application's source and sync with pruning"
     }
 
     fn retry(&self, owner: &OwnerId) -> String {
@@ -228,12 +236,8 @@ impl Adapter for ArgoCd {
         format!("run {}", commands::command(["argocd", "app", "sync", &app, "--prune"]))
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "remove it from the Application's source and sync with pruning"
-    }
-
-    fn is_controller_account(&self, name: &str) -> bool {
-        ["argocd-application-controller", "argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own))
+    fn keep_mark(&self, object: &Object) -> Option<String> {
+        Some(switched_off(object, "Prune"))
     }
 }
 

@@ -1,14 +1,15 @@
 //! Argo CD's own configuration: which destinations are this cluster, and as whom each project acts.
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::TOOL;
 use crate::json::{self, or_default};
-use crate::model::{Object, ObjectKey, OwnerId, Record, Settings, Tool};
-use crate::policy::Policy;
+use crate::model::{Object, ObjectKey, OwnerId, Record, Settings};
 use crate::trackers::{RecordKind, Role, unpack};
 
 pub static CLUSTERS: RecordKind = RecordKind {
-    tool: Tool::ArgoCd,
+    tool: TOOL,
     role: Role::Setting,
     group: "",
     kind: "Secret",
@@ -18,7 +19,7 @@ pub static CLUSTERS: RecordKind = RecordKind {
 };
 
 pub static PROJECTS: RecordKind = RecordKind {
-    tool: Tool::ArgoCd,
+    tool: TOOL,
     role: Role::Setting,
     group: "argoproj.io",
     kind: "AppProject",
@@ -26,6 +27,29 @@ pub static PROJECTS: RecordKind = RecordKind {
     versions: &["v1alpha1"],
     selector: "",
 };
+
+// What the policy says of the tools, of which only Argo CD has keys.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "ArgoCd")]
+pub struct ToolPolicy {
+    /// Argo CD's own namespace.
+    pub namespace: String,
+    /// Argo CD's `application.instanceLabelKey`.
+    pub tracking_label: String,
+    /// Names and server URLs by which Argo CD knows this cluster, besides its own address inside it.
+    pub local_destinations: Vec<String>,
+}
+
+impl Default for ToolPolicy {
+    fn default() -> Self {
+        Self {
+            namespace: "argocd".into(),
+            tracking_label: "app.kubernetes.io/instance".into(),
+            local_destinations: Vec::new(),
+        }
+    }
+}
 
 /// Of a cluster Secret. Its credentials are never decoded.
 #[derive(Default, Deserialize)]
@@ -55,7 +79,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
     struct Secret {
         data: Cluster,
     }
-    let (key, owner) = (&object.key, OwnerId::named_after(Tool::ArgoCd, &object.key));
+    let (key, owner) = (&object.key, OwnerId::named_after(TOOL, &object.key));
     if PROJECTS.holds(key) {
         let project: json::Body<Project, serde::de::IgnoredAny> = json::parse(json).ok()?;
         return Some(Record::new(key, owner, project.spec, Ok(Vec::new())));
@@ -77,13 +101,13 @@ pub struct Destination {
 
 /// Argo CD reads its settings in its own namespace. An Application is either there too, or in a tenant's, where the
 /// policy has to name Argo CD's. What a tenant writes beside its Applications bears on no others.
-fn homes<'a>(app: &'a ObjectKey, policy: &'a Policy) -> [&'a str; 2] {
-    [app.namespace(), &policy.argocd.namespace]
+fn homes<'a>(app: &'a ObjectKey, policy: &'a ToolPolicy) -> [&'a str; 2] {
+    [app.namespace(), &policy.namespace]
 }
 
 impl Destination {
-    pub fn is_local(&self, app: &ObjectKey, settings: &Settings, policy: &Policy) -> bool {
-        let is_listed = |it: &str| policy.argocd.local_destinations.iter().any(|local| bare(local) == bare(it));
+    pub fn is_local(&self, app: &ObjectKey, settings: &Settings, policy: &ToolPolicy) -> bool {
+        let is_listed = |it: &str| policy.local_destinations.iter().any(|local| bare(local) == bare(it));
         let is_here = |server: &str| bare(server) == "https://kubernetes.default.svc" || is_listed(server);
         let clusters = |matches: fn(&Self, &Cluster) -> bool| {
             let found = settings.values().filter_map(|record| Some((record, record.state::<Cluster>()?)));
@@ -109,7 +133,7 @@ impl Destination {
         app: &ObjectKey,
         project: &str,
         settings: &Settings,
-        policy: &Policy,
+        policy: &ToolPolicy,
     ) -> bool {
         let namespace = if self.namespace.is_empty() { app.namespace() } else { &self.namespace };
         let projects = homes(app, policy).map(|home| ObjectKey::new(PROJECTS.group, PROJECTS.kind, home, project));

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::TOOL;
 use crate::json::{self, or_default};
-use crate::model::{Object, OwnerId, Record, Tool};
+use crate::model::{Object, OwnerId, Record};
 
 const MAX_RELEASE_NAME: usize = 53;
 
@@ -19,7 +20,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
     let key = &object.key;
     let Wire { spec, status } = match json::parse(json) {
         Ok(wire) => wire,
-        Err(fault) => return Some(Record::corrupt(key, OwnerId::named_after(Tool::Helm, key), fault)),
+        Err(fault) => return Some(Record::corrupt(key, OwnerId::named_after(TOOL, key), fault)),
     };
     if spec.kube_config.is_some() {
         return None;
@@ -32,7 +33,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         None if !spec.target_namespace.is_empty() => shortened(format!("{}-{}", spec.target_namespace, key.name())),
         None => shortened(key.name().into()),
     };
-    let owner = OwnerId::new(Tool::Helm, stored_in.map_or(key.namespace(), String::as_str), &name);
+    let owner = OwnerId::new(TOOL, stored_in.map_or(key.namespace(), String::as_str), &name);
     Some(Record::new(key, owner, HelmRelease { suspended: spec.suspend }, Ok(Vec::new())))
 }
 

@@ -10,10 +10,14 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use self::revision::{Revision, Status};
-use super::{Adapter, Context, Grip, Marks, Pick, Position, Query, RecordKind, Role, is_label_value, lead};
+use super::{
+    Advisor, Context, Declaration, Grip, Judge, Marks, Pick, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    is_label_value, lead,
+};
 use crate::commands::{annotate, command};
-use crate::model::{Claim, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool};
-use crate::policy::Policy;
+use crate::model::{Claim, EntryState, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName};
+
+const TOOL: Tool = Tool(&ToolName { id: "helm", owner_noun: |_| "Helm release" });
 
 const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
@@ -25,13 +29,13 @@ const CLEAN_UP_TIME: SignedDuration = SignedDuration::from_mins(1);
 const SELECTOR: &str = "owner=helm,status!=superseded";
 
 const fn storage(kind: &'static str, plural: &'static str) -> RecordKind {
-    RecordKind { tool: Tool::Helm, role: Role::Ledger, group: "", kind, plural, versions: &["v1"], selector: SELECTOR }
+    RecordKind { tool: TOOL, role: Role::Ledger, group: "", kind, plural, versions: &["v1"], selector: SELECTOR }
 }
 
 static SECRETS: RecordKind = storage("Secret", "secrets");
 static CONFIG_MAPS: RecordKind = storage("ConfigMap", "configmaps");
 static HELM_RELEASES: RecordKind = RecordKind {
-    tool: Tool::Helm,
+    tool: TOOL,
     role: Role::Anchor,
     group: "helm.toolkit.fluxcd.io",
     kind: "HelmRelease",
@@ -39,9 +43,20 @@ static HELM_RELEASES: RecordKind = RecordKind {
     versions: &["v2", "v2beta2", "v2beta1"],
     selector: "",
 };
-static KINDS: [&RecordKind; 3] = [&SECRETS, &CONFIG_MAPS, &HELM_RELEASES];
 
-pub struct Helm;
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&SECRETS, &CONFIG_MAPS, &HELM_RELEASES],
+    mark_annotations: &[RELEASE_NAME, RELEASE_NAMESPACE],
+    has_common_labels: false,
+    is_controller_account: |name| name == "helm-controller",
+    is_added_later: false,
+    reader: &Helm,
+    judge: &Helm,
+    advisor: &Helm,
+};
+
+struct Helm;
 
 /// An owner that has at least one revision.
 struct Release<'a> {
@@ -108,11 +123,7 @@ fn flux_namespace(object: &Object) -> Option<&str> {
     object.label("helm.toolkit.fluxcd.io/namespace")
 }
 
-impl Adapter for Helm {
-    fn record_kinds(&self) -> &'static [&'static RecordKind] {
-        &KINDS
-    }
-
+impl Reader for Helm {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         if HELM_RELEASES.holds(&object.key) { helm_release::read(object, json) } else { revision::read(object, json) }
     }
@@ -131,22 +142,9 @@ impl Adapter for Helm {
         revisions.chain(helm_release).collect()
     }
 
-    fn mark_annotations(&self) -> &'static [&'static str] {
-        &[RELEASE_NAME, RELEASE_NAMESPACE]
-    }
-
-    fn leads(&self, object: &Object, _: &[OwnerId], _: &Policy) -> Vec<OwnerId> {
+    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         let Some((namespace, name)) = marks(object) else { return Vec::new() };
-        [namespace]
-            .into_iter()
-            .chain(flux_namespace(object))
-            .filter_map(|store| lead(Tool::Helm, (store, name)))
-            .collect()
-    }
-
-    fn is_deleting(&self, owner: &Owner) -> bool {
-        owner.anchor().is_some_and(Object::is_terminating)
-            || Release::of(owner).is_some_and(|release| release.newest.status == Status::Uninstalling)
+        [namespace].into_iter().chain(flux_namespace(object)).filter_map(|store| lead(TOOL, (store, name))).collect()
     }
 
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
@@ -157,7 +155,9 @@ impl Adapter for Helm {
             .chain(release.still_deployed())
             .find(|record| record.fault.is_some())
     }
+}
 
+impl Judge for Helm {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let release = Release::of(owner).filter(|release| release.newest.status != Status::Uninstalled)?;
         let key = &context.object.key;
@@ -178,11 +178,9 @@ impl Adapter for Helm {
         Some(Position { claim, marks, grip: if owner.anchor().is_some() { Grip::Reconciled } else { Grip::Leftover } })
     }
 
-    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        let release = Release::of(owner)?;
-        let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
-        let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
-        Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
+    fn is_deleting(&self, owner: &Owner) -> bool {
+        owner.anchor().is_some_and(Object::is_terminating)
+            || Release::of(owner).is_some_and(|release| release.newest.status == Status::Uninstalling)
     }
 
     /// An uninstall reads the keep mark from the stored manifest, not from the object.
@@ -196,6 +194,15 @@ impl Adapter for Helm {
         object.annotation("helm.sh/resource-policy") == Some("keep")
     }
 
+    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
+        let release = Release::of(owner)?;
+        let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
+        let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
+        Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
+    }
+}
+
+impl Advisor for Helm {
     fn way_out(&self, owner: &Owner, object: &Object) -> String {
         if let Some(forget) = self.forget(owner).filter(|_| self.is_deleting(owner)) {
             return format!(
@@ -210,6 +217,14 @@ impl Adapter for Helm {
         )
     }
 
+    fn proper_delete(&self) -> &'static str {
+        "remove it from the chart or its values and upgrade the release"
+    }
+
+    fn retry(&self, _: &OwnerId) -> String {
+        "run the helm command again. A Helm 3 upgrade has forgotten the object: delete it by hand.".into()
+    }
+
     fn forget(&self, owner: &Owner) -> Option<String> {
         let store = Release::of(owner)?.record.key.kind().to_lowercase();
         let selector = format!("owner=helm,name={}", owner.id.name);
@@ -218,17 +233,5 @@ impl Adapter for Helm {
 
     fn keep_mark(&self, _: &Object) -> Option<String> {
         Some("helm.sh/resource-policy=keep".into())
-    }
-
-    fn retry(&self, _: &OwnerId) -> String {
-        "run the helm command again. A Helm 3 upgrade has forgotten the object: delete it by hand.".into()
-    }
-
-    fn proper_delete(&self) -> &'static str {
-        "remove it from the chart or its values and upgrade the release"
-    }
-
-    fn is_controller_account(&self, name: &str) -> bool {
-        name == "helm-controller"
     }
 }

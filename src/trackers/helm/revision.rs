@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::TOOL;
 use super::{SECRETS, manifest};
 use crate::json::{self, or_default};
-use crate::model::{Entry, Object, OwnerId, Record, Tool};
+use crate::model::{Entry, Object, OwnerId, Record};
 use crate::trackers::unpack;
 
 pub struct Revision {
@@ -67,7 +68,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         Status::Unknown => Err("its status label is not one that Helm writes".into()),
         _ => unwrap_release(object, json).and_then(|release| revision.read_release(&release)),
     };
-    Some(Record::new(&object.key, OwnerId::new(Tool::Helm, object.key.namespace(), name), revision, entries))
+    Some(Record::new(&object.key, OwnerId::new(TOOL, object.key.namespace(), name), revision, entries))
 }
 
 fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {

@@ -6,8 +6,9 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::PUBLISH_VERSION;
+use super::TOOL;
 use crate::json::{self, or_default};
-use crate::model::{Object, ObjectKey, OwnerId, Record, RuleId, Tool};
+use crate::model::{Object, ObjectKey, OwnerId, Record, RuleId};
 
 #[expect(clippy::struct_excessive_bools, reason = "independent facts about the app, not states of one thing")]
 pub struct Application {
@@ -71,7 +72,7 @@ impl Application {
 }
 
 pub fn read(object: &Object, json: &str) -> Record {
-    let owner = OwnerId::named_after(Tool::KubeVela, &object.key);
+    let owner = OwnerId::named_after(TOOL, &object.key);
     let Wire { spec, status } = match json::parse(json) {
         Ok(wire) => wire,
         Err(fault) => return Record::corrupt(&object.key, owner, fault),

@@ -1,6 +1,7 @@
 //! KubeVela, from v1.5. An Application's objects are listed in ResourceTrackers, whose finalizer deletes them.
 
 mod application;
+mod collection;
 mod remedy;
 mod table;
 mod tracker;
@@ -10,11 +11,16 @@ use std::sync::Arc;
 
 use self::application::{Application, Progress};
 use self::table::{App, Listing, Place};
-use super::{Adapter, Context, Grip, Marks, Position, Query, RecordKind, Role, is_label_value, lead};
-use crate::model::{
-    Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool,
+use super::{
+    Advisor, Context, Declaration, Grip, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    is_label_value, lead,
 };
-use crate::{commands, policy::Policy};
+use crate::commands;
+use crate::model::{
+    Claim, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
+};
+
+const TOOL: Tool = Tool(&ToolName { id: "kubevela", owner_noun: |_| "KubeVela Application" });
 
 const APP_NAME: &str = "app.oam.dev/name";
 const APP_NAMESPACE: &str = "app.oam.dev/namespace";
@@ -22,14 +28,25 @@ const SHARED_BY: &str = "app.oam.dev/shared-by";
 const PUBLISH_VERSION: &str = "app.oam.dev/publishVersion";
 
 const fn oam(role: Role, kind: &'static str, plural: &'static str) -> RecordKind {
-    RecordKind { tool: Tool::KubeVela, role, group: "core.oam.dev", kind, plural, versions: &["v1beta1"], selector: "" }
+    RecordKind { tool: TOOL, role, group: "core.oam.dev", kind, plural, versions: &["v1beta1"], selector: "" }
 }
 
 static APPLICATIONS: RecordKind = oam(Role::Anchor, "Application", "applications");
 static TRACKERS: RecordKind = oam(Role::Tracker, "ResourceTracker", "resourcetrackers");
-static KINDS: [&RecordKind; 2] = [&APPLICATIONS, &TRACKERS];
 
-pub struct KubeVela;
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&APPLICATIONS, &TRACKERS],
+    mark_annotations: &[SHARED_BY],
+    has_common_labels: false,
+    is_controller_account: |name| name.ends_with("vela-core"),
+    is_added_later: false,
+    reader: &KubeVela,
+    judge: &KubeVela,
+    advisor: &KubeVela,
+};
+
+struct KubeVela;
 
 fn labelled_app(object: &Object) -> Option<(&str, &str)> {
     object.label(APP_NAMESPACE).zip(object.label(APP_NAME))
@@ -72,11 +89,7 @@ fn grip(app: &App, context: &Context) -> Option<Grip> {
     grip
 }
 
-impl Adapter for KubeVela {
-    fn record_kinds(&self) -> &'static [&'static RecordKind] {
-        &KINDS
-    }
-
+impl Reader for KubeVela {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         if TRACKERS.holds(&object.key) { tracker::read(object, json) } else { Some(application::read(object, json)) }
     }
@@ -87,16 +100,9 @@ impl Adapter for KubeVela {
         trackers.into_iter().chain([APPLICATIONS.get(owner)]).collect()
     }
 
-    fn mark_annotations(&self) -> &'static [&'static str] {
-        &[SHARED_BY]
-    }
-
     /// A tracker has its app's labels too, but no tracker lists it.
-    fn leads(&self, object: &Object, _: &[OwnerId], _: &Policy) -> Vec<OwnerId> {
-        marked_apps(object)
-            .filter(|_| !TRACKERS.holds(&object.key))
-            .filter_map(|app| lead(Tool::KubeVela, app))
-            .collect()
+    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+        marked_apps(object).filter(|_| !TRACKERS.holds(&object.key)).filter_map(|app| lead(TOOL, app)).collect()
     }
 
     /// Trackers that have outlived their app hold nothing, readable or not.
@@ -104,7 +110,9 @@ impl Adapter for KubeVela {
         owner.anchor()?;
         App::of(owner).map_or_else(|| owner.records().find(|record| record.fault.is_some()), |app| app.fault())
     }
+}
 
+impl Judge for KubeVela {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let app = App::of(owner)?;
         app.trackers().find(|listing| listing.record.lists(&context.object.key).is_some())?;
@@ -127,15 +135,6 @@ impl Adapter for KubeVela {
         })
     }
 
-    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        let app = App::of(owner).filter(|app| !app.state.keeps_legacy_resources)?;
-        let had = app.trackers().filter(|it| it.place != Place::Current).flat_map(|it| it.record.entries());
-        let had: BTreeSet<&ObjectKey> =
-            had.filter(|entry| entry.state != EntryState::Dropped).map(|entry| &entry.key).collect();
-        let is_kept = |key| app.trackers().any(|it| it.place != Place::History && it.record.lists(key).is_some());
-        Some(Shrinkage::tally(had.into_iter().map(|key| !is_kept(key))))
-    }
-
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         App::of(owner).is_some_and(|app| !app.state.orphans_when_deleted)
             && !owner.records().any(|record| record.lists(&object.key) == Some(EntryState::Kept))
@@ -147,19 +146,13 @@ impl Adapter for KubeVela {
         marks(owner, object) == Marks::Nobody
     }
 
-    fn way_out(&self, _: &Owner, object: &Object) -> String {
-        let disown = commands::label(&object.key, &[&format!("{APP_NAME}-"), &format!("{APP_NAMESPACE}-")]);
-        format!(
-            "KubeVela retries for as long as the object has the app's labels. To make it leave the object in place, run {disown}"
-        )
-    }
-
-    fn retry(&self, _: &OwnerId) -> String {
-        "it tries again by itself, which can take some minutes.".into()
-    }
-
-    fn proper_delete(&self) -> &'static str {
-        "remove its component or trait from the Application"
+    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
+        let app = App::of(owner).filter(|app| !app.state.keeps_legacy_resources)?;
+        let had = app.trackers().filter(|it| it.place != Place::Current).flat_map(|it| it.record.entries());
+        let had: BTreeSet<&ObjectKey> =
+            had.filter(|entry| entry.state != EntryState::Dropped).map(|entry| &entry.key).collect();
+        let is_kept = |key| app.trackers().any(|it| it.place != Place::History && it.record.lists(key).is_some());
+        Some(Shrinkage::tally(had.into_iter().map(|key| !is_kept(key))))
     }
 
     fn collects(&self, owner: &Owner, tracker: &ObjectKey) -> bool {
@@ -167,11 +160,24 @@ impl Adapter for KubeVela {
             .is_some_and(|app| app.trackers().any(|it| it.record.key == *tracker && it.place == Place::History))
     }
 
-    fn is_controller_account(&self, name: &str) -> bool {
-        name.ends_with("vela-core")
+    fn judge_tracker(&self, tracker: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
+        collection::judge_delete(tracker, object, facts)
+    }
+}
+
+impl Advisor for KubeVela {
+    fn way_out(&self, _: &Owner, object: &Object) -> String {
+        let disown = commands::label(&object.key, &[&format!("{APP_NAME}-"), &format!("{APP_NAMESPACE}-")]);
+        format!(
+            "KubeVela retries for as long as the object has the app's labels. To make it leave the object in place, run {disown}"
+        )
     }
 
-    fn judge_tracker(&self, tracker: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
-        table::judge_delete(tracker, object, facts)
+    fn proper_delete(&self) -> &'static str {
+        "remove its component or trait from the Application"
+    }
+
+    fn retry(&self, _: &OwnerId) -> String {
+        "it tries again by itself, which can take some minutes.".into()
     }
 }

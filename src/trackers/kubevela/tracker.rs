@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::TOOL;
 use super::{PUBLISH_VERSION, labelled_app};
 use crate::json::{self, or_default};
-use crate::model::{Entry, EntryState, Object, ObjectKey, Override, OwnerId, Record, Tool, names};
+use crate::model::{Entry, EntryState, Object, ObjectKey, Override, OwnerId, Record, names};
 use crate::trackers::unpack;
 
 pub struct Tracker {
@@ -55,7 +56,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         Ok(spec) => tracker.read_spec(spec),
         Err(fault) => Err(fault),
     };
-    Some(Record::new(&object.key, OwnerId::new(Tool::KubeVela, namespace, name), tracker, entries))
+    Some(Record::new(&object.key, OwnerId::new(TOOL, namespace, name), tracker, entries))
 }
 
 impl Tracker {
