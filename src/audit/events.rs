@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::outbox::{Calls, Parcel, Sink};
+use super::outbox::{Parcel, Sink};
+use super::paced::PacedApi;
 use super::shortened;
-use crate::cluster::ApiError;
-use crate::model::{Object, ObjectKey, Owner};
+use crate::cluster::{ApiError, Collection, View, Write};
+use crate::model::{Object, ObjectKey, Owner, Resource};
 use crate::text::prose;
 use crate::trackers::record_kinds;
 
@@ -56,31 +57,31 @@ impl Sink for Events {
     type Address = Regarding;
     const NAME: &'static str = "an Event";
 
-    async fn write(&mut self, calls: &mut Calls, parcel: &Parcel<Regarding>, id: &str) -> Result<(), ApiError> {
+    async fn write(&mut self, api: &mut PacedApi, parcel: &Parcel<Regarding>, id: &str) -> Result<(), ApiError> {
         let Parcel { key, record, address } = parcel;
         // The API server takes Events on cluster-scoped objects only in this namespace.
         let namespace = Some(address.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
-        let path = format!("/api/v1/namespaces/{namespace}/events");
+        let events = Collection::new(Resource::new("", "v1", "Event", "events"), namespace, View::Whole);
         if let Some((name, count)) = self.0.get_mut(key) {
             let total = count.saturating_add(record.count).min(i32::MAX.unsigned_abs().into());
             let repeat = json!({ "count": total, "lastTimestamp": record.last_time, "message": message(parcel) });
-            match calls.send("PATCH", &format!("{path}/{name}"), &repeat).await {
+            match api.write(&events, Write::MergePatch(name), &repeat).await {
                 // It has expired.
                 Err(ApiError::NotFound) => {}
-                outcome => return outcome.map(|_| *count = total),
+                outcome => return outcome.map(|()| *count = total),
             }
         }
         let name = format!("gcguard.{id}");
-        match calls.send("POST", &path, &event(parcel, &name)).await {
+        match api.write(&events, Write::Create, &event(parcel, &name)).await {
             // The name is this parcel's alone, so an earlier try made it.
-            Ok(_) | Err(ApiError::Status(409)) => {}
+            Ok(()) | Err(ApiError::Status(409)) => {}
             Err(error) => return Err(error),
         }
         self.0.insert(key.clone(), (name, record.count));
         Ok(())
     }
 
-    fn tidy(&mut self, _: &mut Calls) -> impl Future<Output = Duration> + Send {
+    fn tidy(&mut self, _: &mut PacedApi) -> impl Future<Output = Duration> + Send {
         if self.0.len() > REMEMBERED {
             self.0.clear();
         }

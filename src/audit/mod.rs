@@ -5,6 +5,7 @@ mod events;
 mod line;
 mod log;
 mod outbox;
+mod paced;
 mod record;
 mod recorder;
 mod store;

@@ -1,27 +1,23 @@
-//! Findings on their way into the cluster. Handing one in never waits, repeats fold while they queue, and calls to the
-//! API server go out one at a time at a fixed pace, however many findings there are.
+//! Findings on their way into the cluster. Handing one in never waits, and repeats fold while they queue.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Record;
+use super::paced::{PACE, PacedApi};
 use crate::cluster::{Api, ApiError};
 use crate::metrics::Writes;
 
 /// The most different findings that wait.
 pub const CAPACITY: usize = 400;
-/// The time between two calls.
-const PACE: Duration = Duration::from_millis(100);
 /// How long repeats gather before a round of writes.
 const ROUND: Duration = Duration::from_secs(1);
-const CALL_PATIENCE: Duration = Duration::from_secs(15);
 /// With pauses that double up to the longest, about five minutes.
 const MAX_TRIES: u32 = 16;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -44,13 +40,13 @@ pub trait Sink: Send {
     /// out may have been carried out.
     fn write(
         &mut self,
-        calls: &mut Calls,
+        api: &mut PacedApi,
         parcel: &Parcel<Self::Address>,
         id: &str,
     ) -> impl Future<Output = Result<(), ApiError>> + Send;
 
     /// Called between rounds. Returns how long it can go without.
-    fn tidy(&mut self, calls: &mut Calls) -> impl Future<Output = Duration> + Send;
+    fn tidy(&mut self, api: &mut PacedApi) -> impl Future<Output = Duration> + Send;
 }
 
 pub struct Outbox<A> {
@@ -111,11 +107,11 @@ impl<A: Send + Sync> Outbox<A> {
 
     /// Runs until `closing`, and then until nothing waits.
     pub async fn deliver<S: Sink<Address = A>>(&self, mut sink: S, api: Api, closing: CancellationToken) {
-        let mut calls = Calls { api, next: Instant::now(), closing: closing.clone(), metrics: self.metrics.clone() };
+        let mut api = PacedApi::new(api, closing.clone(), self.metrics.calls.clone());
         let (mut refused, mut last_error) = (Vec::<Delivery<A>>::new(), None);
         while !closing.is_cancelled() || self.waiting() + refused.len() > 0 {
             let idle = async {
-                let rest = sink.tidy(&mut calls).await;
+                let rest = sink.tidy(&mut api).await;
                 if self.waiting() + refused.len() == 0 {
                     drop(timeout(rest, self.arrivals.notified()).await);
                 }
@@ -125,7 +121,7 @@ impl<A: Send + Sync> Outbox<A> {
             let due: Vec<_> = refused.extract_if(.., |it| closing.is_cancelled() || it.due <= Instant::now()).collect();
             let new = (0..self.waiting()).map_while(|_| self.take()).map(Delivery::new);
             for mut delivery in due.into_iter().chain(new) {
-                let error = write(&mut sink, &mut calls, &delivery).await.err();
+                let error = write(&mut sink, &mut api, &delivery).await.err();
                 // It waits apart, so that an Event for a Namespace that is going holds up no other.
                 let is_refused = matches!(error, Some(ApiError::Forbidden | ApiError::NotFound));
                 if is_refused && !closing.is_cancelled() && refused.len() < CAPACITY && delivery.put_off() {
@@ -165,11 +161,11 @@ impl<A> Delivery<A> {
     }
 }
 
-async fn write<S: Sink>(sink: &mut S, calls: &mut Calls, delivery: &Delivery<S::Address>) -> Result<(), ApiError> {
+async fn write<S: Sink>(sink: &mut S, api: &mut PacedApi, delivery: &Delivery<S::Address>) -> Result<(), ApiError> {
     let mut tries = 0;
     loop {
         tries += 1;
-        let pause = match sink.write(calls, &delivery.parcel, &delivery.id).await {
+        let pause = match sink.write(api, &delivery.parcel, &delivery.id).await {
             outcome if tries == MAX_TRIES => return outcome,
             // Another replica was faster. Chance breaks the tie, as both keep the same pace.
             Err(ApiError::Status(409)) => Duration::from_millis(random() % (20 * u64::from(tries))),
@@ -188,39 +184,6 @@ fn random() -> u64 {
 
 fn figure(count: u64) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
-}
-
-/// The API server, at a pace.
-pub struct Calls {
-    api: Api,
-    next: Instant,
-    /// A replica that is stopping has seconds left, and what it has to write is bounded.
-    closing: CancellationToken,
-    metrics: Writes,
-}
-
-impl Calls {
-    /// Waits for the next turn, and takes it.
-    pub async fn send(&mut self, method: &str, url: &str, body: &Value) -> Result<String, ApiError> {
-        self.closing.run_until_cancelled(sleep_until(self.next)).await;
-        self.next = Instant::now() + PACE;
-        self.send_now(method, url, body).await
-    }
-
-    /// For a write that rests on the read before it, which any wait would make stale. It puts off the next turn.
-    pub async fn send_on(&mut self, method: &str, url: &str, body: &Value) -> Result<String, ApiError> {
-        self.next += PACE;
-        self.send_now(method, url, body).await
-    }
-
-    async fn send_now(&self, method: &str, url: &str, body: &Value) -> Result<String, ApiError> {
-        self.metrics.calls.inc();
-        let content = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let request = http::Request::builder().method(method).uri(url).header(http::header::CONTENT_TYPE, content);
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into() };
-        let late = || Err(ApiError::Unreachable("it did not answer in time".into()));
-        timeout(CALL_PATIENCE, self.api.text(request, body)).await.unwrap_or_else(|_| late())
-    }
 }
 
 #[cfg(test)]

@@ -7,17 +7,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::line::Requester;
-use super::outbox::{Calls, Parcel, Sink};
+use super::outbox::{Parcel, Sink};
+use super::paced::PacedApi;
 use super::record::MANY;
 use super::{Record, collection};
-use crate::cluster::{ApiError, ListMeta, parse};
+use crate::cluster::{ApiError, Write, parse};
 
-const PATH: &str = "/apis/gcguard.dev/v1/auditrecords";
 /// The ids of the latest writes, by which a retry knows that its first try went through.
 const WRITES: &str = "gcguard.dev/writes";
 const WRITES_KEPT: usize = 16;
@@ -48,35 +47,19 @@ impl Store {
     }
 
     /// Returns whether more is left to delete.
-    async fn sweep(&self, calls: &mut Calls) -> Result<bool, ApiError> {
-        let (mut all, mut token) = (Vec::new(), String::new());
-        loop {
-            let url = collection().url(&[("limit", "250"), ("continue", &token)]);
-            let text = calls.send("GET", &url, &Value::Null).await?;
-            let page: Page = parse(&text)?;
-            all.extend(page.items.iter().filter_map(|item| parse::<Stamp>(item.get()).ok()));
-            token = page.metadata.r#continue;
-            if token.is_empty() {
-                break;
-            }
-        }
+    async fn sweep(&self, api: &mut PacedApi) -> Result<bool, ApiError> {
+        let (collection, mut all) = (collection(), Vec::new());
+        api.list(&collection, |json| all.extend(parse::<Stamp>(json).ok())).await?;
         let expired = self.retention.expired(all, Timestamp::now());
         for Stamp { metadata, .. } in expired.iter().take(MAX_DELETES) {
             let unless_repeated = json!({ "preconditions": { "resourceVersion": metadata.resource_version } });
-            match calls.send("DELETE", &format!("{PATH}/{}", metadata.name), &unless_repeated).await {
-                Ok(_) | Err(ApiError::NotFound | ApiError::Status(409)) => {}
+            match api.write(&collection, Write::Delete(&metadata.name), &unless_repeated).await {
+                Ok(()) | Err(ApiError::NotFound | ApiError::Status(409)) => {}
                 Err(error) => return Err(error),
             }
         }
         Ok(expired.len() > MAX_DELETES)
     }
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: ListMeta,
-    #[serde(borrow)]
-    items: Vec<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -124,26 +107,24 @@ impl Sink for Store {
     type Address = ();
     const NAME: &'static str = "an AuditRecord (its CRD is in the chart's crds folder)";
 
-    async fn write(&mut self, calls: &mut Calls, parcel: &Parcel<()>, id: &str) -> Result<(), ApiError> {
-        let path = format!("{PATH}/{}", parcel.key);
-        match calls.send("GET", &path, &Value::Null).await {
-            Err(ApiError::NotFound) => {
-                calls.send_on("POST", &format!("{PATH}?fieldManager=gcguard"), &first(parcel, id)).await?;
-                self.made += 1;
-            }
-            stored => {
-                let Some(object) = folded(parse(&stored?)?, &parcel.record, id) else { return Ok(()) };
-                // A record that has just expired is made again on the next try.
-                let expired = |error| if error == ApiError::NotFound { ApiError::Status(409) } else { error };
-                calls.send_on("PUT", &format!("{path}?fieldManager=gcguard"), &object).await.map_err(expired)?;
-            }
+    async fn write(&mut self, api: &mut PacedApi, parcel: &Parcel<()>, id: &str) -> Result<(), ApiError> {
+        let collection = collection();
+        let Some(stored) = api.get(&collection, &parcel.key).await? else {
+            api.write_now(&collection, Write::Create, &first(parcel, id)).await?;
+            self.made += 1;
+            return Ok(());
+        };
+        let Some(object) = folded(parse(&stored)?, &parcel.record, id) else { return Ok(()) };
+        match api.write_now(&collection, Write::Replace(&parcel.key), &object).await {
+            // It has just expired, and is made again on the next try.
+            Err(ApiError::NotFound) => Err(ApiError::Status(409)),
+            outcome => outcome,
         }
-        Ok(())
     }
 
-    async fn tidy(&mut self, calls: &mut Calls) -> Duration {
+    async fn tidy(&mut self, api: &mut PacedApi) -> Duration {
         if Instant::now() >= self.next_sweep || self.made > self.retention.max_count / 10 {
-            let outcome = self.sweep(calls).await;
+            let outcome = self.sweep(api).await;
             let rest = match &outcome {
                 Ok(true) => Duration::ZERO,
                 Ok(false) => SWEEP_EVERY.min(self.retention.max_age / 2),

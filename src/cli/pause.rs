@@ -4,13 +4,13 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::flags::{Connection, end_after, reason};
 use super::install::{Home, Install, Probe};
 use super::output::{print, remark};
 use super::{Failure, duration};
-use crate::cluster::Api;
+use crate::cluster::{Api, Write};
 use crate::commands::command;
 use crate::pause::{self, CONFIG_MAP};
 use crate::text::prose;
@@ -42,6 +42,11 @@ async fn own_name(api: &Api) -> String {
     api.own_user().await.map(|user| user.name).unwrap_or_default()
 }
 
+async fn store(api: &Api, install: &Install<'_>, write: Write<'_>, body: &Value) -> Result<String, String> {
+    let reply = api.write(&pause::config_maps(&install.namespace), write, body).await;
+    reply.map_err(|error| error.in_detail())?.success()
+}
+
 pub async fn pause(PauseArgs { length, reason, place }: PauseArgs) -> Result<ExitCode, Failure> {
     let end = end_after(length, pause::LONGEST, "a pause", "For longer, set the policy's mode to audit")?;
     let api = place.connection.connect().await?;
@@ -50,8 +55,8 @@ pub async fn pause(PauseArgs { length, reason, place }: PauseArgs) -> Result<Exi
         "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": CONFIG_MAP },
         "data": { "until": end, "reason": reason, "by": own_name(&api).await },
     });
-    let reply = api.edit(&pause::config_maps(&install.namespace), CONFIG_MAP, "apply-patch+yaml", &config_map).await?;
-    reply.success().map_err(|why| format!("cannot store the pause in the namespace {}: {why}", install.namespace))?;
+    let stored = store(&api, &install, Write::Apply(CONFIG_MAP), &config_map).await;
+    stored.map_err(|why| format!("cannot store the pause in the namespace {}: {why}", install.namespace))?;
     let code = confirm(&install, &place.connection, Some(end)).await;
     let resume = place.connection.aim(&command(["gcguard", "resume", "-n", &install.namespace]));
     print(&format!(
@@ -71,8 +76,8 @@ pub async fn resume(place: ResumeArgs) -> Result<ExitCode, Failure> {
     }
     // The ConfigMap stays, to tell the replicas who resumed.
     let patch = json!({ "data": { "until": null, "reason": null, "by": own_name(&api).await } });
-    let reply = api.edit(&pause::config_maps(&install.namespace), CONFIG_MAP, "merge-patch+json", &patch).await?;
-    reply.success().map_err(|why| format!("cannot end the pause: {why}"))?;
+    let stored = store(&api, &install, Write::MergePatch(CONFIG_MAP), &patch).await;
+    stored.map_err(|why| format!("cannot end the pause: {why}"))?;
     let code = confirm(&install, &place.connection, None).await;
     print("Resumed: gcguard follows its policy again.\n")?;
     Ok(code)

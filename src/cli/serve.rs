@@ -78,7 +78,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     } else {
         (Source::files(Files::load(&args.state)?, &policy.borrow()), None)
     };
-    let tls = tls::start(&args.tls, api.as_ref().map(|api| api.client().clone()), args.namespace.as_deref()).await?;
+    let tls = tls::start(&args.tls, api.clone(), args.namespace.as_deref()).await?;
     let log = audit::Log::start(std::io::stdout());
     let retention = audit::Retention { max_age: args.record_max_age, max_count: args.record_max_count.get() };
     let recorder = api.as_ref().filter(|_| args.record).map(|api| audit::Recorder::start(api, retention, &metrics));

@@ -34,7 +34,7 @@ impl<'a> Target<'a> {
     /// Without a namespace, in that of the kubeconfig's context.
     pub async fn in_cluster(&self, api: &Api, types: &Types, namespace: Option<&str>) -> Result<Found, String> {
         let (types, mut found) = (types.named(self.kind)?, Vec::new());
-        let namespace = namespace.unwrap_or_else(|| api.client().default_namespace());
+        let namespace = namespace.unwrap_or_else(|| api.default_namespace());
         for served in &types {
             let (resource, namespace) = (&served.resource, if served.is_namespaced { namespace } else { "" });
             let key = resource.key(namespace, self.name);

@@ -52,6 +52,10 @@ impl Error {
         Self::Unreachable("the connection went silent".into())
     }
 
+    pub fn late() -> Self {
+        Self::Unreachable("it did not answer in time".into())
+    }
+
     pub fn not_text() -> Self {
         Self::Malformed("it is not UTF-8".into())
     }
@@ -110,26 +114,32 @@ impl View {
     }
 }
 
-/// A collection of objects, narrowed by labels.
+/// A collection of objects, narrowed by labels or to one name.
 #[derive(Clone)]
 pub struct Collection {
     pub resource: Resource,
     /// Empty for the whole cluster.
     pub namespace: String,
     pub selector: String,
+    /// Empty for all. RBAC can limit a list or a watch that has one to that name.
+    pub name: String,
     pub view: View,
 }
 
 impl Collection {
     pub fn new(resource: Resource, namespace: &str, view: View) -> Self {
-        Self { resource, namespace: namespace.into(), selector: String::new(), view }
+        Self { resource, namespace: namespace.into(), selector: String::new(), name: String::new(), view }
     }
 
     pub fn matching(self, selector: &str) -> Self {
         Self { selector: selector.into(), ..self }
     }
 
-    fn path(&self) -> String {
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    pub(super) fn path(&self) -> String {
         let [group, version, plural, namespace] =
             [&self.resource.group, &self.resource.version, &self.resource.plural, &self.namespace]
                 .map(|part| segment(part));
@@ -147,8 +157,9 @@ impl Collection {
 
     /// Empty parameters are left out.
     pub fn url(&self, parameters: &[(&str, &str)]) -> String {
-        let selector = [("labelSelector", self.selector.as_str())];
-        let given = selector.iter().chain(parameters).filter(|(_, value)| !value.is_empty());
+        let by_name = if self.name.is_empty() { String::new() } else { format!("metadata.name={}", self.name) };
+        let selectors = [("labelSelector", self.selector.as_str()), ("fieldSelector", &by_name)];
+        let given = selectors.iter().chain(parameters).filter(|(_, value)| !value.is_empty());
         format!("{}?{}", self.path(), form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
     }
 }
@@ -162,32 +173,48 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     json::parse(text).map_err(Error::Malformed)
 }
 
+/// Reading the body lets the connection be used again.
+async fn discard(response: http::Response<Body>) {
+    drop(response.into_body().collect().await);
+}
+
 #[derive(Clone)]
 pub struct Api(kube::Client);
 
 impl Api {
-    pub fn client(&self) -> &kube::Client {
-        &self.0
+    /// The context's namespace, or the pod's.
+    pub fn default_namespace(&self) -> &str {
+        self.0.default_namespace()
     }
 
-    /// The body of a successful answer, still arriving.
-    pub async fn open(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Body, Error> {
+    /// Every call goes through here. The answer has any status, and its body is still arriving.
+    pub(super) async fn send(
+        &self,
+        request: http::request::Builder,
+        body: Vec<u8>,
+    ) -> Result<http::Response<Body>, Error> {
         let request = request.body(body).map_err(|error| Error::unreachable(&error))?;
         let mut pauses = BUSY_PAUSES.into_iter().map(Duration::from_millis);
         loop {
             let response =
                 self.0.send(request.clone().map(Body::from)).await.map_err(|error| Error::unreachable(&error))?;
-            let status = response.status();
-            if status.is_success() {
-                return Ok(response.into_body());
-            }
-            // Reading the body lets the connection be used again.
-            drop(response.into_body().collect().await);
-            match pauses.next() {
-                Some(pause) if status == http::StatusCode::TOO_MANY_REQUESTS => tokio::time::sleep(pause).await,
-                _ => return Err(Error::from_code(status.as_u16())),
-            }
+            let Some(pause) = pauses.next().filter(|_| response.status() == http::StatusCode::TOO_MANY_REQUESTS) else {
+                return Ok(response);
+            };
+            discard(response).await;
+            tokio::time::sleep(pause).await;
         }
+    }
+
+    /// The body of a successful answer, still arriving.
+    pub async fn open(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Body, Error> {
+        let response = self.send(request, body).await?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response.into_body());
+        }
+        discard(response).await;
+        Err(Error::from_code(status.as_u16()))
     }
 
     pub async fn text(&self, request: http::request::Builder, body: Vec<u8>) -> Result<String, Error> {

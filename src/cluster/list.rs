@@ -81,14 +81,21 @@ impl Page {
 
 impl Api {
     /// Hands each object's JSON to `each`, from a consistent list in pages of `limit`. Gives the list's version.
-    pub async fn list(
+    pub async fn list(&self, collection: &Collection, limit: usize, each: impl FnMut(&str)) -> Result<String, Error> {
+        self.list_paced(collection, limit, || std::future::ready(()), each).await
+    }
+
+    /// As [`Api::list`], waiting for `turn` before each page.
+    pub async fn list_paced<F: Future<Output = ()>>(
         &self,
         collection: &Collection,
         limit: usize,
+        mut turn: impl FnMut() -> F,
         mut each: impl FnMut(&str),
     ) -> Result<String, Error> {
         let mut token = String::new();
         loop {
+            turn().await;
             let meta = Page::consistent(self, collection, limit, &token).await?.read(&mut each).await?;
             token = meta.r#continue;
             if token.is_empty() {

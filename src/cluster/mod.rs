@@ -3,8 +3,8 @@
 mod api;
 mod contents;
 mod discovery;
-mod events;
 mod files;
+mod follow;
 mod index;
 mod list;
 mod live;
@@ -22,12 +22,13 @@ pub use self::api::{Api, Collection, Error as ApiError, View, connect, connect_t
 pub use self::contents::view_of;
 pub use self::discovery::{Served, served_types};
 pub use self::files::{Files, Snapshot, Unread, list_objects};
+pub use self::follow::{Change, Start};
 pub use self::index::{Health, Index};
 #[cfg(any(test, fuzzing))]
 pub use self::list::read_in_pieces;
-pub use self::list::{ListMeta, Page};
+pub use self::list::ListMeta;
 use self::live::Live;
-pub use self::reply::Reply;
+pub use self::reply::{Reply, Write};
 pub use self::shelf::Shelf;
 pub use self::types::Types;
 pub use self::watch::{fill_once, keep_filled};

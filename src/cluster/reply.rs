@@ -1,9 +1,9 @@
-//! Calls whose whole answer matters to a person: the API server's own words, and its warnings.
+//! Writes, and other calls whose whole answer matters: the API server's own words, and its warnings.
 
 use std::time::Duration;
 
+use http::Method;
 use http_body_util::BodyExt;
-use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,6 +13,19 @@ use crate::model::{User, names};
 /// Longer than the API server waits for a webhook.
 const PATIENCE: Duration = Duration::from_secs(45);
 
+/// A write, with the name of the object that it is for.
+#[derive(Clone, Copy)]
+pub enum Write<'a> {
+    Create,
+    Replace(&'a str),
+    MergePatch(&'a str),
+    StrategicPatch(&'a str),
+    /// A server-side apply that takes its fields from any other manager.
+    Apply(&'a str),
+    /// Its body is the `DeleteOptions`.
+    Delete(&'a str),
+}
+
 pub struct Reply {
     pub status: http::StatusCode,
     pub warnings: Vec<String>,
@@ -20,7 +33,12 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// The body of a success, or the API server's reason for a failure.
+    /// The body of a success, or the failure for a caller to branch on.
+    pub fn checked(self) -> Result<String, Error> {
+        if self.status.is_success() { Ok(self.body) } else { Err(Error::from_code(self.status.as_u16())) }
+    }
+
+    /// The body of a success, or the API server's reason for a failure, for a person.
     pub fn success(self) -> Result<String, String> {
         #[derive(Deserialize)]
         struct Status {
@@ -36,25 +54,39 @@ impl Reply {
 
 impl Api {
     /// Any status is a reply. The error is for a call that got none.
-    pub async fn call(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Reply, String> {
-        let failed = |error: &dyn std::error::Error| Error::unreachable(error).in_detail();
+    async fn reply(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Reply, Error> {
         let call = async {
-            let request = request.body(Body::from(body)).map_err(|error| failed(&error))?;
-            let (head, body) = self.client().send(request).await.map_err(|error| failed(&error))?.into_parts();
-            let body = body.collect().await.map_err(|error| failed(&error))?.to_bytes();
+            let (head, body) = self.send(request, body).await?.into_parts();
+            let body = body.collect().await.map_err(|error| Error::unreachable(&error))?.to_bytes();
             let warnings = head.headers.get_all(http::header::WARNING).iter().filter_map(|it| it.to_str().ok());
             let (warnings, body) = (warnings.map(Into::into).collect(), String::from_utf8_lossy(&body).into_owned());
             Ok(Reply { status: head.status, warnings, body })
         };
-        tokio::time::timeout(PATIENCE, call).await.map_err(|_| "the API server did not answer in time".to_owned())?
+        tokio::time::timeout(PATIENCE, call).await.map_err(|_| Error::late())?
     }
 
-    /// Patches an object under gcguard's own field manager. `kind` is `merge-patch+json` or `apply-patch+yaml`.
-    pub async fn edit(&self, collection: &Collection, name: &str, kind: &str, patch: &Value) -> Result<Reply, String> {
-        let force = if kind.starts_with("apply") { "&force=true" } else { "" };
-        let url = format!("{}?fieldManager={}{force}", collection.path_of(name), names::FIELD_MANAGER);
-        let request = http::Request::patch(url).header(http::header::CONTENT_TYPE, format!("application/{kind}"));
-        self.call(request.header(http::header::ACCEPT, collection.view.accept_one()), patch.to_string().into()).await
+    /// A call of a command's own. Any status is a reply, and the error is in words for a person.
+    pub async fn call(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Reply, String> {
+        self.reply(request, body).await.map_err(|error| error.in_detail())
+    }
+
+    /// Every change that gcguard makes to a cluster, under its own field manager. Any status is a reply.
+    pub async fn write(&self, collection: &Collection, write: Write<'_>, body: &Value) -> Result<Reply, Error> {
+        let (method, path, content) = match write {
+            Write::Create => (Method::POST, collection.path(), "json"),
+            Write::Replace(name) => (Method::PUT, collection.path_of(name), "json"),
+            Write::MergePatch(name) => (Method::PATCH, collection.path_of(name), "merge-patch+json"),
+            Write::StrategicPatch(name) => (Method::PATCH, collection.path_of(name), "strategic-merge-patch+json"),
+            Write::Apply(name) => (Method::PATCH, collection.path_of(name), "apply-patch+yaml"),
+            Write::Delete(name) => (Method::DELETE, collection.path_of(name), "json"),
+        };
+        let force = if matches!(write, Write::Apply(_)) { "&force=true" } else { "" };
+        let request = http::Request::builder()
+            .method(method)
+            .uri(format!("{path}?fieldManager={}{force}", names::FIELD_MANAGER))
+            .header(http::header::CONTENT_TYPE, format!("application/{content}"))
+            .header(http::header::ACCEPT, collection.view.accept_one());
+        self.reply(request, body.to_string().into()).await
     }
 
     /// Whom the API server takes us for. Everyone may ask.

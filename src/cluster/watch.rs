@@ -1,37 +1,29 @@
 //! Fills the index and keeps it filled: one list and watch a shelf.
-//!
-//! The loop is ours because the index must know when it is stale. Watches are short, so that a connection which has
-//! gone silent is noticed in seconds.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
+use std::convert::Infallible;
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::api::{Api, Collection, Error, View};
 use super::discovery::served_version;
-use super::events::{Event, SILENCE};
+use super::follow::{Change, PAGE, SILENCE, Start};
 use super::index::{Health, Index};
 use super::list::Page;
 use super::shelf::Shelf;
 use crate::model::{Object, ObjectKey, Resource};
 use crate::policy::Policy;
 
-/// As kubectl and client-go ask.
-const PAGE: usize = 500;
-const FIRST_RETRY: Duration = Duration::from_millis(200);
-const LAST_RETRY: Duration = Duration::from_secs(10);
-
 /// Lists every shelf once, for a command that asks and ends. Gives why each of the others could not be listed.
 pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy) -> Vec<String> {
     let fill = |shelf: Shelf| async move {
         let follower = Follower { api: api.clone(), index: index.clone(), shelf };
         let listed = if shelf.is_enabled(policy) {
-            follower.fill().await.map(drop)
+            follower.fill().await
         } else {
             follower.clear();
             Ok(())
@@ -54,7 +46,7 @@ pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<P
                     }
                 };
                 if is_enabled {
-                    tokio::select! { () = follower.follow() => {}, () = switched => {} }
+                    tokio::select! { _ = follower.follow() => {}, () = switched => {} }
                 } else {
                     follower.clear();
                     switched.await;
@@ -85,40 +77,65 @@ impl Follower {
         self.index.set_health(self.shelf, Health::Absent);
     }
 
-    async fn follow(&self) {
-        let (mut pause, mut last_error) = (FIRST_RETRY, None);
-        loop {
-            let outcome = match self.fill().await {
-                Ok(Some((collection, version))) => {
-                    if last_error.take().is_some() {
+    async fn follow(&self) -> Infallible {
+        let (mut listed, mut has_failed) = (HashSet::new(), false);
+        let locate = || async {
+            let collection = self.locate().await?;
+            if collection.is_none() {
+                self.wait_for_crd().await?;
+            }
+            Ok(collection)
+        };
+        let each = |change: Change| {
+            match change {
+                Change::ListBegan => listed.clear(),
+                Change::Listed(json) => listed.extend(self.put(json, true)),
+                Change::ListEnded(resource) => {
+                    self.settle(resource.clone(), &std::mem::take(&mut listed));
+                    if std::mem::take(&mut has_failed) {
                         tracing::info!("the index of {} is fresh again", self.name());
                     }
-                    self.stay_current(&collection, version, &mut pause).await
                 }
-                Ok(None) => self.wait_for_crd(&mut pause).await,
-                Err(error) => Err(error),
-            };
-            if let Err(error) = outcome {
-                // A tool that was absent stays so while the API server cannot be asked.
-                if self.index.health(self.shelf) != Health::Absent || error == Error::Forbidden {
-                    self.index.set_health(self.shelf, Health::Stale);
+                Change::Applied(json) => drop(self.put(json, true)),
+                Change::Deleted(json) => drop(self.put(json, false)),
+                Change::Expired => self.index.set_health(self.shelf, Health::Stale),
+                Change::Failed { error, is_repeat } => {
+                    has_failed = true;
+                    self.fail(error, is_repeat);
                 }
-                if last_error.as_ref() != Some(&error) {
-                    tracing::warn!(
-                        "cannot follow {}, so deletes that depend on them are read live: {}",
-                        self.name(),
-                        error.in_detail()
-                    );
-                }
-                last_error = Some(error);
             }
-            sleep(pause).await;
-            pause = (pause * 2).min(LAST_RETRY);
+            Continue(())
+        };
+        self.api.follow_located(locate, Start::List, each).await
+    }
+
+    fn fail(&self, error: &Error, is_repeat: bool) {
+        // A tool that was absent stays so while the API server cannot be asked.
+        if self.index.health(self.shelf) != Health::Absent || *error == Error::Forbidden {
+            self.index.set_health(self.shelf, Health::Stale);
+        }
+        if !is_repeat {
+            let (name, cause) = (self.name(), error.in_detail());
+            tracing::warn!("cannot follow {name}, so deletes that depend on them are read live: {cause}");
         }
     }
 
-    /// Lists the shelf. Returns where to watch from, or `None` if its tool is not installed.
-    async fn fill(&self) -> Result<Option<(Collection, String)>, Error> {
+    async fn fill(&self) -> Result<(), Error> {
+        let Some(collection) = self.locate().await? else { return Ok(()) };
+        let mut listed = HashSet::new();
+        self.api.list(&collection, PAGE, |json| listed.extend(self.put(json, true))).await?;
+        self.settle(collection.resource, &listed);
+        Ok(())
+    }
+
+    /// Takes a whole list for the truth.
+    fn settle(&self, resource: Resource, listed: &HashSet<ObjectKey>) {
+        self.index.retain(self.shelf, listed);
+        self.index.set_listed(self.shelf, resource);
+    }
+
+    /// What to list. If its tool is not installed, the shelf is cleared.
+    async fn locate(&self) -> Result<Option<Collection>, Error> {
         let collection = match self.shelf {
             Shelf::Namespaces => Some(Collection::new(Resource::namespaces(), "", View::Metadata)),
             Shelf::Records(kind) => {
@@ -127,15 +144,10 @@ impl Follower {
                 served.map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector))
             }
         };
-        let Some(collection) = collection else {
+        if collection.is_none() {
             self.clear();
-            return Ok(None);
-        };
-        let mut listed = HashSet::new();
-        let version = self.api.list(&collection, PAGE, |json| listed.extend(self.put(json, true))).await?;
-        self.index.retain(self.shelf, &listed);
-        self.index.set_listed(self.shelf, collection.resource.clone());
-        Ok(Some((collection, version)))
+        }
+        Ok(collection)
     }
 
     /// An API server that is starting serves a CRD before its discovery names it, and to take the tool for uninstalled
@@ -161,56 +173,15 @@ impl Follower {
         Some(object.key)
     }
 
-    /// Watches until that fails. `Ok` means that a new list is due for an ordinary reason.
-    async fn stay_current(
-        &self,
-        collection: &Collection,
-        mut version: String,
-        pause: &mut Duration,
-    ) -> Result<(), Error> {
-        loop {
-            let began = tokio::time::Instant::now();
-            let apply = |event: &Event| {
-                self.put(event.object.get(), event.r#type != "DELETED");
-                ControlFlow::Continue(())
-            };
-            match self.api.changes(collection, &mut version, apply).await {
-                Ok(()) if began.elapsed() > FIRST_RETRY * 5 => *pause = FIRST_RETRY,
-                // A server that ends each watch at once must not be asked in a tight loop.
-                Ok(()) => sleep(FIRST_RETRY).await,
-                // The CRD has gone, or the version has been compacted away.
-                Err(Error::NotFound | Error::Status(410)) => {
-                    self.index.set_health(self.shelf, Health::Stale);
-                    return Ok(());
-                }
-                Err(error) => return Err(error),
-            }
-        }
-    }
-
     /// Returns when the shelf's CRD may have come to be served.
-    async fn wait_for_crd(&self, pause: &mut Duration) -> Result<(), Error> {
+    async fn wait_for_crd(&self) -> Result<(), Error> {
         let crds = Resource::new("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions");
-        let (crds, name) = (Collection::new(crds, "", View::Metadata), format!("metadata.name={}", self.name()));
-        let mut exists = false;
-        while !exists {
-            let began = tokio::time::Instant::now();
-            let see = |_: &Event| {
-                exists = true;
-                ControlFlow::Break(())
-            };
-            // With no version, the API server would first wait for its cache to catch up with etcd, which can time out.
-            match self.api.watch(&crds, &[("fieldSelector", &name), ("resourceVersion", "0")], see).await {
-                // With no right to watch CRDs, discovery is polled instead.
-                Err(Error::Forbidden) => return Ok(()),
-                outcome => outcome?,
-            }
-            if began.elapsed() > FIRST_RETRY * 5 {
-                *pause = FIRST_RETRY;
-            } else if !exists {
-                return Ok(());
-            }
-        }
-        Ok(())
+        let crd = Collection::new(crds, "", View::Metadata).named(&self.name());
+        let each = |change: Change| match change {
+            // With no right to watch CRDs, discovery is polled instead.
+            Change::Failed { error, .. } if *error != Error::Forbidden => Break(Err(error.clone())),
+            _ => Break(Ok(())),
+        };
+        self.api.follow(&crd, Start::Cache, each).await
     }
 }

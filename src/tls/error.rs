@@ -15,7 +15,7 @@ pub enum Error {
     #[error("cannot make a certificate: {0}")]
     Issue(String),
     #[error("cannot {step}: {cause}")]
-    Cluster { step: String, cause: Box<kube::Error> },
+    Cluster { step: String, cause: String },
     #[error("the API server did not answer in time")]
     Timeout,
     #[error("cannot set up TLS: {0}")]

@@ -3,28 +3,26 @@
 //! There is no leader. Each replica runs the same pass, and every write carries the resource version that it read, so
 //! one wins and the others adopt its result.
 
-use std::fmt::Debug;
-use std::pin::pin;
+use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
-use futures::StreamExt;
 use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration as Registration;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{Patch, PatchParams, PostParams, WatchEvent, WatchParams};
-use kube::{Api, Resource, ResourceExt};
+use kube::ResourceExt;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::identity::certificates;
 use super::keyring::{Bundle, Keyring, Plan, Rotate};
 use super::stored::{self, Stored};
 use super::{Error, Tls};
+use crate::cluster::{Api, Change, Collection, ListMeta, Start, View, Write, parse};
+use crate::model::Resource;
 
 /// Set to `leaf` or `ca` on the Secret to rotate now. It is removed when the rotation begins.
 const ROTATE: &str = "gcguard.dev/rotate";
-const FIELD_MANAGER: &str = "gcguard";
 const PASS_TIMEOUT: Duration = Duration::from_secs(15);
 const RETRY: Duration = Duration::from_secs(2);
 /// Bounds the writes when something else keeps undoing ours.
@@ -38,8 +36,10 @@ pub struct Settings {
 }
 
 pub struct Manager {
-    secrets: Api<Secret>,
-    registrations: Api<Registration>,
+    api: Api,
+    /// Each is narrowed to the one name that RBAC grants.
+    secret: Collection,
+    registration: Collection,
     settings: Settings,
     tls: Tls,
     /// The last keyring read, to put back if the Secret is wiped.
@@ -54,9 +54,12 @@ enum Pass {
 }
 
 impl Manager {
-    pub fn new(client: kube::Client, settings: Settings, tls: Tls) -> Self {
-        let secrets = Api::namespaced(client.clone(), &settings.namespace);
-        Self { secrets, registrations: Api::all(client), settings, tls, known: None }
+    pub fn new(api: Api, settings: Settings, tls: Tls) -> Self {
+        let secrets = Collection::new(Resource::new("", "v1", "Secret", "secrets"), &settings.namespace, View::Whole);
+        let (group, plural) = ("admissionregistration.k8s.io", "validatingwebhookconfigurations");
+        let registrations = Resource::new(group, "v1", "ValidatingWebhookConfiguration", plural);
+        let registration = Collection::new(registrations, "", View::Whole).named(&settings.registration);
+        Self { api, secret: secrets.named(&settings.secret), registration, settings, tls, known: None }
     }
 
     pub async fn run(mut self) {
@@ -69,8 +72,8 @@ impl Manager {
                 Ok(Pass::Settled { secret, registration }) => {
                     reported = None;
                     tokio::select! {
-                        () = changed(&self.secrets, &self.settings.secret, secret) => {}
-                        () = changed(&self.registrations, &self.settings.registration, registration) => {}
+                        () = self.changed(&self.secret, secret) => {}
+                        () = self.changed(&self.registration, registration) => {}
                         () = tokio::time::sleep(tick) => {}
                     }
                 }
@@ -88,13 +91,12 @@ impl Manager {
     }
 
     async fn pass(&mut self) -> Result<Pass, Error> {
-        let Settings { secret: name, registration: registration_name, plan, .. } = &self.settings;
+        let Settings { secret: name, plan, .. } = &self.settings;
         // The registration is read first. A bundle computed from an older Secret than another replica's then meets a
         // newer registration, and is refused.
-        let registration = self.registrations.get_opt(registration_name).await;
-        let registration = registration.map_err(failed("read the webhook configuration", registration_name))?;
-        let secret = self.secrets.get_opt(name).await.map_err(failed("read the Secret", name))?;
-        let mut secret = secret.unwrap_or_default();
+        let registration: Option<Registration> =
+            self.read(&self.registration, "read the webhook configuration").await?;
+        let mut secret: Secret = self.read(&self.secret, "read the Secret").await?.unwrap_or_default();
         let now = Timestamp::now();
 
         let (leaf, bundle, keyring) = match secret.data.as_ref().map_or(Stored::Nothing, stored::decode) {
@@ -138,14 +140,10 @@ impl Manager {
 
     async fn store(&self, mut secret: Secret, keyring: &Keyring, did: &str) -> Result<Pass, Error> {
         let name = &self.settings.secret;
-        let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() };
         secret.metadata.name = Some(name.clone());
         secret.data = Some(stored::encode(keyring));
-        let outcome = match secret.metadata.resource_version {
-            Some(_) => self.secrets.replace(name, &params, &secret).await,
-            None => self.secrets.create(&params, &secret).await,
-        };
-        raced(outcome, did).map_err(failed("write the Secret", name))
+        let write = if secret.metadata.resource_version.is_some() { Write::Replace(name) } else { Write::Create };
+        self.write(&self.secret, write, &json!(secret), did).await.map_err(failed("write the Secret", name))
     }
 
     /// Patches the bundles alone: the rest belongs to Helm, and on AKS partly to the platform.
@@ -155,24 +153,41 @@ impl Manager {
         let entries = registration.webhooks.iter().flatten();
         let webhooks: Vec<_> = entries.map(|entry| json!({"name": entry.name, "clientConfig": config})).collect();
         let patch = json!({"metadata": {"resourceVersion": registration.resource_version()}, "webhooks": webhooks});
-        let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
-        let outcome = self.registrations.patch(name, &params, &Patch::Strategic(patch)).await;
-        raced(outcome, "wrote the caBundle").map_err(failed("patch the webhook configuration", name))
+        let outcome = self.write(&self.registration, Write::StrategicPatch(name), &patch, "wrote the caBundle").await;
+        outcome.map_err(failed("patch the webhook configuration", name))
+    }
+
+    async fn read<K: DeserializeOwned>(&self, object: &Collection, step: &str) -> Result<Option<K>, Error> {
+        let read = self.api.get(object, &object.name).await.and_then(|json| json.map(|json| parse(&json)).transpose());
+        read.map_err(|error| error.in_detail()).map_err(failed(step, &object.name))
+    }
+
+    /// Losing a compare-and-swap is not a failure.
+    async fn write(&self, object: &Collection, write: Write<'_>, body: &Value, did: &str) -> Result<Pass, String> {
+        let reply = self.api.write(object, write, body).await.map_err(|error| error.in_detail())?;
+        if reply.status != http::StatusCode::CONFLICT {
+            reply.success()?;
+            tracing::info!("certificates: {did}");
+        }
+        Ok(Pass::Changed)
+    }
+
+    /// Returns when the object may no longer be at the version `seen`.
+    async fn changed(&self, object: &Collection, seen: Option<String>) {
+        let version = |json: &str| Some(crate::json::metadata::<ListMeta>(json).ok()??.resource_version);
+        // The watch begins with the object as it is, so a change since the pass is not missed.
+        let each = |change: Change| match change {
+            Change::Applied(json) if version(json) == seen => Continue(()),
+            // A watch that fails leaves polling.
+            Change::Failed { .. } | Change::Expired => Break(RETRY),
+            _ => Break(Duration::ZERO),
+        };
+        tokio::time::sleep(self.api.follow(object, Start::Cache, each).await).await;
     }
 }
 
-/// Losing a compare-and-swap is not a failure.
-fn raced<T>(outcome: kube::Result<T>, did: &str) -> kube::Result<Pass> {
-    match outcome {
-        Ok(_) => tracing::info!("certificates: {did}"),
-        Err(kube::Error::Api(status)) if status.code == 409 => {}
-        Err(error) => return Err(error),
-    }
-    Ok(Pass::Changed)
-}
-
-fn failed(step: &str, name: &str) -> impl FnOnce(kube::Error) -> Error {
-    move |cause| Error::Cluster { step: format!("{step} {name}"), cause: Box::new(cause) }
+fn failed(step: &str, name: &str) -> impl FnOnce(String) -> Error {
+    move |cause| Error::Cluster { step: format!("{step} {name}"), cause }
 }
 
 fn asked(secret: &Secret) -> Option<Rotate> {
@@ -197,26 +212,4 @@ fn holds(registration: &Registration, bundle: &str) -> bool {
 
 fn bundle_in_use(registration: &Registration) -> Option<String> {
     String::from_utf8(bundles(registration).find(|bundle| certificates(bundle).is_ok())?.to_vec()).ok()
-}
-
-/// Returns when the object may no longer be at the version `seen`.
-async fn changed<K>(api: &Api<K>, name: &str, seen: Option<String>)
-where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
-{
-    // From version 0 a watch begins with the object as it is, so a change since the pass is not missed. With no version
-    // it would too, but only after waiting on etcd, which older ones never answer.
-    if let Ok(events) = api.watch(&WatchParams::default().fields(&format!("metadata.name={name}")), "0").await {
-        let mut events = pin!(events);
-        while let Some(Ok(event)) = events.next().await {
-            match event {
-                WatchEvent::Added(object) if object.resource_version() == seen => {}
-                WatchEvent::Added(_) | WatchEvent::Modified(_) | WatchEvent::Deleted(_) => return,
-                WatchEvent::Bookmark(_) => {}
-                WatchEvent::Error(_) => break,
-            }
-        }
-    }
-    // A watch that fails leaves polling.
-    tokio::time::sleep(RETRY).await;
 }

@@ -30,12 +30,13 @@ use tokio_rustls::TlsAcceptor;
 pub use self::args::Args;
 pub use self::error::Error;
 use self::identity::Identity;
+use crate::cluster::Api;
 
 /// Loads or makes the certificate, and starts the tasks that keep it fresh.
 ///
 /// Bad files and flags fail here. The Secret is read in the background instead, so that a slow API server shows as a
 /// replica that is not ready, and not as one that crashes.
-pub async fn start(args: &Args, client: Option<kube::Client>, namespace: Option<&str>) -> Result<Tls, Error> {
+pub async fn start(args: &Args, api: Option<Api>, namespace: Option<&str>) -> Result<Tls, Error> {
     let tls = Tls::new()?;
     if let Some(path) = &args.client_ca {
         files::follow_client_ca(&tls, path).await?;
@@ -44,8 +45,8 @@ pub async fn start(args: &Args, client: Option<kube::Client>, namespace: Option<
         files::follow_certificate(&tls, cert, key).await?;
         tls.mark_trusted();
     } else if let Some(settings) = args.managed(namespace)? {
-        let client = client.ok_or(Error::Usage("--tls-secret needs a cluster, so it cannot be used with --state"))?;
-        tokio::spawn(managed::Manager::new(client, settings, tls.clone()).run());
+        let api = api.ok_or(Error::Usage("--tls-secret needs a cluster, so it cannot be used with --state"))?;
+        tokio::spawn(managed::Manager::new(api, settings, tls.clone()).run());
     } else {
         tls.serve(local::identity(args.cert_dir.as_deref(), Timestamp::now())?);
         tls.mark_trusted();

@@ -1,101 +1,84 @@
 //! Follows the pause's ConfigMap, and audits each start and end.
 
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::time::{sleep, timeout};
+use tokio::sync::watch;
+use tokio::time::timeout;
 
 use super::Guard;
 use crate::audit::Line;
-use crate::cluster::{Api, Collection, Page};
+use crate::cluster::{Api, Change, Start};
 use crate::model::{Action, Decision, Finding, Request, RuleId, Ruling, User, Verdict};
 use crate::pause::{self, CONFIG_MAP, Stored};
 use crate::text::prose;
 
-/// How long a start waits to learn of a pause, and how long a read may take.
-const PATIENCE: Duration = Duration::from_secs(5);
-const RETRY: Duration = Duration::from_secs(2);
-/// The shortest time between two reads, should every watch end at once.
-const BREATH: Duration = Duration::from_millis(200);
+/// A pause ends by the wall clock, which can jump while a timer runs.
+const CLOCK_CHECK: Duration = Duration::from_secs(15);
 
 /// Returns after the first look, so that a replica which starts during a pause refuses nothing.
 pub async fn follow_pause(guard: Arc<Guard>, api: Api, namespace: &str) {
-    let collection = pause::config_maps(namespace);
-    let mut follower = Follower { guard, api, collection, stored: None, in_force: None, complaint: None };
-    let mut version = follower.look().await;
+    let (sender, mut stored) = watch::channel(None);
+    tokio::spawn(follow_config_map(api, namespace.to_owned(), sender));
+    let mut state = State { guard, in_force: None };
+    drop(stored.changed().await);
+    state.settle(&mut stored).await;
     tokio::spawn(async move {
         loop {
-            let now = Timestamp::now();
-            let left = follower.guard.pause.lasts_until(now).map(|end| end.duration_since(now).unsigned_abs());
-            drop(timeout(left.unwrap_or(Duration::MAX), follower.wait_for_change(version)).await);
-            follower.settle().await;
-            version = follower.look().await;
+            let left = state.in_force.as_ref().map(|(_, end)| end.duration_since(Timestamp::now()));
+            let left = left.map_or(CLOCK_CHECK, |left| Duration::try_from(left).unwrap_or_default().min(CLOCK_CHECK));
+            if let Ok(Err(_)) = timeout(left, stored.changed()).await {
+                return;
+            }
+            state.settle(&mut stored).await;
         }
     });
 }
 
-struct Follower {
-    guard: Arc<Guard>,
-    api: Api,
-    collection: Collection,
-    stored: Option<Stored>,
-    /// The pause whose start has been audited, with its end.
-    in_force: Option<(Stored, Timestamp)>,
-    complaint: Option<String>,
-}
-
-/// A field selector, which RBAC can limit to this one name.
-fn by_name() -> String {
-    format!("metadata.name={CONFIG_MAP}")
-}
-
-impl Follower {
-    async fn read(&self) -> Result<(Option<Stored>, String), String> {
-        let mut stored = None;
-        let list = async {
-            let page = Page::open(&self.api, &self.collection, &[("fieldSelector", &by_name())]).await?;
-            page.read(|json| stored = Some(Stored::parse(json))).await
-        };
-        let answer = timeout(PATIENCE, list).await.map_err(|_| "the API server did not answer in time")?;
-        let version = answer.map_err(|error| error.in_detail())?.resource_version;
-        Ok((stored.transpose()?, version))
-    }
-
-    /// Returns the resource version to watch from. After a failure, what was last seen stands.
-    async fn look(&mut self) -> Option<String> {
-        let (version, complaint) = match self.read().await {
-            Ok((stored, version)) => {
-                self.stored = stored;
-                let flaw = self.stored.as_ref().and_then(|stored| stored.until.err());
-                (Some(version), flaw.map(|flaw| format!("the ConfigMap {CONFIG_MAP} pauses nothing: {flaw}")))
+/// Sends after every look. After one that fails, what was last seen stands.
+async fn follow_config_map(api: Api, namespace: String, sender: watch::Sender<Option<Stored>>) -> Infallible {
+    let (mut listed, mut last_complaint) = (None, None);
+    let each = |change: Change| {
+        let seen = match change {
+            Change::ListBegan | Change::Listed(_) | Change::Expired => {
+                listed = if let Change::Listed(json) = change { Some(Stored::parse(json)) } else { None };
+                return ControlFlow::Continue(());
             }
-            Err(cause) => {
-                (None, Some(format!("cannot read the ConfigMap {CONFIG_MAP}, so pause may not work: {cause}")))
-            }
+            Change::ListEnded(_) => listed.take().transpose(),
+            Change::Applied(json) => Stored::parse(json).map(Some),
+            Change::Deleted(_) => Ok(None),
+            Change::Failed { error, .. } => Err(error.in_detail()),
         };
-        if let Some(new) = complaint.as_ref().filter(|_| complaint != self.complaint) {
+        let complaint = match &seen {
+            Ok(stored) => {
+                let flaw = stored.as_ref().and_then(|stored| stored.until.err());
+                flaw.map(|flaw| format!("the ConfigMap {CONFIG_MAP} pauses nothing: {flaw}"))
+            }
+            Err(cause) => Some(format!("cannot read the ConfigMap {CONFIG_MAP}, so pause may not work: {cause}")),
+        };
+        if let Some(new) = complaint.as_ref().filter(|_| complaint != last_complaint) {
             tracing::warn!("{new}");
         }
-        self.complaint = complaint;
-        self.settle().await;
-        version
-    }
+        last_complaint = complaint;
+        sender.send_modify(|stored| *stored = seen.unwrap_or_else(|_| stored.take()));
+        ControlFlow::Continue(())
+    };
+    api.follow(&pause::config_maps(&namespace).named(CONFIG_MAP), Start::List, each).await
+}
 
-    /// Or until the watch ends, which it does within seconds.
-    async fn wait_for_change(&self, version: Option<String>) {
-        let Some(version) = version else { return sleep(RETRY).await };
-        sleep(BREATH).await;
-        let parameters = [("fieldSelector", &*by_name()), ("resourceVersion", &version)];
-        if self.api.watch(&self.collection, &parameters, |_| ControlFlow::Break(())).await.is_err() {
-            sleep(RETRY).await;
-        }
-    }
+struct State {
+    guard: Arc<Guard>,
+    /// The pause whose start has been audited, with its end.
+    in_force: Option<(Stored, Timestamp)>,
+}
 
-    async fn settle(&mut self) {
-        let now = Timestamp::now();
-        let due = self.stored.as_ref().and_then(|stored| Some((stored.clone(), stored.lasts_until(now)?)));
+impl State {
+    async fn settle(&mut self, stored: &mut watch::Receiver<Option<Stored>>) {
+        let (stored, now) = (stored.borrow_and_update().clone(), Timestamp::now());
+        let due = stored.as_ref().and_then(|stored| Some((stored.clone(), stored.lasts_until(now)?)));
         self.guard.pause.set(due.as_ref().map(|(_, end)| *end));
         let before = std::mem::replace(&mut self.in_force, due.clone());
         let mode = self.guard.policy.borrow().mode.as_str();
@@ -110,7 +93,7 @@ impl Follower {
                 self.audit("EXPIRE", &old, &old.by, summary).await;
             }
             (Some((old, _)), None) => {
-                let by = self.stored.as_ref().filter(|new| new.until == Ok(None)).map_or("", |new| &new.by);
+                let by = stored.as_ref().filter(|new| new.until == Ok(None)).map_or("", |new| &new.by);
                 self.audit(
                     "RESUME",
                     &old,

@@ -3,7 +3,7 @@
 mod retry;
 mod selection;
 
-use std::fmt::Write;
+use std::fmt::Write as _;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use super::flags::{Connection, Format, Namespaces, end_after, reason};
 use super::output::{age, key_json, print, print_json, remark, table, with_commands};
 use super::target::Found;
 use super::{Failure, duration};
-use crate::cluster::{Api, Collection, Reply, View};
+use crate::cluster::{Api, Collection, Reply, View, Write};
 use crate::commands::target;
 use crate::model::{End, Object, Override, names};
 use crate::text::count;
@@ -107,7 +107,8 @@ impl Edit {
             // With the uid, a namesake that was made in the meantime is left alone.
             let patch = json!({ "metadata": { "uid": meta.uid, "annotations": change(&found.object) } });
             let collection = Collection::new(found.resource.clone(), key.namespace(), View::Metadata);
-            let reply = api.edit(&collection, key.name(), "merge-patch+json", &patch).await;
+            let reply =
+                api.write(&collection, Write::MergePatch(key.name()), &patch).await.map_err(|error| error.in_detail());
             let json = reply.and_then(Reply::success).map_err(|why| format!("cannot annotate {key}: {why}"))?;
             found.object.meta = Object::parse(key.group(), key.kind(), &json)?.meta;
             Ok::<_, String>(found)

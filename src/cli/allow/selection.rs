@@ -55,7 +55,7 @@ impl Selection {
     }
 
     pub async fn find(&self, api: &Api, types: &Types, opened: Option<&Opened>) -> Result<Selected, String> {
-        let namespace = self.namespaces.namespace.as_deref().unwrap_or_else(|| api.client().default_namespace());
+        let namespace = self.namespaces.namespace.as_deref().unwrap_or_else(|| api.default_namespace());
         if let Some(((tool, name), opened)) = self.owner.as_ref().zip(opened) {
             return of_owner(api, &OwnerId::new(*tool, namespace, name), opened).await;
         }
