@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Claim, Decision, OwnerClaim, Request, RuleId, Tool, Verdict};
+use crate::model::{Action, Claim, Decision, Object, OwnerClaim, Request, RuleId, Tool, Verdict};
 
 pub(super) const SCHEMA_VERSION: u32 = 1;
 /// A cascade can involve thousands of owners.
@@ -16,7 +16,7 @@ pub struct Line {
     pub time: Timestamp,
     pub verdict: Verdict,
     pub rule: RuleId,
-    pub operation: String,
+    pub operation: &'static str,
     pub dry_run: bool,
     pub user: Requester,
     pub object: Subject,
@@ -73,6 +73,18 @@ impl Subject {
     }
 }
 
+impl From<&Object> for Subject {
+    fn from(Object { key, meta, .. }: &Object) -> Self {
+        Self {
+            group: key.group().into(),
+            kind: key.kind().into(),
+            namespace: key.namespace().into(),
+            name: key.name().into(),
+            uid: meta.uid.clone(),
+        }
+    }
+}
+
 impl From<&OwnerClaim> for OwnerLine {
     fn from(OwnerClaim { owner, claim }: &OwnerClaim) -> Self {
         Self { tool: owner.tool, namespace: owner.namespace.to_string(), name: owner.name.to_string(), claim: *claim }
@@ -81,22 +93,15 @@ impl From<&OwnerClaim> for OwnerLine {
 
 impl Line {
     pub fn all(request_uid: &str, request: &Request, decision: &Decision, time: Timestamp) -> Vec<Self> {
-        let key = &request.object.key;
         let lines = decision.rulings.iter().map(|ruling| Self {
             schema_version: SCHEMA_VERSION,
             time,
             verdict: ruling.verdict,
             rule: ruling.finding.rule,
-            operation: request.operation_name().into(),
+            operation: request.operation_name(),
             dry_run: request.dry_run,
             user: Requester { name: request.user.name.clone(), groups: request.user.groups.clone() },
-            object: Subject {
-                group: key.group().into(),
-                kind: key.kind().into(),
-                namespace: key.namespace().into(),
-                name: key.name().into(),
-                uid: request.object.meta.uid.clone(),
-            },
+            object: (&request.object).into(),
             owners: ruling.finding.owners.iter().take(MAX_OWNERS).map(Into::into).collect(),
             message: ruling.finding.message(),
             enforced: ruling.enforced,

@@ -15,7 +15,7 @@ const QUEUE: usize = 4_096;
 /// How long an answer waits for its lines. Once that has run out, none waits until stdout moves again.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-struct Batch {
+struct PendingLines {
     text: String,
     lines: u64,
     written: oneshot::Sender<()>,
@@ -29,23 +29,23 @@ struct Status {
 
 #[derive(Clone)]
 pub struct Log {
-    queue: mpsc::Sender<Batch>,
+    queue: mpsc::Sender<PendingLines>,
     status: Arc<Status>,
 }
 
 impl Log {
     pub fn start(mut out: impl Write + Send + 'static) -> Self {
-        let ((queue, mut batches), status) = (mpsc::channel::<Batch>(QUEUE), Arc::<Status>::default());
+        let ((queue, mut waiting), status) = (mpsc::channel::<PendingLines>(QUEUE), Arc::<Status>::default());
         let shared = status.clone();
         std::thread::spawn(move || {
-            while let Some(batch) = batches.blocking_recv() {
-                if out.write_all(batch.text.as_bytes()).and_then(|()| out.flush()).is_err() {
-                    shared.lost.fetch_add(batch.lines, Ordering::Relaxed);
+            while let Some(pending) = waiting.blocking_recv() {
+                if out.write_all(pending.text.as_bytes()).and_then(|()| out.flush()).is_err() {
+                    shared.lost.fetch_add(pending.lines, Ordering::Relaxed);
                 }
-                if batches.is_empty() {
+                if waiting.is_empty() {
                     shared.is_stalled.store(false, Ordering::Relaxed);
                 }
-                let _ = batch.written.send(());
+                let _ = pending.written.send(());
             }
         });
         Self { queue, status }
@@ -58,7 +58,7 @@ impl Log {
             .map(|json| json_for_terminals(json) + "\n")
             .collect();
         let (written, done) = oneshot::channel();
-        if let Err(refused) = self.queue.try_send(Batch { text, lines: lines.len() as u64, written }) {
+        if let Err(refused) = self.queue.try_send(PendingLines { text, lines: lines.len() as u64, written }) {
             self.status.lost.fetch_add(refused.into_inner().lines, Ordering::Relaxed);
         } else if !self.status.is_stalled.load(Ordering::Relaxed) && tokio::time::timeout(PATIENCE, done).await.is_err()
         {

@@ -1,7 +1,8 @@
-//! The record of what was found and done: lines on stdout, and with `--record`, Events and records in the cluster.
+//! The audit trail of what was found and done: lines on stdout, and with `--record`, Events and `AuditRecord`s.
 
 mod annotations;
-mod events;
+mod event;
+mod k8s_events;
 mod line;
 mod log;
 mod outbox;
@@ -10,12 +11,36 @@ mod record;
 mod recorder;
 mod store;
 
+use jiff::Timestamp;
+
 pub use self::annotations::annotations;
+pub use self::event::{AuditEvent, PauseChange};
 pub use self::line::Line;
 pub use self::log::Log;
-pub use self::record::{Entry, Record, collection};
+pub use self::record::{AuditRecord, StoredLine, collection};
 pub use self::recorder::Recorder;
 pub use self::store::Retention;
+use crate::cluster::Index;
+
+/// Where events go.
+pub struct Trail {
+    pub log: Log,
+    pub recorder: Option<Recorder>,
+}
+
+impl Trail {
+    /// It waits for stdout, briefly, and never for the cluster. The index tells which objects stand for the owners.
+    pub async fn write(&self, event: &AuditEvent<'_>, time: Timestamp, index: &Index) {
+        let lines = event.lines(time);
+        if lines.is_empty() {
+            return;
+        }
+        if let Some(recorder) = &self.recorder {
+            recorder.note(event, &lines, index);
+        }
+        self.log.write(&lines).await;
+    }
+}
 
 /// `text` in at most `limit` bytes. An override's reason can be as long as an annotation, 256 KiB.
 fn shortened(mut text: String, limit: usize) -> String {

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::Record;
+use super::AuditRecord;
 use super::paced::{PACE, PacedApi};
 use crate::cluster::{Api, ApiError};
 use crate::metrics::Writes;
@@ -21,14 +21,14 @@ const ROUND: Duration = Duration::from_secs(1);
 /// With pauses that double up to the longest, about five minutes.
 const MAX_TRIES: u32 = 16;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// Seconds between the tries of a write that gets a 403 or a 404. An API server that is starting answers so until it has
-/// loaded its roles and CRDs, and nothing in the answer tells that from a right or a CRD that is really missing.
+/// Seconds between the tries of a write that gets a 403 or a 404. An API server that is starting answers so until it
+/// has loaded its roles and CRDs, and nothing in the answer tells that from a right or a CRD that is really missing.
 const REFUSAL_PAUSES: [u64; 5] = [1, 2, 4, 8, 15];
 
 /// Repeats of one finding, and where they go.
-pub struct Parcel<A> {
+pub struct Batch<A> {
     pub key: String,
-    pub record: Record,
+    pub record: AuditRecord,
     pub address: A,
 }
 
@@ -36,12 +36,12 @@ pub trait Sink: Send {
     type Address: Send + Sync;
     const NAME: &'static str;
 
-    /// After a failure it is called again with the same `id`, and must not count the parcel twice: a call that timed
+    /// After a failure it is called again with the same `id`, and must not count the batch twice: a call that timed
     /// out may have been carried out.
     fn write(
         &mut self,
         api: &mut PacedApi,
-        parcel: &Parcel<Self::Address>,
+        batch: &Batch<Self::Address>,
         id: &str,
     ) -> impl Future<Output = Result<(), ApiError>> + Send;
 
@@ -57,35 +57,35 @@ pub struct Outbox<A> {
 
 struct Queue<A> {
     order: VecDeque<String>,
-    parcels: HashMap<String, Parcel<A>>,
+    batches: HashMap<String, Batch<A>>,
 }
 
 impl<A: Send + Sync> Outbox<A> {
     pub fn new(metrics: Writes) -> Self {
-        let queue = Queue { order: VecDeque::new(), parcels: HashMap::new() };
+        let queue = Queue { order: VecDeque::new(), batches: HashMap::new() };
         Self { queue: Mutex::new(queue), arrivals: Notify::new(), metrics }
     }
 
-    /// Hands the parcel back if it is no repeat and `room` others wait.
-    pub fn offer(&self, parcel: Parcel<A>, room: usize) -> Option<Parcel<A>> {
+    /// Hands the batch back if it is no repeat and `room` others wait.
+    pub fn offer(&self, batch: Batch<A>, room: usize) -> Option<Batch<A>> {
         let mut queue = self.queue.lock();
-        let count = figure(parcel.record.count);
-        if let Some(waiting) = queue.parcels.get_mut(&parcel.key) {
-            waiting.record.fold(parcel.record);
-            waiting.address = parcel.address;
+        let count = figure(batch.record.count);
+        if let Some(waiting) = queue.batches.get_mut(&batch.key) {
+            waiting.record.fold(batch.record);
+            waiting.address = batch.address;
         } else if queue.order.len() < room {
-            queue.order.push_back(parcel.key.clone());
-            queue.parcels.insert(parcel.key.clone(), parcel);
+            queue.order.push_back(batch.key.clone());
+            queue.batches.insert(batch.key.clone(), batch);
         } else {
-            return Some(parcel);
+            return Some(batch);
         }
         self.metrics.pending.inc_by(count);
         self.arrivals.notify_one();
         None
     }
 
-    pub fn put(&self, parcel: Parcel<A>) {
-        if let Some(refused) = self.offer(parcel, CAPACITY) {
+    pub fn put(&self, batch: Batch<A>) {
+        if let Some(refused) = self.offer(batch, CAPACITY) {
             self.metrics.dropped.inc_by(refused.record.count);
         }
     }
@@ -99,10 +99,10 @@ impl<A: Send + Sync> Outbox<A> {
         self.queue.lock().order.len()
     }
 
-    fn take(&self) -> Option<Parcel<A>> {
+    fn take(&self) -> Option<Batch<A>> {
         let mut queue = self.queue.lock();
         let key = queue.order.pop_front()?;
-        queue.parcels.remove(&key)
+        queue.batches.remove(&key)
     }
 
     /// Runs until `closing`, and then until nothing waits.
@@ -128,7 +128,7 @@ impl<A: Send + Sync> Outbox<A> {
                     refused.push(delivery);
                     continue;
                 }
-                let count = delivery.parcel.record.count;
+                let count = delivery.batch.record.count;
                 if error.is_none() { &self.metrics.written } else { &self.metrics.dropped }.inc_by(count);
                 self.metrics.pending.dec_by(figure(count));
                 if let Some(error) = error.as_ref().filter(|_| error != last_error) {
@@ -140,17 +140,17 @@ impl<A: Send + Sync> Outbox<A> {
     }
 }
 
-/// A parcel that has left the queue. It takes no more repeats, since an earlier try may have stored it.
+/// A batch that has left the queue. It takes no more repeats, since an earlier try may have stored it.
 struct Delivery<A> {
-    parcel: Parcel<A>,
+    batch: Batch<A>,
     id: String,
     refusals: usize,
     due: Instant,
 }
 
 impl<A> Delivery<A> {
-    fn new(parcel: Parcel<A>) -> Self {
-        Self { parcel, id: format!("{:016x}", random()), refusals: 0, due: Instant::now() }
+    fn new(batch: Batch<A>) -> Self {
+        Self { batch, id: format!("{:016x}", random()), refusals: 0, due: Instant::now() }
     }
 
     /// Returns whether it has a try left.
@@ -165,7 +165,7 @@ async fn write<S: Sink>(sink: &mut S, api: &mut PacedApi, delivery: &Delivery<S:
     let mut tries = 0;
     loop {
         tries += 1;
-        let pause = match sink.write(api, &delivery.parcel, &delivery.id).await {
+        let pause = match sink.write(api, &delivery.batch, &delivery.id).await {
             outcome if tries == MAX_TRIES => return outcome,
             // Another replica was faster. Chance breaks the tie, as both keep the same pace.
             Err(ApiError::Status(409)) => Duration::from_millis(random() % (20 * u64::from(tries))),
@@ -194,10 +194,10 @@ mod tests {
 
     #[test]
     fn a_full_outbox_still_takes_repeats_and_counts_what_it_drops() {
-        let metrics = Metrics::default().records;
+        let metrics = Metrics::default().audit_records;
         let outbox = Outbox::new(metrics.clone());
         for key in (0..CAPACITY + 7).chain([0]) {
-            outbox.put(Parcel { key: key.to_string(), record: stored().finding.into(), address: () });
+            outbox.put(Batch { key: key.to_string(), record: stored().finding.into(), address: () });
         }
         assert_eq!((outbox.waiting(), metrics.pending.get(), metrics.dropped.get()), (400, 401, 7));
         assert_eq!(outbox.take().unwrap().record.count, 2);

@@ -11,7 +11,7 @@ use super::{Line, shortened};
 use crate::cluster::{Collection, View};
 use crate::model::Resource;
 
-/// Stands for the names of all the objects in a record that a storm has folded together.
+/// Stands for the names of all the objects in an `AuditRecord` that a storm has folded together.
 pub(super) const MANY: &str = "*";
 const MAX_GROUPS: usize = 50;
 
@@ -22,7 +22,7 @@ pub fn collection() -> Collection {
 /// An audit line as any release wrote it. Rules and verdicts are text, since a later release may have more.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub struct StoredLine {
     pub time: Timestamp,
     pub verdict: String,
     pub rule: String,
@@ -41,7 +41,7 @@ pub struct Entry {
     rest: Map<String, Value>,
 }
 
-impl Entry {
+impl StoredLine {
     pub fn parse(json: &str) -> Result<Self, String> {
         let damaged = |error: serde_json::Error| {
             let text = error.to_string();
@@ -93,7 +93,7 @@ impl Entry {
     }
 
     /// Makes it a repeat of the same finding on any other object of its kind and namespace.
-    pub(super) fn blur(&mut self) {
+    pub(super) fn wildcard_name(&mut self) {
         (self.object.name, self.object.uid) = (MANY.into(), String::new());
     }
 }
@@ -113,21 +113,21 @@ pub(super) fn digest(words: &[&str]) -> String {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Record {
+pub struct AuditRecord {
     pub count: u64,
     pub first_time: Timestamp,
     pub last_time: Timestamp,
     /// The latest of them.
-    pub finding: Entry,
+    pub finding: StoredLine,
 }
 
-impl From<Entry> for Record {
-    fn from(finding: Entry) -> Self {
+impl From<StoredLine> for AuditRecord {
+    fn from(finding: StoredLine) -> Self {
         Self { count: 1, first_time: finding.time, last_time: finding.time, finding }
     }
 }
 
-impl Record {
+impl AuditRecord {
     pub fn name(&self) -> String {
         format!("{}-{}", self.finding.rule, self.finding.fingerprint())
     }
@@ -148,7 +148,7 @@ pub(super) mod tests {
 
     const STORED: &str = include_str!("../../tests/formats/record-v1.json");
 
-    pub fn stored() -> Record {
+    pub fn stored() -> AuditRecord {
         serde_json::from_str(STORED).unwrap()
     }
 
@@ -162,8 +162,9 @@ pub(super) mod tests {
 
     #[test]
     fn repeats_that_arrive_out_of_order_keep_the_first_and_last_times() {
-        let at =
-            |time: &str| Record::from(Entry { time: time.parse().unwrap(), message: time.into(), ..stored().finding });
+        let at = |time: &str| {
+            AuditRecord::from(StoredLine { time: time.parse().unwrap(), message: time.into(), ..stored().finding })
+        };
         let mut record = at("2026-01-02T00:00:00Z");
         record.fold(at("2026-01-03T00:00:00Z"));
         record.fold(at("2026-01-01T00:00:00Z"));

@@ -1,4 +1,4 @@
-//! Recording findings in the cluster, behind the answer's back.
+//! Keeping findings in the cluster as Events and `AuditRecord`s, without holding up the answer.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,17 +6,17 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::events::{Events, Regarding};
-use super::outbox::{CAPACITY, Outbox, Parcel};
+use super::k8s_events::{Events, Regarding};
+use super::outbox::{Batch, CAPACITY, Outbox};
 use super::record::digest;
 use super::store::Store;
-use super::{Entry, Line, Record, Retention};
+use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine};
 use crate::cluster::{Api, Index};
 use crate::metrics::Metrics;
-use crate::model::{OwnerId, Request};
+use crate::model::OwnerId;
 
-/// Once this many records wait, a finding on yet another object joins one record for its kind and namespace. A storm
-/// is then still counted in full.
+/// Once this many `AuditRecord`s wait, a finding on yet another object joins one for its kind and namespace.
+/// A storm is then still counted in full.
 const DETAILED: usize = CAPACITY / 4;
 /// How many of a finding's owners get an Event.
 const MAX_OWNERS: usize = 3;
@@ -34,7 +34,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn start(api: &Api, retention: Retention, metrics: &Metrics) -> Self {
         let recorder = Self {
-            records: Arc::new(Outbox::new(metrics.records.clone())),
+            records: Arc::new(Outbox::new(metrics.audit_records.clone())),
             events: Arc::new(Outbox::new(metrics.events.clone())),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
@@ -46,14 +46,15 @@ impl Recorder {
         recorder
     }
 
-    /// Queues a request's findings. It never waits, and a dry run leaves nothing.
-    pub fn note(&self, lines: &[Line], request: &Request, index: &Index) {
+    /// Queues an event's lines. It never waits, and a dry run leaves nothing.
+    pub(super) fn note(&self, event: &AuditEvent, lines: &[Line], index: &Index) {
+        let (object, version) = event.object();
         for line in lines {
             let owners = line.owners.iter().take(MAX_OWNERS).filter_map(|owner| {
                 Regarding::owner(&*index.last_seen_owner(&OwnerId::new(owner.tool, &owner.namespace, &owner.name))?)
             });
-            let others = owners.filter(|owner| owner.key != request.object.key);
-            self.queue(line, [Regarding::object(&request.object, &request.version)].into_iter().chain(others));
+            let others = owners.filter(|owner| owner.key != object.key);
+            self.queue(line, [Regarding::object(object, version)].into_iter().chain(others));
         }
     }
 
@@ -62,16 +63,15 @@ impl Recorder {
             return;
         }
         // A line holds only strings and numbers.
-        let Ok(record) = Entry::abridged(line).map(Record::from) else { return };
+        let Ok(record) = StoredLine::abridged(line).map(AuditRecord::from) else { return };
         let name = record.name();
         for address in regarding {
             let [object, uid] = address.identity();
-            self.events.put(Parcel { key: digest(&[&name, object, uid]), record: record.clone(), address });
+            self.events.put(Batch { key: digest(&[&name, object, uid]), record: record.clone(), address });
         }
-        if let Some(Parcel { mut record, .. }) = self.records.offer(Parcel { key: name, record, address: () }, DETAILED)
-        {
-            record.finding.blur();
-            self.records.put(Parcel { key: record.name(), record, address: () });
+        if let Some(Batch { mut record, .. }) = self.records.offer(Batch { key: name, record, address: () }, DETAILED) {
+            record.finding.wildcard_name();
+            self.records.put(Batch { key: record.name(), record, address: () });
         }
     }
 

@@ -1,4 +1,4 @@
-//! Keeping `AuditRecord`s in the cluster. Replicas need no leader: a finding's record has the same name on each, and
+//! Keeping `AuditRecord`s in the cluster. Replicas need no leader: a finding's has the same name on each, and
 //! every change to it is a compare-and-swap.
 
 use std::cmp::Reverse;
@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::line::Requester;
-use super::outbox::{Parcel, Sink};
+use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
 use super::record::MANY;
-use super::{Record, collection};
+use super::{AuditRecord, collection};
 use crate::cluster::{ApiError, Write, parse};
 
 /// The ids of the latest writes, by which a retry knows that its first try went through.
@@ -28,7 +28,7 @@ const MAX_DELETES: usize = 500;
 
 #[derive(Clone, Copy)]
 pub struct Retention {
-    /// Since a record's last repeat.
+    /// Since an `AuditRecord`'s last repeat.
     pub max_age: Duration,
     pub max_count: usize,
 }
@@ -36,7 +36,7 @@ pub struct Retention {
 pub struct Store {
     retention: Retention,
     next_sweep: Instant,
-    /// How many records this replica has made since its last sweep.
+    /// How many `AuditRecord`s this replica has made since its last sweep.
     made: usize,
     sweep_error: Option<ApiError>,
 }
@@ -49,9 +49,9 @@ impl Store {
     /// Returns whether more is left to delete.
     async fn sweep(&self, api: &mut PacedApi) -> Result<bool, ApiError> {
         let (collection, mut all) = (collection(), Vec::new());
-        api.list(&collection, |json| all.extend(parse::<Stamp>(json).ok())).await?;
+        api.list(&collection, |json| all.extend(parse::<Stored>(json).ok())).await?;
         let expired = self.retention.expired(all, Timestamp::now());
-        for Stamp { metadata, .. } in expired.iter().take(MAX_DELETES) {
+        for Stored { metadata, .. } in expired.iter().take(MAX_DELETES) {
             let unless_repeated = json!({ "preconditions": { "resourceVersion": metadata.resource_version } });
             match api.write(&collection, Write::Delete(&metadata.name), &unless_repeated).await {
                 Ok(()) | Err(ApiError::NotFound | ApiError::Status(409)) => {}
@@ -64,7 +64,7 @@ impl Store {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Stamp {
+struct Stored {
     metadata: Version,
     last_time: Timestamp,
     finding: Origin,
@@ -86,19 +86,19 @@ struct Origin {
 impl Retention {
     /// Those that are too old, and as many more as there are too many. Those come from the requesters that have the
     /// most, so that one pipeline's storm does not push out everyone else's history.
-    fn expired(self, mut all: Vec<Stamp>, now: Timestamp) -> Vec<Stamp> {
+    fn expired(self, mut all: Vec<Stored>, now: Timestamp) -> Vec<Stored> {
         let horizon = now.checked_sub(self.max_age).unwrap_or(Timestamp::MIN);
-        all.sort_by_key(|stamp| Reverse(stamp.last_time));
-        let mut expired = all.split_off(all.partition_point(|stamp| stamp.last_time >= horizon));
+        all.sort_by_key(|stored| Reverse(stored.last_time));
+        let mut expired = all.split_off(all.partition_point(|stored| stored.last_time >= horizon));
         let mut counts = HashMap::<String, usize>::new();
-        let rank = |stamp: Stamp| {
-            let count = counts.entry(stamp.finding.user.name.clone()).or_default();
+        let rank = |stored: Stored| {
+            let count = counts.entry(stored.finding.user.name.clone()).or_default();
             *count += 1;
-            (*count, stamp)
+            (*count, stored)
         };
         let mut ranked: Vec<_> = all.into_iter().map(rank).collect();
         ranked.sort_by_key(|(rank, _)| *rank);
-        expired.extend(ranked.into_iter().skip(self.max_count).rev().map(|(_, stamp)| stamp));
+        expired.extend(ranked.into_iter().skip(self.max_count).rev().map(|(_, stored)| stored));
         expired
     }
 }
@@ -107,15 +107,15 @@ impl Sink for Store {
     type Address = ();
     const NAME: &'static str = "an AuditRecord (its CRD is in the chart's crds folder)";
 
-    async fn write(&mut self, api: &mut PacedApi, parcel: &Parcel<()>, id: &str) -> Result<(), ApiError> {
+    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<()>, id: &str) -> Result<(), ApiError> {
         let collection = collection();
-        let Some(stored) = api.get(&collection, &parcel.key).await? else {
-            api.write_now(&collection, Write::Create, &first(parcel, id)).await?;
+        let Some(stored) = api.get(&collection, &batch.key).await? else {
+            api.write_now(&collection, Write::Create, &first(batch, id)).await?;
             self.made += 1;
             return Ok(());
         };
-        let Some(object) = folded(parse(&stored)?, &parcel.record, id) else { return Ok(()) };
-        match api.write_now(&collection, Write::Replace(&parcel.key), &object).await {
+        let Some(object) = folded(parse(&stored)?, &batch.record, id) else { return Ok(()) };
+        match api.write_now(&collection, Write::Replace(&batch.key), &object).await {
             // It has just expired, and is made again on the next try.
             Err(ApiError::NotFound) => Err(ApiError::Status(409)),
             outcome => outcome,
@@ -143,7 +143,7 @@ impl Sink for Store {
 }
 
 /// It has no owner and none of Helm's marks, so nothing takes it along.
-fn first(Parcel { key, record, .. }: &Parcel<()>, id: &str) -> Value {
+fn first(Batch { key, record, .. }: &Batch<()>, id: &str) -> Value {
     let finding = &record.finding;
     let mut labels = json!({ "gcguard.dev/rule": finding.rule, "gcguard.dev/verdict": finding.verdict });
     if ![MANY, ""].contains(&finding.object.home()) {
@@ -154,7 +154,7 @@ fn first(Parcel { key, record, .. }: &Parcel<()>, id: &str) -> Value {
 }
 
 /// The stored object with the repeats in it. `None` if they are in it already.
-fn folded(mut stored: Value, repeats: &Record, id: &str) -> Option<Value> {
+fn folded(mut stored: Value, repeats: &AuditRecord, id: &str) -> Option<Value> {
     let annotations = stored.get_mut("metadata")?.as_object_mut()?.entry("annotations").or_insert_with(|| json!({}));
     let earlier = annotations[WRITES].as_str().unwrap_or_default().split_terminator(',');
     if earlier.clone().any(|write| write == id) {
@@ -163,14 +163,14 @@ fn folded(mut stored: Value, repeats: &Record, id: &str) -> Option<Value> {
     let writes = [id].into_iter().chain(earlier).take(WRITES_KEPT).collect::<Vec<_>>().join(",");
     annotations.as_object_mut()?.insert(WRITES.into(), writes.into());
     let mut record = repeats.clone();
-    // A record that someone has edited beyond reading starts afresh.
-    if let Ok(known) = Record::deserialize(&stored) {
+    // An `AuditRecord` that someone has edited beyond reading starts afresh.
+    if let Ok(known) = AuditRecord::deserialize(&stored) {
         record.fold(known);
     }
     Some(with_record(stored, &record))
 }
 
-fn with_record(mut object: Value, record: &Record) -> Value {
+fn with_record(mut object: Value, record: &AuditRecord) -> Value {
     if let (Some(fields), Value::Object(new)) = (object.as_object_mut(), json!(record)) {
         fields.extend(new);
     }
@@ -184,7 +184,7 @@ mod tests {
 
     #[test]
     fn a_write_that_is_tried_twice_counts_once_and_keeps_a_later_release_s_fields() {
-        let mut object = first(&Parcel { key: "a".into(), record: stored(), address: () }, "one");
+        let mut object = first(&Batch { key: "a".into(), record: stored(), address: () }, "one");
         object["novelty"] = true.into();
         assert_eq!(folded(object.clone(), &stored(), "one"), None);
         let object = folded(object, &stored(), "two").unwrap();
@@ -192,16 +192,16 @@ mod tests {
         assert_eq!(folded(object, &stored(), "one"), None);
     }
 
-    /// The times of those that have expired at second 100, of records with a requester and a time.
+    /// The times of those that have expired at second 100, of `AuditRecord`s with a requester and a time.
     fn expired(records: &[(&str, i64)], max_age: u64, max_count: usize) -> Vec<i64> {
-        let stamp = |(user, second): &(&str, i64)| Stamp {
+        let stored = |(user, second): &(&str, i64)| Stored {
             metadata: Version { name: String::new(), resource_version: String::new() },
             last_time: Timestamp::from_second(*second).unwrap(),
             finding: Origin { user: Requester { name: (*user).into(), groups: Vec::new() } },
         };
         let retention = Retention { max_age: Duration::from_secs(max_age), max_count };
-        let all = retention.expired(records.iter().map(stamp).collect(), Timestamp::from_second(100).unwrap());
-        all.iter().map(|stamp| stamp.last_time.as_second()).collect()
+        let all = retention.expired(records.iter().map(stored).collect(), Timestamp::from_second(100).unwrap());
+        all.iter().map(|stored| stored.last_time.as_second()).collect()
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Writing for a person or a pipe: colour only on a terminal, and no panic when the reader has gone.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -13,11 +13,8 @@ use crate::text::{json_for_terminals, plain};
 
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
-static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| {
-    std::io::stdout().is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
-});
+static HAS_COLOUR: LazyLock<bool> =
+    LazyLock::new(|| anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never);
 
 /// Writes `text` as it is. A reader that has gone, as `head` does, is no error: the exit code stays the answer's.
 pub fn print(text: &str) -> Result<(), Failure> {

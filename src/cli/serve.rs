@@ -86,8 +86,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         intake: Intake::default(),
         engine: Engine::new(source),
         policy,
-        log,
-        recorder,
+        trail: audit::Trail { log, recorder },
         metrics,
         deadline: args.deadline,
         pause: Switch::default(),
@@ -109,11 +108,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     shutdown.begin(args.drain_delay).await;
     // Whatever is still open after a whole deadline is a client that has stalled.
     drop(tokio::time::timeout(args.deadline + Duration::from_secs(1), server).await);
-    if let Some(recorder) = &guard.recorder {
+    if let Some(recorder) = &guard.trail.recorder {
         recorder.finish().await;
     }
-    if guard.log.lost() > 0 {
-        tracing::warn!("{} audit lines never reached stdout", guard.log.lost());
+    if guard.trail.log.lost() > 0 {
+        tracing::warn!("{} audit lines never reached stdout", guard.trail.log.lost());
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -24,9 +24,9 @@ pub use self::discovery::{Served, served_types};
 pub use self::files::{Files, Snapshot, Unread, list_objects};
 pub use self::follow::{Change, Start};
 pub use self::index::{Health, Index};
+pub use self::list::ListMeta;
 #[cfg(any(test, fuzzing))]
 pub use self::list::read_in_pieces;
-pub use self::list::ListMeta;
 use self::live::Live;
 pub use self::reply::{Reply, Write};
 pub use self::shelf::Shelf;

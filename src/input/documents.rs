@@ -53,23 +53,11 @@ pub struct Documents {
 }
 
 impl Documents {
-    pub fn parse(mut text: String) -> Result<Self, Fault> {
-        let json_error =
-            |text: &str| serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().find_map(Result::err);
-        let json = if !["{", "[", "//", "/*"].iter().any(|start| text.trim_start().starts_with(start)) {
-            yaml::to_json(&text).map_err(|fault| fault.with_hint(&text))?
-        } else if json_error(&text).is_none() {
-            text
+    pub fn parse(text: String) -> Result<Self, Fault> {
+        let json = if is_json(&text) {
+            checked(without_comments(text))?
         } else {
-            text = without_slash_comments(&text);
-            match json_error(&text) {
-                None => text,
-                // YAML also starts this way, and covers JSON with # comments and trailing commas.
-                Some(error) => yaml::to_json(&text).map_err(|_| {
-                    let cause = if error.is_eof() { "the file is cut short" } else { "this is not valid JSON" };
-                    Fault::within(1, &format!("{cause}: {error}")).with_hint(&text)
-                })?,
-            }
+            yaml::to_json(&text).map_err(|fault| fault.with_hint(&text))?
         };
         Ok(Self { json, counted: Cell::new((0, 1)) })
     }
@@ -91,28 +79,32 @@ impl Documents {
     }
 }
 
-/// The same lines without an editor's `//` and `/* */` comments, which YAML would take for a part of the next key.
-fn without_slash_comments(mut text: &str) -> String {
-    let (mut kept, mut in_string) = (String::with_capacity(text.len()), false);
-    while let Some(next) = text.chars().next() {
-        // In flow YAML a URL needs no quotes.
-        let may_start = !in_string && !kept.ends_with(|c: char| c == ':' || c.is_alphabetic());
-        let comment = match text.as_bytes() {
-            [b'/', b'/', ..] if may_start => Some(text.find('\n').unwrap_or(text.len())),
-            [b'/', b'*', ..] if may_start => Some(text.find("*/").map_or(text.len(), |end| end + 2)),
-            _ => None,
-        };
-        let is_escape = in_string && (text.starts_with("\\\"") || text.starts_with("\\\\"));
-        let (taken, rest) = text.split_at(comment.unwrap_or(next.len_utf8() + usize::from(is_escape)));
-        if comment.is_some() {
-            kept.extend(taken.matches('\n'));
-        } else {
-            kept.push_str(taken);
-            in_string = next != '\n' && in_string != (next == '"');
-        }
-        text = rest;
+/// YAML covers the rest of JSON, but not values that follow one another, nor an editor's comments.
+fn is_json(text: &str) -> bool {
+    let (start, inside) = (text.trim_start(), text.trim_start_matches(['{', '[', ' ', '\t', '\n']));
+    let begins_so = inside.starts_with('/') || (start.starts_with(['{', '[']) && inside.starts_with(['"', '}', ']']));
+    begins_so && !text.contains("\n---")
+}
+
+/// With blanks in place of comments and trailing commas.
+fn without_comments(text: String) -> String {
+    // The crate blanks the line ends inside a block comment too.
+    let ends: Vec<_> =
+        if text.contains("/*") { text.match_indices('\n').map(|(at, _)| at).collect() } else { Vec::new() };
+    let mut bytes = text.into_bytes();
+    // It fails at a stray slash, and leaves what follows for the parser, which knows the line.
+    drop(json_strip_comments::strip_slice(&mut bytes));
+    for at in ends {
+        bytes[at] = b'\n';
     }
-    kept
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+}
+
+fn checked(json: String) -> Result<String, Fault> {
+    let error = serde_json::Deserializer::from_str(&json).into_iter::<IgnoredAny>().find_map(Result::err);
+    let Some(error) = error else { return Ok(json) };
+    let cause = if error.is_eof() { "the file is cut short" } else { "this is not valid JSON" };
+    Err(Fault::within(1, &format!("{cause}: {error}")).with_hint(&json))
 }
 
 #[cfg(test)]
@@ -147,5 +139,8 @@ mod tests {
         let documents = Documents::parse(text.into()).unwrap();
         let read: serde_json::Value = serde_json::from_str(documents.iter().next().unwrap().unwrap()).unwrap();
         assert_eq!(read, serde_json::json!({"url": "a \" //b", "n": 1}));
+        assert_eq!(lines("/* a\nb */ {\"a\": 1} # c\n{\"b\": 2}"), Ok(vec![2, 3]));
+        let in_yaml = lines("{\"a\": 1}\n---\n{\"a\": 1, // why\n\"b\": 2}").unwrap_err();
+        assert_eq!(in_yaml, "line 3: this is read as YAML, where a comment starts with #");
     }
 }

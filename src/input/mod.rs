@@ -1,16 +1,19 @@
-//! Reading files as people save them: with or without a byte order mark, in UTF-8 or PowerShell's UTF-16, with any
-//! line ending.
+//! Reading files as people save them: in UTF-8 or PowerShell's UTF-16, with any line ending.
 
 mod documents;
 mod yaml;
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use self::documents::{Documents, Fault, paste_mistake};
 
 /// The most that [`read_text`] reads.
-pub const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 
 /// The cause alone: the caller names the file. It never quotes the file, which may hold a Secret.
 #[derive(Debug, thiserror::Error)]
@@ -39,25 +42,46 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// The file's text, with no byte order mark and every line ended by `\n`. The path `-` is standard input.
+/// The path `-` is standard input.
+fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
+    Ok(if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
+/// `encoding_rs` goes by the byte order mark alone. With none, YAML's own rule is the zero byte of the first character.
+fn encoding_of(start: &[u8]) -> Result<&'static Encoding, Error> {
+    match start {
+        [0x1f, 0x8b, ..] => Err(Error::Packed("compressed with gzip")),
+        [b'P', b'K', 3, 4, ..] => Err(Error::Packed("a zip archive")),
+        [1..=0x7f, 0, ..] => Ok(UTF_16LE),
+        [0, 1..=0x7f, ..] => Ok(UTF_16BE),
+        _ => Ok(Encoding::for_bom(start).map_or(UTF_8, |(encoding, _)| encoding)),
+    }
+}
+
+/// A log of any size, as it arrives. UTF-16 comes out as UTF-8, and anything else as it is. Also says whether a read
+/// after the end can give more, which a decoder that has finished cannot.
+pub fn stream(path: &Path) -> Result<(Box<dyn BufRead>, bool), Error> {
+    let mut bytes = BufReader::new(open(path)?);
+    let encoding = encoding_of(bytes.fill_buf()?)?;
+    if encoding == UTF_8 {
+        return Ok((Box::new(bytes), path != Path::new("-") && path.is_file()));
+    }
+    Ok((Box::new(BufReader::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(bytes))), false))
+}
+
+/// The file's text, with no byte order mark and every line ended by `\n`.
 pub fn read_text(path: &Path) -> Result<String, Error> {
     read_text_within(path, MAX_BYTES)
 }
 
 /// As [`read_text`], for a file of up to `limit` bytes.
 pub fn read_text_within(path: &Path, limit: usize) -> Result<String, Error> {
-    let mut bytes = Vec::new();
-    // A pipe has no size to ask for, so one byte past the limit is read.
-    let most = limit as u64 + 1;
-    if path == Path::new("-") {
-        std::io::stdin().take(most).read_to_end(&mut bytes)?;
-    } else {
-        let file = std::fs::File::open(path)?;
-        let size = usize::try_from(file.metadata()?.len()).ok().filter(|size| *size <= limit);
-        bytes.reserve_exact(size.ok_or(Error::TooLarge(limit))? + 1);
-        file.take(most).read_to_end(&mut bytes)?;
+    if path.metadata().is_ok_and(|file| file.is_file() && file.len() > limit as u64) {
+        return Err(Error::TooLarge(limit));
     }
-    if bytes.len() > limit {
+    // A pipe has no size to ask for, so one byte past the limit is read.
+    let mut bytes = Vec::new();
+    if open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
         return Err(Error::TooLarge(limit));
     }
     decode(bytes)
@@ -65,60 +89,19 @@ pub fn read_text_within(path: &Path, limit: usize) -> Result<String, Error> {
 
 /// As [`read_text`], for bytes that have been read already.
 pub fn decode(bytes: Vec<u8>) -> Result<String, Error> {
-    // YAML and JSON start with an ASCII character, so its zero bytes tell the encoding where no mark does.
-    let text = match *bytes {
-        [0x1f, 0x8b, ..] => return Err(Error::Packed("compressed with gzip")),
-        [b'P', b'K', 3, 4, ..] => return Err(Error::Packed("a zip archive")),
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => from_utf16(&bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => from_utf16(&bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes)
-            .map_err(|error| Error::NotText(line_after(&error.as_bytes()[..error.utf8_error().valid_up_to()])))?,
-    };
-    if let Some(place) = text.find('\0') {
-        return Err(Error::NotText(line_after(&text.as_bytes()[..place])));
+    let (text, _, is_malformed) = encoding_of(&bytes)?.decode(&bytes);
+    if let Some(place) = text.find('\0').or_else(|| is_malformed.then(|| text.find('\u{fffd}')).flatten()) {
+        return Err(Error::NotText(text[..place].split('\n').count()));
     }
-    Ok(tidy(text))
-}
-
-/// The number of the line that goes on after these bytes.
-fn line_after(before: &[u8]) -> usize {
-    before.split(|byte| *byte == b'\n').count()
-}
-
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
-    let (pairs, rest) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| Error::NotText(line_after(text.as_bytes())))?);
+    // A dump can be large, so one that is in order is not copied.
+    if text.as_bytes() == bytes && !text.contains(['\r', '\u{feff}']) {
+        return String::from_utf8(bytes).map_err(|_| Error::NotText(1));
     }
-    if rest.is_empty() { Ok(text) } else { Err(Error::NotText(line_after(text.as_bytes()))) }
-}
-
-/// In place, since a dump can be large. Files that were joined with `cat` have a mark at the start of each.
-fn tidy(text: String) -> String {
-    const MARK: &[u8] = "\u{feff}".as_bytes();
-    if !text.contains('\r') && !text.contains('\u{feff}') {
-        return text;
-    }
-    let (mut bytes, mut read, mut written) = (text.into_bytes(), 0, 0);
-    while read < bytes.len() {
-        let rest = &bytes[read..];
-        let (kept, length) = match rest {
-            _ if rest.starts_with(MARK) && (written == 0 || bytes[written - 1] == b'\n') => (None, MARK.len()),
-            // A file that was converted twice ends its lines with two carriage returns.
-            [b'\r', b'\n', ..] | [b'\r', b'\r', b'\n', ..] => (None, 1),
-            [b'\r', ..] => (Some(b'\n'), 1),
-            _ => (Some(rest[0]), 1),
-        };
-        read += length;
-        if let Some(byte) = kept {
-            bytes[written] = byte;
-            written += 1;
-        }
-    }
-    bytes.truncate(written);
-    // Only whole characters were taken out.
-    String::from_utf8(bytes).unwrap_or_default()
+    // A file that was converted twice has two carriage returns, and files that were joined each bring their mark.
+    let ends = ["\r\r\n", "\r\n", "\r", "\n\u{feff}"];
+    let text = text.trim_start_matches('\u{feff}').to_owned();
+    drop(bytes);
+    Ok(ends.into_iter().fold(text, |text, end| text.replace(end, "\n")))
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! YAML as JSON text, with every value on the line that it came from.
 //!
-//! It works from the parser's events and builds no tree, because a dump is one document of any size, and a tree takes
-//! twenty times the room of its text.
+//! The parser is serde-saphyr's, but its deserializer cannot do this. It needs a tree to find a line, and a dump is one
+//! document of any size, whose tree takes many times the room of its text. And where no type guides it, it turns a
+//! label's `1.10` into the number 1.1.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -159,6 +160,10 @@ impl<'a> Writer<'a> {
     }
 
     fn key(&mut self, key: Cow<'a, str>, is_plain: bool, line: usize) -> Result<(), String> {
+        // YAML would take such a comment for a part of the key that follows, and so hide the field.
+        if is_plain && (key.starts_with("//") || key.starts_with("/*")) && key.contains(' ') {
+            return Err("this is read as YAML, where a comment starts with #".into());
+        }
         let is_merge = is_plain && key == "<<";
         if !is_merge {
             self.separate();

@@ -1,8 +1,7 @@
-//! Prometheus metrics. They are recorded after the decision, and no label has more values than a fixed bound.
+//! Prometheus metrics. They are counted after the decision, and no label has more values than a fixed bound.
 
 mod blocked;
 mod reads;
-mod state;
 
 use std::time::{Duration, Instant};
 
@@ -15,7 +14,6 @@ use prometheus_client::registry::Registry;
 
 use self::blocked::Blocked;
 pub use self::reads::LiveReads;
-pub use self::state::State;
 use crate::model::{Decision, Request, RuleId, Verdict};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -24,7 +22,7 @@ const VERDICTS: [Verdict; 4] = [Verdict::Deny, Verdict::Warn, Verdict::Audit, Ve
 const SECONDS: [f64; 12] = [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 10.0];
 
 /// Label values are `'static`, so that no text from the cluster can become one.
-type Labels<const N: usize> = [(&'static str, &'static str); N];
+pub type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub struct Metrics {
     registry: Registry,
@@ -34,7 +32,7 @@ pub struct Metrics {
     blocked: Blocked,
     pub invalid_requests: Counter,
     pub policy: PolicyLoads,
-    pub records: Writes,
+    pub audit_records: Writes,
     pub events: Writes,
 }
 
@@ -69,16 +67,16 @@ impl Default for Metrics {
             reloads: register(&mut registry, "policy_reloads", "Changed policy files that were taken up"),
             failed: register(&mut registry, "policy_load_failed", "1 while the policy file is bad, and not in force"),
         };
-        let [records, events] = Writes::register(&mut registry, ["record", "event"]);
+        let [audit_records, events] = Writes::register(&mut registry, ["record", "event"]);
         let blocked = Blocked::default();
         let metrics =
-            Self { registry, requests, durations, findings, blocked, invalid_requests, policy, records, events };
+            Self { registry, requests, durations, findings, blocked, invalid_requests, policy, audit_records, events };
         metrics.start_at_zero();
         metrics
     }
 }
 
-fn register<M>(registry: &mut Registry, name: &str, help: &str) -> M
+pub fn register<M>(registry: &mut Registry, name: &str, help: &str) -> M
 where
     M: prometheus_client::registry::Metric + Clone + Default,
 {
@@ -131,9 +129,10 @@ impl Metrics {
         }
     }
 
-    pub fn render(&self, state: &State) -> Result<String, std::fmt::Error> {
+    /// `add_current` registers the metrics that are read off the server at this scrape.
+    pub fn render(&self, add_current: impl FnOnce(&mut Registry)) -> Result<String, std::fmt::Error> {
         let mut current = Registry::with_prefix(PREFIX);
-        state.register(&mut current);
+        add_current(&mut current);
         self.blocked.register(&mut current, Instant::now());
         let mut text = String::new();
         encode_registry(&mut text, &self.registry)?;

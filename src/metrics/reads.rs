@@ -49,7 +49,7 @@ impl LiveReads {
         outcome
     }
 
-    pub(super) fn register(&self, registry: &mut Registry) {
+    pub fn register(&self, registry: &mut Registry) {
         registry.register("live_reads", "Facts read afresh for a decision", self.0.clone());
     }
 }

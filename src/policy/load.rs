@@ -3,15 +3,18 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde_json::Value;
+use serde_saphyr::{NonFiniteFloatPolicy, Spanned};
 
-use super::node::{Node, Value};
+use super::node::Node;
 use super::problem::Problem;
-use super::{Policy, validate};
+use super::{Policy, typed, validate};
 use crate::input;
 
 /// All that a ConfigMap holds.
 const MAX_BYTES: usize = 1 << 20;
+/// Each level takes tens of kilobytes of stack in a debug build. A policy has seven.
+const MAX_DEPTH: usize = 24;
 /// Sections that are left with no value when all their entries are commented out. Anywhere else, taking no value for
 /// no condition would widen an entry unnoticed.
 const SECTIONS: [&str; 11] = [
@@ -63,50 +66,75 @@ pub(super) fn parse_file(path: &Path, text: &str) -> Result<Policy, Error> {
 
 /// The one policy in the text, which may stand among other Kubernetes objects, in a List or in a ConfigMap.
 pub fn parse(text: &str) -> Result<Policy, Vec<Problem>> {
-    let mut found = Vec::new();
-    for document in Node::documents(text).map_err(|problem| vec![problem])? {
-        gather(document, &mut found);
+    let documents = documents(text).map_err(|problem| vec![problem])?;
+    let (lines, unplaced, mut found) = (Node::documents(text), Node::default(), Vec::new());
+    for Spanned { value, referenced, .. } in documents {
+        gather(value, lines.get(&referenced.line()).unwrap_or(&unplaced), &mut found);
     }
-    if let [first, second, ..] = &found[..] {
+    if let [(_, first), (_, second), ..] = &found[..] {
         let cause = format!("a second policy starts here, after the one on line {}: merge the two", first.line);
         return Err(vec![Problem::at(second.line, cause)]);
     }
     let cause = "it holds no policy, which starts with \"apiVersion: gcguard.dev/v1\" and \"kind: Policy\"".into();
-    let mut root = found.pop().ok_or_else(|| vec![Problem { line: None, cause }])?;
-    if let Some(inner) = embedded(&root) {
-        let relocated = |problem: Problem| Problem::at(inner.line, format!("in policy.yaml, {problem}"));
-        return parse(inner.text().unwrap_or_default()).map_err(|all| all.into_iter().map(relocated).collect());
+    let (mut document, root) = found.pop().ok_or_else(|| vec![Problem { line: None, cause }])?;
+    if let Some(inner) = embedded(&document) {
+        let line = root.at(["data", "policy.yaml"]).line;
+        let relocated = |problem: Problem| Problem::at(line, format!("in policy.yaml, {problem}"));
+        return parse(inner).map_err(|all| all.into_iter().map(relocated).collect());
     }
-    if let Value::Map(entries) = &mut root.value {
-        let is_section = |key: &Node| key.text().is_some_and(|key| SECTIONS.contains(&key));
-        entries.retain(|(key, value)| !(is_section(key) && matches!(value.value, Value::Null)));
+    if let Some(entries) = document.as_object_mut() {
+        entries.retain(|key, value| !(value.is_null() && SECTIONS.contains(&key.as_str())));
     }
-    let policy = Policy::deserialize(&root).map_err(|problem| vec![problem])?;
-    let problems = validate::problems(&policy, &root);
+    let policy = typed::policy(&document, root).map_err(|problem| vec![problem])?;
+    let problems = validate::problems(&policy, root);
     if problems.is_empty() { Ok(policy) } else { Err(problems) }
 }
 
+/// JSON is YAML too.
+fn documents(text: &str) -> Result<Vec<Spanned<Value>>, Problem> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        // Its error would quote the value, which may be in a Secret beside the policy.
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 50_000 },
+    };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        let line = error.location().map(|location| location.line());
+        if let Some((line, cause)) = line.and_then(|line| input::paste_mistake(text, line.try_into().ok()?)) {
+            return Problem::at(line as u64, cause.to_owned());
+        }
+        let cause = match error {
+            serde_saphyr::Error::DuplicateMappingKey { key, .. } => {
+                format!("the key {:?} is there twice: merge the two", key.unwrap_or_default())
+            }
+            error => {
+                let text = error.to_string();
+                format!("not valid YAML: {}", text.split_once(" at line ").map_or(&*text, |(cause, _)| cause))
+            }
+        };
+        Problem { line, cause }
+    })
+}
+
 /// The policy in the chart's ConfigMap.
-fn embedded(document: &Node) -> Option<&Node> {
-    let inner = document.get("data")?.get("policy.yaml")?;
-    (document.get("kind")?.text()? == "ConfigMap" && inner.text()?.contains("gcguard.dev/")).then_some(inner)
+fn embedded(document: &Value) -> Option<&str> {
+    document["data"]["policy.yaml"]
+        .as_str()
+        .filter(|text| document["kind"] == "ConfigMap" && text.contains("gcguard.dev/"))
 }
 
 /// Only what is plainly another object is passed over, so that a stray `---` cannot cut half a policy off.
-fn gather(document: Node, found: &mut Vec<Node>) {
-    let field = |key| document.get(key).and_then(Node::text);
-    let is_list = field("kind") == Some("List");
-    let is_other = field("kind").is_some()
-        && field("apiVersion").is_some_and(|version| !version.contains("gcguard"))
+fn gather<'a>(mut document: Value, node: &'a Node, found: &mut Vec<(Value, &'a Node)>) {
+    let is_other = document["kind"].is_string()
+        && document["apiVersion"].as_str().is_some_and(|version| !version.contains("gcguard"))
         && embedded(&document).is_none();
-    match document.value {
-        Value::Map(entries) if is_list => {
-            let lists = entries.into_iter().filter(|(key, _)| key.text() == Some("items"));
-            lists.for_each(|(_, items)| gather(items, found));
-        }
-        Value::List(items) => items.into_iter().for_each(|item| gather(item, found)),
-        Value::Null => {}
-        _ if is_other => {}
-        _ => found.push(document),
+    if document["kind"] == "List" {
+        gather(document["items"].take(), node.at(["items"]), found);
+    } else if let Value::Array(items) = document {
+        items.into_iter().enumerate().for_each(|(n, item)| gather(item, node.at([n.to_string()]), found));
+    } else if !is_other && !document.is_null() {
+        found.push((document, node));
     }
 }

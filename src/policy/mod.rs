@@ -9,6 +9,7 @@ mod problem;
 mod reload;
 #[cfg(test)]
 mod tests;
+mod typed;
 mod validate;
 
 use std::collections::BTreeMap;

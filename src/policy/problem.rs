@@ -15,11 +15,6 @@ impl Problem {
     pub fn at(line: u64, cause: impl Into<String>) -> Self {
         Self { line: Some(line), cause: cause.into() }
     }
-
-    /// The innermost place that is known is the one to show.
-    pub fn or_at(self, line: u64) -> Self {
-        Self { line: self.line.or(Some(line)), ..self }
-    }
 }
 
 impl fmt::Display for Problem {
@@ -32,31 +27,6 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
-
-impl serde::de::Error for Problem {
-    fn custom<T: fmt::Display>(cause: T) -> Self {
-        Self { line: None, cause: cause.to_string() }
-    }
-
-    fn unknown_variant(word: &str, valid: &'static [&'static str]) -> Self {
-        Self::custom(format!("{word:?} is not valid here. {}", advice(word, valid)))
-    }
-
-    fn unknown_field(word: &str, valid: &'static [&'static str]) -> Self {
-        Self::custom(format!("{word:?} is not a key here. {}", advice(word, valid)))
-    }
-
-    fn missing_field(key: &'static str) -> Self {
-        Self::custom(match key {
-            "apiVersion" | "kind" => "a policy starts with \"apiVersion: gcguard.dev/v1\" and \"kind: Policy\"".into(),
-            _ => format!("the key {key:?} is missing"),
-        })
-    }
-
-    fn invalid_value(found: serde::de::Unexpected, _: &dyn serde::de::Expected) -> Self {
-        Self::custom(format!("{found} is out of range"))
-    }
-}
 
 /// The valid word that `word` was most likely meant to be, or else all of them.
 pub fn advice(word: &str, valid: &[&str]) -> String {

@@ -151,3 +151,32 @@ fn what_a_paste_brings_along_is_named() {
     let spaced = problem("apiVersion:\u{a0}gcguard.dev/v1\nkind: Policy\n");
     assert_eq!(spaced, "line 1: this line has a no-break space: put a plain one there");
 }
+
+#[test]
+fn a_shape_that_serde_would_take_and_nobody_means_is_refused() {
+    let cases = [
+        ("argocd: [gitops]", "line 3: expected keys with values, found a list"),
+        ("exemptions:\n- users: [a]\n- [[b]]", "line 5: expected keys with values, found a list"),
+        ("guardrails:\n- []", "line 4: expected keys with values, found a list"),
+        ("mode:\n  audit:", "line 3: expected one of enforce, warn, audit, found keys with values"),
+        ("readSecrets:", "line 3: there is no value: write one, or remove it"),
+    ];
+    for (body, problem) in cases {
+        assert_eq!(read(&format!("{HEAD}{body}\n")).unwrap_err(), problem);
+    }
+}
+
+#[test]
+fn a_mistake_has_its_line_in_a_later_document_in_a_list_and_behind_an_alias() {
+    let other = "# one\n---\n---\napiVersion: v1\nkind: Secret\ndata: {a: 1e999}\n---\n";
+    let item = "items:\n- {apiVersion: v1, kind: Secret}\n- kind: Policy\n  apiVersion: gcguard.dev/v1\n";
+    let cases = [
+        (format!("{other}{HEAD}# why\nmod: audit\n"), "line 11: "),
+        (format!("kind: List\n{item}  massPrune: {{percent: 0}}\n"), "line 6: "),
+        (format!("{HEAD}deployAccounts: &a [a/b]\nexemptions:\n- users: [a]\n  namespaces: *a\n"), "line 6: "),
+        (format!("{HEAD}guardrails:\n- selector:\n    matchLabels:\n      a.b/c: 1\n"), "line 6: expected text (put"),
+    ];
+    for (text, start) in cases {
+        assert!(read(&text).unwrap_err().starts_with(start), "{text}{:?}", read(&text));
+    }
+}

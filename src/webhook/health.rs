@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::StatusCode;
 use axum::routing::get;
 
+use super::scrape::scrape;
 use super::{Guard, Shutdown};
-use crate::metrics;
 use crate::tls::Tls;
 
 pub fn health_routes(guard: Arc<Guard>, tls: Tls, shutdown: Shutdown) -> Router {
@@ -32,18 +31,4 @@ pub fn health_routes(guard: Arc<Guard>, tls: Tls, shutdown: Shutdown) -> Router 
         .route("/healthz", get(|| std::future::ready("ok\n")))
         .route("/readyz", get(ready))
         .route("/metrics", get(scrape))
-}
-
-fn scrape(guard: &Guard, tls: &Tls) -> Response {
-    let state = metrics::State {
-        source: guard.engine.source(),
-        mode: guard.policy.borrow().mode,
-        is_paused: guard.pause.lasts_until(jiff::Timestamp::now()).is_some(),
-        certificate_expiry: tls.not_after(),
-        lost_lines: guard.log.lost(),
-    };
-    match guard.metrics.render(&state) {
-        Ok(text) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
 }

@@ -1,4 +1,4 @@
-//! The admission endpoint: request, facts, findings, policy, record, answer.
+//! The admission endpoint: request, facts, findings, policy, audit, answer.
 
 mod answer;
 mod health;
@@ -7,6 +7,7 @@ mod listener;
 mod pause;
 mod probe;
 pub mod review;
+mod scrape;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,7 +25,7 @@ pub use self::intake::Intake;
 pub use self::listener::{Shutdown, serve};
 pub use self::pause::follow_pause;
 pub use self::probe::Report;
-use crate::audit;
+use crate::audit::{self, AuditEvent};
 use crate::engine::{Engine, Terms};
 use crate::metrics::Metrics;
 use crate::model::Decision;
@@ -35,11 +36,16 @@ pub struct Guard {
     pub intake: Intake,
     pub engine: Engine,
     pub policy: watch::Receiver<Arc<Policy>>,
-    pub log: audit::Log,
-    pub recorder: Option<audit::Recorder>,
+    pub trail: audit::Trail,
     pub metrics: Metrics,
     pub deadline: Duration,
     pub pause: crate::pause::Switch,
+}
+
+impl Guard {
+    async fn audit(&self, event: &AuditEvent<'_>, time: Timestamp) {
+        self.trail.write(event, time, self.engine.source().index()).await;
+    }
 }
 
 pub fn admission_routes(guard: Arc<Guard>) -> Router {
@@ -63,13 +69,7 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
     let now = Timestamp::now();
     let policy = guard.pause.cap(guard.policy.borrow().clone(), now);
     let decision = guard.engine.decide(request, Terms { policy: &policy, now, deadline }).await;
-    if !decision.rulings.is_empty() {
-        let lines = audit::Line::all(&review.uid, request, &decision, now);
-        if let Some(recorder) = &guard.recorder {
-            recorder.note(&lines, request, guard.engine.source().index());
-        }
-        guard.log.write(&lines).await;
-    }
+    guard.audit(&AuditEvent::Review { uid: &review.uid, request, decision: &decision }, now).await;
     guard.metrics.answered(request, &decision, arrived.elapsed());
     answer::respond(&review, &decision, Report::answering(request, &guard, now).map(|report| report.warning()))
 }

@@ -10,9 +10,8 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::Guard;
-use crate::audit::Line;
+use crate::audit::{AuditEvent, PauseChange};
 use crate::cluster::{Api, Change, Start};
-use crate::model::{Action, Decision, Finding, Request, RuleId, Ruling, User, Verdict};
 use crate::pause::{self, CONFIG_MAP, Stored};
 use crate::text::prose;
 
@@ -86,39 +85,23 @@ impl State {
             (Some((old, old_end)), Some((new, end))) if old_end == end && old.reason == new.reason => {}
             (_, Some((new, end))) => {
                 let summary = format!("gcguard refuses nothing until {end}. The reason given: {}", prose(&new.reason));
-                self.audit("PAUSE", &new, &new.by, summary).await;
+                self.audit(PauseChange::Started, &new, &new.by, &summary).await;
             }
             (Some((old, end)), None) if end <= now => {
                 let summary = format!("The pause ran out at {end}, and gcguard is in {mode} mode again.");
-                self.audit("EXPIRE", &old, &old.by, summary).await;
+                self.audit(PauseChange::Expired, &old, &old.by, &summary).await;
             }
             (Some((old, _)), None) => {
                 let by = stored.as_ref().filter(|new| new.until == Ok(None)).map_or("", |new| &new.by);
-                self.audit(
-                    "RESUME",
-                    &old,
-                    by,
-                    format!("The pause was ended early, and gcguard is in {mode} mode again."),
-                )
-                .await;
+                let summary = format!("The pause was ended early, and gcguard is in {mode} mode again.");
+                self.audit(PauseChange::Resumed, &old, by, &summary).await;
             }
             (None, None) => {}
         }
     }
 
-    async fn audit(&self, operation: &str, pause: &Stored, by: &str, summary: String) {
+    async fn audit(&self, change: PauseChange, pause: &Stored, by: &str, summary: &str) {
         tracing::warn!("{summary}");
-        let user = User { name: if by.is_empty() { "unknown" } else { by }.into(), ..User::default() };
-        let request = Request { version: "v1".into(), ..Request::delete(pause.object.clone(), None, user) };
-        let finding = Finding::new(RuleId::Pause, summary, String::new());
-        let rulings = vec![Ruling { finding, verdict: Verdict::Audit, enforced: Action::Audit }];
-        let mut lines = Line::all("", &request, &Decision { rulings, override_reason: None }, Timestamp::now());
-        for line in &mut lines {
-            line.operation = operation.into();
-        }
-        if let Some(recorder) = &self.guard.recorder {
-            recorder.note(&lines, &request, self.guard.engine.source().index());
-        }
-        self.guard.log.write(&lines).await;
+        self.guard.audit(&AuditEvent::Pause { change, config_map: &pause.object, by, summary }, Timestamp::now()).await;
     }
 }

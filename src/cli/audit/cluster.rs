@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use jiff::Timestamp;
 
-use crate::audit::{Record, collection};
+use crate::audit::{AuditRecord, collection};
 use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
 use crate::cluster::{Api, ApiError, Change, Start};
@@ -15,7 +15,7 @@ use crate::cluster::{Api, ApiError, Change, Start};
 pub async fn read(
     api: &Api,
     follow: bool,
-    take: &mut impl FnMut(Record) -> Result<(), Failure>,
+    take: &mut impl FnMut(AuditRecord) -> Result<(), Failure>,
 ) -> Result<bool, Failure> {
     let mut reader = Reader::default();
     let each = |change: Change| match reader.news(change).and_then(|news| news.into_iter().try_for_each(&mut *take)) {
@@ -30,7 +30,7 @@ pub async fn read(
 #[derive(Default)]
 struct Reader {
     /// The list that is arriving.
-    listed: Vec<Record>,
+    listed: Vec<AuditRecord>,
     /// The count and the last time with which each was handed over, by its name.
     seen: HashMap<String, (u64, Timestamp)>,
     has_listed: bool,
@@ -39,7 +39,7 @@ struct Reader {
 
 impl Reader {
     /// What has not been handed over yet.
-    fn news(&mut self, change: Change) -> Result<Vec<Record>, Failure> {
+    fn news(&mut self, change: Change) -> Result<Vec<AuditRecord>, Failure> {
         let mut news = Vec::new();
         match change {
             Change::ListBegan => self.listed.clear(),
@@ -52,12 +52,12 @@ impl Reader {
                 news.sort_by_key(|record| record.last_time);
                 let earlier = std::mem::take(&mut self.seen);
                 self.seen.extend(
-                    news.iter().map(Record::name).filter_map(|name| Some((name.clone(), *earlier.get(&name)?))),
+                    news.iter().map(AuditRecord::name).filter_map(|name| Some((name.clone(), *earlier.get(&name)?))),
                 );
             }
             Change::Applied(json) => news.extend(self.parse(json)),
             Change::Deleted(json) => {
-                if let Ok(record) = serde_json::from_str::<Record>(json) {
+                if let Ok(record) = serde_json::from_str::<AuditRecord>(json) {
                     self.seen.remove(&record.name());
                 }
             }
@@ -74,7 +74,7 @@ impl Reader {
         Ok(news)
     }
 
-    fn parse(&mut self, json: &str) -> Option<Record> {
+    fn parse(&mut self, json: &str) -> Option<AuditRecord> {
         let complain = |error: &serde_json::Error| {
             let object: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
             remark(&format!("left out the AuditRecord {}: {error}", object["metadata"]["name"]));

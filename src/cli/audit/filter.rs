@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use jiff::Timestamp;
 
-use crate::audit::Record;
+use crate::audit::AuditRecord;
 use crate::cli::duration;
 use crate::cli::flags::Namespaces;
 use crate::model::RuleId;
@@ -42,7 +42,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn admits(&self, Record { last_time, finding, .. }: &Record, now: Timestamp) -> bool {
+    pub fn admits(&self, AuditRecord { last_time, finding, .. }: &AuditRecord, now: Timestamp) -> bool {
         let (object, user) = (&finding.object, &finding.user);
         let (full_kind, account) = (object.full_kind(), user.service_account());
         self.namespaces.namespace.as_ref().is_none_or(|namespace| namespace == object.home())

@@ -1,12 +1,11 @@
 //! Reading audit lines, as they come from `kubectl logs`: among the server's own log lines, and perhaps behind a
 //! prefix or a time.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::audit::Entry;
+use crate::audit::StoredLine;
 use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
 use crate::input;
@@ -16,10 +15,14 @@ const MAX_LINE: usize = 4 << 20;
 const POLL: Duration = Duration::from_millis(250);
 
 /// Returns whether every audit line could be read. Those that could not are named on stderr.
-pub fn read(path: &Path, follow: bool, take: &mut impl FnMut(Entry) -> Result<(), Failure>) -> Result<bool, Failure> {
+pub fn read(
+    path: &Path,
+    follow: bool,
+    take: &mut impl FnMut(StoredLine) -> Result<(), Failure>,
+) -> Result<bool, Failure> {
     let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
     let failed = |cause: input::Error| format!("{name}: {cause}");
-    let (mut reader, can_grow) = open(path).map_err(failed)?;
+    let (mut reader, can_grow) = input::stream(path).map_err(failed)?;
     let (mut line, mut number, mut found, mut damaged) = (Vec::new(), 0, 0, 0);
     while !is_closed() {
         let room = (MAX_LINE + 1 - line.len()) as u64;
@@ -58,26 +61,11 @@ pub fn read(path: &Path, follow: bool, take: &mut impl FnMut(Entry) -> Result<()
     Ok(damaged == 0)
 }
 
-/// A log can be larger than memory, so UTF-8 is streamed. Also says whether more may come after the end.
-fn open(path: &Path) -> Result<(Box<dyn BufRead>, bool), input::Error> {
-    let is_stdin = path == Path::new("-");
-    let mut reader: Box<dyn BufRead> =
-        if is_stdin { Box::new(std::io::stdin().lock()) } else { Box::new(BufReader::new(File::open(path)?)) };
-    if !matches!(reader.fill_buf()?, [0xff | 0xfe | 0x1f | 0, ..] | [_, 0, ..] | [b'P', b'K', 3, 4, ..]) {
-        return Ok((reader, !is_stdin && path.is_file()));
-    }
-    let mut bytes = Vec::new();
-    if reader.take(input::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > input::MAX_BYTES {
-        return Err(input::Error::TooLarge(input::MAX_BYTES));
-    }
-    Ok((Box::new(Cursor::new(input::decode(bytes)?)), false))
-}
-
 /// `None` for a line that is something else.
-fn parse(line: &str) -> Option<Result<Entry, String>> {
+fn parse(line: &str) -> Option<Result<StoredLine, String>> {
     let mark = line.find("\"schemaVersion\"")?;
     let Some(start) = line[..mark].find('{') else {
         return Some(Err("an audit line is one whole JSON object on one line, as from jq -c".into()));
     };
-    Some(Entry::parse(line[start..].trim_end()))
+    Some(StoredLine::parse(line[start..].trim_end()))
 }

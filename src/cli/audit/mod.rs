@@ -1,4 +1,4 @@
-//! `gcguard audit`: what was found, from the cluster's records or from audit lines.
+//! `gcguard audit`: what was found, from the cluster's `AuditRecord`s or from audit lines.
 
 mod cluster;
 mod filter;
@@ -18,7 +18,7 @@ use self::summary::Summary;
 use super::Failure;
 use super::flags::{Connection, Format};
 use super::output::{Style, age, print, print_json, remark, table};
-use crate::audit::{Entry, Record};
+use crate::audit::{AuditRecord, StoredLine};
 use crate::text::{count, json_for_terminals, plain};
 
 #[derive(clap::Args)]
@@ -45,8 +45,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         return Err("--follow takes one file at most".into());
     }
     let now = Timestamp::now();
-    let (mut records, mut dry_runs, mut is_whole) = (HashMap::<String, Record>::new(), 0, true);
-    let mut take = |record: Record| {
+    let (mut records, mut dry_runs, mut is_whole) = (HashMap::<String, AuditRecord>::new(), 0, true);
+    let mut take = |record: AuditRecord| {
         if !args.filter.admits(&record, now) {
             return Ok(());
         }
@@ -69,7 +69,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         is_whole &= lines::read(file, args.follow, &mut |entry| take(entry.into()))?;
     }
     if !args.follow {
-        let mut records: Vec<Record> = records.into_values().collect();
+        let mut records: Vec<AuditRecord> = records.into_values().collect();
         records.sort_by_cached_key(|record| (record.last_time, record.name()));
         show(&args, &records, now)?;
     }
@@ -79,7 +79,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::from(2) })
 }
 
-fn show(args: &Args, records: &[Record], now: Timestamp) -> Result<(), Failure> {
+fn show(args: &Args, records: &[AuditRecord], now: Timestamp) -> Result<(), Failure> {
     match (args.summary, args.format.is_json()) {
         (true, true) => print_json(&Summary::of(records)),
         (false, true) => print_json(&records),
@@ -89,7 +89,7 @@ fn show(args: &Args, records: &[Record], now: Timestamp) -> Result<(), Failure> 
         }
         (true, false) => print(&Summary::of(records).render()),
         (false, false) => {
-            let rows = records.iter().map(|Record { count, last_time, finding, .. }| {
+            let rows = records.iter().map(|AuditRecord { count, last_time, finding, .. }| {
                 let (object, last) = (&finding.object, age(now.duration_since(*last_time)));
                 let (name, requester) = (format!("{}/{}", object.kind, object.name), finding.user.name.clone());
                 [
@@ -107,15 +107,15 @@ fn show(args: &Args, records: &[Record], now: Timestamp) -> Result<(), Failure> 
     }
 }
 
-fn verdict(finding: &Entry) -> String {
+fn verdict(finding: &StoredLine) -> String {
     if finding.would_be_denied() { format!("{} (would deny)", finding.verdict) } else { finding.verdict.clone() }
 }
 
-fn json_line(record: &Record) -> Result<String, Failure> {
+fn json_line(record: &AuditRecord) -> Result<String, Failure> {
     Ok(json_for_terminals(serde_json::to_string(record)?) + "\n")
 }
 
-fn story(Record { count, last_time, finding, .. }: &Record, connection: &Connection) -> String {
+fn story(AuditRecord { count, last_time, finding, .. }: &AuditRecord, connection: &Connection) -> String {
     let style = if finding.verdict == "deny" { Style::Bad } else { Style::Caution };
     let repeats = if *count > 1 { format!(" (x{count})") } else { String::new() };
     let reason = match finding.override_reason.as_str() {

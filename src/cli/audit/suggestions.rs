@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::audit::Record;
+use crate::audit::AuditRecord;
 use crate::model::RuleId;
 use crate::policy::{is_valid_kind, is_valid_name};
 use crate::text::{first_few, json_for_terminals, plain};
@@ -50,9 +50,9 @@ struct Exemption {
 }
 
 impl Suggestions {
-    pub fn of(records: &[Record]) -> Self {
+    pub fn of(records: &[AuditRecord]) -> Self {
         let (mut exemptions, mut not_exempted) = (BTreeMap::<_, Exemption>::new(), BTreeSet::new());
-        for Record { count, finding, .. } in records {
+        for AuditRecord { count, finding, .. } in records {
             if finding.verdict != "deny" && !finding.would_be_denied() {
                 continue;
             }

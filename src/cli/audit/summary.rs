@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::suggestions::Suggestions;
-use crate::audit::{Entry, Record};
+use crate::audit::{AuditRecord, StoredLine};
 use crate::cli::output::{Style, table};
 
 /// How many rows of each table are printed. JSON has them all.
@@ -39,7 +39,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, record: &Record) {
+    fn add(&mut self, record: &AuditRecord) {
         let column = match record.finding.verdict.as_str() {
             _ if record.finding.would_be_denied() => &mut self.would_deny,
             "deny" => &mut self.denied,
@@ -56,8 +56,8 @@ impl Tally {
 }
 
 impl Summary {
-    pub fn of(records: &[Record]) -> Self {
-        let by = |key: fn(&Entry) -> &str| {
+    pub fn of(records: &[AuditRecord]) -> Self {
+        let by = |key: fn(&StoredLine) -> &str| {
             let mut tallies = BTreeMap::<String, Tally>::new();
             for record in records {
                 tallies.entry(key(&record.finding).into()).or_default().add(record);

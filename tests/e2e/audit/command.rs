@@ -72,6 +72,13 @@ fn lines_count_the_same_from_kubectl_logs_powershell_and_a_pipe() {
 }
 
 #[test]
+fn following_a_utf_16_file_prints_all_of_it_and_ends() {
+    let shell = shell();
+    shell.write("saved.log", LINES.trim_end().encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    assert_eq!(shell.run("gcguard audit -f saved.log").ok().lines().count(), 8);
+}
+
+#[test]
 fn a_damaged_line_is_named_and_the_rest_is_still_counted() {
     let shell = shell();
     shell.write("cut.log", format!("{LINES}{}\n{{\"schemaVersion\":2}}\n", &LINES[..60]));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::outbox::{Parcel, Sink};
+use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
 use super::shortened;
 use crate::cluster::{ApiError, Collection, View, Write};
@@ -49,7 +49,7 @@ impl Regarding {
     }
 }
 
-/// The name and the count of the Event for each parcel's key.
+/// The name and the count of the Event for each batch's key.
 #[derive(Default)]
 pub struct Events(HashMap<String, (String, u64)>);
 
@@ -57,14 +57,14 @@ impl Sink for Events {
     type Address = Regarding;
     const NAME: &'static str = "an Event";
 
-    async fn write(&mut self, api: &mut PacedApi, parcel: &Parcel<Regarding>, id: &str) -> Result<(), ApiError> {
-        let Parcel { key, record, address } = parcel;
+    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<Regarding>, id: &str) -> Result<(), ApiError> {
+        let Batch { key, record, address } = batch;
         // The API server takes Events on cluster-scoped objects only in this namespace.
         let namespace = Some(address.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
         let events = Collection::new(Resource::new("", "v1", "Event", "events"), namespace, View::Whole);
         if let Some((name, count)) = self.0.get_mut(key) {
             let total = count.saturating_add(record.count).min(i32::MAX.unsigned_abs().into());
-            let repeat = json!({ "count": total, "lastTimestamp": record.last_time, "message": message(parcel) });
+            let repeat = json!({ "count": total, "lastTimestamp": record.last_time, "message": message(batch) });
             match api.write(&events, Write::MergePatch(name), &repeat).await {
                 // It has expired.
                 Err(ApiError::NotFound) => {}
@@ -72,8 +72,8 @@ impl Sink for Events {
             }
         }
         let name = format!("gcguard.{id}");
-        match api.write(&events, Write::Create, &event(parcel, &name)).await {
-            // The name is this parcel's alone, so an earlier try made it.
+        match api.write(&events, Write::Create, &event(batch, &name)).await {
+            // The name is this batch's alone, so an earlier try made it.
             Ok(()) | Err(ApiError::Status(409)) => {}
             Err(error) => return Err(error),
         }
@@ -89,8 +89,8 @@ impl Sink for Events {
     }
 }
 
-fn message(parcel: &Parcel<Regarding>) -> String {
-    let finding = &parcel.record.finding;
+fn message(batch: &Batch<Regarding>) -> String {
+    let finding = &batch.record.finding;
     let reason = match finding.override_reason.as_str() {
         "" => String::new(),
         reason => format!(", overridden because \"{}\"", prose(&shortened(reason.into(), 200))),
@@ -104,8 +104,8 @@ fn message(parcel: &Parcel<Regarding>) -> String {
     text
 }
 
-fn event(parcel: &Parcel<Regarding>, name: &str) -> Value {
-    let record = &parcel.record;
+fn event(batch: &Batch<Regarding>, name: &str) -> Value {
+    let record = &batch.record;
     let (severity, reason) = match record.finding.verdict.as_str() {
         "deny" => ("Warning", "GuardDenied"),
         "warn" => ("Warning", "GuardWarned"),
@@ -116,10 +116,10 @@ fn event(parcel: &Parcel<Regarding>, name: &str) -> Value {
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": { "name": name },
-        "involvedObject": parcel.address.reference(),
+        "involvedObject": batch.address.reference(),
         "type": severity,
         "reason": reason,
-        "message": message(parcel),
+        "message": message(batch),
         "source": { "component": "gcguard" },
         "reportingComponent": "gcguard",
         "count": record.count,

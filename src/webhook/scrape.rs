@@ -1,0 +1,62 @@
+//! `/metrics`, with those that are read off the running server at each scrape, and so cost a request nothing.
+
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use jiff::Timestamp;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
+
+use super::Guard;
+use crate::cluster::{Health, Index};
+use crate::metrics::{self, Labels, register};
+use crate::model::Tool;
+use crate::policy::Mode;
+use crate::tls::Tls;
+
+const HEALTHS: [(Health, &str); 4] =
+    [(Health::Empty, "empty"), (Health::Fresh, "fresh"), (Health::Stale, "stale"), (Health::Absent, "absent")];
+
+pub fn scrape(guard: &Guard, tls: &Tls) -> Response {
+    match guard.metrics.render(|registry| register_current(guard, tls, registry)) {
+        Ok(text) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+fn register_current(guard: &Guard, tls: &Tls, registry: &mut Registry) {
+    // The mode is the policy's, whatever a pause makes of it.
+    let (policy_mode, is_paused) = (guard.policy.borrow().mode, guard.pause.lasts_until(Timestamp::now()).is_some());
+    // A gauge, since scrapers of the older text format refuse the type `info`.
+    let build: Family<Labels<1>, Gauge> = register(registry, "build_info", "The running version");
+    build.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
+    let modes: Family<Labels<1>, Gauge> = register(registry, "mode", "1 for the policy's mode");
+    for mode in [Mode::Enforce, Mode::Warn, Mode::Audit] {
+        modes.get_or_create(&[("mode", mode.as_str())]).set((mode == policy_mode).into());
+    }
+    registry.register("paused", "1 during a pause", ConstGauge::new(i64::from(is_paused)));
+    let expiry = ConstGauge::new(tls.not_after().as_second());
+    registry.register("certificate_expiry_timestamp_seconds", "When the served certificate expires", expiry);
+    registry.register("audit_lines_lost", "Lines that never reached stdout", ConstCounter::new(guard.trail.log.lost()));
+    guard.engine.source().reads().register(registry);
+    register_index(guard.engine.source().index(), registry);
+}
+
+fn register_index(index: &Index, registry: &mut Registry) {
+    let figure = |count: usize| i64::try_from(count).unwrap_or(i64::MAX);
+    let health: Family<Labels<3>, Gauge> = register(registry, "index_health", "1 for the state of each watch");
+    let items: Family<Labels<2>, Gauge> = register(registry, "index_records", "Records and namespaces in the index");
+    let unreadable: Family<Labels<2>, Gauge> = register(registry, "index_unreadable_records", "Undecodable records");
+    for report in index.report() {
+        let (tool, kind) =
+            (("tool", report.shelf.tool().map_or("kubernetes", Tool::id)), ("kind", report.shelf.kind().1));
+        for (state, name) in HEALTHS {
+            health.get_or_create(&[tool, kind, ("state", name)]).set((state == report.health).into());
+        }
+        items.get_or_create(&[tool, kind]).set(figure(report.items));
+        unreadable.get_or_create(&[tool, kind]).set(figure(report.unreadable));
+    }
+    let tracked = ConstGauge::new(figure(index.tracked_objects()));
+    registry.register("index_tracked_objects", "Objects that some record lists", tracked);
+}
