@@ -58,13 +58,13 @@ impl Sink for Events {
     const NAME: &'static str = "an Event";
 
     async fn write(&mut self, api: &mut PacedApi, batch: &Batch<Regarding>, id: &str) -> Result<(), ApiError> {
-        let Batch { key, record, address } = batch;
+        let Batch { key, audit_record, address } = batch;
         // The API server takes Events on cluster-scoped objects only in this namespace.
         let namespace = Some(address.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
         let events = Collection::new(Resource::new("", "v1", "Event", "events"), namespace, View::Whole);
         if let Some((name, count)) = self.0.get_mut(key) {
-            let total = count.saturating_add(record.count).min(i32::MAX.unsigned_abs().into());
-            let repeat = json!({ "count": total, "lastTimestamp": record.last_time, "message": message(batch) });
+            let total = count.saturating_add(audit_record.count).min(i32::MAX.unsigned_abs().into());
+            let repeat = json!({ "count": total, "lastTimestamp": audit_record.last_time, "message": message(batch) });
             match api.write(&events, Write::MergePatch(name), &repeat).await {
                 // It has expired.
                 Err(ApiError::NotFound) => {}
@@ -77,7 +77,7 @@ impl Sink for Events {
             Ok(()) | Err(ApiError::Status(409)) => {}
             Err(error) => return Err(error),
         }
-        self.0.insert(key.clone(), (name, record.count));
+        self.0.insert(key.clone(), (name, audit_record.count));
         Ok(())
     }
 
@@ -90,7 +90,7 @@ impl Sink for Events {
 }
 
 fn message(batch: &Batch<Regarding>) -> String {
-    let finding = &batch.record.finding;
+    let finding = &batch.audit_record.finding;
     let reason = match finding.override_reason.as_str() {
         "" => String::new(),
         reason => format!(", overridden because \"{}\"", prose(&shortened(reason.into(), 200))),
@@ -105,8 +105,8 @@ fn message(batch: &Batch<Regarding>) -> String {
 }
 
 fn event(batch: &Batch<Regarding>, name: &str) -> Value {
-    let record = &batch.record;
-    let (severity, reason) = match record.finding.verdict.as_str() {
+    let audit_record = &batch.audit_record;
+    let (severity, reason) = match audit_record.finding.verdict.as_str() {
         "deny" => ("Warning", "GuardDenied"),
         "warn" => ("Warning", "GuardWarned"),
         "override" => ("Normal", "GuardOverridden"),
@@ -122,8 +122,8 @@ fn event(batch: &Batch<Regarding>, name: &str) -> Value {
         "message": message(batch),
         "source": { "component": "gcguard" },
         "reportingComponent": "gcguard",
-        "count": record.count,
-        "firstTimestamp": record.first_time,
-        "lastTimestamp": record.last_time,
+        "count": audit_record.count,
+        "firstTimestamp": audit_record.first_time,
+        "lastTimestamp": audit_record.last_time,
     })
 }

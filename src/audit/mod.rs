@@ -1,23 +1,23 @@
 //! The audit trail of what was found and done: lines on stdout, and with `--record`, Events and `AuditRecord`s.
 
 mod annotations;
+mod audit_record;
 mod event;
 mod k8s_events;
 mod line;
 mod log;
 mod outbox;
 mod paced;
-mod record;
 mod recorder;
 mod store;
 
 use jiff::Timestamp;
 
 pub use self::annotations::annotations;
+pub use self::audit_record::{AuditRecord, StoredLine, collection};
 pub use self::event::{AuditEvent, PauseChange};
 pub use self::line::Line;
 pub use self::log::Log;
-pub use self::record::{AuditRecord, StoredLine, collection};
 pub use self::recorder::Recorder;
 pub use self::store::Retention;
 use crate::cluster::Index;

@@ -28,7 +28,7 @@ const REFUSAL_PAUSES: [u64; 5] = [1, 2, 4, 8, 15];
 /// Repeats of one finding, and where they go.
 pub struct Batch<A> {
     pub key: String,
-    pub record: AuditRecord,
+    pub audit_record: AuditRecord,
     pub address: A,
 }
 
@@ -69,9 +69,9 @@ impl<A: Send + Sync> Outbox<A> {
     /// Hands the batch back if it is no repeat and `room` others wait.
     pub fn offer(&self, batch: Batch<A>, room: usize) -> Option<Batch<A>> {
         let mut queue = self.queue.lock();
-        let count = figure(batch.record.count);
+        let count = figure(batch.audit_record.count);
         if let Some(waiting) = queue.batches.get_mut(&batch.key) {
-            waiting.record.fold(batch.record);
+            waiting.audit_record.fold(batch.audit_record);
             waiting.address = batch.address;
         } else if queue.order.len() < room {
             queue.order.push_back(batch.key.clone());
@@ -86,7 +86,7 @@ impl<A: Send + Sync> Outbox<A> {
 
     pub fn put(&self, batch: Batch<A>) {
         if let Some(refused) = self.offer(batch, CAPACITY) {
-            self.metrics.dropped.inc_by(refused.record.count);
+            self.metrics.dropped.inc_by(refused.audit_record.count);
         }
     }
 
@@ -128,7 +128,7 @@ impl<A: Send + Sync> Outbox<A> {
                     refused.push(delivery);
                     continue;
                 }
-                let count = delivery.batch.record.count;
+                let count = delivery.batch.audit_record.count;
                 if error.is_none() { &self.metrics.written } else { &self.metrics.dropped }.inc_by(count);
                 self.metrics.pending.dec_by(figure(count));
                 if let Some(error) = error.as_ref().filter(|_| error != last_error) {
@@ -189,7 +189,7 @@ fn figure(count: u64) -> i64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::audit::record::tests::stored;
+    use crate::audit::audit_record::tests::stored;
     use crate::metrics::Metrics;
 
     #[test]
@@ -197,9 +197,9 @@ mod tests {
         let metrics = Metrics::default().audit_records;
         let outbox = Outbox::new(metrics.clone());
         for key in (0..CAPACITY + 7).chain([0]) {
-            outbox.put(Batch { key: key.to_string(), record: stored().finding.into(), address: () });
+            outbox.put(Batch { key: key.to_string(), audit_record: stored().finding.into(), address: () });
         }
         assert_eq!((outbox.waiting(), metrics.pending.get(), metrics.dropped.get()), (400, 401, 7));
-        assert_eq!(outbox.take().unwrap().record.count, 2);
+        assert_eq!(outbox.take().unwrap().audit_record.count, 2);
     }
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::audit_record::digest;
 use super::k8s_events::{Events, Regarding};
 use super::outbox::{Batch, CAPACITY, Outbox};
-use super::record::digest;
 use super::store::Store;
 use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine};
 use crate::cluster::{Api, Index};
@@ -25,7 +25,7 @@ const LAST_WRITES: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Recorder {
-    records: Arc<Outbox<()>>,
+    audit_records: Arc<Outbox<()>>,
     events: Arc<Outbox<Regarding>>,
     closing: CancellationToken,
     tasks: TaskTracker,
@@ -34,13 +34,13 @@ pub struct Recorder {
 impl Recorder {
     pub fn start(api: &Api, retention: Retention, metrics: &Metrics) -> Self {
         let recorder = Self {
-            records: Arc::new(Outbox::new(metrics.audit_records.clone())),
+            audit_records: Arc::new(Outbox::new(metrics.audit_records.clone())),
             events: Arc::new(Outbox::new(metrics.events.clone())),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
         };
-        let (Self { records, closing, .. }, client) = (recorder.clone(), api.clone());
-        recorder.tasks.spawn(async move { records.deliver(Store::new(retention), client, closing).await });
+        let (Self { audit_records, closing, .. }, client) = (recorder.clone(), api.clone());
+        recorder.tasks.spawn(async move { audit_records.deliver(Store::new(retention), client, closing).await });
         let (Self { events, closing, .. }, client) = (recorder.clone(), api.clone());
         recorder.tasks.spawn(async move { events.deliver(Events::default(), client, closing).await });
         recorder
@@ -63,15 +63,17 @@ impl Recorder {
             return;
         }
         // A line holds only strings and numbers.
-        let Ok(record) = StoredLine::abridged(line).map(AuditRecord::from) else { return };
-        let name = record.name();
+        let Ok(audit_record) = StoredLine::abridged(line).map(AuditRecord::from) else { return };
+        let name = audit_record.name();
         for address in regarding {
             let [object, uid] = address.identity();
-            self.events.put(Batch { key: digest(&[&name, object, uid]), record: record.clone(), address });
+            self.events.put(Batch { key: digest(&[&name, object, uid]), audit_record: audit_record.clone(), address });
         }
-        if let Some(Batch { mut record, .. }) = self.records.offer(Batch { key: name, record, address: () }, DETAILED) {
-            record.finding.wildcard_name();
-            self.records.put(Batch { key: record.name(), record, address: () });
+        if let Some(Batch { mut audit_record, .. }) =
+            self.audit_records.offer(Batch { key: name, audit_record, address: () }, DETAILED)
+        {
+            audit_record.finding.wildcard_name();
+            self.audit_records.put(Batch { key: audit_record.name(), audit_record, address: () });
         }
     }
 
@@ -80,9 +82,9 @@ impl Recorder {
         self.closing.cancel();
         self.tasks.close();
         drop(tokio::time::timeout(LAST_WRITES, self.tasks.wait()).await);
-        let (records, events) = (self.records.missing(), self.events.missing());
-        if records + events > 0 {
-            tracing::warn!("findings that were never stored: {records} in AuditRecords, {events} in Events");
+        let (audit_records, events) = (self.audit_records.missing(), self.events.missing());
+        if audit_records + events > 0 {
+            tracing::warn!("findings that were never stored: {audit_records} in AuditRecords, {events} in Events");
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Keeping `AuditRecord`s in the cluster. Replicas need no leader: a finding's has the same name on each, and
-//! every change to it is a compare-and-swap.
+//! Keeping `AuditRecord`s in the cluster. Replicas need no leader: each gives a finding the same name, and
+//! every change is a compare-and-swap.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::audit_record::MANY;
 use super::line::Requester;
 use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
-use super::record::MANY;
 use super::{AuditRecord, collection};
 use crate::cluster::{ApiError, Write, parse};
 
@@ -114,7 +114,7 @@ impl Sink for Store {
             self.made += 1;
             return Ok(());
         };
-        let Some(object) = folded(parse(&stored)?, &batch.record, id) else { return Ok(()) };
+        let Some(object) = folded(parse(&stored)?, &batch.audit_record, id) else { return Ok(()) };
         match api.write_now(&collection, Write::Replace(&batch.key), &object).await {
             // It has just expired, and is made again on the next try.
             Err(ApiError::NotFound) => Err(ApiError::Status(409)),
@@ -143,14 +143,17 @@ impl Sink for Store {
 }
 
 /// It has no owner and none of Helm's marks, so nothing takes it along.
-fn first(Batch { key, record, .. }: &Batch<()>, id: &str) -> Value {
-    let finding = &record.finding;
+fn first(Batch { key, audit_record, .. }: &Batch<()>, id: &str) -> Value {
+    let finding = &audit_record.finding;
     let mut labels = json!({ "gcguard.dev/rule": finding.rule, "gcguard.dev/verdict": finding.verdict });
     if ![MANY, ""].contains(&finding.object.home()) {
         labels["gcguard.dev/namespace"] = finding.object.home().into();
     }
     let metadata = json!({ "name": key, "labels": labels, "annotations": { WRITES: id } });
-    with_record(json!({ "apiVersion": "gcguard.dev/v1", "kind": "AuditRecord", "metadata": metadata }), record)
+    with_audit_record(
+        json!({ "apiVersion": "gcguard.dev/v1", "kind": "AuditRecord", "metadata": metadata }),
+        audit_record,
+    )
 }
 
 /// The stored object with the repeats in it. `None` if they are in it already.
@@ -162,16 +165,16 @@ fn folded(mut stored: Value, repeats: &AuditRecord, id: &str) -> Option<Value> {
     }
     let writes = [id].into_iter().chain(earlier).take(WRITES_KEPT).collect::<Vec<_>>().join(",");
     annotations.as_object_mut()?.insert(WRITES.into(), writes.into());
-    let mut record = repeats.clone();
+    let mut audit_record = repeats.clone();
     // An `AuditRecord` that someone has edited beyond reading starts afresh.
     if let Ok(known) = AuditRecord::deserialize(&stored) {
-        record.fold(known);
+        audit_record.fold(known);
     }
-    Some(with_record(stored, &record))
+    Some(with_audit_record(stored, &audit_record))
 }
 
-fn with_record(mut object: Value, record: &AuditRecord) -> Value {
-    if let (Some(fields), Value::Object(new)) = (object.as_object_mut(), json!(record)) {
+fn with_audit_record(mut object: Value, audit_record: &AuditRecord) -> Value {
+    if let (Some(fields), Value::Object(new)) = (object.as_object_mut(), json!(audit_record)) {
         fields.extend(new);
     }
     object
@@ -180,11 +183,11 @@ fn with_record(mut object: Value, record: &AuditRecord) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::audit::record::tests::stored;
+    use crate::audit::audit_record::tests::stored;
 
     #[test]
     fn a_write_that_is_tried_twice_counts_once_and_keeps_a_later_release_s_fields() {
-        let mut object = first(&Batch { key: "a".into(), record: stored(), address: () }, "one");
+        let mut object = first(&Batch { key: "a".into(), audit_record: stored(), address: () }, "one");
         object["novelty"] = true.into();
         assert_eq!(folded(object.clone(), &stored(), "one"), None);
         let object = folded(object, &stored(), "two").unwrap();
@@ -193,29 +196,29 @@ mod tests {
     }
 
     /// The times of those that have expired at second 100, of `AuditRecord`s with a requester and a time.
-    fn expired(records: &[(&str, i64)], max_age: u64, max_count: usize) -> Vec<i64> {
+    fn expired(audit_records: &[(&str, i64)], max_age: u64, max_count: usize) -> Vec<i64> {
         let stored = |(user, second): &(&str, i64)| Stored {
             metadata: Version { name: String::new(), resource_version: String::new() },
             last_time: Timestamp::from_second(*second).unwrap(),
             finding: Origin { user: Requester { name: (*user).into(), groups: Vec::new() } },
         };
         let retention = Retention { max_age: Duration::from_secs(max_age), max_count };
-        let all = retention.expired(records.iter().map(stored).collect(), Timestamp::from_second(100).unwrap());
+        let all = retention.expired(audit_records.iter().map(stored).collect(), Timestamp::from_second(100).unwrap());
         all.iter().map(|stored| stored.last_time.as_second()).collect()
     }
 
     #[test]
-    fn the_records_that_were_repeated_longest_ago_expire_by_age_or_by_count() {
-        let records = [("a", 90), ("a", 10), ("a", 50)];
-        assert_eq!(expired(&records, 90, 3), [0; 0]);
-        assert_eq!(expired(&records, 89, 3), [10]);
-        assert_eq!(expired(&records, 90, 1), [10, 50]);
-        assert_eq!(expired(&records, u64::MAX, 2), [10]);
+    fn the_audit_records_that_were_repeated_longest_ago_expire_by_age_or_by_count() {
+        let audit_records = [("a", 90), ("a", 10), ("a", 50)];
+        assert_eq!(expired(&audit_records, 90, 3), [0; 0]);
+        assert_eq!(expired(&audit_records, 89, 3), [10]);
+        assert_eq!(expired(&audit_records, 90, 1), [10, 50]);
+        assert_eq!(expired(&audit_records, u64::MAX, 2), [10]);
     }
 
     #[test]
-    fn one_requester_s_storm_pushes_out_its_own_records_and_not_another_s() {
-        let records = [("quiet", 1), ("loud", 96), ("loud", 97), ("loud", 98), ("loud", 99)];
-        assert_eq!(expired(&records, 100, 3), [96, 97]);
+    fn one_requester_s_storm_pushes_out_its_own_audit_records_and_not_another_s() {
+        let audit_records = [("quiet", 1), ("loud", 96), ("loud", 97), ("loud", 98), ("loud", 99)];
+        assert_eq!(expired(&audit_records, 100, 3), [96, 97]);
     }
 }

@@ -87,34 +87,34 @@ impl Api {
         start: Start,
         each: impl FnMut(Change) -> ControlFlow<B>,
     ) -> B {
-        let mut follower = Follower { api: self, each, pause: FIRST_RETRY, last_error: None };
+        let mut watcher = Watcher { api: self, each, pause: FIRST_RETRY, last_error: None };
         loop {
             let began = Instant::now();
             let outcome = match locate().await {
-                Ok(Some(collection)) => follower.run(&collection, start).await,
+                Ok(Some(collection)) => watcher.run(&collection, start).await,
                 Ok(None) if began.elapsed() > HEALTHY => {
-                    follower.pause = FIRST_RETRY;
+                    watcher.pause = FIRST_RETRY;
                     Ok(Continue(()))
                 }
                 outcome => outcome.map(|_| Continue(())),
             };
-            if let Break(result) = outcome.unwrap_or_else(|error| follower.fail(error)) {
+            if let Break(result) = outcome.unwrap_or_else(|error| watcher.fail(error)) {
                 return result;
             }
-            sleep(follower.pause).await;
-            follower.pause = (follower.pause * 2).min(LAST_RETRY);
+            sleep(watcher.pause).await;
+            watcher.pause = (watcher.pause * 2).min(LAST_RETRY);
         }
     }
 }
 
-struct Follower<'a, E> {
+struct Watcher<'a, E> {
     api: &'a Api,
     each: E,
     pause: Duration,
     last_error: Option<Error>,
 }
 
-impl<B, E: FnMut(Change) -> ControlFlow<B>> Follower<'_, E> {
+impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
     fn fail(&mut self, error: Error) -> ControlFlow<B> {
         let is_repeat = self.last_error.as_ref() == Some(&error);
         (self.each)(Change::Failed { error: self.last_error.insert(error), is_repeat })

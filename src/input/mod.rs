@@ -94,7 +94,7 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Error> {
         return Err(Error::NotText(text[..place].split('\n').count()));
     }
     // A dump can be large, so one that is in order is not copied.
-    if text.as_bytes() == bytes && !text.contains(['\r', '\u{feff}']) {
+    if text.as_bytes() == bytes && !text.contains('\r') && !text.contains('\u{feff}') {
         return String::from_utf8(bytes).map_err(|_| Error::NotText(1));
     }
     // A file that was converted twice has two carriage returns, and files that were joined each bring their mark.

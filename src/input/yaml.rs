@@ -1,7 +1,7 @@
 //! YAML as JSON text, with every value on the line that it came from.
 //!
 //! The parser is serde-saphyr's, but its deserializer cannot do this. It needs a tree to find a line, and a dump is one
-//! document of any size, whose tree takes many times the room of its text. And where no type guides it, it turns a
+//! document of any size, whose tree takes over ten times the room of its text. And where no type guides it, it turns a
 //! label's `1.10` into the number 1.1.
 
 use std::borrow::Cow;

@@ -44,12 +44,12 @@ impl Reader {
         match change {
             Change::ListBegan => self.listed.clear(),
             Change::Listed(json) => {
-                let record = self.parse(json);
-                self.listed.extend(record);
+                let audit_record = self.parse(json);
+                self.listed.extend(audit_record);
             }
             Change::ListEnded(_) => {
                 (news, self.has_listed) = (std::mem::take(&mut self.listed), true);
-                news.sort_by_key(|record| record.last_time);
+                news.sort_by_key(|audit_record| audit_record.last_time);
                 let earlier = std::mem::take(&mut self.seen);
                 self.seen.extend(
                     news.iter().map(AuditRecord::name).filter_map(|name| Some((name.clone(), *earlier.get(&name)?))),
@@ -57,8 +57,8 @@ impl Reader {
             }
             Change::Applied(json) => news.extend(self.parse(json)),
             Change::Deleted(json) => {
-                if let Ok(record) = serde_json::from_str::<AuditRecord>(json) {
-                    self.seen.remove(&record.name());
+                if let Ok(audit_record) = serde_json::from_str::<AuditRecord>(json) {
+                    self.seen.remove(&audit_record.name());
                 }
             }
             Change::Failed { error, .. } if !self.has_listed => return Err(explain("list", error).into()),
@@ -67,9 +67,9 @@ impl Reader {
             }
             Change::Failed { .. } | Change::Expired => {}
         }
-        news.retain(|record| {
-            let state = (record.count, record.last_time);
-            self.seen.insert(record.name(), state) != Some(state)
+        news.retain(|audit_record| {
+            let state = (audit_record.count, audit_record.last_time);
+            self.seen.insert(audit_record.name(), state) != Some(state)
         });
         Ok(news)
     }
@@ -102,7 +102,11 @@ mod tests {
         let repeated = stored.replace(r#""count": 3"#, r#""count": 4"#);
         let mut reader = Reader::default();
         let mut counts = |changes: &[Change]| -> Vec<u64> {
-            changes.iter().flat_map(|change| reader.news(*change).unwrap()).map(|record| record.count).collect()
+            changes
+                .iter()
+                .flat_map(|change| reader.news(*change).unwrap())
+                .map(|audit_record| audit_record.count)
+                .collect()
         };
         let resource = collection().resource;
         let list = |json| [Change::ListBegan, Change::Listed(json), Change::ListEnded(&resource)];

@@ -42,7 +42,7 @@ pub fn read(
         for outcome in String::from_utf8_lossy(&line).split('\r').filter_map(parse) {
             found += 1;
             match outcome {
-                Ok(entry) => take(entry)?,
+                Ok(stored_line) => take(stored_line)?,
                 Err(cause) => {
                     damaged += 1;
                     if damaged <= NAMED {

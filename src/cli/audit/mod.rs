@@ -45,19 +45,23 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         return Err("--follow takes one file at most".into());
     }
     let now = Timestamp::now();
-    let (mut records, mut dry_runs, mut is_whole) = (HashMap::<String, AuditRecord>::new(), 0, true);
-    let mut take = |record: AuditRecord| {
-        if !args.filter.admits(&record, now) {
+    let (mut audit_records, mut dry_runs, mut is_whole) = (HashMap::<String, AuditRecord>::new(), 0, true);
+    let mut take = |audit_record: AuditRecord| {
+        if !args.filter.admits(&audit_record, now) {
             return Ok(());
         }
-        if record.finding.dry_run && !args.filter.dry_runs {
+        if audit_record.finding.dry_run && !args.filter.dry_runs {
             dry_runs += 1;
         } else if args.follow {
-            print(&if args.format.is_json() { json_line(&record)? } else { story(&record, &args.connection) })?;
+            print(&if args.format.is_json() {
+                json_line(&audit_record)?
+            } else {
+                story(&audit_record, &args.connection)
+            })?;
         } else {
-            match records.entry(record.finding.fingerprint()) {
-                Occupied(known) => known.into_mut().fold(record),
-                Vacant(place) => drop(place.insert(record)),
+            match audit_records.entry(audit_record.finding.fingerprint()) {
+                Occupied(known) => known.into_mut().fold(audit_record),
+                Vacant(place) => drop(place.insert(audit_record)),
             }
         }
         Ok(())
@@ -66,12 +70,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         is_whole = cluster::read(&args.connection.connect().await?, args.follow, &mut take).await?;
     }
     for file in &args.files {
-        is_whole &= lines::read(file, args.follow, &mut |entry| take(entry.into()))?;
+        is_whole &= lines::read(file, args.follow, &mut |stored_line| take(stored_line.into()))?;
     }
     if !args.follow {
-        let mut records: Vec<AuditRecord> = records.into_values().collect();
-        records.sort_by_cached_key(|record| (record.last_time, record.name()));
-        show(&args, &records, now)?;
+        let mut audit_records: Vec<AuditRecord> = audit_records.into_values().collect();
+        audit_records.sort_by_cached_key(|audit_record| (audit_record.last_time, audit_record.name()));
+        show(&args, &audit_records, now)?;
     }
     if dry_runs > 0 {
         remark(&format!("Left out {} on dry runs, which --dry-runs takes in.", count(dry_runs, "finding")));
@@ -79,17 +83,17 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::from(2) })
 }
 
-fn show(args: &Args, records: &[AuditRecord], now: Timestamp) -> Result<(), Failure> {
+fn show(args: &Args, audit_records: &[AuditRecord], now: Timestamp) -> Result<(), Failure> {
     match (args.summary, args.format.is_json()) {
-        (true, true) => print_json(&Summary::of(records)),
-        (false, true) => print_json(&records),
-        _ if records.is_empty() => {
+        (true, true) => print_json(&Summary::of(audit_records)),
+        (false, true) => print_json(&audit_records),
+        _ if audit_records.is_empty() => {
             remark("No findings.");
             Ok(())
         }
-        (true, false) => print(&Summary::of(records).render()),
+        (true, false) => print(&Summary::of(audit_records).render()),
         (false, false) => {
-            let rows = records.iter().map(|AuditRecord { count, last_time, finding, .. }| {
+            let rows = audit_records.iter().map(|AuditRecord { count, last_time, finding, .. }| {
                 let (object, last) = (&finding.object, age(now.duration_since(*last_time)));
                 let (name, requester) = (format!("{}/{}", object.kind, object.name), finding.user.name.clone());
                 [
@@ -111,8 +115,8 @@ fn verdict(finding: &StoredLine) -> String {
     if finding.would_be_denied() { format!("{} (would deny)", finding.verdict) } else { finding.verdict.clone() }
 }
 
-fn json_line(record: &AuditRecord) -> Result<String, Failure> {
-    Ok(json_for_terminals(serde_json::to_string(record)?) + "\n")
+fn json_line(audit_record: &AuditRecord) -> Result<String, Failure> {
+    Ok(json_for_terminals(serde_json::to_string(audit_record)?) + "\n")
 }
 
 fn story(AuditRecord { count, last_time, finding, .. }: &AuditRecord, connection: &Connection) -> String {

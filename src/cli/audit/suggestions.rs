@@ -50,9 +50,9 @@ struct Exemption {
 }
 
 impl Suggestions {
-    pub fn of(records: &[AuditRecord]) -> Self {
+    pub fn of(audit_records: &[AuditRecord]) -> Self {
         let (mut exemptions, mut not_exempted) = (BTreeMap::<_, Exemption>::new(), BTreeSet::new());
-        for AuditRecord { count, finding, .. } in records {
+        for AuditRecord { count, finding, .. } in audit_records {
             if finding.verdict != "deny" && !finding.would_be_denied() {
                 continue;
             }

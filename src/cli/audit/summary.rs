@@ -39,15 +39,15 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, record: &AuditRecord) {
-        let column = match record.finding.verdict.as_str() {
-            _ if record.finding.would_be_denied() => &mut self.would_deny,
+    fn add(&mut self, audit_record: &AuditRecord) {
+        let column = match audit_record.finding.verdict.as_str() {
+            _ if audit_record.finding.would_be_denied() => &mut self.would_deny,
             "deny" => &mut self.denied,
             "warn" => &mut self.warned,
             "override" => &mut self.overridden,
             _ => &mut self.audited,
         };
-        *column = column.saturating_add(record.count);
+        *column = column.saturating_add(audit_record.count);
     }
 
     fn columns(self) -> [u64; 5] {
@@ -56,22 +56,22 @@ impl Tally {
 }
 
 impl Summary {
-    pub fn of(records: &[AuditRecord]) -> Self {
+    pub fn of(audit_records: &[AuditRecord]) -> Self {
         let by = |key: fn(&StoredLine) -> &str| {
             let mut tallies = BTreeMap::<String, Tally>::new();
-            for record in records {
-                tallies.entry(key(&record.finding).into()).or_default().add(record);
+            for audit_record in audit_records {
+                tallies.entry(key(&audit_record.finding).into()).or_default().add(audit_record);
             }
             tallies
         };
         Self {
-            first_time: records.iter().map(|record| record.first_time).min(),
-            last_time: records.iter().map(|record| record.last_time).max(),
+            first_time: audit_records.iter().map(|audit_record| audit_record.first_time).min(),
+            last_time: audit_records.iter().map(|audit_record| audit_record.last_time).max(),
             total: by(|_| "").into_values().next().unwrap_or_default(),
             by_rule: by(|finding| &finding.rule),
             by_requester: by(|finding| &finding.user.name),
             by_namespace: by(|finding| finding.object.home()),
-            suggestions: Suggestions::of(records),
+            suggestions: Suggestions::of(audit_records),
         }
     }
 

@@ -59,11 +59,11 @@ impl StoredLine {
 
     /// The line at a size that can be held in a queue and stored.
     pub(super) fn abridged(line: &Line) -> serde_json::Result<Self> {
-        let mut entry: Self = serde_json::from_value(serde_json::to_value(line)?)?;
-        entry.message = shortened(entry.message, 4_096);
-        entry.override_reason = shortened(entry.override_reason, 1_024);
-        entry.user.groups.truncate(MAX_GROUPS);
-        Ok(entry)
+        let mut stored_line: Self = serde_json::from_value(serde_json::to_value(line)?)?;
+        stored_line.message = shortened(stored_line.message, 4_096);
+        stored_line.override_reason = shortened(stored_line.override_reason, 1_024);
+        stored_line.user.groups.truncate(MAX_GROUPS);
+        Ok(stored_line)
     }
 
     /// Whether only the mode or a pause let the request through.
@@ -153,11 +153,11 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn a_record_of_the_first_release_opens_whole_and_its_repeats_still_find_it() {
-        let (record, stored) = (stored(), serde_json::from_str::<Value>(STORED).unwrap());
-        assert_eq!(record.name(), stored["metadata"]["name"]);
-        assert_eq!(record.count, 3);
-        assert_eq!(serde_json::to_value(&record.finding).unwrap(), stored["finding"]);
+    fn an_audit_record_of_the_first_release_opens_whole_and_its_repeats_still_find_it() {
+        let (audit_record, stored) = (stored(), serde_json::from_str::<Value>(STORED).unwrap());
+        assert_eq!(audit_record.name(), stored["metadata"]["name"]);
+        assert_eq!(audit_record.count, 3);
+        assert_eq!(serde_json::to_value(&audit_record.finding).unwrap(), stored["finding"]);
     }
 
     #[test]
@@ -165,12 +165,12 @@ pub(super) mod tests {
         let at = |time: &str| {
             AuditRecord::from(StoredLine { time: time.parse().unwrap(), message: time.into(), ..stored().finding })
         };
-        let mut record = at("2026-01-02T00:00:00Z");
-        record.fold(at("2026-01-03T00:00:00Z"));
-        record.fold(at("2026-01-01T00:00:00Z"));
-        assert_eq!((record.count, record.first_time.to_string()), (3, "2026-01-01T00:00:00Z".into()));
-        assert_eq!(record.finding.message, "2026-01-03T00:00:00Z");
-        assert_eq!(record.last_time, record.finding.time);
+        let mut audit_record = at("2026-01-02T00:00:00Z");
+        audit_record.fold(at("2026-01-03T00:00:00Z"));
+        audit_record.fold(at("2026-01-01T00:00:00Z"));
+        assert_eq!((audit_record.count, audit_record.first_time.to_string()), (3, "2026-01-01T00:00:00Z".into()));
+        assert_eq!(audit_record.finding.message, "2026-01-03T00:00:00Z");
+        assert_eq!(audit_record.last_time, audit_record.finding.time);
     }
 
     #[test]
