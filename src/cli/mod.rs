@@ -1,5 +1,6 @@
 //! The command line.
 
+mod aggregated;
 mod aim;
 mod allow;
 mod ask;
