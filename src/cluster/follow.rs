@@ -35,7 +35,8 @@ const HEALTHY: Duration = Duration::from_secs(1);
 pub enum Start {
     /// A consistent list.
     List,
-    /// The watch begins with them, from the API server's cache. It needs no right to list, but cannot tell what has gone.
+    /// Each watch begins with them, from the API server's cache. It needs no right to list, but misses what goes
+    /// between two watches.
     Cache,
 }
 
@@ -123,16 +124,15 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
     /// Continues when a new start is due for an ordinary reason.
     async fn run(&mut self, collection: &Collection, start: Start) -> Result<ControlFlow<B>, Error> {
         let mut version = match start {
-            // With no version, the API server would first wait for its cache to catch up with etcd, which can time out.
-            Start::Cache => "0".into(),
+            Start::Cache => None,
             Start::List => match self.list(collection).await? {
-                Continue(version) => version,
+                Continue(version) => Some(version),
                 Break(result) => return Ok(Break(result)),
             },
         };
         loop {
             let began = Instant::now();
-            match self.watch(collection, &mut version).await {
+            match self.watch(collection, version.as_mut()).await {
                 Ok(Continue(())) if began.elapsed() > HEALTHY => self.pause = FIRST_RETRY,
                 // A server that ends each watch at once must not be asked in a tight loop.
                 Ok(Continue(())) => sleep(FIRST_RETRY).await,
@@ -158,13 +158,18 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
         Ok(flow.map_continue(|()| version))
     }
 
-    /// One call, for the changes since `version`, which it moves on. Continues when the server ends it.
-    async fn watch(&mut self, collection: &Collection, version: &mut String) -> Result<ControlFlow<B>, Error> {
+    /// One call, for the changes since `version`, which it moves on, or else from the cache. Continues when the server
+    /// ends it.
+    async fn watch(&mut self, collection: &Collection, version: Option<&mut String>) -> Result<ControlFlow<B>, Error> {
+        // 0 is the cache as it stands. With no version the API server would first wait for it to catch up with etcd, and
+        // with 0 and bookmarks it would take this for a streaming list. An older etcd fails both.
+        let (bookmarks, mut from_cache) = (if version.is_some() { "true" } else { "" }, "0".to_owned());
+        let version = version.unwrap_or(&mut from_cache);
         let url = collection.url(&[
             ("watch", "true"),
             ("timeoutSeconds", &WATCH_SECONDS.to_string()),
             ("resourceVersion", version),
-            ("allowWatchBookmarks", "true"),
+            ("allowWatchBookmarks", bookmarks),
         ]);
         let request = http::Request::get(url).header(http::header::ACCEPT, collection.view.accept_one());
         let mut body = timeout(SILENCE, self.api.open(request, Vec::new())).await.map_err(|_| Error::silent())??;

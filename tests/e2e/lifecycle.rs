@@ -124,6 +124,7 @@ fn tools_may_be_absent_then_installed_removed_and_installed_again_while_it_runs(
         all_pass();
         assert!(guard.is_ready());
     }
+    assert!(!guard.logs().contains("answered 500"), "the wait for a CRD must work on an old etcd: {}", guard.logs());
 }
 
 #[test]
