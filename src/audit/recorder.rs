@@ -1,4 +1,4 @@
-//! Recording findings in the cluster, behind the answer's back.
+//! Keeping findings in the cluster as Events and `AuditRecord`s, without holding up the answer.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,17 +6,17 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::events::{Events, Regarding};
-use super::outbox::{CAPACITY, Outbox, Parcel};
-use super::record::digest;
+use super::audit_record::digest;
+use super::k8s_events::{Events, Regarding};
+use super::outbox::{Batch, CAPACITY, Outbox};
 use super::store::Store;
-use super::{Entry, Line, Record, Retention};
+use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine};
 use crate::cluster::{Api, Index};
 use crate::metrics::Metrics;
-use crate::model::{OwnerId, Request};
+use crate::model::OwnerId;
 
-/// Once this many records wait, a finding on yet another object joins one record for its kind and namespace. A storm
-/// is then still counted in full.
+/// Once this many `AuditRecord`s wait, a finding on yet another object joins one for its kind and namespace.
+/// A storm is then still counted in full.
 const DETAILED: usize = CAPACITY / 4;
 /// How many of a finding's owners get an Event.
 const MAX_OWNERS: usize = 3;
@@ -25,7 +25,7 @@ const LAST_WRITES: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Recorder {
-    records: Arc<Outbox<()>>,
+    audit_records: Arc<Outbox<()>>,
     events: Arc<Outbox<Regarding>>,
     closing: CancellationToken,
     tasks: TaskTracker,
@@ -34,26 +34,27 @@ pub struct Recorder {
 impl Recorder {
     pub fn start(api: &Api, retention: Retention, metrics: &Metrics) -> Self {
         let recorder = Self {
-            records: Arc::new(Outbox::new(metrics.records.clone())),
+            audit_records: Arc::new(Outbox::new(metrics.audit_records.clone())),
             events: Arc::new(Outbox::new(metrics.events.clone())),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
         };
-        let (Self { records, closing, .. }, client) = (recorder.clone(), api.clone());
-        recorder.tasks.spawn(async move { records.deliver(Store::new(retention), client, closing).await });
+        let (Self { audit_records, closing, .. }, client) = (recorder.clone(), api.clone());
+        recorder.tasks.spawn(async move { audit_records.deliver(Store::new(retention), client, closing).await });
         let (Self { events, closing, .. }, client) = (recorder.clone(), api.clone());
         recorder.tasks.spawn(async move { events.deliver(Events::default(), client, closing).await });
         recorder
     }
 
-    /// Queues a request's findings. It never waits, and a dry run leaves nothing.
-    pub fn note(&self, lines: &[Line], request: &Request, index: &Index) {
+    /// Queues an event's lines. It never waits, and a dry run leaves nothing.
+    pub(super) fn note(&self, event: &AuditEvent, lines: &[Line], index: &Index) {
+        let (object, version) = event.object();
         for line in lines {
             let owners = line.owners.iter().take(MAX_OWNERS).filter_map(|owner| {
                 Regarding::owner(&*index.last_seen_owner(&OwnerId::new(owner.tool, &owner.namespace, &owner.name))?)
             });
-            let others = owners.filter(|owner| owner.key != request.object.key);
-            self.queue(line, [Regarding::object(&request.object, &request.version)].into_iter().chain(others));
+            let others = owners.filter(|owner| owner.key != object.key);
+            self.queue(line, [Regarding::object(object, version)].into_iter().chain(others));
         }
     }
 
@@ -62,16 +63,17 @@ impl Recorder {
             return;
         }
         // A line holds only strings and numbers.
-        let Ok(record) = Entry::abridged(line).map(Record::from) else { return };
-        let name = record.name();
+        let Ok(audit_record) = StoredLine::abridged(line).map(AuditRecord::from) else { return };
+        let name = audit_record.name();
         for address in regarding {
             let [object, uid] = address.identity();
-            self.events.put(Parcel { key: digest(&[&name, object, uid]), record: record.clone(), address });
+            self.events.put(Batch { key: digest(&[&name, object, uid]), audit_record: audit_record.clone(), address });
         }
-        if let Some(Parcel { mut record, .. }) = self.records.offer(Parcel { key: name, record, address: () }, DETAILED)
+        if let Some(Batch { mut audit_record, .. }) =
+            self.audit_records.offer(Batch { key: name, audit_record, address: () }, DETAILED)
         {
-            record.finding.blur();
-            self.records.put(Parcel { key: record.name(), record, address: () });
+            audit_record.finding.wildcard_name();
+            self.audit_records.put(Batch { key: audit_record.name(), audit_record, address: () });
         }
     }
 
@@ -80,9 +82,9 @@ impl Recorder {
         self.closing.cancel();
         self.tasks.close();
         drop(tokio::time::timeout(LAST_WRITES, self.tasks.wait()).await);
-        let (records, events) = (self.records.missing(), self.events.missing());
-        if records + events > 0 {
-            tracing::warn!("findings that were never stored: {records} in AuditRecords, {events} in Events");
+        let (audit_records, events) = (self.audit_records.missing(), self.events.missing());
+        if audit_records + events > 0 {
+            tracing::warn!("findings that were never stored: {audit_records} in AuditRecords, {events} in Events");
         }
     }
 }

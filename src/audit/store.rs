@@ -1,5 +1,5 @@
-//! Keeping `AuditRecord`s in the cluster. Replicas need no leader: a finding's record has the same name on each, and
-//! every change to it is a compare-and-swap.
+//! Keeping `AuditRecord`s in the cluster. Replicas need no leader: each gives a finding the same name, and
+//! every change is a compare-and-swap.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -7,17 +7,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::audit_record::MANY;
 use super::line::Requester;
-use super::outbox::{Calls, Parcel, Sink};
-use super::record::MANY;
-use super::{Record, collection};
-use crate::cluster::{ApiError, ListMeta, parse};
+use super::outbox::{Batch, Sink};
+use super::paced::PacedApi;
+use super::{AuditRecord, collection};
+use crate::cluster::{ApiError, Write, parse};
 
-const PATH: &str = "/apis/gcguard.dev/v1/auditrecords";
 /// The ids of the latest writes, by which a retry knows that its first try went through.
 const WRITES: &str = "gcguard.dev/writes";
 const WRITES_KEPT: usize = 16;
@@ -29,7 +28,7 @@ const MAX_DELETES: usize = 500;
 
 #[derive(Clone, Copy)]
 pub struct Retention {
-    /// Since a record's last repeat.
+    /// Since an `AuditRecord`'s last repeat.
     pub max_age: Duration,
     pub max_count: usize,
 }
@@ -37,7 +36,7 @@ pub struct Retention {
 pub struct Store {
     retention: Retention,
     next_sweep: Instant,
-    /// How many records this replica has made since its last sweep.
+    /// How many `AuditRecord`s this replica has made since its last sweep.
     made: usize,
     sweep_error: Option<ApiError>,
 }
@@ -48,23 +47,14 @@ impl Store {
     }
 
     /// Returns whether more is left to delete.
-    async fn sweep(&self, calls: &mut Calls) -> Result<bool, ApiError> {
-        let (mut all, mut token) = (Vec::new(), String::new());
-        loop {
-            let url = collection().url(&[("limit", "250"), ("continue", &token)]);
-            let text = calls.send("GET", &url, &Value::Null).await?;
-            let page: Page = parse(&text)?;
-            all.extend(page.items.iter().filter_map(|item| parse::<Stamp>(item.get()).ok()));
-            token = page.metadata.r#continue;
-            if token.is_empty() {
-                break;
-            }
-        }
+    async fn sweep(&self, api: &mut PacedApi) -> Result<bool, ApiError> {
+        let (collection, mut all) = (collection(), Vec::new());
+        api.list(&collection, |json| all.extend(parse::<Stored>(json).ok())).await?;
         let expired = self.retention.expired(all, Timestamp::now());
-        for Stamp { metadata, .. } in expired.iter().take(MAX_DELETES) {
+        for Stored { metadata, .. } in expired.iter().take(MAX_DELETES) {
             let unless_repeated = json!({ "preconditions": { "resourceVersion": metadata.resource_version } });
-            match calls.send("DELETE", &format!("{PATH}/{}", metadata.name), &unless_repeated).await {
-                Ok(_) | Err(ApiError::NotFound | ApiError::Status(409)) => {}
+            match api.write(&collection, Write::Delete(&metadata.name), &unless_repeated).await {
+                Ok(()) | Err(ApiError::NotFound | ApiError::Status(409)) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -73,15 +63,8 @@ impl Store {
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
-    metadata: ListMeta,
-    #[serde(borrow)]
-    items: Vec<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Stamp {
+struct Stored {
     metadata: Version,
     last_time: Timestamp,
     finding: Origin,
@@ -103,19 +86,19 @@ struct Origin {
 impl Retention {
     /// Those that are too old, and as many more as there are too many. Those come from the requesters that have the
     /// most, so that one pipeline's storm does not push out everyone else's history.
-    fn expired(self, mut all: Vec<Stamp>, now: Timestamp) -> Vec<Stamp> {
+    fn expired(self, mut all: Vec<Stored>, now: Timestamp) -> Vec<Stored> {
         let horizon = now.checked_sub(self.max_age).unwrap_or(Timestamp::MIN);
-        all.sort_by_key(|stamp| Reverse(stamp.last_time));
-        let mut expired = all.split_off(all.partition_point(|stamp| stamp.last_time >= horizon));
+        all.sort_by_key(|stored| Reverse(stored.last_time));
+        let mut expired = all.split_off(all.partition_point(|stored| stored.last_time >= horizon));
         let mut counts = HashMap::<String, usize>::new();
-        let rank = |stamp: Stamp| {
-            let count = counts.entry(stamp.finding.user.name.clone()).or_default();
+        let rank = |stored: Stored| {
+            let count = counts.entry(stored.finding.user.name.clone()).or_default();
             *count += 1;
-            (*count, stamp)
+            (*count, stored)
         };
         let mut ranked: Vec<_> = all.into_iter().map(rank).collect();
         ranked.sort_by_key(|(rank, _)| *rank);
-        expired.extend(ranked.into_iter().skip(self.max_count).rev().map(|(_, stamp)| stamp));
+        expired.extend(ranked.into_iter().skip(self.max_count).rev().map(|(_, stored)| stored));
         expired
     }
 }
@@ -124,26 +107,24 @@ impl Sink for Store {
     type Address = ();
     const NAME: &'static str = "an AuditRecord (its CRD is in the chart's crds folder)";
 
-    async fn write(&mut self, calls: &mut Calls, parcel: &Parcel<()>, id: &str) -> Result<(), ApiError> {
-        let path = format!("{PATH}/{}", parcel.key);
-        match calls.send("GET", &path, &Value::Null).await {
-            Err(ApiError::NotFound) => {
-                calls.send_on("POST", &format!("{PATH}?fieldManager=gcguard"), &first(parcel, id)).await?;
-                self.made += 1;
-            }
-            stored => {
-                let Some(object) = folded(parse(&stored?)?, &parcel.record, id) else { return Ok(()) };
-                // A record that has just expired is made again on the next try.
-                let expired = |error| if error == ApiError::NotFound { ApiError::Status(409) } else { error };
-                calls.send_on("PUT", &format!("{path}?fieldManager=gcguard"), &object).await.map_err(expired)?;
-            }
+    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<()>, id: &str) -> Result<(), ApiError> {
+        let collection = collection();
+        let Some(stored) = api.get(&collection, &batch.key).await? else {
+            api.write_now(&collection, Write::Create, &first(batch, id)).await?;
+            self.made += 1;
+            return Ok(());
+        };
+        let Some(object) = folded(parse(&stored)?, &batch.audit_record, id) else { return Ok(()) };
+        match api.write_now(&collection, Write::Replace(&batch.key), &object).await {
+            // It has just expired, and is made again on the next try.
+            Err(ApiError::NotFound) => Err(ApiError::Status(409)),
+            outcome => outcome,
         }
-        Ok(())
     }
 
-    async fn tidy(&mut self, calls: &mut Calls) -> Duration {
+    async fn tidy(&mut self, api: &mut PacedApi) -> Duration {
         if Instant::now() >= self.next_sweep || self.made > self.retention.max_count / 10 {
-            let outcome = self.sweep(calls).await;
+            let outcome = self.sweep(api).await;
             let rest = match &outcome {
                 Ok(true) => Duration::ZERO,
                 Ok(false) => SWEEP_EVERY.min(self.retention.max_age / 2),
@@ -162,18 +143,21 @@ impl Sink for Store {
 }
 
 /// It has no owner and none of Helm's marks, so nothing takes it along.
-fn first(Parcel { key, record, .. }: &Parcel<()>, id: &str) -> Value {
-    let finding = &record.finding;
+fn first(Batch { key, audit_record, .. }: &Batch<()>, id: &str) -> Value {
+    let finding = &audit_record.finding;
     let mut labels = json!({ "gcguard.dev/rule": finding.rule, "gcguard.dev/verdict": finding.verdict });
     if ![MANY, ""].contains(&finding.object.home()) {
         labels["gcguard.dev/namespace"] = finding.object.home().into();
     }
     let metadata = json!({ "name": key, "labels": labels, "annotations": { WRITES: id } });
-    with_record(json!({ "apiVersion": "gcguard.dev/v1", "kind": "AuditRecord", "metadata": metadata }), record)
+    with_audit_record(
+        json!({ "apiVersion": "gcguard.dev/v1", "kind": "AuditRecord", "metadata": metadata }),
+        audit_record,
+    )
 }
 
 /// The stored object with the repeats in it. `None` if they are in it already.
-fn folded(mut stored: Value, repeats: &Record, id: &str) -> Option<Value> {
+fn folded(mut stored: Value, repeats: &AuditRecord, id: &str) -> Option<Value> {
     let annotations = stored.get_mut("metadata")?.as_object_mut()?.entry("annotations").or_insert_with(|| json!({}));
     let earlier = annotations[WRITES].as_str().unwrap_or_default().split_terminator(',');
     if earlier.clone().any(|write| write == id) {
@@ -181,16 +165,16 @@ fn folded(mut stored: Value, repeats: &Record, id: &str) -> Option<Value> {
     }
     let writes = [id].into_iter().chain(earlier).take(WRITES_KEPT).collect::<Vec<_>>().join(",");
     annotations.as_object_mut()?.insert(WRITES.into(), writes.into());
-    let mut record = repeats.clone();
-    // A record that someone has edited beyond reading starts afresh.
-    if let Ok(known) = Record::deserialize(&stored) {
-        record.fold(known);
+    let mut audit_record = repeats.clone();
+    // An `AuditRecord` that someone has edited beyond reading starts afresh.
+    if let Ok(known) = AuditRecord::deserialize(&stored) {
+        audit_record.fold(known);
     }
-    Some(with_record(stored, &record))
+    Some(with_audit_record(stored, &audit_record))
 }
 
-fn with_record(mut object: Value, record: &Record) -> Value {
-    if let (Some(fields), Value::Object(new)) = (object.as_object_mut(), json!(record)) {
+fn with_audit_record(mut object: Value, audit_record: &AuditRecord) -> Value {
+    if let (Some(fields), Value::Object(new)) = (object.as_object_mut(), json!(audit_record)) {
         fields.extend(new);
     }
     object
@@ -199,11 +183,11 @@ fn with_record(mut object: Value, record: &Record) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::audit::record::tests::stored;
+    use crate::audit::audit_record::tests::stored;
 
     #[test]
     fn a_write_that_is_tried_twice_counts_once_and_keeps_a_later_release_s_fields() {
-        let mut object = first(&Parcel { key: "a".into(), record: stored(), address: () }, "one");
+        let mut object = first(&Batch { key: "a".into(), audit_record: stored(), address: () }, "one");
         object["novelty"] = true.into();
         assert_eq!(folded(object.clone(), &stored(), "one"), None);
         let object = folded(object, &stored(), "two").unwrap();
@@ -211,30 +195,30 @@ mod tests {
         assert_eq!(folded(object, &stored(), "one"), None);
     }
 
-    /// The times of those that have expired at second 100, of records with a requester and a time.
-    fn expired(records: &[(&str, i64)], max_age: u64, max_count: usize) -> Vec<i64> {
-        let stamp = |(user, second): &(&str, i64)| Stamp {
+    /// The times of those that have expired at second 100, of `AuditRecord`s with a requester and a time.
+    fn expired(audit_records: &[(&str, i64)], max_age: u64, max_count: usize) -> Vec<i64> {
+        let stored = |(user, second): &(&str, i64)| Stored {
             metadata: Version { name: String::new(), resource_version: String::new() },
             last_time: Timestamp::from_second(*second).unwrap(),
             finding: Origin { user: Requester { name: (*user).into(), groups: Vec::new() } },
         };
         let retention = Retention { max_age: Duration::from_secs(max_age), max_count };
-        let all = retention.expired(records.iter().map(stamp).collect(), Timestamp::from_second(100).unwrap());
-        all.iter().map(|stamp| stamp.last_time.as_second()).collect()
+        let all = retention.expired(audit_records.iter().map(stored).collect(), Timestamp::from_second(100).unwrap());
+        all.iter().map(|stored| stored.last_time.as_second()).collect()
     }
 
     #[test]
-    fn the_records_that_were_repeated_longest_ago_expire_by_age_or_by_count() {
-        let records = [("a", 90), ("a", 10), ("a", 50)];
-        assert_eq!(expired(&records, 90, 3), [0; 0]);
-        assert_eq!(expired(&records, 89, 3), [10]);
-        assert_eq!(expired(&records, 90, 1), [10, 50]);
-        assert_eq!(expired(&records, u64::MAX, 2), [10]);
+    fn the_audit_records_that_were_repeated_longest_ago_expire_by_age_or_by_count() {
+        let audit_records = [("a", 90), ("a", 10), ("a", 50)];
+        assert_eq!(expired(&audit_records, 90, 3), [0; 0]);
+        assert_eq!(expired(&audit_records, 89, 3), [10]);
+        assert_eq!(expired(&audit_records, 90, 1), [10, 50]);
+        assert_eq!(expired(&audit_records, u64::MAX, 2), [10]);
     }
 
     #[test]
-    fn one_requester_s_storm_pushes_out_its_own_records_and_not_another_s() {
-        let records = [("quiet", 1), ("loud", 96), ("loud", 97), ("loud", 98), ("loud", 99)];
-        assert_eq!(expired(&records, 100, 3), [96, 97]);
+    fn one_requester_s_storm_pushes_out_its_own_audit_records_and_not_another_s() {
+        let audit_records = [("quiet", 1), ("loud", 96), ("loud", 97), ("loud", 98), ("loud", 99)];
+        assert_eq!(expired(&audit_records, 100, 3), [96, 97]);
     }
 }

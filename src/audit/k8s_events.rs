@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::outbox::{Calls, Parcel, Sink};
+use super::outbox::{Batch, Sink};
+use super::paced::PacedApi;
 use super::shortened;
-use crate::cluster::ApiError;
-use crate::model::{Object, ObjectKey, Owner};
+use crate::cluster::{ApiError, Collection, View, Write};
+use crate::model::{Object, ObjectKey, Owner, Resource};
 use crate::text::prose;
 use crate::trackers::record_kinds;
 
@@ -48,7 +49,7 @@ impl Regarding {
     }
 }
 
-/// The name and the count of the Event for each parcel's key.
+/// The name and the count of the Event for each batch's key.
 #[derive(Default)]
 pub struct Events(HashMap<String, (String, u64)>);
 
@@ -56,31 +57,31 @@ impl Sink for Events {
     type Address = Regarding;
     const NAME: &'static str = "an Event";
 
-    async fn write(&mut self, calls: &mut Calls, parcel: &Parcel<Regarding>, id: &str) -> Result<(), ApiError> {
-        let Parcel { key, record, address } = parcel;
+    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<Regarding>, id: &str) -> Result<(), ApiError> {
+        let Batch { key, audit_record, address } = batch;
         // The API server takes Events on cluster-scoped objects only in this namespace.
         let namespace = Some(address.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
-        let path = format!("/api/v1/namespaces/{namespace}/events");
+        let events = Collection::new(Resource::new("", "v1", "Event", "events"), namespace, View::Whole);
         if let Some((name, count)) = self.0.get_mut(key) {
-            let total = count.saturating_add(record.count).min(i32::MAX.unsigned_abs().into());
-            let repeat = json!({ "count": total, "lastTimestamp": record.last_time, "message": message(parcel) });
-            match calls.send("PATCH", &format!("{path}/{name}"), &repeat).await {
+            let total = count.saturating_add(audit_record.count).min(i32::MAX.unsigned_abs().into());
+            let repeat = json!({ "count": total, "lastTimestamp": audit_record.last_time, "message": message(batch) });
+            match api.write(&events, Write::MergePatch(name), &repeat).await {
                 // It has expired.
                 Err(ApiError::NotFound) => {}
-                outcome => return outcome.map(|_| *count = total),
+                outcome => return outcome.map(|()| *count = total),
             }
         }
         let name = format!("gcguard.{id}");
-        match calls.send("POST", &path, &event(parcel, &name)).await {
-            // The name is this parcel's alone, so an earlier try made it.
-            Ok(_) | Err(ApiError::Status(409)) => {}
+        match api.write(&events, Write::Create, &event(batch, &name)).await {
+            // The name is this batch's alone, so an earlier try made it.
+            Ok(()) | Err(ApiError::Status(409)) => {}
             Err(error) => return Err(error),
         }
-        self.0.insert(key.clone(), (name, record.count));
+        self.0.insert(key.clone(), (name, audit_record.count));
         Ok(())
     }
 
-    fn tidy(&mut self, _: &mut Calls) -> impl Future<Output = Duration> + Send {
+    fn tidy(&mut self, _: &mut PacedApi) -> impl Future<Output = Duration> + Send {
         if self.0.len() > REMEMBERED {
             self.0.clear();
         }
@@ -88,8 +89,8 @@ impl Sink for Events {
     }
 }
 
-fn message(parcel: &Parcel<Regarding>) -> String {
-    let finding = &parcel.record.finding;
+fn message(batch: &Batch<Regarding>) -> String {
+    let finding = &batch.audit_record.finding;
     let reason = match finding.override_reason.as_str() {
         "" => String::new(),
         reason => format!(", overridden because \"{}\"", prose(&shortened(reason.into(), 200))),
@@ -103,9 +104,9 @@ fn message(parcel: &Parcel<Regarding>) -> String {
     text
 }
 
-fn event(parcel: &Parcel<Regarding>, name: &str) -> Value {
-    let record = &parcel.record;
-    let (severity, reason) = match record.finding.verdict.as_str() {
+fn event(batch: &Batch<Regarding>, name: &str) -> Value {
+    let audit_record = &batch.audit_record;
+    let (severity, reason) = match audit_record.finding.verdict.as_str() {
         "deny" => ("Warning", "GuardDenied"),
         "warn" => ("Warning", "GuardWarned"),
         "override" => ("Normal", "GuardOverridden"),
@@ -115,14 +116,14 @@ fn event(parcel: &Parcel<Regarding>, name: &str) -> Value {
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": { "name": name },
-        "involvedObject": parcel.address.reference(),
+        "involvedObject": batch.address.reference(),
         "type": severity,
         "reason": reason,
-        "message": message(parcel),
+        "message": message(batch),
         "source": { "component": "gcguard" },
         "reportingComponent": "gcguard",
-        "count": record.count,
-        "firstTimestamp": record.first_time,
-        "lastTimestamp": record.last_time,
+        "count": audit_record.count,
+        "firstTimestamp": audit_record.first_time,
+        "lastTimestamp": audit_record.last_time,
     })
 }
