@@ -5,6 +5,8 @@
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod audit;
+#[cfg(test)]
+mod chart;
 mod claims;
 mod cli;
 mod cluster;

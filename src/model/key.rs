@@ -67,11 +67,11 @@ impl ObjectKey {
     }
 
     /// Kinds that come and go too fast to guard. The chart does not register them either.
+    pub const NEVER_INTERCEPTED: [(&str, &str); 5] =
+        [("", "Pod"), ("", "Node"), ("", "Event"), ("events.k8s.io", "Event"), ("coordination.k8s.io", "Lease")];
+
     pub fn is_never_intercepted(&self) -> bool {
-        matches!(
-            (self.group(), self.kind()),
-            ("", "Pod" | "Node" | "Event") | ("events.k8s.io", "Event") | ("coordination.k8s.io", "Lease")
-        )
+        Self::NEVER_INTERCEPTED.contains(&(self.group(), self.kind()))
     }
 
     pub fn as_str(&self) -> &str {

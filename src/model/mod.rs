@@ -21,3 +21,5 @@ pub use owner::{Claim, Entry, EntryState, Owner, OwnerId, Record, Tool};
 pub use request::{Operation, Request};
 pub use rule_id::RuleId;
 pub use user::User;
+#[cfg(test)]
+pub use user::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS};

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::json::or_default;
 
 /// The controller manager's accounts that delete or update objects as a consequence of another change. They are named
-/// one by one because add-ons run in kube-system too. The chart repeats this list.
+/// one by one because add-ons run in kube-system too.
 pub const CONTROL_PLANE_ACCOUNTS: &[&str] = &[
     "attachdetach-controller",
     "certificate-controller",

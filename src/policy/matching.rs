@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::shapes;
 use crate::model::{Finding, Labels, Object, ObjectKey, Request, Tool, User};
 
 /// A name, or a prefix that ends in `*`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
+#[schemars(extend("pattern" = shapes::NAME_OR_PREFIX))]
 pub struct Pattern(pub(super) String);
 
 impl Pattern {
@@ -21,6 +23,7 @@ impl Pattern {
 /// `Kind.group`, or a bare `Kind` for that kind in any group.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
+#[schemars(extend("pattern" = shapes::KIND, "not" = shapes::slips_in_a_kind()))]
 pub struct Kind(pub(super) String);
 
 impl Kind {
@@ -33,16 +36,20 @@ impl Kind {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Selector {
+    #[schemars(schema_with = "shapes::labels")]
     pub(super) match_labels: Labels,
     pub(super) match_expressions: Vec<Expression>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("anyOf" = shapes::values_fit_operator()))]
 pub struct Expression {
+    #[schemars(regex(pattern = shapes::LABEL_KEY))]
     pub(super) key: String,
     pub(super) operator: Operator,
     #[serde(default)]
+    #[schemars(inner(regex(pattern = shapes::LABEL_VALUE)))]
     pub(super) values: Vec<String>,
 }
 

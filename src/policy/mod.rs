@@ -1,13 +1,14 @@
 //! The policy: what to do about each rule's findings, and for whom. Its types are the file format.
 
 mod actions;
-mod limits;
+pub mod limits;
 mod load;
 mod matching;
 mod node;
 mod presets;
 mod problem;
 mod reload;
+mod shapes;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -18,7 +19,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::load::{Error, load, parse};
-use self::matching::{Kind, Pattern, Place, Selector, Subjects};
+pub use self::matching::Pattern;
+use self::matching::{Kind, Place, Selector, Subjects};
 use self::presets::{Preset, Provider};
 pub use self::reload::follow;
 pub use self::validate::{is_valid_kind, is_valid_name};
@@ -50,6 +52,7 @@ pub struct Policy {
     pub argocd: ArgoCd,
     /// More deploy controllers' ServiceAccounts, as `namespace/name`. They never act for the owner that deploys them.
     #[serde(default)]
+    #[schemars(schema_with = "shapes::accounts")]
     deploy_accounts: Vec<Pattern>,
     /// Who may delete on behalf of which declared owners.
     #[serde(default)]
@@ -127,8 +130,10 @@ enum SecondManager {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ArgoCd {
     /// Argo CD's own namespace.
+    #[schemars(regex(pattern = shapes::NAMESPACE))]
     pub namespace: String,
     /// Argo CD's `application.instanceLabelKey`.
+    #[schemars(regex(pattern = shapes::LABEL_KEY))]
     pub tracking_label: String,
 }
 
@@ -142,6 +147,7 @@ impl Default for ArgoCd {
 #[serde(default, deny_unknown_fields)]
 pub struct ForeignMetadata {
     /// The field managers that `foreign-metadata` applies to.
+    #[schemars(inner(regex(pattern = shapes::FIELD_MANAGER)))]
     pub managers: Vec<String>,
 }
 
@@ -170,10 +176,13 @@ impl Default for MassPrune {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("anyOf" = shapes::filled(&["users", "groups", "serviceAccounts"])))]
+#[schemars(extend("allOf" = shapes::filled(&["owns"])))]
 struct Binding {
     users: Vec<Pattern>,
     groups: Vec<Pattern>,
     /// As `namespace/name`.
+    #[schemars(schema_with = "shapes::accounts")]
     service_accounts: Vec<Pattern>,
     /// Values of the owner annotation, by name or prefix: `shop/prod/*`.
     owns: Vec<Pattern>,
@@ -181,8 +190,10 @@ struct Binding {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("allOf" = shapes::filled(&["rules"])))]
 struct Scope {
     rules: BTreeMap<RuleId, Action>,
+    #[schemars(schema_with = "shapes::namespaces")]
     namespaces: Vec<Pattern>,
     namespace_selector: Selector,
     kinds: Vec<Kind>,
@@ -192,13 +203,16 @@ struct Scope {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("anyOf" = shapes::filled(&["users", "groups", "serviceAccounts"])))]
 struct Exemption {
     users: Vec<Pattern>,
     groups: Vec<Pattern>,
     /// As `namespace/name`.
+    #[schemars(schema_with = "shapes::accounts")]
     service_accounts: Vec<Pattern>,
     /// With none given, every rule but `protected`.
     rules: Vec<RuleId>,
+    #[schemars(schema_with = "shapes::namespaces")]
     namespaces: Vec<Pattern>,
     namespace_selector: Selector,
     kinds: Vec<Kind>,
@@ -208,13 +222,16 @@ struct Exemption {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("anyOf" = shapes::narrowed()))]
 pub struct Guardrail {
     /// What RBAC calls it: verb `override` on `guardrails.gcguard.dev`.
     #[schemars(regex(pattern = "^[a-z0-9.-]{1,63}$"))]
     pub name: String,
     #[serde(default)]
+    #[schemars(schema_with = "shapes::guarded_kinds")]
     kinds: Vec<Kind>,
     #[serde(default)]
+    #[schemars(schema_with = "shapes::namespaces")]
     namespaces: Vec<Pattern>,
     #[serde(default)]
     namespace_selector: Selector,

@@ -127,24 +127,6 @@ fn a_file_that_is_nested_or_aliased_without_end_is_refused() {
 }
 
 #[test]
-fn the_committed_schema_is_that_of_the_types_and_the_chart_takes_the_same_keys() {
-    let committed: Value = serde_json::from_str(include_str!("../../docs/policy.schema.json")).unwrap();
-    assert!(committed == super::schema(), "run: gcguard policy schema > docs/policy.schema.json");
-    let chart: Value = serde_json::from_str(include_str!("../../charts/gcguard/values.schema.json")).unwrap();
-    let keys = |schema: &Value| {
-        schema["properties"].as_object().unwrap().keys().cloned().collect::<std::collections::BTreeSet<_>>()
-    };
-    let in_chart = &chart["properties"]["policy"];
-    assert_eq!(keys(in_chart), keys(&committed));
-    for (list, entry) in
-        [("owners", "Binding"), ("scopes", "Scope"), ("exemptions", "Exemption"), ("guardrails", "Guardrail")]
-    {
-        assert_eq!(keys(&in_chart["properties"][list]["items"]), keys(&committed["definitions"][entry]));
-    }
-    assert_eq!(chart["definitions"]["rule"]["enum"], committed["definitions"]["RuleId"]["enum"]);
-}
-
-#[test]
 fn what_a_paste_brings_along_is_named() {
     let problem = |text| super::parse(text).unwrap_err()[0].to_string();
     assert_eq!(problem("```yaml\nkind: Policy\n```"), "line 1: this line is Markdown: remove it");

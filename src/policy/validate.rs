@@ -8,7 +8,7 @@ use super::{Binding, Exemption, Guardrail, Policy, Scope};
 use crate::model::ObjectKey;
 
 /// The kinds that are named most, so that a slip in one of them can be told from a custom kind.
-const COMMON_KINDS: [(&str, &str); 16] = [
+pub const COMMON_KINDS: [(&str, &str); 16] = [
     ("ConfigMap", ""),
     ("Secret", ""),
     ("Service", ""),

@@ -1,6 +1,5 @@
 //! Checks that need Helm alone.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::json;
@@ -101,20 +100,6 @@ fn with_other_certificates_gcguard_mounts_them_and_cannot_touch_its_registration
     }
 }
 
-#[test]
-fn the_chart_and_the_binary_name_the_same_control_plane() {
-    let quoted = |text: &str, from: &str, to: &str, quote: char| -> BTreeSet<String> {
-        let text = text.split_once(from).unwrap().1.split_once(to).unwrap().0;
-        text.split(quote).skip(1).step_by(2).map(str::to_owned).collect()
-    };
-    let (binary, chart) =
-        (include_str!("../../src/model/user.rs"), include_str!("../../charts/gcguard/templates/_conditions.tpl"));
-    let accounts = quoted(binary, "CONTROL_PLANE_ACCOUNTS", "];", '"');
-    assert!(accounts.contains("generic-garbage-collector"));
-    assert_eq!(quoted(chart, "substring(34) in", ".split", '\''), [Vec::from_iter(accounts).join(" ")].into());
-    assert_eq!(quoted(binary, "CONTROL_PLANE_USERS", "];", '"'), quoted(chart, "username in [", "]", '\''));
-}
-
 /// Running replicas would keep their last good policy, and the mistake would show only when they next restart.
 #[test]
 fn helm_refuses_the_common_mistakes_in_a_policy_that_a_replica_would_refuse() {
@@ -123,7 +108,8 @@ fn helm_refuses_the_common_mistakes_in_a_policy_that_a_replica_would_refuse() {
         secondPulumiManager: deny, foreignMetadata: {managers: [kusion.exe]}, massPrune: {percent: 50, minObjects: 2},
         scopes: [{rules: {tracked-object: warn}, namespaces: ['dev-*'], kinds: [Deployment.apps], tools: [helm]}],
         exemptions: [{serviceAccounts: ['*'], rules: [data-loss], namespaceSelector: {matchLabels: {env: dev}}}],
-        providers: [eks], guardrails: [{name: db, kinds: [Cluster.postgresql.cnpg.io], message: Ask first,
+        providers: [eks], guardrails: [{name: db, kinds: [Cluster.postgresql.cnpg.io, Secrets.example.com, Cluster.v2ray.io],
+          namespaceSelector: {}, message: Ask first,
           selector: {matchExpressions: [{key: tier, operator: NotIn, values: [test]}]}}]}";
     let mistakes = [
         "{mode: enforcing}",
@@ -134,6 +120,13 @@ fn helm_refuses_the_common_mistakes_in_a_policy_that_a_replica_would_refuse() {
         "{scopes: [{namespaces: [dev]}]}",
         "{exemptions: [{namespaces: [dev]}]}",
         "{guardrails: [{name: all}]}",
+        "{guardrails: [{name: all, selector: {matchLabels: {}}}]}",
+        "{guardrails: [{name: a, kinds: [Ingress.extensions]}]}",
+        "{guardrails: [{name: a, kinds: [CronJobs.batch]}]}",
+        "{guardrails: [{name: a, selector: {matchLabels: {a: 'b c'}}}]}",
+        "{guardrails: [{name: a, selector: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}}]}",
+        "{argocd: {namespace: Argo}}",
+        "{owners: [{users: ['a*b'], owns: [a]}]}",
         "{guardrails: [{name: Keys, kinds: [Secret]}]}",
         "{guardrails: [{name: a, kind: [Secret]}]}",
         "{guardrails: [{name: a, kinds: [secrets]}]}",
@@ -152,16 +145,4 @@ fn helm_refuses_the_common_mistakes_in_a_policy_that_a_replica_would_refuse() {
         let is_good = policy == everything;
         assert_eq!((helm.is_ok(), check.is_ok()), (is_good, is_good), "{policy}: {}{}", helm.stderr, check.text());
     }
-}
-
-#[test]
-fn the_values_schema_knows_every_key_of_the_policy() {
-    let keys = |schema: &str, path| -> BTreeSet<String> {
-        let schema: serde_json::Value = serde_json::from_str(schema).unwrap();
-        schema.pointer(path).unwrap().as_object().unwrap().keys().cloned().collect()
-    };
-    assert_eq!(
-        keys(include_str!("../../charts/gcguard/values.schema.json"), "/properties/policy/properties"),
-        keys(include_str!("../../docs/policy.schema.json"), "/properties"),
-    );
 }

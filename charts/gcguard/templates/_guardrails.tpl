@@ -15,10 +15,15 @@
 {{- end }}
 
 {{/*
-A guardrail as a row of text, for `gcguard.cel.covering` to read: its name, kinds, namespaces, namespace patterns and label
+Each guardrail as a row of text, for the conditions to read: its name, kinds, namespaces, namespace patterns and label
 requirements. The time to compile an expression grows with the square of its terms, and a string is one term.
 One with a namespaceSelector has no name here, since only its own entry can tell whether it holds an object.
 */}}
+{{- define "gcguard.guardrails.rows" -}}
+[{{ range $i, $_ := include "gcguard.guardrails" . | fromJsonArray }}{{ if $i }},{{ end }}
+{{ include "gcguard.guardrail.row" . }}{{ end }}]
+{{- end }}
+
 {{- define "gcguard.guardrail.row" -}}
 {{- $exact := list }}{{ $patterns := list }}{{ $labels := list -}}
 {{- range .namespaces }}{{ if hasSuffix "*" . }}{{ $patterns = append $patterns . }}{{ else }}{{ $exact = append $exact . }}{{ end }}{{ end -}}

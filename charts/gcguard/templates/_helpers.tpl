@@ -80,6 +80,17 @@ resources:
 {{- ternary (list "*") (uniq $groups) (has "*" $groups) | toJson -}}
 {{- end }}
 
+{{/* (list EXPRESSION PATTERNS): CEL for whether a string is one of these names, each of which may end in a star. */}}
+{{- define "gcguard.cel.named" -}}
+{{- $value := first . }}{{ $exact := list }}{{ $starts := list }}{{ $terms := list -}}
+{{- range last . -}}
+  {{- if hasSuffix "*" . }}{{ $starts = append $starts (trimSuffix "*" .) }}{{ else }}{{ $exact = append $exact . }}{{ end -}}
+{{- end -}}
+{{- with $exact }}{{ $terms = append $terms (printf "%s in %s" $value (toJson .)) }}{{ end -}}
+{{- with $starts }}{{ $terms = append $terms (printf "%s.exists(start, %s.startsWith(start))" (toJson .) $value) }}{{ end -}}
+({{ join " || " $terms | default "false" }})
+{{- end }}
+
 {{/* A duration from the values, which the schema limits to one number and one unit. */}}
 {{- define "gcguard.seconds" -}}
 {{- mul (regexFind "[0-9]+" . | atoi) (get (dict "h" 3600 "m" 60 "s" 1) (regexFind "[hms]" .)) -}}

@@ -1,6 +1,6 @@
 {{- /*
 A request goes to at most one of the first three entries. A guardrail that selects namespaces by label needs an entry
-of its own, and the requests that it covers go to that one as well.
+of its own, and the requests that it covers go to that one as well. The conditions are in _generated.tpl.
 */ -}}
 {{- define "gcguard.webhook" -}}
 admissionReviewVersions: [v1]
@@ -109,6 +109,6 @@ webhooks:
     matchConditions:
       - name: guardrail
         expression: |-
-          {{- include "gcguard.condition.guardrail" (list $ .) | nindent 10 }}
+          {{- include "gcguard.condition.guardrail" (dict "Values" $.Values "Release" $.Release "guardrail" .) | nindent 10 }}
   {{- end }}
   {{- end }}

@@ -1,0 +1,201 @@
+{{/* Generated from src/chart. Do not edit; run: GCGUARD_GENERATE=1 cargo test --lib generated */}}
+
+{{/* Each preset's guardrails, as JSON. The empty name is for a policy with none. */}}
+{{- define "gcguard.presets" -}}
+{
+  "": [],
+  "default": [],
+  "production": [
+    {
+      "kinds": [
+        "Cluster.cluster.x-k8s.io"
+      ],
+      "message": "deleting a Cluster API cluster destroys all its machines",
+      "name": "cluster-api",
+      "namespaceSelector": {
+        "matchExpressions": [],
+        "matchLabels": {}
+      },
+      "namespaces": [],
+      "selector": {
+        "matchExpressions": [],
+        "matchLabels": {}
+      }
+    }
+  ],
+  "relaxed": []
+}
+{{- end }}
+
+{{/* How many guardrails the registration takes, as JSON. */}}
+{{- define "gcguard.limits" -}}
+{"count":200,"perTest":30,"perWord":3,"size":90000}
+{{- end }}
+
+{{/* Sent, and refused in an outage. */}}
+{{- define "gcguard.condition.critical" -}}
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
+{{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
+(row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
+row[1].contains(request.kind.kind) &&
+(request.kind.kind in row[1].split(',') || request.kind.kind + '.' + request.kind.group in row[1].split(','))) &&
+(row[2] == '' && row[3] == '' || has(request.namespace) && (request.namespace in row[2].split(',') ||
+row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(pattern.replace('*', ''))))) &&
+(row[4] == '' || row[4].split(';').all(text, [text.split(':')].all(label, (label[1] in ['In', 'Exists']) ==
+(has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
+(label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
+.map(row, row[0]) : []].all(guardrails,
+{{ end }}((request.operation == 'DELETE' &&
+(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
+request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
+({{ if index .Values.policy.tools "kubevela" }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }})) ||
+has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+(!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
+!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
+size(oldObject.metadata.managedFields) > 1 && has(oldObject.metadata.managedFields) && size(oldObject.metadata.managedFields) <= 1000 &&
+oldObject.metadata.managedFields.exists(one, has(one.manager) && one.manager.startsWith('pulumi-kubernetes-') && has(one.operation) && one.operation == 'Apply' &&
+oldObject.metadata.managedFields.exists(other, has(other.manager) && other.manager == 'pulumi-kubernetes' ||
+has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(other.operation) && other.operation == 'Apply' && other != one))) &&
+!(has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '') ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
+names.all(name, authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }}) &&
+{{ $groups := include "gcguard.failClosedGroups" . -}}
+{{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
+!(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
+(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+{{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
+has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
+!(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
+oldObject.metadata.name == {{ include "gcguard.fullname" . | toJson }}) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+(request.operation == 'DELETE' ||
+(has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+!(has(object.metadata.annotations) && 'gcguard.dev/owner' in object.metadata.annotations &&
+object.metadata.annotations['gcguard.dev/owner'] == oldObject.metadata.annotations['gcguard.dev/owner']) ||
+request.options.fieldManager.startsWith('pulumi-kubernetes-') && has(request.options.fieldManager) && has(request.options) && request.options != null &&
+has(oldObject.metadata.managedFields) && (size(oldObject.metadata.managedFields) > 1000 || oldObject.metadata.managedFields.exists(first,
+has(first.manager) && first.manager.startsWith('pulumi-kubernetes-') && has(first.operation) && first.operation == 'Apply' && first.manager != request.options.fieldManager)) ||
+{{ include "gcguard.cel.named" (list "request.options.fieldManager" (dig "foreignMetadata" "managers" (list "kusion") .Values.policy)) }} && has(request.options.fieldManager) && has(request.options) && request.options != null &&
+['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(part, part in oldObject.metadata &&
+(!(part in object.metadata) || oldObject.metadata[part] != object.metadata[part] &&
+(size(oldObject.metadata[part]) > 100 || size(object.metadata[part]) > 100 || oldObject.metadata[part].exists(item,
+part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item.uid) : !(item in object.metadata[part]))))))){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+{{- end }}
+
+{{/* Sent, and let through in an outage. */}}
+{{- define "gcguard.condition.ordinary" -}}
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
+{{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
+(row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
+row[1].contains(request.kind.kind) &&
+(request.kind.kind in row[1].split(',') || request.kind.kind + '.' + request.kind.group in row[1].split(','))) &&
+(row[2] == '' && row[3] == '' || has(request.namespace) && (request.namespace in row[2].split(',') ||
+row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(pattern.replace('*', ''))))) &&
+(row[4] == '' || row[4].split(';').all(text, [text.split(':')].all(label, (label[1] in ['In', 'Exists']) ==
+(has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
+(label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
+.map(row, row[0]) : []].all(guardrails,
+{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+(request.operation == 'DELETE' ?
+(!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) ||
+(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
+request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }})) &&
+!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
+has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)) :
+(has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+!(has(object.metadata.annotations) && 'gcguard.dev/owner' in object.metadata.annotations &&
+object.metadata.annotations['gcguard.dev/owner'] == oldObject.metadata.annotations['gcguard.dev/owner']) ||
+request.options.fieldManager.startsWith('pulumi-kubernetes-') && has(request.options.fieldManager) && has(request.options) && request.options != null &&
+has(oldObject.metadata.managedFields) && (size(oldObject.metadata.managedFields) > 1000 || oldObject.metadata.managedFields.exists(first,
+has(first.manager) && first.manager.startsWith('pulumi-kubernetes-') && has(first.operation) && first.operation == 'Apply' && first.manager != request.options.fieldManager)) ||
+{{ include "gcguard.cel.named" (list "request.options.fieldManager" (dig "foreignMetadata" "managers" (list "kusion") .Values.policy)) }} && has(request.options.fieldManager) && has(request.options) && request.options != null &&
+['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(part, part in oldObject.metadata &&
+(!(part in object.metadata) || oldObject.metadata[part] != object.metadata[part] &&
+(size(oldObject.metadata[part]) > 100 || size(object.metadata[part]) > 100 || oldObject.metadata[part].exists(item,
+part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item.uid) : !(item in object.metadata[part])))))) &&
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username))) &&
+!(((request.operation == 'DELETE' &&
+(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
+request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
+({{ if index .Values.policy.tools "kubevela" }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }})) ||
+has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+(!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
+!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
+size(oldObject.metadata.managedFields) > 1 && has(oldObject.metadata.managedFields) && size(oldObject.metadata.managedFields) <= 1000 &&
+oldObject.metadata.managedFields.exists(one, has(one.manager) && one.manager.startsWith('pulumi-kubernetes-') && has(one.operation) && one.operation == 'Apply' &&
+oldObject.metadata.managedFields.exists(other, has(other.manager) && other.manager == 'pulumi-kubernetes' ||
+has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(other.operation) && other.operation == 'Apply' && other != one))) &&
+!(has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '') ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
+names.all(name, authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }}) &&
+{{ $groups := include "gcguard.failClosedGroups" . -}}
+{{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
+!(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
+(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+{{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
+has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
+!(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
+oldObject.metadata.name == {{ include "gcguard.fullname" . | toJson }})){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+{{- end }}
+
+{{/* Sent from an ephemeral namespace. */}}
+{{- define "gcguard.condition.ephemeral" -}}
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
+{{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
+(row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
+row[1].contains(request.kind.kind) &&
+(request.kind.kind in row[1].split(',') || request.kind.kind + '.' + request.kind.group in row[1].split(','))) &&
+(row[2] == '' && row[3] == '' || has(request.namespace) && (request.namespace in row[2].split(',') ||
+row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(pattern.replace('*', ''))))) &&
+(row[4] == '' || row[4].split(';').all(text, [text.split(':')].all(label, (label[1] in ['In', 'Exists']) ==
+(has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
+(label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
+.map(row, row[0]) : []].all(guardrails,
+{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+(!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) ||
+(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
+request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }})) &&
+!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
+has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+{{- end }}
+
+{{/* Held by `.guardrail`, once the selectors of its entry have matched. */}}
+{{- define "gcguard.condition.guardrail" -}}
+{{ $bare := list }}{{ $full := list }}{{ range .guardrail.kinds -}}
+{{ if contains "." . }}{{ $full = append $full . }}{{ else }}{{ $bare = append $bare . }}{{ end }}
+{{- end }}{{ if .guardrail.kinds }}({{ include "gcguard.cel.named" (list "request.kind.kind" $bare) }} || {{ include "gcguard.cel.named" (list "request.kind.kind + '.' + request.kind.group" $full) }})
+{{- else if include "gcguard.requirements" .guardrail.selector | fromJsonArray }}!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io'])
+{{- else }}true{{ end }}
+{{- with .guardrail.namespaces }} && {{ include "gcguard.cel.named" (list "request.namespace" .) }}{{ end }} &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+!(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
+(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+{{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
+has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
+authorizer.group('gcguard.dev').resource('guardrails').name({{ toJson .guardrail.name }}).check('override').allowed())
+{{- end }}

@@ -1,0 +1,41 @@
+//! The chart's `_generated.tpl`: one named template for each thing that the binary knows.
+
+use serde_json::{Map, json};
+
+use super::{COMMAND, routing, values};
+use crate::policy::{Policy, limits};
+
+pub fn all() -> String {
+    let templates = [
+        ("gcguard.presets", "Each preset's guardrails, as JSON. The empty name is for a policy with none.", presets()),
+        ("gcguard.limits", "How many guardrails the registration takes, as JSON.", limits()),
+        ("gcguard.condition.critical", "Sent, and refused in an outage.", routing::critical().cel),
+        ("gcguard.condition.ordinary", "Sent, and let through in an outage.", routing::ordinary().cel),
+        ("gcguard.condition.ephemeral", "Sent from an ephemeral namespace.", routing::ephemeral().cel),
+        (
+            "gcguard.condition.guardrail",
+            "Held by `.guardrail`, once the selectors of its entry have matched.",
+            routing::guardrail().cel,
+        ),
+    ];
+    let defined = templates.map(|(name, about, body)| {
+        format!("\n{{{{/* {about} */}}}}\n{{{{- define {name:?} -}}}}\n{body}\n{{{{- end }}}}\n")
+    });
+    format!("{{{{/* Generated from src/chart. Do not edit; run: {COMMAND} */}}}}\n{}", defined.concat())
+}
+
+fn presets() -> String {
+    let guardrails = |policy: Policy| json!(policy.guardrails().collect::<Vec<_>>());
+    let mut presets = Map::from_iter([(String::new(), guardrails(Policy::default()))]);
+    for name in values::words_of("Preset") {
+        let policy = json!({"apiVersion": "gcguard.dev/v1", "kind": "Policy", "preset": name});
+        presets.insert(name.as_str().unwrap().into(), guardrails(serde_json::from_value(policy).unwrap()));
+    }
+    // A guardrail's message is text, even where it has braces.
+    format!("{:#}", json!(presets)).replace("{{", r"\u007b\u007b")
+}
+
+fn limits() -> String {
+    let (count, size) = (limits::MAX_COUNT, limits::MAX_SIZE);
+    json!({"count": count, "size": size, "perWord": limits::PER_WORD, "perTest": limits::PER_TEST}).to_string()
+}
