@@ -1,5 +1,6 @@
 //! The command line.
 
+mod aim;
 mod aggregated;
 mod allow;
 mod ask;

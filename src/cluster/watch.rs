@@ -13,9 +13,11 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::api::{Api, Collection, Error, View};
+use super::dependents::Ancestors;
 use super::discovery::served_version;
 use super::events::{Event, SILENCE};
 use super::index::{Health, Index};
+use super::list::Page;
 use super::shelf::Shelf;
 use crate::model::{Object, ObjectKey, Resource};
 use crate::policy::Policy;
@@ -37,11 +39,27 @@ pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy) -> Vec<St
         };
         listed.map_err(|error| format!("cannot list {}: {}", follower.name(), error.in_detail()))
     };
-    join_all(Shelf::all().map(fill)).await.into_iter().filter_map(Result::err).collect()
+    index.set_policy(Arc::new(policy.clone()));
+    let outcomes = join_all(Shelf::all().map(fill)).await;
+    // What cannot be read here cannot be read for the question either, and its answer then says so.
+    drop(Ancestors::new(api, index).read().await);
+    Shelf::all()
+        .zip(outcomes)
+        .filter(|(shelf, _)| !shelf.is_optional())
+        .filter_map(|(_, outcome)| outcome.err())
+        .collect()
 }
 
 /// Starts the tasks that keep the index filled, and that start and stop as the policy switches tools on and off.
 pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<Policy>>) {
+    tokio::spawn(Ancestors::new(api, index).follow());
+    let (followed, mut changes) = (index.clone(), policy.clone());
+    followed.set_policy(changes.borrow_and_update().clone());
+    tokio::spawn(async move {
+        while changes.changed().await.is_ok() {
+            followed.set_policy(changes.borrow_and_update().clone());
+        }
+    });
     for shelf in Shelf::all() {
         let (follower, mut policy) = (Follower { api: api.clone(), index: index.clone(), shelf }, policy.clone());
         tokio::spawn(async move {
@@ -72,10 +90,10 @@ struct Follower {
 
 impl Follower {
     fn name(&self) -> String {
-        match self.shelf {
-            Shelf::Namespaces => "namespaces".into(),
-            Shelf::Records(kind) if kind.group.is_empty() => format!("{} of {}", kind.plural, kind.tool.id()),
-            Shelf::Records(kind) => format!("{}.{}", kind.plural, kind.group),
+        match self.shelf.built_in() {
+            Ok(resource) => resource.plural,
+            Err(kind) if kind.group.is_empty() => format!("{} of {}", kind.plural, kind.tool.id()),
+            Err(kind) => format!("{}.{}", kind.plural, kind.group),
         }
     }
 
@@ -118,10 +136,11 @@ impl Follower {
 
     /// Lists the shelf. Returns where to watch from, or `None` if its tool is not installed.
     async fn fill(&self) -> Result<Option<(Collection, String)>, Error> {
-        let collection = match self.shelf {
-            Shelf::Namespaces => Some(Collection::new(Resource::namespaces(), "", View::Metadata)),
-            Shelf::Records(kind) => {
+        let collection = match self.shelf.built_in() {
+            Ok(resource) => Some(Collection::new(resource, "", View::Metadata)),
+            Err(kind) => {
                 let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| Error::silent())??;
+                let served = if served.is_some() { served } else { self.still_served().await? };
                 served.map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector))
             }
         };
@@ -134,6 +153,18 @@ impl Follower {
         self.index.retain(self.shelf, &listed);
         self.index.set_listed(self.shelf, collection.resource.clone());
         Ok(Some((collection, version)))
+    }
+
+    /// An API server that is starting serves a CRD before its discovery names it, and to take the tool for uninstalled
+    /// would leave its objects unguarded. So the resource that was listed last has to be gone too.
+    async fn still_served(&self) -> Result<Option<Resource>, Error> {
+        let Some(resource) = self.index.served_as(self.shelf) else { return Ok(None) };
+        match Page::consistent(&self.api, &Collection::new(resource.clone(), "", View::Metadata), 1, "").await {
+            Ok(_) => Ok(Some(resource)),
+            // Discovery has just answered, so the roles are loaded, and a 403 is one for a type that has gone.
+            Err(Error::NotFound | Error::Forbidden) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     fn put(&self, json: &str, exists: bool) -> Option<ObjectKey> {
