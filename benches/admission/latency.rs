@@ -1,10 +1,10 @@
-//! Dry-run DELETEs through the API server. A label sends each object to its arm's webhook, so the arms take turns on
+//! Dry-run deletes and updates through the API server. A label sends each object to its arm's webhook, so the arms take turns on
 //! one connection under the same conditions.
 
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, crds, wait_until};
+use testkit::{Api, ControlPlane, Guard, Response, crds, wait_until};
 
 use crate::webhook::Webhook;
 use crate::{load, metric, percentile};
@@ -47,11 +47,16 @@ fn register_admission_policy(api: &Api) {
     }
 }
 
+/// What a deploy tool does all day. The chart's conditions look at it, and do not send it.
+fn scale(api: &Api, object: &Value) -> Response {
+    api.patch_with(object, &json!({"spec": {"replicas": 3}}), "dryRun=All&fieldManager=helm")
+}
+
 /// Prints each arm against the first.
-fn compare(api: &Api, title: &str, arms: &[Arm], rounds: usize) {
+fn compare(api: &Api, title: &str, send: fn(&Api, &Value) -> Response, arms: &[Arm], rounds: usize) {
     let time = |arm: &Arm| {
         let start = Instant::now();
-        let answer = api.dry_delete(&arm.object);
+        let answer = send(api, &arm.object);
         let elapsed = start.elapsed().as_secs_f64() * 1e3;
         match arm.rule {
             Some(rule) => assert!(!answer.is_ok() && answer.body.contains(&format!("[{rule}] ")), "{answer:?}"),
@@ -119,9 +124,15 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
     ];
     allowed.extend(peers.iter().map(|peer| stray(peer.name, &peer.name.to_lowercase())));
     let reads = metric(guard, "gcguard_live_reads_total");
-    compare(api, "Allowed", &allowed, 3_000);
+    compare(api, "Allowed", Api::dry_delete, &allowed, 3_000);
     println!("\nLive reads during the allowed deletes: {}", metric(guard, "gcguard_live_reads_total") - reads);
-    compare(api, "Denied", &denied, 100);
+    let updated = [
+        stray("floor, which is sent every update", "floor"),
+        stray("the chart's match conditions", "chart"),
+        stray("no admission", "none"),
+    ];
+    compare(api, "An ordinary update", scale, &updated, 3_000);
+    compare(api, "Denied", Api::dry_delete, &denied, 100);
     list_trackers(api);
     cascades(api);
 }
@@ -140,7 +151,13 @@ fn list_trackers(api: &Api) {
 /// Allowed deletes that are always judged on live reads.
 fn cascades(api: &Api) {
     let both = |title: &str, make: &dyn Fn(&str) -> Value| {
-        compare(api, title, &["floor", "gcguard"].map(|name| arm(api, name, name, make(name), None)), 50);
+        compare(
+            api,
+            title,
+            Api::dry_delete,
+            &["floor", "gcguard"].map(|name| arm(api, name, name, make(name), None)),
+            50,
+        );
     };
     both("A tracker whose objects the current one has", &|name| {
         let mut tracker = load::tracker(0);

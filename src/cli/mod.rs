@@ -1,7 +1,7 @@
 //! The command line.
 
-mod aim;
 mod aggregated;
+mod aim;
 mod allow;
 mod ask;
 mod audit;
