@@ -7,8 +7,8 @@ use super::{Guardrail, Policy};
 
 /// Each guardrail may need an entry of its own, and the whole registration must fit in etcd's 1.5 MiB.
 pub const MAX_COUNT: usize = 200;
-/// An expression may have 100,000 characters, and the rest of a condition needs some.
-pub const MAX_SIZE: usize = 90_000;
+/// An expression may have 100,000 characters, and the rest of a condition takes 10,000 before the values' other lists.
+pub const MAX_SIZE: usize = 80_000;
 /// What a word adds to the size, besides its length.
 pub const PER_WORD: usize = 3;
 /// The same for a label's key or a pattern. The API server loops over these, and has a budget for each condition.

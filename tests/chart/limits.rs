@@ -10,7 +10,7 @@ use crate::cases::Route::{Closed, ClosedTwice, Never, Open};
 use crate::{Rendered, template};
 
 const MAX_COUNT: usize = 200;
-const MAX_SIZE: usize = 90_000;
+const MAX_SIZE: usize = 80_000;
 
 fn list(count: usize, item: impl Fn(usize) -> Value) -> Value {
     (0..count).map(item).collect()
@@ -89,7 +89,7 @@ fn filler(count: usize, size: usize, shape: &str) -> Vec<Value> {
     let fill = |(n, size): (usize, usize)| {
         // The name, and the one word that keeps the guardrail from matching.
         let (mut guardrail, left) = match shape {
-            "kinds" => (json!({"kinds": ["No"]}), size - 10 - 5),
+            "kinds" | "long words" => (json!({"kinds": ["No"]}), size - 10 - 5),
             "patterns" => (json!({"namespaces": ["no"]}), size - 10 - 5),
             "keys" => {
                 (json!({"selector": {"matchExpressions": [{"key": "no", "operator": "Exists"}]}}), size - 10 - 32)
@@ -98,6 +98,7 @@ fn filler(count: usize, size: usize, shape: &str) -> Vec<Value> {
         };
         let (path, word, each) = match shape {
             "kinds" => ("/kinds", json!("K"), 4),
+            "long words" => ("/kinds", json!("K".repeat(125)), 128),
             "patterns" => ("/namespaces", json!("x*"), 32),
             "keys" => ("/selector/matchExpressions", json!({"key": "x", "operator": "DoesNotExist"}), 31),
             _ => ("/kinds", json!("K".repeat(47)), 50),
@@ -109,7 +110,7 @@ fn filler(count: usize, size: usize, shape: &str) -> Vec<Value> {
     (0..count).map(|n| (n, size / count + usize::from(n < size % count))).map(fill).collect()
 }
 
-const SHAPES: [&str; 4] = ["kinds", "patterns", "keys", "entries"];
+const SHAPES: [&str; 5] = ["kinds", "long words", "patterns", "keys", "entries"];
 
 #[test]
 fn the_largest_policies_leave_room_for_the_largest_object_and_two_overrides() {
@@ -136,7 +137,9 @@ fn the_largest_policies_leave_room_for_the_largest_object_and_two_overrides() {
         let mut guardrails = filler(count, MAX_SIZE - 87, shape);
         guardrails.extend(["a", "b"].map(|name| json!({"name": name, "kinds": ["Secret"]})));
         guardrails.push(yaml("{name: c, kinds: [ServiceAccount], namespaceSelector: {matchLabels: {env: prod}}}"));
-        let values = json!({"policy": {"preset": "production", "guardrails": guardrails}});
+        let policy = json!({"preset": "production", "guardrails": guardrails});
+        let users = if shape == "long words" { list(90, |n| format!("{n:097}").into()) } else { json!([]) };
+        let values = json!({"policy": policy, "webhook": {"systemUsers": users}});
         let Some(chart) = Rendered::with(&values.to_string()) else { return };
         cases.check_routes(&plane, chart.webhooks());
     }
@@ -146,7 +149,7 @@ fn the_largest_policies_leave_room_for_the_largest_object_and_two_overrides() {
 fn helm_and_policy_check_refuse_at_the_same_count_and_size_and_other_commands_still_load_the_policy() {
     let shell = Shell::new(Path::new("/nonexistent")).with_program("gcguard", env!("CARGO_BIN_EXE_gcguard"));
     shell.write("state.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}");
-    let too_large = "the guardrails have a size of 90001, and the registration takes 90000";
+    let too_large = "the guardrails have a size of 80001, and the registration takes 80000";
     let by_size = SHAPES.map(|shape| [(MAX_COUNT, MAX_SIZE, shape, ""), (MAX_COUNT, MAX_SIZE + 1, shape, too_large)]);
     let too_many = (MAX_COUNT + 1, 5_000, "kinds", "the policy has 201 guardrails, and the registration takes 200");
     for (count, size, shape, cause) in by_size.into_iter().flatten().chain([too_many]) {

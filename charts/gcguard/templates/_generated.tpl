@@ -29,7 +29,7 @@
 
 {{/* How many guardrails the registration takes, as JSON. */}}
 {{- define "gcguard.limits" -}}
-{"count":200,"perTest":30,"perWord":3,"size":90000}
+{"count":200,"perTest":30,"perWord":3,"size":80000}
 {{- end }}
 
 {{/* Sent, and refused in an outage. */}}
