@@ -13,7 +13,7 @@ image:
 policy:
   # enforce, warn or audit. Only enforce ever fails closed.
   mode: enforce
-  # A tool that is switched off is not watched.
+  # A tool that is switched off is not watched. One that is not named here is on: docs/tools.md has them all.
   tools:
     kubevela: true
     helm: true

@@ -1,26 +1,28 @@
 //! The APIs that a server other than the API server answers for.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::api::{Api, Collection, Error, View, parse};
 use crate::json::{Body, or_default};
 use crate::model::Resource;
 
-pub struct AggregatedApi {
+pub struct ApiService {
     pub group: String,
     pub version: String,
+    /// As `namespace/name`.
+    pub service: String,
     pub is_available: bool,
 }
 
-pub async fn aggregated_apis(api: &Api) -> Result<Vec<AggregatedApi>, Error> {
+/// Only those with a server of their own.
+pub async fn api_services(api: &Api) -> Result<Vec<ApiService>, Error> {
     let (services, mut found) =
         (Resource::new("apiregistration.k8s.io", "v1", "APIService", "apiservices"), Vec::new());
     let keep = |json: &str| {
-        if let Ok(Body { spec: Spec { group, version, service: Some(_) }, status: Status { conditions } }) = parse(json)
+        if let Ok(Body { spec: Spec { group, version, service: Some(Service { namespace, name }) }, status: Status { conditions } }) = parse(json)
         {
             let is_available = conditions.iter().any(|it| it.r#type == "Available" && it.status == "True");
-            found.push(AggregatedApi { group, version, is_available });
+            found.push(ApiService { group, version, service: format!("{namespace}/{name}"), is_available });
         }
     };
     api.list(&Collection::new(services, "", View::Whole), 0, keep).await?;
@@ -32,7 +34,14 @@ pub async fn aggregated_apis(api: &Api) -> Result<Vec<AggregatedApi>, Error> {
 struct Spec {
     group: String,
     version: String,
-    service: Option<IgnoredAny>,
+    /// One that the API server serves itself has none.
+    service: Option<Service>,
+}
+
+#[derive(Deserialize)]
+struct Service {
+    namespace: String,
+    name: String,
 }
 
 #[derive(Default, Deserialize)]

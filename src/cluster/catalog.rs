@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::api::{Api, Collection, Error, View};
-use super::api_services::aggregated_apis;
+use super::api_services::api_services;
 use super::contents::view_of;
 use super::discovery::served_types;
 use super::list::Page;
@@ -38,7 +38,7 @@ impl Catalog {
             return Ok(discovered.clone());
         }
         let began = Instant::now();
-        let (types, aggregated) = futures::join!(served_types(&self.api), aggregated_apis(&self.api));
+        let (types, aggregated) = futures::join!(served_types(&self.api), api_services(&self.api));
         let aggregated = aggregated.unwrap_or_default().into_iter().map(|api| api.group).collect();
         Ok(last.insert((began, Arc::new(Discovered { types: Types(types?), aggregated }))).1.clone())
     }

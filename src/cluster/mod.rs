@@ -24,6 +24,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 pub use self::api::{Api, Collection, Error as ApiError, View, connect, connect_to, parse};
+pub use self::api_services::{ApiService, api_services};
 pub use self::contents::view_of;
 pub use self::discovery::{Served, served_types};
 pub use self::files::{Files, Snapshot, Unread, list_objects};

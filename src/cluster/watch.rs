@@ -192,8 +192,7 @@ impl Follower {
 
     /// Returns when the shelf's CRD may have come to be served.
     async fn wait_for_crd(&self) -> Result<(), Error> {
-        let crds = Resource::new("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions");
-        let crd = Collection::new(crds, "", View::Metadata).named(&self.name());
+        let crd = Collection::new(Resource::crds(), "", View::Metadata).named(&self.name());
         let each = |change: Change| match change {
             // With no right to watch CRDs, discovery is polled instead.
             Change::Failed { error, .. } if *error != Error::Forbidden => Break(Err(error.clone())),

@@ -23,3 +23,5 @@ pub use request::{Operation, Request};
 pub use rule_id::RuleId;
 pub use tool::{Tool, ToolName};
 pub use user::User;
+#[cfg(test)]
+pub use user::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS};

@@ -18,3 +18,7 @@ pub const ALLOW_UNTIL: &str = "gcguard.dev/allow-until";
 pub const CANARY: &str = "gcguard.dev/canary";
 /// The field manager in the commands that we print, since Flux strips what kubectl's own managers wrote.
 pub const FIELD_MANAGER: &str = "gcguard";
+
+/// For the policy's schema.
+pub const NAMESPACE_PATTERN: &str = "^[a-z0-9-]{1,63}$";
+pub const LABEL_KEY_PATTERN: &str = "^([a-z0-9.-]+/)?[A-Za-z0-9._-]{1,63}$";

@@ -1,5 +1,6 @@
 {{- $name := include "gcguard.fullname" . }}
-{{- $tools := .Values.policy.tools }}
+{{- $followsClaims := ne (dig "rules" "data-loss" "" .Values.policy) "disabled" }}
+{{- range .Values.policy.scopes }}{{ $followsClaims = or $followsClaims (hasKey .rules "data-loss") }}{{ end }}
 {{- $managed := eq .Values.tls.source "managed" }}
 {{- if .Values.serviceAccount.create }}
 ---
@@ -24,31 +25,11 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list{{ if $followsClaims }}, watch{{ end }}]}
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list]}
 
   # The deploy tools' records.
-  {{- if $tools.kubevela }}
-  - {apiGroups: [core.oam.dev], resources: [applications, resourcetrackers], verbs: [get, list, watch]}
-  {{- end }}
-  {{- if and (or $tools.helm $tools.argocd) .Values.policy.readSecrets }}
-  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
-  {{- end }}
-  {{- if or $tools.helm $tools.kpt }}
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
-  {{- end }}
-  {{- if or $tools.helm $tools.flux }}
-  - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list, watch]}
-  {{- end }}
-  {{- if $tools.flux }}
-  - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [get, list, watch]}
-  {{- end }}
-  {{- if $tools.argocd }}
-  - {apiGroups: [argoproj.io], resources: [applications, appprojects], verbs: [get, list, watch]}
-  {{- end }}
-  {{- if $tools.kpt }}
-  - {apiGroups: [kpt.dev], resources: [resourcegroups], verbs: [get, list, watch]}
-  {{- end }}
+  {{- include "gcguard.rules.tools" . | trim | nindent 2 }}
 
   # What a Namespace or a CRD would take with it.
   {{- if .Values.policy.readSecrets }}

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 
 use super::Files;
 use crate::cluster::api::{Api, Collection, Error, View};
-use crate::cluster::api_services::aggregated_apis;
+use crate::cluster::api_services::api_services;
 use crate::cluster::contents::view_of;
 use crate::cluster::discovery::{Served, served_version};
 use crate::cluster::shelf::Shelf;
@@ -59,7 +59,7 @@ impl Snapshot {
         let taker = Taker { api, namespace, files: RefCell::default() };
         let mut unread = Vec::from_iter(taker.own_namespace().await);
         // Discovery leaves out the types of an API that is down.
-        let dead = aggregated_apis(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
+        let dead = api_services(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
         unread.extend(dead.map(|api| Unread {
             resource: format!("the types of {}/{}", api.group, api.version),
             tool: None,

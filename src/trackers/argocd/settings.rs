@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TOOL;
 use crate::json::{self, or_default};
-use crate::model::{Object, ObjectKey, OwnerId, Record, Settings};
+use crate::model::{Object, ObjectKey, OwnerId, Record, Settings, names};
 use crate::trackers::{RecordKind, Role, unpack};
 
 pub static CLUSTERS: RecordKind = RecordKind {
@@ -34,8 +34,10 @@ pub static PROJECTS: RecordKind = RecordKind {
 #[schemars(rename = "ArgoCd")]
 pub struct ToolPolicy {
     /// Argo CD's own namespace.
+    #[schemars(regex(pattern = names::NAMESPACE_PATTERN))]
     pub namespace: String,
     /// Argo CD's `application.instanceLabelKey`.
+    #[schemars(regex(pattern = names::LABEL_KEY_PATTERN))]
     pub tracking_label: String,
     /// Names and server URLs by which Argo CD knows this cluster, besides its own address inside it.
     pub local_destinations: Vec<String>,
