@@ -42,7 +42,8 @@ fn tool_rules() -> String {
         let is_on = format!("dig {:?} true .Values.policy.tools", kind.tool.id());
         let is_secret = (kind.group, kind.kind) == ("", "Secret");
         let when = if is_secret { format!("and ({is_on}) .Values.policy.readSecrets") } else { is_on };
-        let rule = format!("{{apiGroups: [{:?}], resources: [{}], verbs: [get, list, watch]}}", kind.group, kind.plural);
+        let rule =
+            format!("{{apiGroups: [{:?}], resources: [{}], verbs: [get, list, watch]}}", kind.group, kind.plural);
         format!("{{{{- if {when} }}}}\n- {rule}\n{{{{- end }}}}")
     };
     record_kinds().map(rule).collect::<Vec<_>>().join("\n")

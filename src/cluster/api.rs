@@ -157,7 +157,8 @@ impl Collection {
 
     /// Empty parameters are left out.
     pub fn url(&self, parameters: &[(&str, &str)]) -> String {
-        let by_name = if self.name.is_empty() { String::new() } else { format!("metadata.name={}", self.name) };
+        let name = self.name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        let by_name = if name.is_empty() { name } else { format!("metadata.name={name}") };
         let selectors = [("labelSelector", self.selector.as_str()), ("fieldSelector", &by_name)];
         let given = selectors.iter().chain(parameters).filter(|(_, value)| !value.is_empty());
         format!("{}?{}", self.path(), form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())

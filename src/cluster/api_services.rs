@@ -19,7 +19,10 @@ pub async fn api_services(api: &Api) -> Result<Vec<ApiService>, Error> {
     let (services, mut found) =
         (Resource::new("apiregistration.k8s.io", "v1", "APIService", "apiservices"), Vec::new());
     let keep = |json: &str| {
-        if let Ok(Body { spec: Spec { group, version, service: Some(Service { namespace, name }) }, status: Status { conditions } }) = parse(json)
+        if let Ok(Body {
+            spec: Spec { group, version, service: Some(Service { namespace, name }) },
+            status: Status { conditions },
+        }) = parse(json)
         {
             let is_available = conditions.iter().any(|it| it.r#type == "Available" && it.status == "True");
             found.push(ApiService { group, version, service: format!("{namespace}/{name}"), is_available });

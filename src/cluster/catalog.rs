@@ -10,7 +10,6 @@ use super::api::{Api, Collection, Error, View};
 use super::api_services::api_services;
 use super::contents::view_of;
 use super::discovery::served_types;
-use super::list::Page;
 use super::types::Types;
 use crate::model::{Object, ObjectKey, Resource};
 
@@ -65,6 +64,9 @@ impl Catalog {
     }
 
     pub async fn object(&self, key: &ObjectKey, since: Instant) -> Result<Option<Object>, Error> {
+        if key.name().is_empty() {
+            return Ok(None);
+        }
         let parse = |json: &str| Object::parse(key.group(), key.kind(), json).map_err(Error::Malformed);
         let built_in = [Resource::namespaces(), Resource::volumes(), Resource::crds(), Resource::volume_claims()];
         if let Some(resource) = built_in.into_iter().find(|it| key.is(&it.group, &it.kind)) {
@@ -79,11 +81,9 @@ impl Catalog {
         }
         // By a list, since that is the one verb that gcguard has on every type.
         let list = async |resource: Resource, key: ObjectKey| {
-            let (collection, mut found) = (Collection::new(resource, key.namespace(), View::Metadata), Vec::new());
-            let name = key.name().replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-            let page =
-                Page::open(&self.api, &collection, &[("fieldSelector", &format!("metadata.name={name}"))]).await?;
-            page.read(|json| found.push(parse(json))).await?;
+            let (named, mut found) =
+                (Collection::new(resource, key.namespace(), View::Metadata).named(key.name()), Vec::new());
+            self.api.list(&named, 0, |json| found.push(parse(json))).await?;
             found.into_iter().find(|object| object.as_ref().map_or(true, |object| object.key == key)).transpose()
         };
         Ok(self.with_type_of(key, since, list).await?.flatten())

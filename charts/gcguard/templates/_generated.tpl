@@ -23,6 +23,24 @@
       }
     }
   ],
+  "recommended": [
+    {
+      "kinds": [
+        "Cluster.cluster.x-k8s.io"
+      ],
+      "message": "deleting a Cluster API cluster destroys all its machines",
+      "name": "cluster-api",
+      "namespaceSelector": {
+        "matchExpressions": [],
+        "matchLabels": {}
+      },
+      "namespaces": [],
+      "selector": {
+        "matchExpressions": [],
+        "matchLabels": {}
+      }
+    }
+  ],
   "relaxed": []
 }
 {{- end }}
@@ -30,6 +48,49 @@
 {{/* How many guardrails the registration takes, as JSON. */}}
 {{- define "gcguard.limits" -}}
 {"count":200,"perTest":30,"perWord":3,"size":80000}
+{{- end }}
+
+{{/* The RBAC rules for the kinds that each tool's adapter reads. */}}
+{{- define "gcguard.rules.tools" -}}
+{{- if dig "kubevela" true .Values.policy.tools }}
+- {apiGroups: ["core.oam.dev"], resources: [applications], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "kubevela" true .Values.policy.tools }}
+- {apiGroups: ["core.oam.dev"], resources: [resourcetrackers], verbs: [get, list, watch]}
+{{- end }}
+{{- if and (dig "helm" true .Values.policy.tools) .Values.policy.readSecrets }}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "helm" true .Values.policy.tools }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "helm" true .Values.policy.tools }}
+- {apiGroups: ["helm.toolkit.fluxcd.io"], resources: [helmreleases], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "flux" true .Values.policy.tools }}
+- {apiGroups: ["kustomize.toolkit.fluxcd.io"], resources: [kustomizations], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "argocd" true .Values.policy.tools }}
+- {apiGroups: ["argoproj.io"], resources: [applications], verbs: [get, list, watch]}
+{{- end }}
+{{- if and (dig "argocd" true .Values.policy.tools) .Values.policy.readSecrets }}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "argocd" true .Values.policy.tools }}
+- {apiGroups: ["argoproj.io"], resources: [appprojects], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "kpt" true .Values.policy.tools }}
+- {apiGroups: ["kpt.dev"], resources: [resourcegroups], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "kpt" true .Values.policy.tools }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "fluxoperator" true .Values.policy.tools }}
+- {apiGroups: ["fluxcd.controlplane.io"], resources: [resourcesets], verbs: [get, list, watch]}
+{{- end }}
+{{- if dig "fluxoperator" true .Values.policy.tools }}
+- {apiGroups: ["fluxcd.controlplane.io"], resources: [fluxinstances], verbs: [get, list, watch]}
+{{- end }}
 {{- end }}
 
 {{/* Sent, and refused in an outage. */}}
