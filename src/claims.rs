@@ -6,30 +6,32 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::model::{Claim, Facts, Gap, Known, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request};
+use crate::model::{Facts, Gap, Intent, Known, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request};
 use crate::policy::Policy;
-use crate::trackers::{Context, Declaration, Grip, Marks, Position, adapter, tools};
+use crate::tools::{Backing, Context, Declaration, Marks, Position, adapter, all_tools};
 
 /// How many parents up to look for one that is dropping an owner.
 const MAX_ANCESTORS: usize = 8;
 
 /// One owner's claim.
 #[derive(Clone)]
-pub struct Stake {
+pub struct Claim {
     pub owner: Arc<Owner>,
-    pub position: Position,
+    pub intent: Intent,
+    pub marks: Marks,
+    pub backing: Backing,
     /// The owner itself is being deleted, or dropped by its parent.
     pub is_leaving: bool,
 }
 
-impl Stake {
+impl Claim {
     pub fn wants(&self) -> bool {
-        self.position.claim == Claim::Wanted
+        self.intent == Intent::Wanted
     }
 
     /// The terminating tracker through which alone it wants the object, and the way to save the app.
     pub fn doomed_tracker(&self) -> Option<(&ObjectKey, &str)> {
-        if let Grip::Doomed { tracker, remedy } = &self.position.grip { Some((tracker, remedy)) } else { None }
+        if let Backing::Doomed { tracker, remedy } = &self.backing { Some((tracker, remedy)) } else { None }
     }
 
     pub fn adapter(&self) -> &'static Declaration {
@@ -37,37 +39,37 @@ impl Stake {
     }
 
     pub fn summary(&self) -> OwnerClaim {
-        OwnerClaim { owner: self.owner.id.clone(), claim: self.position.claim }
+        OwnerClaim { owner: self.owner.id.clone(), intent: self.intent }
     }
 }
 
 /// What could be found out about an object's owners, for a report. Rules get it as [`Claims`].
 #[derive(Clone, Default)]
-pub struct Survey {
-    pub stakes: Vec<Stake>,
+pub struct FoundClaims {
+    pub claims: Vec<Claim>,
     /// Owners that may have a claim, and why that cannot be told.
     pub unreadable: Vec<(OwnerId, String)>,
 }
 
-impl Survey {
-    pub fn wanting(&self) -> impl Iterator<Item = &Stake> {
-        self.stakes.iter().filter(|stake| stake.wants())
+impl FoundClaims {
+    pub fn wanting(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| claim.wants())
     }
 
     /// Those that are dropping the object, or may be.
-    pub fn pruning(&self) -> impl Iterator<Item = &Stake> {
-        self.stakes.iter().filter(|stake| !stake.wants())
+    pub fn pruning(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| !claim.wants())
     }
 }
 
 /// The claims on one object, as a rule sees them. It cannot learn that nobody wants the object while an owner is
 /// unreadable: it gets the gap instead.
 #[derive(Clone)]
-pub struct Claims(Survey);
+pub struct Claims(FoundClaims);
 
 impl Claims {
     /// The owners that want the object, of those that `count`.
-    pub fn wanting(&self, count: impl Fn(&Stake) -> bool) -> Known<Vec<&Stake>> {
+    pub fn wanting(&self, count: impl Fn(&Claim) -> bool) -> Known<Vec<&Claim>> {
         self.wanting_among(|_| true, count)
     }
 
@@ -75,9 +77,9 @@ impl Claims {
     pub fn wanting_among(
         &self,
         may_count: impl Fn(&OwnerId) -> bool,
-        count: impl Fn(&Stake) -> bool,
-    ) -> Known<Vec<&Stake>> {
-        let wanting: Vec<&Stake> = self.0.wanting().filter(|stake| count(stake)).collect();
+        count: impl Fn(&Claim) -> bool,
+    ) -> Known<Vec<&Claim>> {
+        let wanting: Vec<&Claim> = self.0.wanting().filter(|claim| count(claim)).collect();
         match self.0.unreadable.iter().find(|(owner, _)| may_count(owner)) {
             Some((_, why)) if wanting.is_empty() => Err(Gap::Unreadable(why.clone())),
             _ => Ok(wanting),
@@ -85,7 +87,7 @@ impl Claims {
     }
 
     /// Those that are dropping the object, or may be.
-    pub fn pruning(&self) -> impl Iterator<Item = &Stake> {
+    pub fn pruning(&self) -> impl Iterator<Item = &Claim> {
         self.0.pruning()
     }
 
@@ -100,17 +102,17 @@ impl Claims {
 
     /// Whether refusing the prune would not serve this owner, though it wants the object: its record is a leftover
     /// from before a reconciler adopted the object, or it cannot have the object until the old one is gone.
-    pub fn gives_way(&self, wanting: &Stake) -> bool {
-        let has_adopted = |stake: &Stake| stake.position.grip != Grip::Leftover && stake.position.marks == Marks::This;
-        match wanting.position.grip {
-            Grip::Leftover => self.pruning().any(has_adopted),
-            Grip::Waiting => self.is_pruned(),
-            Grip::Reconciled | Grip::Doomed { .. } => false,
+    pub fn gives_way(&self, wanting: &Claim) -> bool {
+        let has_adopted = |claim: &Claim| claim.backing != Backing::Leftover && claim.marks == Marks::This;
+        match wanting.backing {
+            Backing::Leftover => self.pruning().any(has_adopted),
+            Backing::Waiting => self.is_pruned(),
+            Backing::Reconciled | Backing::Doomed { .. } => false,
         }
     }
 
     pub fn summaries(&self) -> Vec<OwnerClaim> {
-        self.0.stakes.iter().map(Stake::summary).collect()
+        self.0.claims.iter().map(Claim::summary).collect()
     }
 }
 
@@ -134,61 +136,55 @@ impl<'a> Senders<'a> {
 }
 
 /// Works out claims from one set of facts.
-pub struct Ledger<'a> {
+pub struct ClaimFinder<'a> {
     facts: &'a dyn Facts,
     policy: &'a Policy,
     now: Timestamp,
     leaving: RefCell<HashMap<OwnerId, Known<bool>>>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> ClaimFinder<'a> {
     pub fn new(facts: &'a dyn Facts, policy: &'a Policy, now: Timestamp) -> Self {
         Self { facts, policy, now, leaving: RefCell::default() }
     }
 
     pub fn claims(&self, object: &Object, senders: Senders) -> Known<Claims> {
-        self.survey(object, senders).map(Claims)
+        self.find(object, senders).map(Claims)
     }
 
-    pub fn survey(&self, object: &Object, senders: Senders) -> Known<Survey> {
-        self.survey_below(object, senders, 0)
+    pub fn find(&self, object: &Object, senders: Senders) -> Known<FoundClaims> {
+        self.find_below(object, senders, 0)
     }
 
-    fn survey_below(&self, object: &Object, senders: Senders, depth: usize) -> Known<Survey> {
-        let mut claims = Survey::default();
-        let listers = self.listers(object, &mut claims.unreadable)?;
+    fn find_below(&self, object: &Object, senders: Senders, depth: usize) -> Known<FoundClaims> {
+        let mut found = FoundClaims::default();
+        let listers = self.listers(object, &mut found.unreadable)?;
         let mut outcome = Ok(());
         for owner in &listers {
             let (request, policy, now) = (senders.request_of(&owner.id), &self.policy.argocd, self.now);
             let settings = &self.facts.leads().settings();
             let context = Context { object, request, listers: &listers, settings, policy, now };
-            let Some(mut position) = adapter(owner.id.tool).judge.claim(owner, &context) else { continue };
+            let Some(Position { intent, marks, backing }) = adapter(owner.id.tool).judge.claim(owner, &context) else {
+                continue;
+            };
+            let claim = Claim { owner: owner.clone(), intent, marks, backing, is_leaving: false };
             match self.is_leaving(owner, depth) {
-                Ok(is_leaving) => {
-                    if is_leaving {
-                        position.claim = Claim::Dropping;
-                    }
-                    claims.stakes.push(Stake { owner: owner.clone(), position, is_leaving });
-                }
+                Ok(true) => found.claims.push(Claim { intent: Intent::Dropping, is_leaving: true, ..claim }),
                 // One parent is dropping the owner, and another that may want it cannot be read.
-                Err(Gap::Unreadable(why)) if position.claim == Claim::Wanted => {
-                    claims.unreadable.push((owner.id.clone(), why));
-                }
-                Err(Gap::Unreadable(_)) => {
-                    claims.stakes.push(Stake { owner: owner.clone(), position, is_leaving: false });
-                }
+                Err(Gap::Unreadable(why)) if claim.wants() => found.unreadable.push((owner.id.clone(), why)),
+                Ok(false) | Err(Gap::Unreadable(_)) => found.claims.push(claim),
                 // Carry on, so that all parents are fetched in one round.
                 Err(Gap::Pending) => outcome = Err(Gap::Pending),
             }
         }
-        outcome.map(|()| claims)
+        outcome.map(|()| found)
     }
 
     /// The owners that list the object now: those that did when last seen, and those that its marks lead to.
     fn listers(&self, object: &Object, unreadable: &mut Vec<(OwnerId, String)>) -> Known<Vec<Arc<Owner>>> {
         let known = self.facts.leads().listers(&object.key);
         let mut leads = Vec::new();
-        for tool in tools().filter(|tool| self.policy.reads(*tool)) {
+        for tool in all_tools().filter(|tool| self.policy.reads(*tool)) {
             let of_tool: Vec<OwnerId> = known.iter().filter(|id| id.tool == tool).cloned().collect();
             leads.extend(adapter(tool).reader.leads(object, &of_tool, &self.policy.argocd));
             leads.extend(of_tool);
@@ -223,7 +219,7 @@ impl<'a> Ledger<'a> {
         }
         // What a cycle finds when it comes back here: cycles stay.
         self.leaving.borrow_mut().insert(owner.id.clone(), Ok(false));
-        let parents = self.survey_below(anchor, Senders::Nobody, depth + 1);
+        let parents = self.find_below(anchor, Senders::Nobody, depth + 1);
         let leaving = parents.and_then(|parents| Claims(parents).is_abandoned());
         self.leaving.borrow_mut().insert(owner.id.clone(), leaving.clone());
         leaving

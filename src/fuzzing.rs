@@ -10,12 +10,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::cluster::{Health, Index, ListMeta, Shelf, read_in_pieces};
+use crate::api::{ListMeta, read_in_pieces};
+use crate::index::{Health, Index, Watch};
 use crate::input::Documents;
 use crate::model::{Finding, Leads, Object, Operation, Request, User};
 use crate::policy::Policy;
 use crate::rules::{self, Case};
-use crate::trackers::{adapter, doomed_record};
+use crate::tools::{adapter, doomed_record};
 
 /// A target's name, and its function.
 pub type Target = (&'static str, fn(&[u8]));
@@ -130,12 +131,12 @@ fn named(name: &str) -> Value {
 
 fn index(records: &[(&str, &str, &Value)]) -> Index {
     let index = Index::default();
-    for shelf in Shelf::all() {
-        index.set_health(shelf, Health::Fresh);
-        for (group, kind, record) in records.iter().filter(|(group, kind, _)| shelf.kind() == (group, kind)) {
+    for watch in Watch::all() {
+        index.set_health(watch, Health::Fresh);
+        for (group, kind, record) in records.iter().filter(|(group, kind, _)| watch.kind() == (group, kind)) {
             let json = record.to_string();
             let Ok(object) = Object::parse(group, kind, &json) else { continue };
-            index.put(shelf, &object.key, shelf.boil_down(&object, &json));
+            index.put(watch, &object.key, watch.boil_down(&object, &json));
         }
     }
     index

@@ -4,29 +4,33 @@
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod api;
 mod audit;
 #[cfg(test)]
 mod chart;
 mod claims;
 mod cli;
-mod cluster;
-mod commands;
+mod dump;
 mod engine;
 mod explain;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod impact;
+mod index;
 mod input;
 mod json;
+mod live;
 mod metrics;
 mod model;
 mod pause;
 mod policy;
 mod rules;
 mod scan;
+mod shell;
+mod source;
 mod text;
 mod tls;
-mod trackers;
+mod tools;
 mod webhook;
 
 pub use cli::run;

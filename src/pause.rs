@@ -6,7 +6,7 @@ use arc_swap::ArcSwapOption;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use crate::cluster::{Collection, View};
+use crate::api::{Collection, View};
 use crate::json::{self, or_default};
 use crate::model::{Object, Resource};
 use crate::policy::{Mode, Policy};

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::line::{Requester, SCHEMA_VERSION, Subject};
 use super::{Line, shortened};
-use crate::cluster::{Collection, View};
+use crate::api::{Collection, View};
 use crate::model::Resource;
 
 /// Stands for the names of all the objects in an `AuditRecord` that a storm has folded together.

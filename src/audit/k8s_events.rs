@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
 use super::shortened;
-use crate::cluster::{ApiError, Collection, View, Write};
+use crate::api::{Collection, Error as ApiError, View, Write};
 use crate::model::{Object, ObjectKey, Owner, Resource};
 use crate::text::prose;
-use crate::trackers::record_kinds;
+use crate::tools::record_kinds;
 
 /// When more Events than this are remembered, all are forgotten, and a repeat starts a new one.
 const REMEMBERED: usize = 4_096;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Claim, Decision, Object, OwnerClaim, Request, RuleId, Tool, Verdict};
+use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Tool, Verdict};
 
 pub(super) const SCHEMA_VERSION: u32 = 1;
 /// A cascade can involve thousands of owners.
@@ -50,7 +50,7 @@ pub struct OwnerLine {
     pub tool: Tool,
     pub namespace: String,
     pub name: String,
-    pub claim: Claim,
+    pub claim: Intent,
 }
 
 impl Requester {
@@ -86,8 +86,8 @@ impl From<&Object> for Subject {
 }
 
 impl From<&OwnerClaim> for OwnerLine {
-    fn from(OwnerClaim { owner, claim }: &OwnerClaim) -> Self {
-        Self { tool: owner.tool, namespace: owner.namespace.to_string(), name: owner.name.to_string(), claim: *claim }
+    fn from(OwnerClaim { owner, intent }: &OwnerClaim) -> Self {
+        Self { tool: owner.tool, namespace: owner.namespace.to_string(), name: owner.name.to_string(), claim: *intent }
     }
 }
 

@@ -20,7 +20,7 @@ pub use self::line::Line;
 pub use self::log::Log;
 pub use self::recorder::Recorder;
 pub use self::store::Retention;
-use crate::cluster::Index;
+use crate::index::Index;
 
 /// Where events go.
 pub struct Trail {

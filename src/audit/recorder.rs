@@ -11,7 +11,8 @@ use super::k8s_events::{Events, Regarding};
 use super::outbox::{Batch, CAPACITY, Outbox};
 use super::store::Store;
 use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine};
-use crate::cluster::{Api, Index};
+use crate::api::Api;
+use crate::index::Index;
 use crate::metrics::Metrics;
 use crate::model::OwnerId;
 

@@ -15,7 +15,7 @@ use super::line::Requester;
 use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
 use super::{AuditRecord, collection};
-use crate::cluster::{ApiError, Write, parse};
+use crate::api::{Error as ApiError, Write, parse};
 
 /// The ids of the latest writes, by which a retry knows that its first try went through.
 const WRITES: &str = "gcguard.dev/writes";

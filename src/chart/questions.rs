@@ -11,7 +11,7 @@ use super::condition::{Case, Condition, RELEASE};
 use crate::model::fields::Manager;
 use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Object, ObjectKey, Operation, names};
 use crate::policy::{ForeignMetadata, Pattern};
-use crate::trackers::{Role, record_kinds};
+use crate::tools::{Role, record_kinds};
 
 /// The longest list that is read through.
 const MAX_SCANNED: usize = 1_000;
@@ -249,9 +249,9 @@ pub fn by_second_pulumi_manager() -> Condition {
 
 /// As a `foreignMetadata` manager. Any change to a list that is too long to compare counts.
 pub fn removing_metadata() -> Condition {
-    let stock =
+    let store =
         ForeignMetadata::default().managers.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(" ");
-    let listed = named(MANAGER, &format!(r#"(dig "foreignMetadata" "managers" (list {stock}) .Values.policy)"#));
+    let listed = named(MANAGER, &format!(r#"(dig "foreignMetadata" "managers" (list {store}) .Values.policy)"#));
     let (old, new) = ("oldObject.metadata[part]", "object.metadata[part]");
     let cel = format!(
         "{listed} && {HAS_MANAGER} &&

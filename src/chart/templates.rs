@@ -4,7 +4,7 @@ use serde_json::{Map, json};
 
 use super::{COMMAND, routing, values};
 use crate::policy::{Policy, limits};
-use crate::trackers::record_kinds;
+use crate::tools::record_kinds;
 
 pub fn all() -> String {
     let templates = [
@@ -38,7 +38,7 @@ fn presets() -> String {
 }
 
 fn tool_rules() -> String {
-    let rule = |kind: &crate::trackers::RecordKind| {
+    let rule = |kind: &crate::tools::RecordKind| {
         let is_on = format!("dig {:?} true .Values.policy.tools", kind.tool.id());
         let is_secret = (kind.group, kind.kind) == ("", "Secret");
         let when = if is_secret { format!("and ({is_on}) .Values.policy.readSecrets") } else { is_on };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::model::Tool;
-use crate::trackers::{adapter, tools};
+use crate::tools::{adapter, all_tools};
 
 /// The entries of `definitions` in values.schema.json. `Policy` is the policy as values hold it.
 pub fn policy_definitions() -> String {
@@ -22,7 +22,7 @@ pub fn policy_definitions() -> String {
 
 /// A later tool is on without being named. During an upgrade, the old replicas would refuse a policy that named it.
 fn first_tools() -> impl Iterator<Item = Tool> {
-    tools().filter(|tool| !adapter(*tool).is_added_later)
+    all_tools().filter(|tool| !adapter(*tool).is_added_later)
 }
 
 pub fn tool_switches() -> String {

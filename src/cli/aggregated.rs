@@ -7,7 +7,7 @@ use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 
 use super::install::Webhook;
-use crate::cluster::{Api, ApiService, Reply, api_services};
+use crate::api::{Api, ApiService, Reply, api_services};
 use crate::json::parse;
 
 /// `status` is run in incidents, when a server may hang.

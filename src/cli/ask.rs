@@ -9,9 +9,12 @@ use jiff::Timestamp;
 use super::Failure;
 use super::flags::Connection;
 use super::install::Install;
-use crate::cluster::{self, Api, Files, Index, Source, Types};
+use crate::api::{Api, Types};
+use crate::dump::Dump;
 use crate::engine::{Engine, Terms};
+use crate::index::Index;
 use crate::policy::{self, Mode, Policy};
+use crate::source::Source;
 use crate::text::plain;
 
 /// How long the live reads for one question may take.
@@ -81,12 +84,12 @@ impl Basis {
     /// An engine over the live cluster, or else over these files.
     pub async fn open(&self, state: &[PathBuf]) -> Result<Opened, Failure> {
         let Some(api) = &self.api else {
-            let files = Files::load(state)?;
-            let types = Types::of_files(&files);
+            let files = Dump::load(state)?;
+            let types = files.types();
             return Ok(Opened { engine: Engine::new(Source::files(files, &self.policy)), types, unread: Vec::new() });
         };
         let index = Arc::new(Index::default());
-        let (types, unread) = tokio::join!(served_types(api), cluster::fill_once(api, &index, &self.policy));
+        let (types, unread) = tokio::join!(served_types(api), crate::index::fill_once(api, &index, &self.policy));
         Ok(Opened { engine: Engine::new(Source::live(api.clone(), index)), types: types?, unread })
     }
 }
@@ -100,6 +103,6 @@ pub struct Opened {
 
 pub async fn served_types(api: &Api) -> Result<Types, String> {
     let cannot = |why: String| format!("cannot learn the cluster's types: {why}");
-    let served = tokio::time::timeout(DEADLINE, cluster::served_types(api)).await;
+    let served = tokio::time::timeout(DEADLINE, crate::api::served_types(api)).await;
     served.map_err(|_| cannot("no answer came in time".into()))?.map(Types).map_err(|error| cannot(error.in_detail()))
 }

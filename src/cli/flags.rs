@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Failure, aim};
-use crate::cluster::{self, Api};
+use crate::api::Api;
 
 /// A reason is copied into every audit line that it lifts.
 const MAX_REASON: usize = 500;
@@ -25,7 +25,7 @@ pub struct Connection {
 impl Connection {
     /// It asks once, so that a cluster which is not there is one clear error and not one for each read.
     pub async fn connect(&self) -> Result<Api, Failure> {
-        let api = cluster::connect_to(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        let api = crate::api::connect_to(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         if api.call(http::Request::get("/version"), Vec::new()).await?.status == http::StatusCode::UNAUTHORIZED {
             return Err("the API server does not accept your credentials: log in again".into());
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::{Api, Collection, View, list_objects};
+use crate::api::{Api, Collection, View, list_objects};
 use crate::model::{ObjectKey, Resource, names};
 use crate::pause::{self, Stored};
 use crate::webhook::Report;

@@ -10,9 +10,9 @@ use super::flags::{Connection, end_after, reason};
 use super::install::{Home, Install, Probe};
 use super::output::{print, remark};
 use super::{Failure, duration};
-use crate::cluster::{Api, Write};
-use crate::commands::command;
+use crate::api::{Api, Write};
 use crate::pause::{self, CONFIG_MAP};
+use crate::shell::command;
 use crate::text::prose;
 
 /// How long a replica gets to show that it has taken the change up.

@@ -12,13 +12,14 @@ use super::Failure;
 use super::ask::{Basis, Inputs, served_types};
 use super::flags::{Format, Namespaces};
 use super::output::{Style, key_json, print, print_json, table, with_commands};
-use crate::cluster::{Files, Snapshot, Source, Unread};
+use crate::dump::{Dump, Snapshot, Unread};
 use crate::engine::Engine;
 use crate::explain::lacks;
 use crate::model::{ObjectKey, Tool};
 use crate::scan::{self, Hazard, Report};
+use crate::source::Source;
 use crate::text::{count, first_few, plain, prose};
-use crate::trackers::tools;
+use crate::tools::all_tools;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +56,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")?);
     let bar = bar.with_finish(indicatif::ProgressFinish::AndClear);
     let Snapshot { files, unread } = match &basis.api {
-        None => Snapshot { files: Files::load(&args.inputs.state)?, unread: Vec::new() },
+        None => Snapshot { files: Dump::load(&args.inputs.state)?, unread: Vec::new() },
         Some(api) => {
             bar.set_message("Listing types");
             let show = |done, total| {
@@ -129,7 +130,7 @@ impl Outcome {
                 first_few(&report.remote, report.remote.len()),
             )
         });
-        Self { tools: tools().map(row).collect(), gaps, left_out, notes, report }
+        Self { tools: all_tools().map(row).collect(), gaps, left_out, notes, report }
     }
 
     fn not_covered(&self) -> impl Iterator<Item = &String> {

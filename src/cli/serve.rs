@@ -11,10 +11,12 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Failure, duration};
-use crate::cluster::{self, Files, Index, Source};
+use crate::dump::Dump;
 use crate::engine::Engine;
+use crate::index::Index;
 use crate::metrics::Metrics;
 use crate::pause::Switch;
+use crate::source::Source;
 use crate::webhook::{self, Guard, Intake, Shutdown};
 use crate::{audit, policy, tls};
 
@@ -72,11 +74,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let metrics = Metrics::default();
     let policy = policy::follow(args.policy.as_deref(), metrics.policy.clone())?;
     let (source, api) = if args.state.is_empty() {
-        let (api, index) = (cluster::connect(None).await?, Arc::new(Index::default()));
-        cluster::keep_filled(&api, &index, &policy);
+        let (api, index) = (crate::api::connect(None).await?, Arc::new(Index::default()));
+        crate::index::keep_filled(&api, &index, &policy);
         (Source::live(api.clone(), index), Some(api))
     } else {
-        (Source::files(Files::load(&args.state)?, &policy.borrow()), None)
+        (Source::files(Dump::load(&args.state)?, &policy.borrow()), None)
     };
     let tls = tls::start(&args.tls, api.clone(), args.namespace.as_deref()).await?;
     let log = audit::Log::start(std::io::stdout());

@@ -12,9 +12,9 @@ use super::flags::{Connection, Format};
 use super::install::{CHART_LABEL, Home, Install, Probe, Webhook};
 use super::output::{Style, age, print, print_json};
 use super::{Failure, duration};
-use crate::cluster::{Api, Collection, View, list_objects};
-use crate::commands::command;
+use crate::api::{Api, Collection, View, list_objects};
 use crate::model::{Resource, names};
+use crate::shell::command;
 use crate::text::{plain, prose};
 use crate::webhook::Report;
 

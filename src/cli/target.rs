@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{Api, Collection, Files, Served, Types, View, view_of};
+use crate::api::{Api, Collection, Served, Types, View, view_of};
+use crate::dump::Dump;
 use crate::model::{Object, Record, Resource};
 use crate::text::{first_few, prose};
-use crate::trackers::{doomed_record, record_kinds};
+use crate::tools::{doomed_record, record_kinds};
 
 pub struct Target<'a> {
     kind: &'a str,
@@ -55,7 +56,7 @@ impl<'a> Target<'a> {
     }
 
     /// Without a namespace, in whichever one has it.
-    pub fn in_files(&self, files: &Files, types: &Types, namespace: Option<&str>) -> Result<Found, String> {
+    pub fn in_files(&self, files: &Dump, types: &Types, namespace: Option<&str>) -> Result<Found, String> {
         let (types, mut found) = (types.named(self.kind)?, Vec::new());
         for Served { resource, .. } in &types {
             let is_meant = |object: &&Arc<Object>| {

@@ -7,8 +7,9 @@ use futures::future::join_all;
 use tokio::time::{Instant, timeout_at};
 
 use super::Terms;
-use crate::cluster::{Reading, Source};
+use crate::live::Reading;
 use crate::model::{Fact, Facts, Gap, Known, Leads, Need};
+use crate::source::Source;
 
 /// The most owners that one question reads live. For any more, a fresh index answers.
 const MAX_LIVE_OWNERS: usize = 256;

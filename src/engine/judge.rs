@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
-use crate::commands::allow;
 use crate::model::{Action, Decision, Facts, Finding, Gap, Object, Proof, Request, RuleId, Ruling, Verdict};
 use crate::policy::Policy;
 use crate::rules::{self, Case};
+use crate::shell::allow;
 use crate::text::{plain, prose};
-use crate::trackers::is_tracker;
+use crate::tools::is_tracker;
 
 /// What a pending fact is reported as, should the decision be used before the fact has come.
 const UNREAD: &str = "a fact was not read";
@@ -35,27 +35,27 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
         return allowed();
     }
     let is_routine = request.user.is_control_plane() || namespace.is_some_and(Object::is_ephemeral_namespace);
-    let bench = Bench { request, facts, policy, namespace, is_routine, is_pending: Cell::new(false) };
+    let evaluation = Evaluation { request, facts, policy, namespace, is_routine, is_pending: Cell::new(false) };
 
-    let mut findings = bench.findings(now);
+    let mut findings = evaluation.findings(now);
     // An upgrade refuses nothing new: what would have passed without the tools that it brought only warns.
     let denies = |findings: &[(Finding, Action)]| findings.iter().any(|(_, action)| *action == Action::Deny);
     if denies(&findings)
-        && !bench.is_pending.get()
+        && !evaluation.is_pending.get()
         && let Some(policy) = &policy.without_later_tools()
     {
-        let earlier = Bench { policy, is_pending: Cell::new(false), ..bench };
+        let earlier = Evaluation { policy, is_pending: Cell::new(false), ..evaluation };
         if !denies(&earlier.findings(now)) {
             findings.iter_mut().for_each(|(_, action)| *action = Action::Warn.min(*action));
         }
-        bench.is_pending.set(earlier.is_pending.get());
+        evaluation.is_pending.set(earlier.is_pending.get());
     }
     let awaits_namespace = !findings.is_empty() && matches!(enclosing, Err(Gap::Pending));
-    let decision = bench.decide(findings, now);
-    Judgement { decision, is_final: !awaits_namespace && !bench.is_pending.get() }
+    let decision = evaluation.decide(findings, now);
+    Judgement { decision, is_final: !awaits_namespace && !evaluation.is_pending.get() }
 }
 
-struct Bench<'a> {
+struct Evaluation<'a> {
     request: &'a Request,
     facts: &'a dyn Facts,
     policy: &'a Policy,
@@ -64,7 +64,7 @@ struct Bench<'a> {
     is_pending: Cell<bool>,
 }
 
-impl Bench<'_> {
+impl Evaluation<'_> {
     /// The action in enforce mode.
     fn action(&self, finding: &Finding) -> Action {
         let cap = if finding.proof == Proof::Weak { Action::Warn } else { Action::Deny };

@@ -13,10 +13,10 @@ use jiff::Timestamp;
 
 use self::gathered::Gathered;
 use self::judge::judge;
-use crate::claims::{Ledger, Senders, Survey};
-use crate::cluster::Source;
-use crate::model::{Claim, Decision, Facts, Finding, Known, Request, RuleId, Ruling, Verdict};
+use crate::claims::{ClaimFinder, FoundClaims, Senders};
+use crate::model::{Decision, Facts, Finding, Intent, Known, Request, RuleId, Ruling, Verdict};
 use crate::policy::Policy;
+use crate::source::Source;
 
 /// How long a parent is given to finish the deletes that it has begun.
 const TEARDOWN_PAUSE: Duration = Duration::from_secs(1);
@@ -76,11 +76,11 @@ impl Engine {
     }
 
     /// The claims on the request's object, from live reads.
-    pub async fn claims(&self, request: &Request, terms: Terms<'_>) -> Known<Survey> {
-        let survey = |facts: &dyn Facts| {
-            Ledger::new(facts, terms.policy, terms.now).survey(&request.object, Senders::Anyone(request))
+    pub async fn claims(&self, request: &Request, terms: Terms<'_>) -> Known<FoundClaims> {
+        let find = |facts: &dyn Facts| {
+            ClaimFinder::new(facts, terms.policy, terms.now).find(&request.object, Senders::Anyone(request))
         };
-        self.gather(terms, survey).await
+        self.gather(terms, find).await
     }
 
     /// The answer to a question about the facts, from live reads.
@@ -97,7 +97,7 @@ fn is_not_worth_confirming(ruling: &Ruling) -> bool {
 /// Whether one write that the watch has yet to bring, the sender's own, could undo the finding. When one owner is seen
 /// dropping what another wants, that write has come.
 fn may_be_outdated(finding: &Finding) -> bool {
-    finding.rule == RuleId::MassPrune || (finding.has_claim(Claim::Wanted) && !finding.has_claim(Claim::Dropping))
+    finding.rule == RuleId::MassPrune || (finding.has_intent(Intent::Wanted) && !finding.has_intent(Intent::Dropping))
 }
 
 /// A parent deletes its children one by one, and the first one's controller may get to a Namespace or CRD before the
@@ -105,8 +105,8 @@ fn may_be_outdated(finding: &Finding) -> bool {
 fn may_have_outrun_a_teardown(request: &Request, decision: &Decision) -> bool {
     let is_contested_container = |finding: &Finding| {
         matches!(finding.rule, RuleId::NamespaceInUse | RuleId::CrdInUse)
-            && finding.has_claim(Claim::Dropping)
-            && finding.has_claim(Claim::Wanted)
+            && finding.has_intent(Intent::Dropping)
+            && finding.has_intent(Intent::Wanted)
     };
     request.user.service_account().is_some() && decision.with_verdict(Verdict::Deny).any(is_contested_container)
 }

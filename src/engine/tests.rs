@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cluster::{Files, Shelf};
+use crate::dump::Dump;
+use crate::index::Watch;
 use crate::model::{Object, ObjectKey, User};
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io";
@@ -26,17 +27,17 @@ async fn denial(user: &str, other_follows: bool) -> Option<RuleId> {
         kustomization("namespaces", "_shop__Namespace", true),
         other(false),
     ]);
-    let (files, policy) = (Files::of(&state), Policy::default());
+    let (files, policy) = (Dump::of(&state), Policy::default());
     let namespace = Object::clone(files.get(&ObjectKey::of_namespace("shop")).unwrap());
     let request = Request::delete(namespace, None, User { name: user.into(), ..User::default() });
     let engine = Engine::new(Source::files(files, &policy));
 
-    // Files are read without waiting, so this runs when the engine pauses, or has decided.
+    // Dump are read without waiting, so this runs when the engine pauses, or has decided.
     let parent = async {
         let json = other(other_follows).to_string();
         let object = Object::parse(FLUX, "Kustomization", &json).unwrap();
-        let shelf = Shelf::all().find(|shelf| shelf.kind().0 == FLUX).unwrap();
-        engine.source().index().put(shelf, &object.key, shelf.boil_down(&object, &json));
+        let watch = Watch::all().find(|watch| watch.kind().0 == FLUX).unwrap();
+        engine.source().index().put(watch, &object.key, watch.boil_down(&object, &json));
     };
     let terms = Terms { policy: &policy, now: Timestamp::now(), deadline: Duration::from_mins(1) };
     let (decision, ()) = tokio::join!(biased; engine.decide(&request, terms), parent);
@@ -57,7 +58,7 @@ async fn the_second_look_refuses_while_the_other_owner_stays() {
 fn a_judgement_that_lacks_a_fact_is_no_allow() {
     let namespace = Object::parse("", "Namespace", r#"{"metadata": {"name": "shop"}}"#).unwrap();
     let (request, policy) = (Request::delete(namespace, None, User::default()), Policy::default());
-    let judgement = judge(&request, Source::files(Files::default(), &policy).index(), &policy, Timestamp::now());
+    let judgement = judge(&request, Source::files(Dump::default(), &policy).index(), &policy, Timestamp::now());
     assert_eq!((judgement.is_final, judgement.decision.denial().map(|it| it.rule)), (false, Some(RuleId::NoEvidence)));
 }
 

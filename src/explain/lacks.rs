@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{Files, Index};
+use crate::dump::Dump;
+use crate::index::Index;
 use crate::model::{Detail, Leads, Object, ObjectKey, OwnerId, Tool};
 use crate::policy::Policy;
 use crate::text::{first_few, plain, prose};
-use crate::trackers::{Role, adapter, is_tracker, tools};
+use crate::tools::{Role, adapter, all_tools, is_tracker};
 
 /// Sentences about what is missing for a verdict on `objects`.
 pub fn lacks<'a>(
     objects: impl Iterator<Item = &'a Object>,
-    files: &Files,
+    files: &Dump,
     index: &Index,
     policy: &Policy,
 ) -> Vec<String> {
@@ -73,7 +74,7 @@ fn unrecorded_owners(object: &Object, index: &Index, policy: &Policy) -> Vec<Own
     };
     let listers = index.listers(&object.key);
     let mut missing = Vec::new();
-    for tool in tools().filter(|tool| policy.reads(*tool)) {
+    for tool in all_tools().filter(|tool| policy.reads(*tool)) {
         // Where most charts set the tool's label, as they do Argo CD's, only its annotation is worth a remark.
         let is_annotated = || adapter(tool).mark_annotations.iter().any(|key| object.annotation(key).is_some());
         let of_tool: Vec<OwnerId> = listers.iter().filter(|id| id.tool == tool).cloned().collect();

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use crate::claims::{Ledger, Senders, Stake};
-use crate::cluster::Types;
+use crate::api::Types;
+use crate::claims::{Claim, ClaimFinder, Senders};
 use crate::engine::Terms;
-use crate::model::{Claim, EntryState, Facts, Object, ObjectKey, Request, Tool, names};
+use crate::model::{EntryState, Facts, Intent, Object, ObjectKey, Request, Tool, names};
 use crate::text::{first_few, prose};
-use crate::trackers::{Grip, Marks, is_tracker, pulumi};
+use crate::tools::{Backing, Marks, is_tracker, pulumi};
 
 const MAX_DEPTH: usize = 8;
 
@@ -19,7 +19,7 @@ pub struct Holder {
     /// `record`, `reference`, `annotation` or `manager`: how it is known to be an owner.
     pub source: &'static str,
     pub tool: Option<Tool>,
-    pub claim: Option<Claim>,
+    pub claim: Option<Intent>,
     pub evidence: String,
     pub owners: Vec<Holder>,
 }
@@ -32,7 +32,7 @@ impl Holder {
 
 /// A fact that is still pending leaves its branch out: the engine fetches it, and asks again.
 pub fn holders(request: &Request, facts: &dyn Facts, types: &Types, terms: Terms) -> Vec<Holder> {
-    let climber = Climber { ledger: Ledger::new(facts, terms.policy, terms.now), facts, types };
+    let climber = Climber { finder: ClaimFinder::new(facts, terms.policy, terms.now), facts, types };
     let mut holders = climber.above(&request.object, Senders::Anyone(request), &[]);
     // No record lists a tracker. It is one.
     if let Some(tracker) = request.record.as_ref().filter(|record| is_tracker(&record.key)) {
@@ -49,7 +49,7 @@ pub fn holders(request: &Request, facts: &dyn Facts, types: &Types, terms: Terms
 }
 
 struct Climber<'a> {
-    ledger: Ledger<'a>,
+    finder: ClaimFinder<'a>,
     facts: &'a dyn Facts,
     types: &'a Types,
 }
@@ -62,14 +62,14 @@ impl Climber<'_> {
         }
         let below = [below, &[&object.key]].concat();
         let above = |parent: &Object| self.above(parent, Senders::Nobody, &below);
-        let claims = self.ledger.survey(object, senders).unwrap_or_default();
+        let claims = self.finder.find(object, senders).unwrap_or_default();
         let mut holders = Vec::new();
-        for stake in &claims.stakes {
+        for claim in &claims.claims {
             holders.push(Holder {
-                tool: Some(stake.owner.id.tool),
-                claim: Some(stake.position.claim),
-                owners: stake.owner.anchor().map(above).unwrap_or_default(),
-                ..Holder::new(stake.owner.id.to_string(), "record", evidence(stake, object))
+                tool: Some(claim.owner.id.tool),
+                claim: Some(claim.intent),
+                owners: claim.owner.anchor().map(above).unwrap_or_default(),
+                ..Holder::new(claim.owner.id.to_string(), "record", evidence(claim, object))
             });
         }
         for (owner, why) in &claims.unreadable {
@@ -93,8 +93,8 @@ impl Climber<'_> {
     }
 }
 
-fn evidence(stake: &Stake, object: &Object) -> String {
-    let listings = stake.owner.records().filter_map(|record| {
+fn evidence(claim: &Claim, object: &Object) -> String {
+    let records = claim.owner.records().filter_map(|record| {
         let how = match record.lists(&object.key)? {
             EntryState::Live => "",
             EntryState::Dropped => " (for removal)",
@@ -103,17 +103,17 @@ fn evidence(stake: &Stake, object: &Object) -> String {
         };
         Some(format!("{}{how}", record.key))
     });
-    let listings: Vec<String> = listings.collect();
-    let marks = match stake.position.marks {
+    let records: Vec<String> = records.collect();
+    let marks = match claim.marks {
         Marks::This => "marked for this owner",
         Marks::Other => "marked for another owner",
         Marks::Nobody => "not marked",
     };
-    let remark = match stake.position.grip {
-        _ if stake.is_leaving => "; the owner itself is going",
-        Grip::Doomed { .. } => "; that tracker is being deleted",
-        Grip::Waiting => "; it waits for the other's marks to go",
-        Grip::Reconciled | Grip::Leftover => "",
+    let remark = match claim.backing {
+        _ if claim.is_leaving => "; the owner itself is going",
+        Backing::Doomed { .. } => "; that tracker is being deleted",
+        Backing::Waiting => "; it waits for the other's marks to go",
+        Backing::Reconciled | Backing::Leftover => "",
     };
-    format!("listed in {}; {marks}{remark}", first_few(&listings, listings.len()))
+    format!("listed in {}; {marks}{remark}", first_few(&records, records.len()))
 }

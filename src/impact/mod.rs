@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use self::routes::Routes;
 use crate::model::{
-    Detail, EntryState, Facts, Gap, Instances, Known, Listing, Object, ObjectKey, Operation, Request, Resource,
+    ContentsOf, Detail, EntryState, Facts, Gap, Instances, Known, Object, ObjectKey, Operation, Request, Resource,
 };
 use crate::policy::Policy;
-use crate::trackers::{adapter, is_tracker};
+use crate::tools::{adapter, is_tracker};
 
 /// What a walk looks for. It reads nothing that cannot lead there, so an ordinary delete reads nothing at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,8 +138,8 @@ impl Walk<'_> {
     }
 
     /// Gives how many more there are than were listed.
-    fn take_listed(&mut self, listing: Listing, with: &ObjectKey, edge: Edge) -> usize {
-        let Some(contents) = self.known(self.facts.contents(listing)) else { return 0 };
+    fn take_listed(&mut self, of: ContentsOf, with: &ObjectKey, edge: Edge) -> usize {
+        let Some(contents) = self.known(self.facts.contents(of)) else { return 0 };
         contents.objects.iter().for_each(|object| self.take(object.clone(), with, edge));
         contents.unread
     }
@@ -149,10 +149,10 @@ impl Walk<'_> {
         let key = &object.key;
         match (&object.detail, self.goal) {
             (_, Goal::Contents | Goal::Everything) if key.is_namespace() => {
-                self.take_listed(Listing::Namespace(key.name().into()), key, Edge::Contents);
+                self.take_listed(ContentsOf::Namespace(key.name().into()), key, Edge::Contents);
             }
             (_, Goal::Volumes) if key.is_namespace() => {
-                self.take_listed(Listing::VolumeClaims(key.name().into()), key, Edge::Contents);
+                self.take_listed(ContentsOf::Pvcs(key.name().into()), key, Edge::Contents);
                 self.take_each(self.routes.owners_in(key.name()), key, Edge::Contents);
             }
             (Detail::Defines(resource), Goal::Instances | Goal::Everything) => self.take_instances(key, resource),
@@ -178,10 +178,14 @@ impl Walk<'_> {
         let is_guarded = self.policy.guardrails().any(|it| it.may_cover_kind(&resource.group, &resource.kind));
         let all_count = self.goal == Goal::Everything || is_guarded || *crd != self.request.object.key;
         let which = if all_count { Instances::All } else { Instances::WithoutOwnerReference };
-        let unread = self.take_listed(Listing::Instances(resource.clone(), which), crd, Edge::Instances);
+        let unread = self.take_listed(ContentsOf::Instances(resource.clone(), which), crd, Edge::Instances);
         self.impact.unread += unread;
         if unread > 0 || !all_count {
-            self.take_listed(Listing::Instances(resource.clone(), Instances::WithProtectLabel), crd, Edge::Instances);
+            self.take_listed(
+                ContentsOf::Instances(resource.clone(), Instances::WithProtectLabel),
+                crd,
+                Edge::Instances,
+            );
         }
     }
 
@@ -219,7 +223,7 @@ impl Walk<'_> {
         if self.goal == Goal::Everything
             && !namespace.is_empty()
             && self.searched.insert(namespace.into())
-            && let Some(contents) = self.known(self.facts.contents(Listing::Namespace(namespace.into())))
+            && let Some(contents) = self.known(self.facts.contents(ContentsOf::Namespace(namespace.into())))
         {
             self.candidates.extend(contents.objects.iter().filter(|it| !it.meta.owner_references.is_empty()).cloned());
         }

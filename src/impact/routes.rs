@@ -44,7 +44,7 @@ impl<'a> Routes<'a> {
                 Goal::Contents => return false,
                 Goal::Everything => return true,
                 Goal::Instances if key.is_crd() => return true,
-                Goal::Volumes if key.is_volume_claim() || key.is_namespace() => return true,
+                Goal::Volumes if key.is_pvc() || key.is_namespace() => return true,
                 _ if !seen.insert(key.clone()) => continue,
                 Goal::Instances => {}
                 Goal::Volumes => open.extend(self.held_by(&key)),

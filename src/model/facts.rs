@@ -20,16 +20,16 @@ pub enum Need {
     Owners(OwnerId),
     /// At whichever version the cluster serves. The key may give a cluster-scoped object a namespace, as records do.
     Object(ObjectKey),
-    Contents(Listing),
+    Contents(ContentsOf),
     /// Whether RBAC lets this user override the guardrail of this name.
     MayOverride(User, String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Listing {
+pub enum ContentsOf {
     Namespace(String),
     /// Only the volume claims of a namespace, which is one call and not one for every kind.
-    VolumeClaims(String),
+    Pvcs(String),
     Instances(Resource, Instances),
 }
 
@@ -41,13 +41,13 @@ pub enum Instances {
     WithProtectLabel,
 }
 
-impl Listing {
+impl ContentsOf {
     pub fn admits(&self, object: &Object) -> bool {
         let key = &object.key;
         !object.is_terminating()
             && match self {
                 Self::Namespace(name) => key.namespace() == name && !key.is_never_intercepted(),
-                Self::VolumeClaims(name) => key.namespace() == name && key.is_volume_claim(),
+                Self::Pvcs(name) => key.namespace() == name && key.is_pvc(),
                 Self::Instances(resource, which) => {
                     key.is(&resource.group, &resource.kind)
                         && match which {
@@ -152,8 +152,8 @@ impl dyn Facts + '_ {
         if name.is_empty() { Ok(None) } else { self.object(&ObjectKey::of_namespace(name)) }
     }
 
-    pub fn contents(&self, listing: Listing) -> Known<Arc<Contents>> {
-        let Fact::Contents(contents) = self.get(Need::Contents(listing))? else { return mismatch() };
+    pub fn contents(&self, of: ContentsOf) -> Known<Arc<Contents>> {
+        let Fact::Contents(contents) = self.get(Need::Contents(of))? else { return mismatch() };
         Ok(contents)
     }
 

@@ -1,4 +1,4 @@
-//! `metadata.managedFields`: who set what. An entry's fields stay unparsed until a rule asks.
+//! `metadata.managedFields`: who set what. A manager's fields stay unparsed until a rule asks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -37,7 +37,7 @@ impl Manager {
         self.subresource.is_empty()
     }
 
-    /// Whether a hand has been at the entry: the API server writes only two operations.
+    /// Whether a hand has been at it: the API server writes only two operations.
     pub fn is_garbled(&self) -> bool {
         !matches!(self.operation.as_str(), "Apply" | "Update" | "")
     }
@@ -51,7 +51,7 @@ impl Manager {
         self.is_main() && self.operation == "Apply"
     }
 
-    /// The steps that this entry has right below `path`, as in `["f:metadata", "f:labels"]`.
+    /// The steps that it has right below `path`, as in `["f:metadata", "f:labels"]`.
     pub fn below(&self, path: &[&str]) -> BTreeSet<String> {
         let root = self.fields_v1.as_deref().map(children).unwrap_or_default();
         let node = path.iter().fold(root, |node, step| node.get(*step).copied().map(children).unwrap_or_default());

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Claim, ObjectKey, OwnerId, RuleId};
+use super::{Intent, ObjectKey, OwnerId, RuleId};
 
 /// What the policy says to do about a rule's findings, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -46,7 +46,7 @@ pub enum Proof {
 #[derive(Clone, Debug)]
 pub struct OwnerClaim {
     pub owner: OwnerId,
-    pub claim: Claim,
+    pub intent: Intent,
 }
 
 #[derive(Clone, Debug)]
@@ -77,8 +77,8 @@ impl Finding {
         Self { proof: if weak { Proof::Weak } else { self.proof }, ..self }
     }
 
-    pub fn has_claim(&self, claim: Claim) -> bool {
-        self.owners.iter().any(|owner| owner.claim == claim)
+    pub fn has_intent(&self, intent: Intent) -> bool {
+        self.owners.iter().any(|owner| owner.intent == intent)
     }
 
     pub fn message(&self) -> String {

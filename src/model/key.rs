@@ -66,7 +66,7 @@ impl ObjectKey {
         Resource::volumes().key("", name)
     }
 
-    pub fn is_volume_claim(&self) -> bool {
+    pub fn is_pvc(&self) -> bool {
         self.is("", "PersistentVolumeClaim")
     }
 
@@ -135,6 +135,10 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Why the instances of one that is not served cannot be read.
+    pub const UNSERVED: &'static str =
+        "a CRD that serves no version hides what is stored under it, until one is served again";
+
     pub fn new(group: &str, version: &str, kind: &str, plural: &str) -> Self {
         Self { group: group.into(), version: version.into(), kind: kind.into(), plural: plural.into() }
     }
@@ -147,7 +151,7 @@ impl Resource {
         Self::new("", "v1", "PersistentVolume", "persistentvolumes")
     }
 
-    pub fn volume_claims() -> Self {
+    pub fn pvcs() -> Self {
         Self::new("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims")
     }
 

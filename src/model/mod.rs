@@ -13,12 +13,12 @@ mod rule_id;
 mod tool;
 mod user;
 
-pub use facts::{Contents, Fact, Facts, Gap, Instances, Known, Leads, Listing, Need};
+pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, Instances, Known, Leads, Need};
 pub use finding::{Action, Decision, Finding, OwnerClaim, Proof, Ruling, Verdict};
 pub use key::{ObjectKey, Resource};
 pub use object::{Detail, Labels, Object, OwnerReference};
 pub use overrides::{End, Override};
-pub use owner::{Claim, Entry, EntryState, Owner, OwnerId, Record, Settings, Shrinkage};
+pub use owner::{Entry, EntryState, Intent, Owner, OwnerId, Record, Settings, Shrinkage};
 pub use request::{Operation, Request};
 pub use rule_id::RuleId;
 pub use tool::{Tool, ToolName};

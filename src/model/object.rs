@@ -188,7 +188,7 @@ struct Version {
 impl Detail {
     /// Whether objects of this kind have one, so that a list of their metadata alone would not do.
     pub fn exists_for(key: &ObjectKey) -> bool {
-        key.is_volume_claim() || key.is("", "PersistentVolume") || key.is_crd()
+        key.is_pvc() || key.is("", "PersistentVolume") || key.is_crd()
     }
 
     fn parse(key: &ObjectKey, json: &str) -> Result<Self, String> {
@@ -201,7 +201,7 @@ impl Detail {
         let version = version.map_or("", |version| &version.name);
         Ok(if key.is_crd() {
             Self::Defines(Box::new(Resource::new(&spec.group, version, &spec.names.kind, &spec.names.plural)))
-        } else if key.is_volume_claim() && status.phase == "Bound" {
+        } else if key.is_pvc() && status.phase == "Bound" {
             Self::BoundTo { volume: spec.volume_name }
         } else if matches!(spec.persistent_volume_reclaim_policy.as_str(), "Delete" | "Recycle") {
             Self::Reclaimed

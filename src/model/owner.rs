@@ -43,7 +43,7 @@ impl fmt::Display for OwnerId {
 /// What an owner means to do with an object that it lists. Only `Wanted` blocks a delete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Claim {
+pub enum Intent {
     Dropping,
     /// It may be pruning the object right now; its records do not say.
     Unsure,

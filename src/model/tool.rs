@@ -9,6 +9,8 @@ use super::OwnerId;
 pub struct ToolName {
     /// As in the policy, the audit line and metric labels. It is a promise: never change one.
     pub id: &'static str,
+    /// Its place among the adapters, which is the order in which tools are shown.
+    pub place: usize,
     /// What one of its owners is called: `Helm release`.
     pub owner_noun: fn(&OwnerId) -> &'static str,
 }
@@ -24,7 +26,7 @@ impl Tool {
 
 impl PartialEq for Tool {
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
+        self.0.place == other.0.place
     }
 }
 
@@ -38,13 +40,13 @@ impl PartialOrd for Tool {
 
 impl Ord for Tool {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.id().cmp(other.id())
+        self.0.place.cmp(&other.0.place)
     }
 }
 
 impl std::hash::Hash for Tool {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.id().hash(state);
+        self.0.place.hash(state);
     }
 }
 

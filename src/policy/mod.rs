@@ -26,7 +26,7 @@ use self::presets::{Preset, Provider};
 pub use self::reload::follow;
 pub use self::validate::{is_valid_kind, is_valid_name};
 use crate::model::{Action, Object, RuleId, Tool, User};
-use crate::trackers::{ToolPolicy, adapter, kusion, tools};
+use crate::tools::{ToolPolicy, adapter, all_tools, kusion};
 
 /// A gcguard policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -265,7 +265,7 @@ impl Policy {
 
     /// This policy with the tools that came after the first release switched off. `None` if their records may deny.
     pub fn without_later_tools(&self) -> Option<Self> {
-        let later: Vec<Tool> = tools().filter(|tool| adapter(*tool).is_added_later && self.reads(*tool)).collect();
+        let later: Vec<Tool> = all_tools().filter(|tool| adapter(*tool).is_added_later && self.reads(*tool)).collect();
         (self.preset != Preset::Recommended && !later.is_empty()).then(|| {
             let mut policy = self.clone();
             policy.tools.extend(later.into_iter().map(|tool| (tool, false)));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Case;
 use super::protection::Protection;
-use crate::claims::{Claims, Stake};
+use crate::claims::{Claim, Claims};
 use crate::impact::Impact;
 use crate::model::{Finding, Gap, Known, Object, ObjectKey, OwnerClaim, OwnerId, RuleId};
 use crate::text::{count, first_few};
@@ -48,10 +48,10 @@ impl AtStake {
         self.guardrails.extend(protection.guardrail_names());
     }
 
-    pub fn add_wanted(&mut self, object: &Object, stake: &Stake) {
-        self.items.insert((Weight::Wanted, object.key.clone(), Some(stake.owner.id.clone())));
-        if !self.owners.iter().any(|known| known.owner == stake.owner.id) {
-            self.owners.push(stake.summary());
+    pub fn add_wanted(&mut self, object: &Object, claim: &Claim) {
+        self.items.insert((Weight::Wanted, object.key.clone(), Some(claim.owner.id.clone())));
+        if !self.owners.iter().any(|known| known.owner == claim.owner.id) {
+            self.owners.push(claim.summary());
         }
     }
 
@@ -85,7 +85,7 @@ impl AtStake {
             count(total, "object"),
             first_few(names, total),
         );
-        let senders = case.claims.get().into_iter().flatten().flat_map(Claims::pruning).map(Stake::summary);
+        let senders = case.claims.get().into_iter().flatten().flat_map(Claims::pruning).map(Claim::summary);
         Ok(Some(Finding {
             owners: senders.chain(self.owners).collect(),
             takes_protected: *heaviest == Weight::Protected,

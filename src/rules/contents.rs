@@ -10,8 +10,8 @@ const MAX_ANCESTORS: usize = 4;
 
 /// The claims on each of `objects`. Only the owners that are pruning the container can be pruning what is in it.
 pub fn claims_on<'o>(case: &Case, objects: impl Iterator<Item = &'o Object>) -> Known<Vec<(&'o Object, Claims)>> {
-    let senders: Vec<OwnerId> = case.claims()?.pruning().map(|stake| stake.owner.id.clone()).collect();
-    all(objects.map(|object| Ok((object, case.ledger.claims(object, Senders::Only(case.request, &senders))?))))
+    let senders: Vec<OwnerId> = case.claims()?.pruning().map(|claim| claim.owner.id.clone()).collect();
+    all(objects.map(|object| Ok((object, case.finder.claims(object, Senders::Only(case.request, &senders))?))))
 }
 
 /// Whether the object has owner references, and each is to an object that has gone or is going: one that is

@@ -1,10 +1,10 @@
 //! `contested-owner`: two Pulumi resources both declare the object, or Kusion last applied it under another API version.
 
 use super::Case;
-use crate::commands::to_delete_anyway;
 use crate::model::{Finding, Known, Object, RuleId};
+use crate::shell::to_delete_anyway;
 use crate::text::prose;
-use crate::trackers::{kusion, pulumi};
+use crate::tools::{kusion, pulumi};
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]
 pub fn check(case: &Case) -> Known<Option<Finding>> {

@@ -22,7 +22,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     let own_claims = own_claims?;
-    let is_uninstall = own_claims.pruning().any(|stake| stake.is_leaving);
+    let is_uninstall = own_claims.pruning().any(|claim| claim.is_leaving);
     let mut tracked = Vec::new();
     if is_uninstall && let Detail::Defines(resource) = &case.object.detail {
         let mut unseen = listed_by_others(case, resource, own_claims, &impact).peekable();
@@ -43,10 +43,10 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             at_stake.add_protected(object, &protection);
         } else if !object.meta.owner_references.is_empty() {
             dependents.push(object);
-        } else if let Some(stake) =
+        } else if let Some(claim) =
             at_stake.known(claims.wanting(|it| !claims.gives_way(it))).unwrap_or_default().first()
         {
-            at_stake.add_wanted(object, stake);
+            at_stake.add_wanted(object, claim);
         } else if !leaves_too {
             at_stake.add_present(object);
         }

@@ -3,10 +3,10 @@
 
 use super::Case;
 use crate::model::{Finding, Known, RuleId};
-use crate::trackers::{self, adapter, has_trackers};
+use crate::tools::{self, adapter, has_trackers};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    if trackers::is_tracker(&case.object.key) { check_tracker(case) } else { check_finalizer(case) }
+    if tools::is_tracker(&case.object.key) { check_tracker(case) } else { check_finalizer(case) }
 }
 
 fn check_tracker(case: &Case) -> Known<Option<Finding>> {
@@ -20,12 +20,12 @@ fn check_tracker(case: &Case) -> Known<Option<Finding>> {
 
 fn check_finalizer(case: &Case) -> Known<Option<Finding>> {
     let claims = case.claims()?;
-    let doomed = claims.wanting_among(|owner| has_trackers(owner.tool), |stake| stake.doomed_tracker().is_some())?;
-    Ok(doomed.iter().find_map(|stake| {
-        let (tracker, remedy) = stake.doomed_tracker()?;
+    let doomed = claims.wanting_among(|owner| has_trackers(owner.tool), |claim| claim.doomed_tracker().is_some())?;
+    Ok(doomed.iter().find_map(|claim| {
+        let (tracker, remedy) = claim.doomed_tracker()?;
         let summary = format!(
             "{} is still needed by {}. Only {tracker} lists it, and that is being deleted although the app depends on it.",
-            case.object.key, stake.owner.id,
+            case.object.key, claim.owner.id,
         );
         Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::CurrentTracker, summary, remedy.into()) })
     }))

@@ -1,9 +1,9 @@
 //! `data-loss`: the delete would have a volume wiped, since it takes a bound PVC whose volume is not retained.
 
 use super::{Case, way_out};
-use crate::commands::kubectl;
 use crate::impact::{Edge, Goal, Taken};
 use crate::model::{Finding, Known, RuleId};
+use crate::shell::kubectl;
 use crate::text::{first_few, prose};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Case;
-use crate::commands::allow;
 use crate::model::{Finding, Known, Object, Operation, RuleId, names};
+use crate::shell::allow;
 use crate::text::{first_few, prose};
-use crate::trackers::kusion;
+use crate::tools::kusion;
 
 /// Their writers put them back, or they were only ever meant to last a while.
 const DISPOSABLE: &[&str] = &[

@@ -22,7 +22,7 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
-use crate::claims::{Claims, Ledger, Senders, Stake};
+use crate::claims::{Claim, ClaimFinder, Claims, Senders};
 use crate::impact::{Goal, Impact};
 use crate::model::{Facts, Finding, Gap, Known, Object, Request, RuleId};
 use crate::policy::Policy;
@@ -65,19 +65,19 @@ pub struct Case<'a> {
     pub object: &'a Object,
     pub facts: &'a dyn Facts,
     pub policy: &'a Policy,
-    ledger: Ledger<'a>,
+    finder: ClaimFinder<'a>,
     claims: OnceCell<Known<Claims>>,
 }
 
 impl<'a> Case<'a> {
     pub fn new(request: &'a Request, facts: &'a dyn Facts, policy: &'a Policy, now: Timestamp) -> Self {
-        let ledger = Ledger::new(facts, policy, now);
-        Self { request, object: &request.object, facts, policy, ledger, claims: OnceCell::new() }
+        let finder = ClaimFinder::new(facts, policy, now);
+        Self { request, object: &request.object, facts, policy, finder, claims: OnceCell::new() }
     }
 
     /// The claims on the request's own object.
     pub fn claims(&self) -> Known<&Claims> {
-        let claims = self.claims.get_or_init(|| self.ledger.claims(self.object, Senders::Anyone(self.request)));
+        let claims = self.claims.get_or_init(|| self.finder.claims(self.object, Senders::Anyone(self.request)));
         claims.as_ref().map_err(Clone::clone)
     }
 
@@ -88,16 +88,16 @@ impl<'a> Case<'a> {
     }
 }
 
-fn owner_names<'a>(stakes: impl Iterator<Item = &'a Stake>) -> String {
-    let owners: Vec<_> = stakes.map(|stake| &stake.owner.id).collect();
+fn owner_names<'a>(claims: impl Iterator<Item = &'a Claim>) -> String {
+    let owners: Vec<_> = claims.map(|claim| &claim.owner.id).collect();
     first_few(&owners, owners.len())
 }
 
 /// The way out for the tool that was refused, if it is one that keeps records, and the override for everyone.
 fn way_out(case: &Case, claims: &Claims) -> String {
-    let anyway = crate::commands::to_delete_anyway(case.object);
+    let anyway = crate::shell::to_delete_anyway(case.object);
     // An owner that is known to be dropping the object is the likelier sender.
-    match claims.pruning().min_by_key(|stake| stake.position.claim != crate::model::Claim::Dropping) {
+    match claims.pruning().min_by_key(|claim| claim.intent != crate::model::Intent::Dropping) {
         Some(sender) => format!("{}. {anyway}", sender.adapter().advisor.way_out(&sender.owner, case.object)),
         None => anyway,
     }

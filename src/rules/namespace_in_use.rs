@@ -5,10 +5,10 @@ use super::at_stake::AtStake;
 use super::contents::{claims_on, loses_its_owners};
 use super::protection::Protection;
 use super::{Case, way_out};
-use crate::claims::Stake;
+use crate::claims::Claim;
 use crate::impact::{Edge, Goal};
-use crate::model::{Claim, Finding, Known, OwnerId, RuleId};
-use crate::trackers::Grip;
+use crate::model::{Finding, Intent, Known, OwnerId, RuleId};
+use crate::tools::Backing;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if !case.object.key.is_namespace() {
@@ -18,7 +18,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let (impact, own_claims) = (impact?, own_claims?);
     // Every Namespace review looks like kpt's own, so an owner that is merely unsure does not count against itself.
     let is_pruned_under = |owner: &OwnerId| {
-        own_claims.pruning().any(|pruner| pruner.owner.id != *owner || pruner.position.claim == Claim::Dropping)
+        own_claims.pruning().any(|pruner| pruner.owner.id != *owner || pruner.intent == Intent::Dropping)
     };
     let stays = |owner: &OwnerId, home: &str| home != case.object.key.name() || is_pruned_under(owner);
 
@@ -28,15 +28,15 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             at_stake.add_protected(object, &protection);
             continue;
         }
-        let counts = |stake: &Stake| stays(&stake.owner.id, stake.owner.home());
+        let counts = |claim: &Claim| stays(&claim.owner.id, claim.owner.home());
         let firm = claims.wanting_among(|id| stays(id, &id.namespace), |it| counts(it) && !claims.gives_way(it));
         let Some(firm) = at_stake.known(firm) else { continue };
         // An operator that installs a chart for its custom resource keeps the release until its finalizer has run.
         let is_being_uninstalled = !firm.is_empty()
-            && firm.iter().all(|stake| stake.position.grip == Grip::Leftover)
+            && firm.iter().all(|claim| claim.backing == Backing::Leftover)
             && at_stake.known(loses_its_owners(case, object, &|_| false)) == Some(true);
-        if let Some(stake) = firm.first().filter(|_| !is_being_uninstalled) {
-            at_stake.add_wanted(object, stake);
+        if let Some(claim) = firm.first().filter(|_| !is_being_uninstalled) {
+            at_stake.add_wanted(object, claim);
         } else if firm.is_empty() && claims.wanting(counts).is_ok_and(|yielding| !yielding.is_empty()) {
             at_stake.add_present(object);
         }

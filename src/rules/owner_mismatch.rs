@@ -1,8 +1,8 @@
 //! `owner-mismatch`: the object's declared owner is not the deleter.
 
 use super::Case;
-use crate::commands::annotate;
 use crate::model::{Finding, Known, RuleId, names};
+use crate::shell::annotate;
 use crate::text::prose;
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]

@@ -3,9 +3,9 @@
 use super::Case;
 use super::at_stake::AtStake;
 use super::protection::Protection;
-use crate::commands::{label, to_delete_anyway};
 use crate::impact::Goal;
 use crate::model::{Finding, Gap, Known, RuleId, names};
+use crate::shell::{label, to_delete_anyway};
 use crate::text::prose;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {

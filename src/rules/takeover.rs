@@ -2,10 +2,10 @@
 //! Pulumi resource starts to declare an object that has no annotation.
 
 use super::Case;
-use crate::commands::allow;
 use crate::model::{Action, Finding, Known, Object, Operation, RuleId, names};
+use crate::shell::allow;
 use crate::text::prose;
-use crate::trackers::pulumi;
+use crate::tools::pulumi;
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]
 pub fn check(case: &Case) -> Known<Option<Finding>> {

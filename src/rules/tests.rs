@@ -6,8 +6,10 @@ use futures::FutureExt;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cluster::{Files, Reading, Source};
-use crate::model::{Contents, Fact, Gap, Instances, Leads, Listing, Need, ObjectKey, Proof, User};
+use crate::dump::Dump;
+use crate::live::Reading;
+use crate::model::{Contents, ContentsOf, Fact, Gap, Instances, Leads, Need, ObjectKey, Proof, User};
+use crate::source::Source;
 
 const GONE: &str = "2026-03-01T12:00:00Z";
 
@@ -27,7 +29,7 @@ impl Facts for Strained {
         let read = self.source.read(&need, Reading { policy: &self.policy, asked: now, deadline: now });
         match (&need, read.now_or_never().unwrap().unwrap()) {
             (Need::Object(key), _) if key.is_namespace() => Err(Gap::Unreadable("no Namespace".into())),
-            (Need::Contents(Listing::Instances(_, Instances::WithoutOwnerReference)), Fact::Contents(all)) => {
+            (Need::Contents(ContentsOf::Instances(_, Instances::WithoutOwnerReference)), Fact::Contents(all)) => {
                 let (first, rest) = all.objects.split_at(1);
                 Ok(Fact::Contents(Arc::new(Contents { objects: first.into(), unread: rest.len() })))
             }
@@ -44,7 +46,7 @@ impl Facts for Strained {
 fn ask(rule: Check, state: &[Value], policy: &str) -> Known<Option<Finding>> {
     let policy = crate::policy::parse(&format!("apiVersion: gcguard.dev/v1\nkind: Policy\n{policy}")).unwrap();
     let (files, text) =
-        (Files::of(&json!(state)), |pointer| state[0].pointer(pointer).and_then(Value::as_str).unwrap_or_default());
+        (Dump::of(&json!(state)), |pointer| state[0].pointer(pointer).and_then(Value::as_str).unwrap_or_default());
     let key = ObjectKey::from_api_version(
         text("/apiVersion"),
         text("/kind"),

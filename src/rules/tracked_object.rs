@@ -1,9 +1,9 @@
 //! `tracked-object`: any other delete of an object that an owner wants.
 
 use super::{Case, owner_names};
-use crate::commands::to_delete_anyway;
 use crate::model::{Finding, Known, ObjectKey, Operation, Owner, OwnerReference, RuleId};
-use crate::trackers::{adapter, record_kinds, tools};
+use crate::shell::to_delete_anyway;
+use crate::tools::{adapter, all_tools, record_kinds};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if is_harmless(case) || is_by_its_controller(case) {
@@ -11,7 +11,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     }
     let claims = case.claims()?;
     // Those cases belong to `shared-object` and `current-tracker`.
-    if claims.is_pruned() || claims.wanting(|_| true)?.iter().any(|stake| stake.doomed_tracker().is_some()) {
+    if claims.is_pruned() || claims.wanting(|_| true)?.iter().any(|claim| claim.doomed_tracker().is_some()) {
         return Ok(None);
     }
     let wanting = claims.wanting(|it| !acts_for(case, &it.owner) && !is_wholly_inside(case, &it.owner))?;
@@ -46,7 +46,7 @@ fn acts_for(case: &Case, owner: &Owner) -> bool {
 /// The requester's ServiceAccount, unless it is a deploy controller's: Flux deploys its own account, and prunes with it
 /// for every Kustomization.
 fn ordinary_account<'a>(case: &Case<'a>) -> Option<(&'a str, &'a str)> {
-    let mut known = tools().filter(|tool| case.policy.reads(*tool) || !adapter(*tool).is_added_later);
+    let mut known = all_tools().filter(|tool| case.policy.reads(*tool) || !adapter(*tool).is_added_later);
     case.request.user.service_account().filter(|(namespace, name)| {
         !known.any(|tool| (adapter(tool).is_controller_account)(name))
             && !case.policy.is_deploy_account(namespace, name)

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::claims::Survey;
+use crate::claims::FoundClaims;
 use crate::model::{Decision, Object, OwnerId, RuleId, Tool, names};
-use crate::trackers::{pulumi, tools};
+use crate::tools::{all_tools, pulumi};
 
 /// How many objects stand under what. One object can count in several, but for `unclaimed`.
 #[derive(Default, Serialize)]
@@ -30,9 +30,9 @@ pub struct ToolCoverage {
 }
 
 impl Coverage {
-    pub(super) fn count(&mut self, object: &Object, claims: &Survey, decision: &Decision) {
-        for tool in tools() {
-            let mut owners = claims.stakes.iter().map(|stake| &stake.owner.id).filter(|id| id.tool == tool).peekable();
+    pub(super) fn count(&mut self, object: &Object, claims: &FoundClaims, decision: &Decision) {
+        for tool in all_tools() {
+            let mut owners = claims.claims.iter().map(|claim| &claim.owner.id).filter(|id| id.tool == tool).peekable();
             if owners.peek().is_some() {
                 let covered = self.tools.entry(tool).or_default();
                 covered.objects += 1;
@@ -46,7 +46,7 @@ impl Coverage {
         self.pulumi += usize::from(by_pulumi);
         self.declared += usize::from(is_declared);
         self.protected += usize::from(has(RuleId::Protected));
-        if claims.stakes.is_empty() && !by_pulumi && !is_declared && !has(RuleId::Protected) {
+        if claims.claims.is_empty() && !by_pulumi && !is_declared && !has(RuleId::Protected) {
             let is_dependent = !object.meta.owner_references.is_empty();
             *if is_dependent { &mut self.dependent } else { &mut self.unclaimed } += 1;
         }

@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Check, Hazard};
-use crate::commands::{annotate, kubectl, label};
 use crate::model::{End, Labels, Object, Override, names};
+use crate::shell::{annotate, kubectl, label};
 use crate::text::{first_few, prose};
 
 /// A deletion that takes longer than this is stuck.

@@ -11,12 +11,12 @@ use self::coverage::Coverage;
 use self::hazard::Check;
 pub use self::hazard::Hazard;
 use self::rivals::Rivals;
-use crate::claims::Survey;
-use crate::cluster::Files;
-use crate::commands::annotate;
+use crate::claims::FoundClaims;
+use crate::dump::Dump;
 use crate::engine::{Engine, Terms};
 use crate::model::{Decision, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User};
-use crate::trackers::{adapter, is_tracker};
+use crate::shell::annotate;
+use crate::tools::{adapter, is_tracker};
 
 #[derive(Default)]
 pub struct Report {
@@ -29,7 +29,7 @@ pub struct Report {
 }
 
 /// The objects that a scan of `namespace` is about: all of them if it is empty. A tracker is where its owner is.
-pub fn in_scope<'a>(files: &'a Files, namespace: &'a str) -> impl Iterator<Item = &'a Object> {
+pub fn in_scope<'a>(files: &'a Dump, namespace: &'a str) -> impl Iterator<Item = &'a Object> {
     files.objects().map(|object| &**object).filter(move |Object { key, .. }| {
         let is_here = || {
             key.namespace() == namespace
@@ -42,7 +42,7 @@ pub fn in_scope<'a>(files: &'a Files, namespace: &'a str) -> impl Iterator<Item 
 }
 
 /// `engine` must read from `files`. `progress` is called once an object.
-pub async fn scan(engine: &Engine, files: &Files, namespace: &str, terms: Terms<'_>, progress: impl Fn()) -> Report {
+pub async fn scan(engine: &Engine, files: &Dump, namespace: &str, terms: Terms<'_>, progress: impl Fn()) -> Report {
     let mut scan = Scan { engine, report: Report::default(), rivals: Rivals::default(), folded: HashSet::new() };
     // Someone whom no exemption names, and who is no tool's controller.
     let user = User { name: "someone".into(), ..User::default() };
@@ -73,7 +73,7 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     /// Most findings only show that an object is guarded. These show that its delete is on its way.
-    fn note_findings(&mut self, request: &Request, decision: &Decision, claims: &Survey) {
+    fn note_findings(&mut self, request: &Request, decision: &Decision, claims: &FoundClaims) {
         let key = &request.object.key;
         for finding in decision.rulings.iter().map(|ruling| &ruling.finding) {
             let check = match (finding.rule, &request.record) {
@@ -128,21 +128,21 @@ impl Scan<'_> {
 }
 
 /// Whether each owner that is dropping the object will leave it in place, so that no delete is on its way.
-fn is_spared(object: &Object, claims: &Survey) -> bool {
-    claims.pruning().all(|stake| match stake.adapter() {
-        adapter if stake.is_leaving && stake.owner.anchor().is_some() => {
-            !adapter.judge.takes_along(&stake.owner, object)
+fn is_spared(object: &Object, claims: &FoundClaims) -> bool {
+    claims.pruning().all(|claim| match claim.adapter() {
+        adapter if claim.is_leaving && claim.owner.anchor().is_some() => {
+            !adapter.judge.takes_along(&claim.owner, object)
         }
-        adapter => !stake.is_leaving && adapter.judge.spares(&stake.owner, object),
+        adapter => !claim.is_leaving && adapter.judge.spares(&claim.owner, object),
     })
 }
 
 /// A denial's remedy is for a prune that has been refused. Here none has, and there may be no guard to refuse it.
-fn before_the_prune(rule: RuleId, object: &Object, claims: &Survey) -> Option<String> {
+fn before_the_prune(rule: RuleId, object: &Object, claims: &FoundClaims) -> Option<String> {
     match rule {
         RuleId::MassPrune => Some("Check that its source rendered in full, before it prunes.".into()),
         RuleId::SharedObject => {
-            let pruner = claims.pruning().next().filter(|stake| !stake.is_leaving)?;
+            let pruner = claims.pruning().next().filter(|claim| !claim.is_leaving)?;
             let keep = annotate(&object.key, &[&pruner.adapter().advisor.keep_mark(object)?]);
             Some(format!("To make {} leave it in place, run {keep}", pruner.owner.id))
         }

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Check, Hazard};
-use crate::claims::{Stake, Survey};
-use crate::cluster::Index;
-use crate::commands::annotate;
+use crate::claims::{Claim, FoundClaims};
+use crate::index::Index;
 use crate::model::{Leads, Object, ObjectKey, Owner, OwnerId, RuleId};
 use crate::policy::Policy;
+use crate::shell::annotate;
 use crate::text::{count, first_few};
-use crate::trackers::{Grip, Marks, adapter};
+use crate::tools::{Backing, Marks, adapter};
 
 #[derive(Default)]
 pub struct Rivals {
@@ -28,18 +28,18 @@ struct Unattended {
 }
 
 impl Rivals {
-    pub fn note(&mut self, object: &Object, claims: &Survey, index: &Index, policy: &Policy) {
-        let mut wanting: Vec<&Stake> = claims.wanting().collect();
+    pub fn note(&mut self, object: &Object, claims: &FoundClaims, index: &Index, policy: &Policy) {
+        let mut wanting: Vec<&Claim> = claims.wanting().collect();
         let listers = index.listers(&object.key).into_iter().collect::<BTreeSet<_>>();
         for owner in listers.iter().filter_map(|id| index.last_seen_owner(id)) {
-            let is_going = claims.pruning().any(|stake| stake.owner.id == owner.id);
+            let is_going = claims.pruning().any(|claim| claim.owner.id == owner.id);
             if owner.anchor().is_some() || is_going || !adapter(owner.id.tool).judge.takes_along(&owner, object) {
                 continue;
             }
-            let still_wants = wanting.iter().any(|stake| stake.owner.id == owner.id);
-            let has_taken_over = |stake: &&Stake| {
-                stake.owner.id != owner.id
-                    && (!still_wants || (stake.position.marks == Marks::This && stake.position.grip != Grip::Leftover))
+            let still_wants = wanting.iter().any(|claim| claim.owner.id == owner.id);
+            let has_taken_over = |claim: &&Claim| {
+                claim.owner.id != owner.id
+                    && (!still_wants || (claim.marks == Marks::This && claim.backing != Backing::Leftover))
             };
             let heirs: BTreeSet<OwnerId> =
                 claims.wanting().filter(has_taken_over).map(|it| it.owner.id.clone()).collect();
@@ -49,7 +49,7 @@ impl Rivals {
                 record.has_own_objects = true;
             } else {
                 record.lost.push((heirs, object.clone()));
-                wanting.retain(|stake| stake.owner.id != owner.id);
+                wanting.retain(|claim| claim.owner.id != owner.id);
             }
         }
         if wanting.len() > 1 && !is_shared_on_purpose(object, &wanting, policy) {
@@ -76,10 +76,10 @@ impl Rivals {
 }
 
 /// The marks of one tool name them all, as KubeVela's do for a shared resource. That tool deletes it with the last.
-fn is_shared_on_purpose(object: &Object, wanting: &[&Stake], policy: &Policy) -> bool {
+fn is_shared_on_purpose(object: &Object, wanting: &[&Claim], policy: &Policy) -> bool {
     let Some(first) = wanting.first() else { return false };
     let marked = first.adapter().reader.leads(object, &[], &policy.argocd);
-    wanting.iter().all(|stake| marked.contains(&stake.owner.id) && stake.position.grip != Grip::Leftover)
+    wanting.iter().all(|claim| marked.contains(&claim.owner.id) && claim.backing != Backing::Leftover)
 }
 
 fn names<'a>(keys: impl ExactSizeIterator<Item = &'a ObjectKey>) -> String {

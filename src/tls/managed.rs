@@ -18,7 +18,7 @@ use super::identity::certificates;
 use super::keyring::{Bundle, Keyring, Plan, Rotate};
 use super::stored::{self, Stored};
 use super::{Error, Tls};
-use crate::cluster::{Api, Change, Collection, ListMeta, Start, View, Write, parse};
+use crate::api::{Api, Change, Collection, ListMeta, Start, View, Write, parse};
 use crate::model::Resource;
 
 /// Set to `leaf` or `ca` on the Secret to rotate now. It is removed when the rotation begins.

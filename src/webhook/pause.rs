@@ -10,8 +10,8 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::Guard;
+use crate::api::{Api, Change, Start};
 use crate::audit::{AuditEvent, PauseChange};
-use crate::cluster::{Api, Change, Start};
 use crate::pause::{self, CONFIG_MAP, Stored};
 use crate::text::prose;
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Guard;
-use crate::cluster::{Health, Shelf};
+use crate::index::{Health, Watch};
 use crate::model::{Request, names};
 
 const PREFIX: &str = "[status] ";
@@ -25,12 +25,12 @@ impl Report {
     /// `None` unless the request is the probe.
     pub(super) fn answering(request: &Request, guard: &Guard, now: Timestamp) -> Option<Self> {
         let is_probe = request.dry_run && request.is_delete() && request.object.label(names::CANARY).is_some();
-        let is_sound = |shelf| matches!(guard.engine.source().index().health(shelf), Health::Fresh | Health::Absent);
+        let is_sound = |watch| matches!(guard.engine.source().index().health(watch), Health::Fresh | Health::Absent);
         is_probe.then(|| Self {
             version: env!("CARGO_PKG_VERSION").into(),
             mode: guard.policy.borrow().mode.as_str().into(),
             paused_until: guard.pause.lasts_until(now),
-            is_index_fresh: Shelf::all().all(is_sound),
+            is_index_fresh: Watch::all().all(is_sound),
         })
     }
 

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use crate::json::{self, or_default};
 use crate::model::{Object, ObjectKey, Operation, Request, User};
-use crate::trackers::doomed_record;
+use crate::tools::doomed_record;
 
 /// An UPDATE holds two objects of up to 3 MiB, and JSON can spell one byte in six.
 pub const MAX_BYTES: usize = 40 << 20;

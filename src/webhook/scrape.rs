@@ -9,7 +9,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
 use super::Guard;
-use crate::cluster::{Health, Index};
+use crate::index::{Health, Index};
 use crate::metrics::{self, Labels, register};
 use crate::model::Tool;
 use crate::policy::Mode;
@@ -50,7 +50,7 @@ fn register_index(index: &Index, registry: &mut Registry) {
     let unreadable: Family<Labels<2>, Gauge> = register(registry, "index_unreadable_records", "Undecodable records");
     for report in index.report() {
         let (tool, kind) =
-            (("tool", report.shelf.tool().map_or("kubernetes", Tool::id)), ("kind", report.shelf.kind().1));
+            (("tool", report.watch.tool().map_or("kubernetes", Tool::id)), ("kind", report.watch.kind().1));
         for (state, name) in HEALTHS {
             health.get_or_create(&[tool, kind, ("state", name)]).set((state == report.health).into());
         }

@@ -4,7 +4,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 use testkit::burst::{self, Adoption, Pipeline};
-use testkit::{Api, ControlPlane, Guard, GuardBuilder, Proxy, crds, wait_until};
+use testkit::{Client, ControlPlane, Guard, GuardBuilder, Proxy, crds, wait_until};
 
 use crate::support::objects::{config_map, delete_review, object, outcome, protected, widget, widget_crd, with};
 use crate::support::records::{helm_marked, helm_revision, kustomization};
@@ -56,23 +56,33 @@ fn reader(plane: &ControlPlane, address: std::net::SocketAddr) -> std::path::Pat
     plane.write_kubeconfig(address, &api.service_account_token("default", "reader"))
 }
 
-/// Puts the reader's gets and lists in a priority level with no seats, which is what a burst leaves it. Watches go on.
-fn starve_reads(api: &Api) {
-    let kind = |kind| object("flowcontrol.apiserver.k8s.io/v1", kind, "", "starved");
+/// Leaves the reader's gets and lists no seat, as a burst does. Its watches go on.
+fn starve_reads(plane: &ControlPlane) {
+    let (api, kind) = (plane.api(), |kind| object("flowcontrol.apiserver.k8s.io/v1", kind, "", "starved"));
     let limited =
         json!({"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}});
     api.put(&with(kind("PriorityLevelConfiguration"), "spec", json!({"type": "Limited", "limited": limited})));
-    let reads = json!({"verbs": ["get", "list"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"]});
-    let rules = json!([{"subjects": [{"kind": "User", "user": {"name": READER}}], "resourceRules": [reads]}]);
+    let calls = json!({"verbs": ["get", "list", "create"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"], "clusterScope": true});
+    let rules = json!([{"subjects": [{"kind": "User", "user": {"name": READER}}], "resourceRules": [calls]}]);
     let spec = json!({"matchingPrecedence": 100, "priorityLevelConfiguration": {"name": "starved"}, "rules": rules});
-    api.put(&with(kind("FlowSchema"), "spec", spec));
-    let reader = api.as_user(READER, &[]);
-    wait_until("reads are turned away", || reader.get_path("/api/v1/namespaces/default/secrets").status == 429);
+    let uid = api.put(&with(kind("FlowSchema"), "spec", spec))["metadata"]["uid"].take();
+    let read = || api.as_user(READER, &[]).get_path("/api/v1/namespaces/default/secrets");
+    wait_until("the FlowSchema is in effect", || read().header("x-kubernetes-pf-flowschema-uid") == uid.as_str());
+
+    // Even a level with no seats runs one request. This one never sends its body, and ends with the API server.
+    let (client, token) =
+        (Client::tls(plane.address(), plane.ca_pem()), api.service_account_token("default", "reader"));
+    let head = format!(
+        "POST /apis/authentication.k8s.io/v1/selfsubjectreviews HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n\
+         Content-Type: application/json\r\nContent-Length: 2\r\n\r\n"
+    );
+    thread::spawn(move || (0..1_000).take_while(|_| client.send_raw(head.as_bytes()).is_ok()).count());
+    wait_until("reads are turned away", || read().status == 429);
 }
 
 #[test]
 fn when_no_read_gets_through_a_fresh_index_decides_and_asks_for_a_retry_if_it_may_be_behind() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = ControlPlane::builder().api_server_flag("--request-timeout=10m").start() else { return };
     let api = plane.api();
     let [own, adopted] =
         ["own", "adopted"].map(|name| api.put(&helm_marked(config_map("default", name), "default", "web")));
@@ -88,9 +98,9 @@ fn when_no_read_gets_through_a_fresh_index_decides_and_asks_for_a_retry_if_it_ma
     revision("web", "deployed", &[&own, &adopted]);
     revision("old", "uninstalling", &[&adopted]);
     let guard =
-        Guard::builder(GCGUARD).kubeconfig(&reader(&plane, plane.address())).flag("--deadline", "25s").start(&plane);
+        Guard::builder(GCGUARD).kubeconfig(&reader(&plane, plane.address())).flag("--deadline", "1s").start(&plane);
     guard.register(&plane);
-    starve_reads(api);
+    starve_reads(&plane);
 
     api.delete(&adopted).denied("shared-object");
     let answer = api.delete(&own);

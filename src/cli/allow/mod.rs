@@ -17,9 +17,9 @@ use super::flags::{Connection, Format, Namespaces, end_after, reason};
 use super::output::{age, key_json, print, print_json, remark, table, with_commands};
 use super::target::Found;
 use super::{Failure, duration};
-use crate::cluster::{Api, Collection, Reply, View, Write};
-use crate::commands::target;
+use crate::api::{Api, Collection, Reply, View, Write};
 use crate::model::{End, Object, Override, names};
+use crate::shell::target;
 use crate::text::count;
 
 const CONCURRENT_EDITS: usize = 8;

@@ -6,10 +6,10 @@ use futures::{StreamExt, stream};
 
 use crate::cli::ask::{Basis, Opened};
 use crate::cli::target::Found;
-use crate::commands::kubectl;
 use crate::model::{Finding, OwnerId, Request, User};
+use crate::shell::kubectl;
 use crate::text::NAMED;
-use crate::trackers::adapter;
+use crate::tools::adapter;
 
 const CONCURRENT_QUESTIONS: usize = 8;
 
@@ -33,7 +33,7 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
         let refusal = engine.decide(&request, basis.terms()).await.denial().map(Finding::warning);
         let claims = engine.claims(&request, basis.terms()).await.unwrap_or_default();
         let ids = |is_wanted| {
-            claims.stakes.iter().filter(|it| it.wants() == is_wanted).map(|it| it.owner.id.clone()).collect()
+            claims.claims.iter().filter(|it| it.wants() == is_wanted).map(|it| it.owner.id.clone()).collect()
         };
         let (pruning, wanting): (Vec<OwnerId>, Vec<OwnerId>) = (ids(false), ids(true));
         (refusal, pruning, wanting)

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 
+use crate::api::{Api, Collection, Served, Types, View, list_objects, view_of};
 use crate::cli::ask::Opened;
 use crate::cli::flags::Namespaces;
 use crate::cli::target::{Found, Target};
-use crate::cluster::{Api, Collection, Served, Types, View, list_objects, view_of};
 use crate::model::{EntryState, Object, ObjectKey, OwnerId, Record, Resource, Tool};
 use crate::text::{first_few, prose};
-use crate::trackers::{TOOL_IDS, adapter, tools};
+use crate::tools::{TOOL_IDS, adapter, all_tools};
 
 const CONCURRENT_READS: usize = 8;
 
@@ -36,7 +36,7 @@ fn selector(text: &str) -> Result<String, &'static str> {
 
 fn owner(text: &str) -> Result<(Tool, String), String> {
     let parsed = text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/'));
-    let parsed = parsed.and_then(|(id, name)| Some((tools().find(|tool| tool.id() == id)?, name.into())));
+    let parsed = parsed.and_then(|(id, name)| Some((all_tools().find(|tool| tool.id() == id)?, name.into())));
     parsed.ok_or_else(|| format!("write TOOL/NAME, such as helm/web. The tools are {}", TOOL_IDS.join(", ")))
 }
 

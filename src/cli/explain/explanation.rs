@@ -9,7 +9,7 @@ use crate::audit;
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, key_json, with_commands};
 use crate::explain::Holder;
-use crate::model::{Action, Claim, Decision, ObjectKey, Request, RuleId, Verdict};
+use crate::model::{Action, Decision, Intent, ObjectKey, Request, RuleId, Verdict};
 use crate::text::{count, first_few, prose};
 use crate::webhook::review::Review;
 
@@ -110,9 +110,9 @@ fn draw(text: &mut String, holders: &[Holder], indent: &str) -> std::fmt::Result
     for (place, holder) in holders.iter().enumerate() {
         let (branch, stem) = if place + 1 == holders.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         let claim = match holder.claim {
-            Some(Claim::Wanted) => " wants it",
-            Some(Claim::Dropping) => " is dropping it",
-            Some(Claim::Unsure) => " may be pruning it",
+            Some(Intent::Wanted) => " wants it",
+            Some(Intent::Dropping) => " is dropping it",
+            Some(Intent::Unsure) => " may be pruning it",
             None => "",
         };
         let evidence = Style::Faint.paint(&format!("({})", holder.evidence));

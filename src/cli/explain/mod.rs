@@ -13,10 +13,10 @@ use super::ask::{Basis, Inputs, Opened};
 use super::flags::Format;
 use super::output::{Style, print, print_json};
 use super::target::Target;
-use crate::cluster::Index;
 use crate::explain::{holders, lacks};
 use crate::impact::{Goal, Impact};
-use crate::model::{Claim, Gap, ObjectKey, Operation, Request, User};
+use crate::index::Index;
+use crate::model::{Gap, Intent, ObjectKey, Operation, Request, User};
 use crate::text::{first_few, plain};
 use crate::webhook::review::Review;
 
@@ -126,7 +126,7 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
         notes.push("It is terminating already, and such a request always passes.".into());
     } else if key.is_never_intercepted() {
         notes.push("gcguard never intercepts this kind.".into());
-    } else if decision.rulings.is_empty() && holders.iter().any(|holder| holder.claim == Some(Claim::Wanted)) {
+    } else if decision.rulings.is_empty() && holders.iter().any(|holder| holder.claim == Some(Intent::Wanted)) {
         notes.push(why_it_passes(request, engine.source().index()).into());
     }
     if let Some(files) = engine.source().held() {

@@ -1,0 +1,21 @@
+//! The client of the API server: reads, lists, watches, writes and discovery.
+
+mod api_services;
+mod catalog;
+mod client;
+mod discovery;
+mod follow;
+mod list;
+mod reply;
+mod types;
+
+pub use self::api_services::{ApiService, api_services};
+pub use self::catalog::Catalog;
+pub use self::client::{Api, Collection, Error, View, connect, connect_to, parse, view_of};
+pub use self::discovery::{Served, served_types, served_version};
+pub use self::follow::{Change, SILENCE, Start};
+#[cfg(any(test, fuzzing))]
+pub use self::list::read_in_pieces;
+pub use self::list::{ListMeta, PAGE, Page, list_objects};
+pub use self::reply::{Reply, Write};
+pub use self::types::Types;

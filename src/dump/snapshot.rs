@@ -1,0 +1,136 @@
+//! One listing of a live cluster, so that judging every object takes no further read.
+
+use std::cell::RefCell;
+
+use futures::{StreamExt, stream};
+
+use super::Dump;
+use crate::api::{Api, Collection, Error, Served, View, api_services, list_objects, served_version, view_of};
+use crate::index::Watch;
+use crate::model::{Object, Resource, Tool};
+use crate::policy::Policy;
+use crate::tools::{RecordKind, Role, record_kinds};
+
+const CONCURRENT_LISTS: usize = 8;
+
+pub struct Snapshot {
+    pub files: Dump,
+    /// What could not be listed.
+    pub unread: Vec<Unread>,
+}
+
+pub struct Unread {
+    /// As RBAC names it: `deployments.apps`.
+    pub resource: String,
+    /// The tool whose records these are.
+    pub tool: Option<Tool>,
+    pub cause: String,
+}
+
+enum Job {
+    Objects(Resource, bool),
+    Records(&'static RecordKind),
+}
+
+impl Snapshot {
+    /// Lists the metadata of every object, and the tools' records in full. With a `namespace`, objects come from that
+    /// one, and records from anywhere, since an owner can live elsewhere. `progress` is told how many lists are done,
+    /// and of how many.
+    pub async fn take(
+        api: &Api,
+        types: &[Served],
+        namespace: &str,
+        policy: &Policy,
+        progress: impl Fn(usize, usize),
+    ) -> Self {
+        let is_wanted = |served: &&Served| {
+            let key = served.resource.key("", "");
+            (served.is_namespaced || namespace.is_empty())
+                && !key.is_never_intercepted()
+                && (policy.reads_secrets() || !key.is("", "Secret"))
+        };
+        let objects = types.iter().filter(is_wanted).map(|it| Job::Objects(it.resource.clone(), it.is_namespaced));
+        let records = record_kinds().filter(|kind| Watch::Records(kind).is_enabled(policy)).map(Job::Records);
+        let jobs: Vec<Job> = records.chain(objects).collect();
+        let taker = Taker { api, namespace, files: RefCell::default() };
+        let mut unread = Vec::from_iter(taker.own_namespace().await);
+        // Discovery leaves out the types of an API that is down.
+        let dead = api_services(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
+        unread.extend(dead.map(|api| Unread {
+            resource: format!("the types of {}/{}", api.group, api.version),
+            tool: None,
+            cause: "its APIService is not available".into(),
+        }));
+        let mut lists = stream::iter(&jobs).map(|job| taker.run(job)).buffer_unordered(CONCURRENT_LISTS).enumerate();
+        while let Some((done, missed)) = lists.next().await {
+            unread.extend(missed);
+            progress(done + 1, jobs.len());
+        }
+        unread.sort_by(|one, other| (&one.resource, one.tool).cmp(&(&other.resource, other.tool)));
+        unread.dedup_by(|one, other| (&one.resource, one.tool) == (&other.resource, other.tool));
+        Self { files: taker.files.take(), unread }
+    }
+}
+
+struct Taker<'a> {
+    api: &'a Api,
+    namespace: &'a str,
+    files: RefCell<Dump>,
+}
+
+impl Taker<'_> {
+    fn add(&self, object: Object, json: &str, is_whole: bool) {
+        let mut files = self.files.borrow_mut();
+        let is_watched = |watch: Watch| watch.built_in().is_ok_and(|it| object.key.is(&it.group, &it.kind));
+        if is_whole || Watch::all().any(is_watched) {
+            files.boil_down(&object, json);
+        }
+        files.keep(object);
+    }
+
+    async fn own_namespace(&self) -> Option<Unread> {
+        match self.api.get(&Collection::new(Resource::namespaces(), "", View::Metadata), self.namespace).await {
+            Ok(json) => {
+                let json = json?;
+                self.add(Object::parse("", "Namespace", &json).ok()?, &json, false);
+                None
+            }
+            Err(error) => Some(Unread { resource: "namespaces".into(), tool: None, cause: error.in_detail() }),
+        }
+    }
+
+    async fn run(&self, job: &Job) -> Option<Unread> {
+        let (group, plural, tool, outcome) = match job {
+            Job::Objects(resource, is_namespaced) => {
+                let namespace = if *is_namespaced { self.namespace } else { "" };
+                let collection = Collection::new(resource.clone(), namespace, view_of(resource));
+                let listed = list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await;
+                (resource.group.as_str(), resource.plural.as_str(), None, listed.map_err(|error| error.in_detail()))
+            }
+            Job::Records(kind) => (
+                kind.group,
+                kind.plural,
+                Some(kind.tool).filter(|_| kind.role != Role::Setting),
+                self.records(kind).await,
+            ),
+        };
+        let resource = if group.is_empty() { plural.into() } else { format!("{plural}.{group}") };
+        outcome.err().map(|cause| Unread { resource, tool, cause })
+    }
+
+    async fn records(&self, kind: &RecordKind) -> Result<(), String> {
+        let Some(resource) = served_version(self.api, kind).await.map_err(|error| error.in_detail())? else {
+            return Ok(());
+        };
+        let list = async |namespace: &str| {
+            let collection = Collection::new(resource.clone(), namespace, View::Whole).matching(kind.selector);
+            list_objects(self.api, &collection, |object, json| self.add(object, json, true)).await
+        };
+        match list("").await {
+            Err(Error::Forbidden) if !self.namespace.is_empty() && list(self.namespace).await.is_ok() => {
+                Err("RBAC forbids it outside this namespace".into())
+            }
+            outcome => outcome.map_err(|error| error.in_detail()),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Owner references, reversed, as keys. The API server cannot be asked for an object's dependents, and only the few
+//! that lead to something costly are kept: to a PVC, a CRD, a Namespace or an owner.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Bound;
+
+use super::watch::Watch;
+use crate::model::{Object, ObjectKey};
+
+/// How many owner references above a watched object are followed.
+const MAX_DEPTH: usize = 8;
+
+/// The dependents of each parent. A parent's key has its dependent's namespace even if it has none itself.
+#[derive(Default)]
+pub struct Dependents(BTreeMap<ObjectKey, BTreeSet<ObjectKey>>);
+
+impl Dependents {
+    pub fn add(&mut self, dependent: &ObjectKey, parents: &[ObjectKey]) {
+        // What a Pod owns, an ephemeral volume above all, is meant to last no longer than the Pod.
+        for parent in parents.iter().filter(|parent| !parent.is_never_intercepted()) {
+            self.0.entry(parent.clone()).or_default().insert(dependent.clone());
+        }
+    }
+
+    pub fn remove(&mut self, dependent: &ObjectKey, parents: &[ObjectKey]) {
+        for parent in parents {
+            if self.0.get_mut(parent).is_some_and(|dependents| dependents.remove(dependent) && dependents.is_empty()) {
+                self.0.remove(parent);
+            }
+        }
+    }
+
+    pub fn of<'a>(&'a self, key: &'a ObjectKey) -> impl Iterator<Item = &'a ObjectKey> {
+        self.from(key.as_str()).take_while(|(parent, _)| key.is_meant_by(parent)).flat_map(|(_, dependents)| dependents)
+    }
+
+    /// Those whose keys start so.
+    pub fn parents<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a ObjectKey> {
+        self.from(prefix).map(|(parent, _)| parent).take_while(move |parent| parent.as_str().starts_with(prefix))
+    }
+
+    fn from<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a ObjectKey, &'a BTreeSet<ObjectKey>)> + use<'a> {
+        self.0.range::<str, _>((Bound::Included(start), Bound::Unbounded))
+    }
+
+    /// The references above `parents`. `look_up` gives an object's own key and its parents.
+    pub fn above(mut parents: Vec<ObjectKey>, mut look_up: impl FnMut(&ObjectKey) -> Option<Parent>) -> Self {
+        let (mut above, mut seen) = (Self::default(), HashSet::new());
+        for _ in 0..MAX_DEPTH {
+            parents
+                .retain(|key| !key.is_never_intercepted() && !Watch::has_parents_of(key) && seen.insert(key.clone()));
+            for Parent { key, parents: next } in std::mem::take(&mut parents).iter().filter_map(&mut look_up) {
+                above.add(&key, &next);
+                parents.extend(next);
+            }
+        }
+        above
+    }
+}
+
+#[derive(Clone)]
+pub struct Parent {
+    key: ObjectKey,
+    parents: Vec<ObjectKey>,
+}
+
+impl From<&Object> for Parent {
+    fn from(object: &Object) -> Self {
+        Self { key: object.key.clone(), parents: object.parents() }
+    }
+}

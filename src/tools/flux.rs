@@ -1,0 +1,210 @@
+//! Flux's kustomize-controller. It deletes before it writes the new inventory, so an object that it prunes is still
+//! listed, and only the `Reconciling` condition tells that it may be at work.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{
+    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    inventory_id, lead,
+};
+use crate::json::{self, or_default};
+use crate::model::{Entry, EntryState, Intent, Object, Owner, OwnerId, Record, Tool, ToolName};
+use crate::shell;
+
+const TOOL: Tool = Tool(&ToolName { id: "flux", place: 2, owner_noun: |_| "Flux Kustomization" });
+
+const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
+
+static KUSTOMIZATIONS: RecordKind = RecordKind {
+    tool: TOOL,
+    role: Role::Anchor,
+    group: "kustomize.toolkit.fluxcd.io",
+    kind: "Kustomization",
+    plural: "kustomizations",
+    versions: &["v1", "v1beta2", "v1beta1"],
+    selector: "",
+};
+
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&KUSTOMIZATIONS],
+    mark_annotations: &[],
+    has_common_labels: false,
+    is_controller_account: |name| name == "kustomize-controller",
+    is_added_later: false,
+    reader: &Flux,
+    judge: &Flux,
+    advisor: &Flux,
+};
+
+struct Flux;
+
+struct Kustomization {
+    may_be_pruning: bool,
+    prunes: bool,
+    prunes_when_deleted: bool,
+}
+
+fn marks(object: &Object) -> Option<(&str, &str)> {
+    object.label("kustomize.toolkit.fluxcd.io/namespace").zip(object.label("kustomize.toolkit.fluxcd.io/name"))
+}
+
+fn is_kept(object: &Object) -> bool {
+    [
+        (PRUNE, "disabled"),
+        ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
+        ("kustomize.toolkit.fluxcd.io/ssa", "ignore"),
+    ]
+    .iter()
+    .any(|(key, off)| object.label(key).into_iter().chain(object.annotation(key)).any(|v| v.eq_ignore_ascii_case(off)))
+}
+
+impl Reader for Flux {
+    fn read(&self, object: &Object, json: &str) -> Option<Record> {
+        let owner = OwnerId::named_after(TOOL, &object.key);
+        let Wire { spec, status } = match json::parse(json) {
+            Ok(wire) => wire,
+            Err(fault) => return Some(Record::corrupt(&object.key, owner, fault)),
+        };
+        if spec.kube_config.is_some() {
+            return None;
+        }
+        let prunes = match spec.deletion_policy.as_str() {
+            "Delete" | "WaitForTermination" => true,
+            "Orphan" => false,
+            _ => spec.prune,
+        };
+        let state = Kustomization {
+            // A suspended Kustomization keeps whatever condition it had.
+            may_be_pruning: !spec.suspend && status.is_applying(),
+            prunes: spec.prune,
+            prunes_when_deleted: prunes && !spec.suspend,
+        };
+        Some(Record::new(&object.key, owner, state, status.entries()))
+    }
+
+    fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
+        vec![KUSTOMIZATIONS.get(owner)]
+    }
+
+    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+        Vec::from_iter(marks(object).and_then(|marks| lead(TOOL, marks)))
+    }
+}
+
+impl Judge for Flux {
+    fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
+        let (_, state) = owner.records_of::<Kustomization>().next()?;
+        let marks = Marks::of(marks(context.object), |(namespace, name)| owner.id.is(namespace, name));
+        let intent = if self.is_deleting(owner) {
+            Intent::Dropping
+        } else if state.may_be_pruning && context.sent_by_controller(marks) {
+            Intent::Unsure
+        } else {
+            Intent::Wanted
+        };
+        Some(Position { intent, marks, backing: Backing::Reconciled })
+    }
+
+    fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
+        owner.records_of::<Kustomization>().any(|(_, state)| state.prunes_when_deleted)
+            && marks(object).is_some_and(|(namespace, name)| owner.id.is(namespace, name))
+            && !is_kept(object)
+    }
+
+    fn spares(&self, owner: &Owner, object: &Object) -> bool {
+        is_kept(object) || owner.records_of::<Kustomization>().any(|(_, state)| !state.prunes)
+    }
+}
+
+impl Advisor for Flux {
+    fn way_out(&self, _: &Owner, object: &Object) -> String {
+        let keep = shell::annotate(&object.key, &[&format!("{PRUNE}=disabled")]);
+        format!(
+            "Flux before 1.9 now forgets a pruned object; later versions retry. To make Flux leave it in place, run {keep}"
+        )
+    }
+
+    fn proper_delete(&self) -> &'static str {
+        "remove it from the Kustomization's source and let Flux prune it"
+    }
+
+    fn retry(&self, owner: &OwnerId) -> String {
+        format!("run {}", shell::command(["flux", "reconcile", "kustomization", &owner.name, "-n", &owner.namespace]))
+    }
+
+    fn keep_mark(&self, _: &Object) -> Option<String> {
+        Some(format!("{PRUNE}=disabled"))
+    }
+}
+
+type Wire = json::Body<Spec, Status>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    prune: bool,
+    suspend: bool,
+    deletion_policy: String,
+    /// With one, the inventory describes another cluster.
+    kube_config: Option<IgnoredAny>,
+}
+
+/// Flux Operator writes the same.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    #[serde(deserialize_with = "or_default")]
+    conditions: Vec<Condition>,
+    #[serde(deserialize_with = "or_default")]
+    inventory: Inventory,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    r#type: String,
+    status: String,
+    reason: String,
+    message: String,
+}
+
+impl Condition {
+    fn is_applying(&self) -> bool {
+        match (self.r#type.as_str(), self.status.as_str(), self.reason.as_str()) {
+            // Pruning is over, and the new inventory is stored, once health checks start.
+            ("Reconciling", "True", "Progressing") => !self.message.starts_with("Running health checks"),
+            // Controllers from before the Reconciling condition say it this way.
+            ("Ready", "Unknown", "Progressing") => self.message == "reconciliation in progress",
+            _ => false,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Inventory {
+    #[serde(deserialize_with = "or_default")]
+    entries: Vec<InventoryEntry>,
+}
+
+#[derive(Deserialize)]
+struct InventoryEntry {
+    id: String,
+}
+
+impl Status {
+    pub fn is_applying(&self) -> bool {
+        self.conditions.iter().any(Condition::is_applying)
+    }
+
+    pub fn entries(&self) -> Result<Vec<Entry>, String> {
+        let mut entries = Vec::with_capacity(self.inventory.entries.len());
+        self.inventory
+            .entries
+            .iter()
+            .try_for_each(|entry| inventory_id::push(&mut entries, &entry.id, EntryState::Live))?;
+        Ok(entries)
+    }
+}

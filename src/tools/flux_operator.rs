@@ -1,0 +1,150 @@
+//! Flux Operator's ResourceSet and FluxInstance. They keep Flux's inventory and, like Flux, delete before they store
+//! the new one, so only the `Reconciling` condition tells that one may be pruning.
+
+use serde::de::IgnoredAny;
+
+use super::flux::Status;
+use super::{
+    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy, lead,
+};
+use crate::model::{Intent, Object, ObjectKey, Owner, OwnerId, Record, Tool, ToolName};
+use crate::{json, shell};
+
+const GROUP: &str = "fluxcd.controlplane.io";
+const PRUNE: &str = "fluxcd.controlplane.io/prune";
+/// The one name that a FluxInstance can have.
+const INSTANCE: &str = "flux";
+
+const TOOL: Tool = Tool(&ToolName {
+    id: "fluxoperator",
+    place: 5,
+    owner_noun: |owner| {
+        if place(owner).0 == &SETS { "Flux Operator ResourceSet" } else { "Flux Operator FluxInstance" }
+    },
+});
+
+const fn anchor(kind: &'static str, plural: &'static str) -> RecordKind {
+    RecordKind { tool: TOOL, role: Role::Anchor, group: GROUP, kind, plural, versions: &["v1"], selector: "" }
+}
+
+static SETS: RecordKind = anchor("ResourceSet", "resourcesets");
+static INSTANCES: RecordKind = anchor("FluxInstance", "fluxinstances");
+
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&SETS, &INSTANCES],
+    mark_annotations: &[],
+    has_common_labels: false,
+    is_controller_account: |name| name.ends_with("flux-operator"),
+    is_added_later: true,
+    reader: &FluxOperator,
+    judge: &FluxOperator,
+    advisor: &FluxOperator,
+};
+
+struct FluxOperator;
+
+struct State {
+    /// It then neither applies nor deletes, not even when it is deleted itself.
+    is_disabled: bool,
+    is_applying: bool,
+}
+
+fn usual_kind(name: &str) -> &'static RecordKind {
+    if name == INSTANCE { &INSTANCES } else { &SETS }
+}
+
+/// The two kinds share one set of owner names. So a ResourceSet that is called `flux` is the owner `ResourceSet.flux`.
+fn owner_name(kind: &RecordKind, name: &str) -> String {
+    if kind == usual_kind(name) { name.into() } else { format!("{}.{name}", kind.kind) }
+}
+
+fn place(owner: &OwnerId) -> (&'static RecordKind, &str) {
+    let spelled_out = |kind: &'static RecordKind| Some((kind, owner.name.strip_prefix(kind.kind)?.strip_prefix('.')?));
+    spelled_out(&SETS).or_else(|| spelled_out(&INSTANCES)).unwrap_or_else(|| (usual_kind(&owner.name), &owner.name))
+}
+
+/// Each kind has labels of its own.
+fn marked_owner(object: &Object, kind: &RecordKind) -> Option<OwnerId> {
+    let (namespace, name) = if kind == &SETS {
+        ("resourceset.fluxcd.controlplane.io/namespace", "resourceset.fluxcd.controlplane.io/name")
+    } else {
+        ("fluxcd.controlplane.io/namespace", "fluxcd.controlplane.io/name")
+    };
+    let (namespace, name) = object.label(namespace).zip(object.label(name))?;
+    lead(TOOL, (namespace, &owner_name(kind, name)))
+}
+
+fn marks(owner: &Owner, object: &Object) -> Marks {
+    Marks::of(marked_owner(object, place(&owner.id).0), |marked| marked == owner.id)
+}
+
+impl Reader for FluxOperator {
+    fn read(&self, object: &Object, json: &str) -> Option<Record> {
+        let (key, kind) = (&object.key, if SETS.holds(&object.key) { &SETS } else { &INSTANCES });
+        let owner = OwnerId::new(TOOL, key.namespace(), &owner_name(kind, key.name()));
+        let status = match json::parse::<json::Body<IgnoredAny, Status>>(json) {
+            Ok(body) => body.status,
+            Err(fault) => return Some(Record::corrupt(key, owner, fault)),
+        };
+        let is_disabled = object.annotation("fluxcd.controlplane.io/reconcile").is_some_and(is_off);
+        Some(Record::new(key, owner, State { is_disabled, is_applying: status.is_applying() }, status.entries()))
+    }
+
+    fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
+        let (kind, name) = place(owner);
+        vec![kind.get(&OwnerId::new(TOOL, &owner.namespace, name))]
+    }
+
+    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+        [&SETS, &INSTANCES].into_iter().filter_map(|kind| marked_owner(object, kind)).collect()
+    }
+}
+
+fn is_off(value: &str) -> bool {
+    value.eq_ignore_ascii_case("disabled")
+}
+
+impl Judge for FluxOperator {
+    fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
+        let ((_, state), marks) = (owner.records_of::<State>().next()?, marks(owner, context.object));
+        let may_be_pruning = state.is_applying && !state.is_disabled && context.sent_by_controller(marks);
+        let intent = if may_be_pruning { Intent::Unsure } else { Intent::Wanted };
+        Some(Position { intent, marks, backing: Backing::Reconciled })
+    }
+
+    fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
+        // A FluxInstance takes the finalizer off its Kustomization first, so that what that deploys stays.
+        let is_disarmed = |key: &ObjectKey| place(&owner.id).0 == &INSTANCES && key.kind() == "Kustomization";
+        owner.records_of::<State>().any(|(_, state)| !state.is_disabled)
+            && marks(owner, object) == Marks::This
+            && !self.spares(owner, object)
+            && !is_disarmed(&object.key)
+    }
+
+    fn spares(&self, _: &Owner, object: &Object) -> bool {
+        object.label(PRUNE).into_iter().chain(object.annotation(PRUNE)).any(is_off)
+    }
+}
+
+impl Advisor for FluxOperator {
+    fn way_out(&self, owner: &Owner, object: &Object) -> String {
+        if self.is_deleting(owner) || place(&owner.id).0 == &INSTANCES {
+            return "Flux Operator carries on and forgets the object, which stays in place".into();
+        }
+        let keep = shell::annotate(&object.key, &[&format!("{PRUNE}=disabled")]);
+        format!("The ResourceSet fails, and tries again. To make it leave the object in place, run {keep}")
+    }
+
+    fn proper_delete(&self) -> &'static str {
+        "remove it from that owner's spec or inputs and let Flux Operator prune it"
+    }
+
+    fn retry(&self, _: &OwnerId) -> String {
+        "a ResourceSet tries again by itself. A FluxInstance has forgotten the object: delete it by hand.".into()
+    }
+
+    fn keep_mark(&self, _: &Object) -> Option<String> {
+        Some(format!("{PRUNE}=disabled"))
+    }
+}

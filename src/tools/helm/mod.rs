@@ -1,0 +1,241 @@
+//! Helm 3 and 4, and Flux's helm-controller. Helm stores the new revision before it deletes anything, so its intent
+//! can be read. But it never checks that what it deletes is still its own.
+
+mod helm_release;
+mod manifest;
+mod revision;
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+
+use self::revision::{Revision, Status};
+use super::{
+    Advisor, Backing, Context, Declaration, Judge, Marks, Pick, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    is_label_value, lead,
+};
+use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName};
+use crate::shell::{annotate, command};
+
+const TOOL: Tool = Tool(&ToolName { id: "helm", place: 1, owner_noun: |_| "Helm release" });
+
+const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+/// `--cleanup-on-fail` stores `failed` first, and then deletes objects that the failed revision lists.
+const CLEAN_UP_TIME: SignedDuration = SignedDuration::from_mins(1);
+
+/// Superseded revisions decide nothing, so they are not even fetched.
+const SELECTOR: &str = "owner=helm,status!=superseded";
+
+const fn storage(kind: &'static str, plural: &'static str) -> RecordKind {
+    RecordKind { tool: TOOL, role: Role::Inventory, group: "", kind, plural, versions: &["v1"], selector: SELECTOR }
+}
+
+static SECRETS: RecordKind = storage("Secret", "secrets");
+static CONFIG_MAPS: RecordKind = storage("ConfigMap", "configmaps");
+static HELM_RELEASES: RecordKind = RecordKind {
+    tool: TOOL,
+    role: Role::Anchor,
+    group: "helm.toolkit.fluxcd.io",
+    kind: "HelmRelease",
+    plural: "helmreleases",
+    versions: &["v2", "v2beta2", "v2beta1"],
+    selector: "",
+};
+
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&SECRETS, &CONFIG_MAPS, &HELM_RELEASES],
+    mark_annotations: &[RELEASE_NAME, RELEASE_NAMESPACE],
+    has_common_labels: false,
+    is_controller_account: |name| name == "helm-controller",
+    is_added_later: false,
+    reader: &Helm,
+    judge: &Helm,
+    advisor: &Helm,
+};
+
+struct Helm;
+
+/// An owner that has at least one revision.
+struct Release<'a> {
+    owner: &'a Owner,
+    record: &'a Record,
+    newest: &'a Revision,
+}
+
+impl<'a> Release<'a> {
+    fn of(owner: &'a Owner) -> Option<Self> {
+        let (record, newest) = owner.records_of::<Revision>().max_by_key(|(_, revision)| revision.number)?;
+        Some(Self { owner, record, newest })
+    }
+
+    /// What a pending revision is compared with: an upgrade starts from the deployed one, a rollback from the last.
+    fn base(&self) -> Option<&'a Record> {
+        let older = self.owner.records_of::<Revision>().filter(|(_, revision)| revision.number < self.newest.number);
+        let is_upgrade = self.newest.status == Status::PendingUpgrade;
+        let base =
+            older.max_by_key(|(_, revision)| (is_upgrade && revision.status == Status::Deployed, revision.number));
+        base.map(|(record, _)| record).filter(|_| self.newest.status.is_pending())
+    }
+
+    /// The revision that still runs after a failed upgrade, and that the next upgrade starts from.
+    fn still_deployed(&self) -> Option<&'a Record> {
+        let deployed = self.owner.records_of::<Revision>().filter(|(_, revision)| revision.status == Status::Deployed);
+        let (record, _) = deployed.max_by_key(|(_, revision)| revision.number)?;
+        (self.newest.status == Status::Failed).then_some(record)
+    }
+
+    fn may_be_cleaning_up(&self, now: Timestamp) -> bool {
+        self.newest.status == Status::Failed
+            && self.newest.written.iter().flatten().any(|time| now.duration_since(*time).abs() < CLEAN_UP_TIME)
+    }
+
+    /// A tenant can store a revision that claims to be another namespace's release. Only helm-controller keeps a
+    /// release away from its namespace, so that takes a HelmRelease or its label.
+    fn is_named_by(&self, object: &Object, (namespace, name): (&str, &str)) -> bool {
+        let stored_in = &*self.owner.id.namespace;
+        name == &*self.owner.id.name
+            && namespace == self.newest.namespace
+            && (namespace == stored_in || self.owner.anchor().is_some() || flux_namespace(object) == Some(stored_in))
+    }
+
+    /// A rollback of the release that lost the object stamps the old marks back on it.
+    fn adopted(&self, context: &Context) -> bool {
+        let key = &context.object.key;
+        let installed_earlier = |rival: Release| rival.newest.first_deployed < self.newest.first_deployed;
+        key.namespace() == &*self.owner.id.namespace
+            && context.rivals(self.owner).filter_map(Release::of).any(installed_earlier)
+    }
+}
+
+fn has_in_manifest(revision: &Record, key: &ObjectKey) -> bool {
+    matches!(revision.lists(key), Some(EntryState::Live | EntryState::Kept))
+}
+
+fn marks(object: &Object) -> Option<(&str, &str)> {
+    object.annotation(RELEASE_NAMESPACE).zip(object.annotation(RELEASE_NAME))
+}
+
+/// The namespace of the HelmRelease that applied the object, which is where it stores revisions by default.
+fn flux_namespace(object: &Object) -> Option<&str> {
+    object.label("helm.toolkit.fluxcd.io/namespace")
+}
+
+impl Reader for Helm {
+    fn read(&self, object: &Object, json: &str) -> Option<Record> {
+        if HELM_RELEASES.holds(&object.key) { helm_release::read(object, json) } else { revision::read(object, json) }
+    }
+
+    /// Revisions are listed, not fetched by name, since the one that matters may be milliseconds old.
+    fn queries(&self, owner: &OwnerId, known: Option<&Owner>) -> Vec<Query> {
+        let in_use =
+            |kind: &&RecordKind| known.and_then(Release::of).is_none_or(|release| kind.holds(&release.record.key));
+        let stores = [&SECRETS, &CONFIG_MAPS].into_iter().filter(in_use).filter(|_| is_label_value(&owner.name));
+        let revisions = stores.map(|kind| kind.list(&owner.namespace, format!("{SELECTOR},name={}", owner.name)));
+        let helm_release = known.and_then(Owner::anchor).map(|anchor| Query {
+            kind: &HELM_RELEASES,
+            namespace: anchor.key.namespace().into(),
+            pick: Pick::Name(anchor.key.name().into()),
+        });
+        revisions.chain(helm_release).collect()
+    }
+
+    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+        let Some((namespace, name)) = marks(object) else { return Vec::new() };
+        [namespace].into_iter().chain(flux_namespace(object)).filter_map(|store| lead(TOOL, (store, name))).collect()
+    }
+
+    fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
+        let release = Release::of(owner)?;
+        [release.record]
+            .into_iter()
+            .chain(release.base())
+            .chain(release.still_deployed())
+            .find(|record| record.fault.is_some())
+    }
+}
+
+impl Judge for Helm {
+    fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
+        let release = Release::of(owner).filter(|release| release.newest.status != Status::Uninstalled)?;
+        let key = &context.object.key;
+        let marks = Marks::of(marks(context.object), |marks| release.is_named_by(context.object, marks));
+        let wanted = || (marks == Marks::This || release.adopted(context)).then_some(Intent::Wanted);
+        let intent = if let Some(deployed) = release.still_deployed().filter(|_| release.record.lists(key).is_none()) {
+            // No clean-up touches it: that deletes only what the failed revision made.
+            has_in_manifest(deployed, key).then(wanted)??
+        } else if !has_in_manifest(release.record, key) {
+            has_in_manifest(release.base()?, key).then_some(Intent::Dropping)?
+        } else if self.is_deleting(owner) {
+            Intent::Dropping
+        } else if release.may_be_cleaning_up(context.now) && context.sent_by(marks).is_some() {
+            Intent::Unsure
+        } else {
+            wanted()?
+        };
+        Some(Position {
+            intent,
+            marks,
+            backing: if owner.anchor().is_some() { Backing::Reconciled } else { Backing::Leftover },
+        })
+    }
+
+    fn is_deleting(&self, owner: &Owner) -> bool {
+        owner.anchor().is_some_and(Object::is_terminating)
+            || Release::of(owner).is_some_and(|release| release.newest.status == Status::Uninstalling)
+    }
+
+    /// An uninstall reads the keep mark from the stored manifest, not from the object.
+    fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
+        owner.records_of::<helm_release::HelmRelease>().all(|(_, it)| !it.suspended)
+            && Release::of(owner).is_some_and(|release| release.record.lists(&object.key) == Some(EntryState::Live))
+    }
+
+    /// An upgrade reads the keep mark from the object.
+    fn spares(&self, _: &Owner, object: &Object) -> bool {
+        object.annotation("helm.sh/resource-policy") == Some("keep")
+    }
+
+    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
+        let release = Release::of(owner)?;
+        let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
+        let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
+        Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
+    }
+}
+
+impl Advisor for Helm {
+    fn way_out(&self, owner: &Owner, object: &Object) -> String {
+        if let Some(forget) = self.forget(owner).filter(|_| self.is_deleting(owner)) {
+            return format!(
+                "Helm deletes the release's other objects and leaves it uninstalling. To finish the uninstall and keep \
+                 this object, run {forget}"
+            );
+        }
+        let keep = annotate(&object.key, &["helm.sh/resource-policy=keep"]);
+        format!(
+            "Helm 3 carries on and forgets the object, so nothing is left to do. Helm 4 fails the upgrade: to make it \
+             leave the object in place, upgrade again after running {keep}"
+        )
+    }
+
+    fn proper_delete(&self) -> &'static str {
+        "remove it from the chart or its values and upgrade the release"
+    }
+
+    fn retry(&self, _: &OwnerId) -> String {
+        "run the helm command again. A Helm 3 upgrade has forgotten the object: delete it by hand.".into()
+    }
+
+    fn forget(&self, owner: &Owner) -> Option<String> {
+        let store = Release::of(owner)?.record.key.kind().to_lowercase();
+        let selector = format!("owner=helm,name={}", owner.id.name);
+        Some(command(["kubectl", "delete", &store, "-n", &owner.id.namespace, "-l", &selector]))
+    }
+
+    fn keep_mark(&self, _: &Object) -> Option<String> {
+        Some("helm.sh/resource-policy=keep".into())
+    }
+}

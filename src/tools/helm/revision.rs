@@ -1,0 +1,137 @@
+//! One stored revision of a release: a Secret or a ConfigMap. Its chart and values are skipped, never kept.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::TOOL;
+use super::{SECRETS, manifest};
+use crate::json::{self, or_default};
+use crate::model::{Entry, Object, OwnerId, Record};
+use crate::tools::unpack;
+
+pub struct Revision {
+    pub number: u64,
+    pub status: Status,
+    /// The release's namespace, which need not be the one that it is stored in.
+    pub namespace: String,
+    pub first_deployed: Option<Timestamp>,
+    /// When it was last written, by the client's clock and by the API server's.
+    pub written: [Option<Timestamp>; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Deployed,
+    Failed,
+    PendingInstall,
+    PendingUpgrade,
+    PendingRollback,
+    Uninstalling,
+    Uninstalled,
+    Unknown,
+}
+
+impl Status {
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::PendingInstall | Self::PendingUpgrade | Self::PendingRollback)
+    }
+}
+
+pub fn read(object: &Object, json: &str) -> Option<Record> {
+    object.label("owner").filter(|owner| *owner == "helm")?;
+    let (name, number) = (object.label("name")?, object.label("version")?.parse().ok()?);
+    let status = match object.label("status")? {
+        "superseded" => return None,
+        "deployed" => Status::Deployed,
+        "failed" => Status::Failed,
+        "pending-install" => Status::PendingInstall,
+        "pending-upgrade" => Status::PendingUpgrade,
+        "pending-rollback" => Status::PendingRollback,
+        "uninstalling" => Status::Uninstalling,
+        "uninstalled" => Status::Uninstalled,
+        _ => Status::Unknown,
+    };
+    let by_client = object.label("modifiedAt").and_then(|seconds| Timestamp::from_second(seconds.parse().ok()?).ok());
+    let by_server =
+        object.meta.managed_fields.iter().map(|manager| manager.time).chain([object.meta.creation_timestamp]);
+    let mut revision = Revision {
+        number,
+        status,
+        namespace: object.key.namespace().into(),
+        first_deployed: None,
+        written: [by_client, by_server.flatten().max()],
+    };
+    let entries = match status {
+        Status::Uninstalled => Ok(Vec::new()),
+        Status::Unknown => Err("its status label is not one that Helm writes".into()),
+        _ => unwrap_release(object, json).and_then(|release| revision.read_release(&release)),
+    };
+    Some(Record::new(&object.key, OwnerId::new(TOOL, object.key.namespace(), name), revision, entries))
+}
+
+fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
+    let Stored { r#type, data } = json::parse(json)?;
+    if r#type.starts_with("helm.sh/release.") && r#type != "helm.sh/release.v1" {
+        return Err("its type is a version other than helm.sh/release.v1".into());
+    }
+    let mut packed = unpack::base64(data.release.as_bytes())?;
+    if SECRETS.holds(&object.key) {
+        packed = unpack::base64(&packed)?;
+    }
+    if packed.starts_with(&[0x1f, 0x8b, 0x08]) { unpack::gzip(packed) } else { unpack::utf8(packed) }
+}
+
+impl Revision {
+    fn read_release(&mut self, json: &str) -> Result<Vec<Entry>, String> {
+        let release: Release = json::parse(json)?;
+        if !release.namespace.is_empty() {
+            self.namespace = release.namespace;
+        }
+        self.first_deployed = release.info.first_deployed.parse().ok();
+        let mut reader = manifest::Reader::new(&self.namespace);
+        reader.add(&release.manifest)?;
+        release.hooks.iter().try_for_each(|hook| reader.add_hook(&hook.manifest))?;
+        Ok(reader.finish())
+    }
+}
+
+#[derive(Deserialize)]
+struct Stored<'a> {
+    #[serde(default)]
+    r#type: String,
+    #[serde(borrow)]
+    data: Data<'a>,
+}
+
+#[derive(Deserialize)]
+struct Data<'a> {
+    #[serde(borrow)]
+    release: Cow<'a, str>,
+}
+
+#[derive(Deserialize)]
+struct Release {
+    #[serde(default)]
+    namespace: String,
+    #[serde(default, deserialize_with = "or_default")]
+    info: Info,
+    #[serde(default)]
+    manifest: String,
+    #[serde(default, deserialize_with = "json::list")]
+    hooks: Vec<Hook>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Info {
+    #[serde(deserialize_with = "or_default")]
+    first_deployed: String,
+}
+
+#[derive(Deserialize)]
+struct Hook {
+    #[serde(default)]
+    manifest: String,
+}

@@ -1,0 +1,94 @@
+//! The types of object in which the tools keep their records, and the reads that fetch them.
+
+use std::sync::Arc;
+
+use super::{adapter, all_tools};
+use crate::model::{Object, ObjectKey, OwnerId, Record, Tool};
+
+pub fn record_kinds() -> impl Iterator<Item = &'static RecordKind> {
+    all_tools().flat_map(|tool| adapter(tool).kinds.iter().copied())
+}
+
+/// A type of object in which a tool keeps records.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct RecordKind {
+    pub tool: Tool,
+    pub role: Role,
+    pub group: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    /// The versions that the adapter reads, the preferred one first.
+    pub versions: &'static [&'static str],
+    /// A label selector for the objects that matter, or empty.
+    pub selector: &'static str,
+}
+
+/// What deleting a record does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Nothing: the tool forgets.
+    Inventory,
+    /// It deletes the owner.
+    Anchor,
+    /// It deletes what the record lists, while the owner stays.
+    Tracker,
+    /// It is no record of an owner's, but configures the tool.
+    Setting,
+}
+
+impl Role {
+    pub fn deletes_others(self) -> bool {
+        matches!(self, Self::Anchor | Self::Tracker)
+    }
+}
+
+impl RecordKind {
+    pub fn holds(&self, key: &ObjectKey) -> bool {
+        key.is(self.group, self.kind)
+    }
+
+    pub fn read(&self, object: &Object, json: &str) -> Option<Record> {
+        let mut record = adapter(self.tool).reader.read(object, json)?;
+        record.version = object.meta.resource_version.as_str().into();
+        if self.role == Role::Anchor {
+            let is_mark = |key: &str| all_tools().any(|tool| adapter(tool).mark_annotations.contains(&key));
+            record.anchor = Some(object.trimmed(is_mark));
+        }
+        Some(record)
+    }
+
+    /// Reads the one that is named like `owner`.
+    pub(super) fn get(&'static self, owner: &OwnerId) -> Query {
+        Query { kind: self, namespace: owner.namespace.to_string(), pick: Pick::Name(owner.name.to_string()) }
+    }
+
+    pub(super) fn list(&'static self, namespace: &str, selector: String) -> Query {
+        Query { kind: self, namespace: namespace.into(), pick: Pick::Labels(selector) }
+    }
+}
+
+/// The object of a DELETE as a record, where deleting it would delete other objects.
+pub fn doomed_record(object: &Object, json: &str) -> Option<Arc<Record>> {
+    let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(&object.key))?;
+    kind.read(object, json).map(Arc::new)
+}
+
+pub fn is_tracker(key: &ObjectKey) -> bool {
+    record_kinds().any(|kind| kind.role == Role::Tracker && kind.holds(key))
+}
+
+pub fn has_trackers(tool: Tool) -> bool {
+    adapter(tool).kinds.iter().any(|kind| kind.role == Role::Tracker)
+}
+
+pub struct Query {
+    pub kind: &'static RecordKind,
+    /// Empty for the whole cluster.
+    pub namespace: String,
+    pub pick: Pick,
+}
+
+pub enum Pick {
+    Name(String),
+    Labels(String),
+}

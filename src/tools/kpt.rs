@@ -1,0 +1,225 @@
+//! kpt and other users of cli-utils. An object is still listed while it is pruned, and `destroy` writes nothing first:
+//! its only trace is the UID precondition on the DELETE.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{
+    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    inventory_id, is_label_value,
+};
+use crate::json::{self, or_default};
+use crate::model::{
+    Entry, EntryState, Intent, Object, ObjectKey, Operation, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
+};
+use crate::shell;
+
+const TOOL: Tool = Tool(&ToolName { id: "kpt", place: 4, owner_noun: |_| "kpt inventory" });
+
+const INVENTORY_ID: &str = "cli-utils.sigs.k8s.io/inventory-id";
+const OWNING_INVENTORY: &str = "config.k8s.io/owning-inventory";
+
+static GROUPS: RecordKind = RecordKind {
+    tool: TOOL,
+    role: Role::Inventory,
+    group: "kpt.dev",
+    kind: "ResourceGroup",
+    plural: "resourcegroups",
+    versions: &["v1alpha1"],
+    selector: "",
+};
+static CONFIG_MAPS: RecordKind = RecordKind {
+    tool: TOOL,
+    role: Role::Inventory,
+    group: "",
+    kind: "ConfigMap",
+    plural: "configmaps",
+    versions: &["v1"],
+    selector: INVENTORY_ID,
+};
+
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&GROUPS, &CONFIG_MAPS],
+    mark_annotations: &[OWNING_INVENTORY],
+    has_common_labels: false,
+    is_controller_account: |_| false,
+    is_added_later: false,
+    reader: &Kpt,
+    judge: &Kpt,
+    advisor: &Kpt,
+};
+
+struct Kpt;
+
+struct Inventory {
+    id: Option<String>,
+    /// A prune has been announced and not yet carried out.
+    prune_is_pending: bool,
+}
+
+fn is_pruning(owner: &Owner, key: &ObjectKey) -> bool {
+    owner
+        .records_of::<Inventory>()
+        .any(|(record, it)| it.prune_is_pending && record.lists(key) == Some(EntryState::Dropped))
+}
+
+impl Reader for Kpt {
+    fn read(&self, object: &Object, json: &str) -> Option<Record> {
+        let id = object.label(INVENTORY_ID);
+        let mut state = Inventory { id: id.map(Into::into), prune_is_pending: false };
+        let entries = if GROUPS.holds(&object.key) {
+            json::parse(json).map(|group| state.read_group(&group))
+        } else {
+            id?;
+            json::parse(json).and_then(|map| state.read_config_map(&map))
+        };
+        Some(Record::new(&object.key, OwnerId::named_after(TOOL, &object.key), state, entries))
+    }
+
+    fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
+        let search = |kind: &'static RecordKind| kind.list("", format!("{INVENTORY_ID}={}", owner.name));
+        DECLARATION
+            .kinds
+            .iter()
+            .map(|kind| if owner.namespace.is_empty() { search(kind) } else { kind.get(owner) })
+            .collect()
+    }
+
+    /// The mark is an id, not a name, so following it means a search.
+    fn leads(&self, object: &Object, listers: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+        let id = object.annotation(OWNING_INVENTORY).filter(|id| listers.is_empty() && is_label_value(id));
+        Vec::from_iter(id.map(|id| OwnerId::new(TOOL, "", id)))
+    }
+}
+
+impl Judge for Kpt {
+    fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
+        let key = &context.object.key;
+        let (state, inventory) =
+            owner.records_of::<Inventory>().find_map(|(record, it)| Some((record.lists(key)?, it)))?;
+        let marks = Marks::of(context.object.annotation(OWNING_INVENTORY), |id| inventory.id.as_deref() == Some(id));
+        let looks_like_kpt = context
+            .sent_by(marks)
+            .is_some_and(|request| matches!(request.operation, Operation::Delete { has_uid_precondition: true, .. }));
+        let intent = if state == EntryState::Dropped {
+            Intent::Dropping
+        // Another inventory's pending prune explains the precondition: with force-adopt it prunes what is not its own.
+        } else if looks_like_kpt && !context.rivals(owner).any(|rival| is_pruning(rival, key)) {
+            Intent::Unsure
+        } else if marks == Marks::This {
+            Intent::Wanted
+        } else {
+            return None;
+        };
+        Some(Position { intent, marks, backing: Backing::Leftover })
+    }
+
+    fn takes_along(&self, _: &Owner, _: &Object) -> bool {
+        false
+    }
+
+    fn spares(&self, _: &Owner, object: &Object) -> bool {
+        object.annotation("cli-utils.sigs.k8s.io/on-remove") == Some("keep")
+            || object.annotation("client.lifecycle.config.k8s.io/deletion") == Some("detach")
+    }
+
+    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
+        Some(Shrinkage::marked_in(owner))
+    }
+}
+
+impl Advisor for Kpt {
+    fn way_out(&self, _: &Owner, object: &Object) -> String {
+        let keep = shell::annotate(&object.key, &["cli-utils.sigs.k8s.io/on-remove=keep"]);
+        format!(
+            "kpt keeps it in the inventory and tries again on its next run. To make kpt leave it in place, run {keep}"
+        )
+    }
+
+    fn proper_delete(&self) -> &'static str {
+        "remove it from the package and apply that"
+    }
+
+    fn retry(&self, _: &OwnerId) -> String {
+        "run kpt live apply or destroy again.".into()
+    }
+
+    fn keep_mark(&self, _: &Object) -> Option<String> {
+        Some("cli-utils.sigs.k8s.io/on-remove=keep".into())
+    }
+}
+
+impl Inventory {
+    fn state_of(&mut self, status: &Status) -> EntryState {
+        if status.strategy != "Delete" {
+            return EntryState::Live;
+        }
+        self.prune_is_pending |= status.actuation == "Pending";
+        EntryState::Dropped
+    }
+
+    fn read_group(&mut self, group: &Group) -> Vec<Entry> {
+        let listed = group.spec.resources.iter().map(|status| Entry { key: status.key(), state: EntryState::Live });
+        let mut entries: Vec<Entry> = listed.collect();
+        entries.sort_unstable();
+        // The status is a second write, and may still name what the spec no longer lists.
+        for status in &group.status.resource_statuses {
+            if let Ok(place) = entries.binary_search_by_key(&&status.key(), |entry| &entry.key) {
+                entries[place].state = entries[place].state.min(self.state_of(status));
+            }
+        }
+        entries
+    }
+
+    fn read_config_map(&mut self, map: &ConfigMap) -> Result<Vec<Entry>, String> {
+        let mut entries = Vec::with_capacity(map.data.len());
+        for (id, status) in &map.data {
+            let status = if status.is_empty() { Status::default() } else { json::parse(status)? };
+            inventory_id::push(&mut entries, id, self.state_of(&status))?;
+        }
+        Ok(entries)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ConfigMap {
+    #[serde(deserialize_with = "or_default")]
+    data: BTreeMap<String, String>,
+}
+
+type Group = json::Body<GroupSpec, GroupStatus>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct GroupSpec {
+    #[serde(deserialize_with = "or_default")]
+    resources: Vec<Status>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct GroupStatus {
+    #[serde(deserialize_with = "or_default")]
+    resource_statuses: Vec<Status>,
+}
+
+/// An object with what the last run meant to do to it. Each place where it is written has only some of the fields.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    group: String,
+    kind: String,
+    namespace: String,
+    name: String,
+    strategy: String,
+    actuation: String,
+}
+
+impl Status {
+    fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.group, &self.kind, &self.namespace, &self.name)
+    }
+}

@@ -1,0 +1,70 @@
+//! The verdict on a tracker's delete.
+
+use std::sync::Arc;
+
+use super::remedy;
+use super::table::{App, Dependence, Place, PlacedTracker};
+use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Owner, OwnerClaim, Record, RuleId};
+use crate::text::{count, first_few, prose};
+
+pub fn judge_delete(record: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
+    let (owners, namespace) = (facts.owners(&record.owner), facts.namespace(&record.owner.namespace));
+    let is_going = |object: Option<&Object>| object.is_some_and(Object::is_terminating);
+    if namespace.as_ref().is_ok_and(|namespace| is_going(namespace.as_deref())) {
+        return Ok(None);
+    }
+    let Some(mut owner) = owners?.first().map(|owner| Owner::clone(owner)) else { return Ok(None) };
+    if owner.anchor().is_none_or(Object::is_terminating) {
+        return Ok(None);
+    }
+    owner.put(record.clone());
+    let unreadable = |record: &Record| Gap::Unreadable(record.describe_fault());
+    let Some(app) = App::of(&owner) else {
+        return owner
+            .records()
+            .find(|record| record.fault.is_some())
+            .map_or(Ok(None), |record| Err(unreadable(record)));
+    };
+    let Some(placed) = app.trackers().find(|placed| placed.record.key == record.key) else { return Ok(None) };
+    if record.fault.is_some() {
+        return Err(unreadable(record));
+    }
+    let Some(dependence) = app.dependence(&placed) else { return Ok(None) };
+    // An unreadable sibling may list everything that seems to be at risk.
+    if let Some(sibling) = app.fault() {
+        return Err(unreadable(sibling));
+    }
+    namespace?;
+    Ok(Some(finding(&app, &placed, dependence, object)))
+}
+
+fn finding(app: &App, placed: &PlacedTracker, dependence: Dependence, object: &Object) -> Finding {
+    let at_risk: Vec<_> = app.at_risk(placed).collect();
+    let names = at_risk.iter().map(|(cluster, key)| match *cluster {
+        "" => key.to_string(),
+        cluster => format!("{key} in cluster {}", prose(cluster)),
+    });
+    let why = match dependence {
+        Dependence::InUse if placed.place == Place::Root => "It is the app's root tracker.",
+        Dependence::InUse => "It is the app's current tracker.",
+        Dependence::RestartScheduled => "A scheduled restart holds the workflow back, so no newer tracker lists them.",
+        Dependence::SameRun => {
+            "The app's generation moved but its workflow did not run again, as when an edit is reverted, so no newer \
+             tracker lists them."
+        }
+        Dependence::StaleSteps => "The latest workflow run took an earlier run's steps for its own, and skipped them.",
+        Dependence::RunUnfinished => "The workflow has not yet applied them again.",
+    };
+    let summary = format!(
+        "Deleting {} would delete {} that {} still needs: {}. {why}",
+        object.key,
+        count(at_risk.len(), "object"),
+        app.owner.id,
+        first_few(names, at_risk.len()),
+    );
+    Finding {
+        owners: vec![OwnerClaim { owner: app.owner.id.clone(), intent: Intent::Wanted }],
+        at_stake: at_risk.iter().filter(|(cluster, _)| cluster.is_empty()).map(|(_, key)| (*key).clone()).collect(),
+        ..Finding::new(RuleId::CurrentTracker, summary, remedy::for_tracker(app, dependence, object))
+    }
+}

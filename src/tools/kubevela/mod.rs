@@ -1,0 +1,183 @@
+//! KubeVela, from v1.5. An Application's objects are listed in ResourceTrackers, whose finalizer deletes them.
+
+mod application;
+mod collection;
+mod remedy;
+mod table;
+mod tracker;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use self::application::{Application, Progress};
+use self::table::{App, Place, PlacedTracker};
+use super::{
+    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    is_label_value, lead,
+};
+use crate::model::{
+    EntryState, Facts, Finding, Intent, Known, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
+};
+use crate::shell;
+
+const TOOL: Tool = Tool(&ToolName { id: "kubevela", place: 0, owner_noun: |_| "KubeVela Application" });
+
+const APP_NAME: &str = "app.oam.dev/name";
+const APP_NAMESPACE: &str = "app.oam.dev/namespace";
+const SHARED_BY: &str = "app.oam.dev/shared-by";
+const PUBLISH_VERSION: &str = "app.oam.dev/publishVersion";
+
+const fn oam(role: Role, kind: &'static str, plural: &'static str) -> RecordKind {
+    RecordKind { tool: TOOL, role, group: "core.oam.dev", kind, plural, versions: &["v1beta1"], selector: "" }
+}
+
+static APPLICATIONS: RecordKind = oam(Role::Anchor, "Application", "applications");
+static TRACKERS: RecordKind = oam(Role::Tracker, "ResourceTracker", "resourcetrackers");
+
+pub static DECLARATION: Declaration = Declaration {
+    tool: TOOL,
+    kinds: &[&APPLICATIONS, &TRACKERS],
+    mark_annotations: &[SHARED_BY],
+    has_common_labels: false,
+    is_controller_account: |name| name.ends_with("vela-core"),
+    is_added_later: false,
+    reader: &KubeVela,
+    judge: &KubeVela,
+    advisor: &KubeVela,
+};
+
+struct KubeVela;
+
+fn labelled_app(object: &Object) -> Option<(&str, &str)> {
+    object.label(APP_NAMESPACE).zip(object.label(APP_NAME))
+}
+
+/// The app in the labels, then the apps that share the object.
+fn marked_apps(object: &Object) -> impl Iterator<Item = (&str, &str)> {
+    let sharers = object.annotation(SHARED_BY).into_iter().flat_map(|sharers| sharers.split(','));
+    labelled_app(object).into_iter().chain(sharers.filter_map(|sharer| sharer.trim().split_once('/')))
+}
+
+/// Only the labels count: an app that merely shares an object lets go of it with an UPDATE.
+fn marks(owner: &Owner, object: &Object) -> Marks {
+    Marks::of(marked_apps(object).next(), |(namespace, name)| owner.id.is(namespace, name))
+}
+
+/// How the app holds on to an object that it lists, or `None` if it is letting go.
+fn backing(app: &App, context: &Context) -> Option<Backing> {
+    let key = &context.object.key;
+    let trackers: Vec<(PlacedTracker, EntryState)> =
+        app.trackers().filter_map(|it| Some((it, it.record.lists(key)?))).collect();
+    // A tombstone is void once a later generation has applied the object again.
+    let is_revived = |grave: &PlacedTracker| {
+        let is_later = |it: &PlacedTracker| grave.place == Place::History && it.is_newer_than(grave);
+        trackers.iter().any(|(it, state)| *state != EntryState::Dropped && is_later(it))
+    };
+    if trackers.iter().any(|(it, state)| *state == EntryState::Dropped && !is_revived(it)) {
+        return None;
+    }
+    let mut backing = None;
+    for (placed, _) in trackers.iter().filter(|(_, state)| *state != EntryState::Dropped) {
+        if !placed.tracker.is_terminating() {
+            if placed.place != Place::History || !app.would_collect(placed) {
+                return Some(Backing::Reconciled);
+            }
+        } else if !placed.tracker.is_overridden(context.now) && app.dependence(placed).is_some() {
+            backing = Some(Backing::Doomed { tracker: placed.record.key.clone(), remedy: remedy::rescue(app, placed) });
+        }
+    }
+    backing
+}
+
+impl Reader for KubeVela {
+    fn read(&self, object: &Object, json: &str) -> Option<Record> {
+        if TRACKERS.holds(&object.key) { tracker::read(object, json) } else { Some(application::read(object, json)) }
+    }
+
+    fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
+        let trackers = is_label_value(&owner.name)
+            .then(|| TRACKERS.list("", format!("{APP_NAME}={},{APP_NAMESPACE}={}", owner.name, owner.namespace)));
+        trackers.into_iter().chain([APPLICATIONS.get(owner)]).collect()
+    }
+
+    /// A tracker has its app's labels too, but no tracker lists it.
+    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+        marked_apps(object).filter(|_| !TRACKERS.holds(&object.key)).filter_map(|app| lead(TOOL, app)).collect()
+    }
+
+    /// Trackers that have outlived their app hold nothing, readable or not.
+    fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
+        owner.anchor()?;
+        App::of(owner).map_or_else(|| owner.records().find(|record| record.fault.is_some()), |app| app.fault())
+    }
+}
+
+impl Judge for KubeVela {
+    fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
+        let app = App::of(owner)?;
+        app.trackers().find(|placed| placed.record.lists(&context.object.key).is_some())?;
+        let marks = marks(owner, context.object);
+        let Some(backing) = backing(&app, context).filter(|_| !self.is_deleting(owner)) else {
+            return Some(Position { intent: Intent::Dropping, marks, backing: Backing::Reconciled });
+        };
+        let state: &Application = app.state;
+        let may_be_pruning = backing == Backing::Reconciled
+            && ((context.sent_by(marks).is_some()
+                && (state.progress == Progress::Running || state.may_recreate(context.object)))
+                || (context.sent_by_controller(marks) && state.run_is_due()));
+        // The entry is written before the apply, which fails for as long as another app's labels stand.
+        let is_sharer = marked_apps(context.object).any(|(namespace, name)| owner.id.is(namespace, name));
+        let is_waiting = marks == Marks::Other && !is_sharer && state.is_refused_a_takeover;
+        Some(Position {
+            intent: if may_be_pruning { Intent::Unsure } else { Intent::Wanted },
+            marks,
+            backing: if is_waiting { Backing::Waiting } else { backing },
+        })
+    }
+
+    fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
+        App::of(owner).is_some_and(|app| !app.state.orphans_when_deleted)
+            && !owner.records().any(|record| record.lists(&object.key) == Some(EntryState::Kept))
+            && marks(owner, object) == Marks::This
+            && marked_apps(object).all(|(namespace, name)| owner.id.is(namespace, name))
+    }
+
+    fn spares(&self, owner: &Owner, object: &Object) -> bool {
+        marks(owner, object) == Marks::Nobody
+    }
+
+    fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
+        let app = App::of(owner).filter(|app| !app.state.keeps_legacy_resources)?;
+        let had = app.trackers().filter(|it| it.place != Place::Current).flat_map(|it| it.record.entries());
+        let had: BTreeSet<&ObjectKey> =
+            had.filter(|entry| entry.state != EntryState::Dropped).map(|entry| &entry.key).collect();
+        let is_kept = |key| app.trackers().any(|it| it.place != Place::History && it.record.lists(key).is_some());
+        Some(Shrinkage::tally(had.into_iter().map(|key| !is_kept(key))))
+    }
+
+    fn collects(&self, owner: &Owner, tracker: &ObjectKey) -> bool {
+        App::of(owner)
+            .is_some_and(|app| app.trackers().any(|it| it.record.key == *tracker && it.place == Place::History))
+    }
+
+    fn judge_tracker(&self, tracker: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
+        collection::judge_delete(tracker, object, facts)
+    }
+}
+
+impl Advisor for KubeVela {
+    fn way_out(&self, _: &Owner, object: &Object) -> String {
+        let disown = shell::label(&object.key, &[&format!("{APP_NAME}-"), &format!("{APP_NAMESPACE}-")]);
+        format!(
+            "KubeVela retries for as long as the object has the app's labels. To make it leave the object in place, run {disown}"
+        )
+    }
+
+    fn proper_delete(&self) -> &'static str {
+        "remove its component or trait from the Application"
+    }
+
+    fn retry(&self, _: &OwnerId) -> String {
+        "it tries again by itself, which can take some minutes.".into()
+    }
+}

@@ -1,0 +1,164 @@
+//! One file a deploy tool. Its adapter reads the tool's records and says what an owner means to do with an object. The
+//! labels and annotations that name an owner, its marks, are private to it.
+//!
+//! Pulumi and Kusion keep no records in the cluster, so their files have no adapter.
+
+mod adapter;
+mod argocd;
+mod flux;
+mod flux_operator;
+mod helm;
+mod inventory_id;
+mod kinds;
+mod kpt;
+mod kubevela;
+pub mod kusion;
+pub mod pulumi;
+#[cfg(test)]
+mod tests;
+mod unpack;
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use jiff::Timestamp;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+pub use self::adapter::{Advisor, Declaration, Judge, Reader};
+pub use self::argocd::ToolPolicy;
+pub use self::kinds::{Pick, Query, RecordKind, Role, doomed_record, has_trackers, is_tracker, record_kinds};
+use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Request, Settings, Shrinkage, Tool};
+
+/// Each at its `place`.
+static ADAPTERS: &[&Declaration] = &[
+    &kubevela::DECLARATION,
+    &helm::DECLARATION,
+    &flux::DECLARATION,
+    &argocd::DECLARATION,
+    &kpt::DECLARATION,
+    &flux_operator::DECLARATION,
+];
+
+pub fn all_tools() -> impl Iterator<Item = Tool> + Clone {
+    ADAPTERS.iter().map(|adapter| adapter.tool)
+}
+
+pub fn adapter(tool: Tool) -> &'static Declaration {
+    ADAPTERS[tool.0.place]
+}
+
+pub static TOOL_IDS: LazyLock<Vec<&str>> = LazyLock::new(|| all_tools().map(Tool::id).collect());
+
+impl<'de> Deserialize<'de> for Tool {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let id = String::deserialize(input)?;
+        all_tools().find(|tool| tool.id() == id).ok_or_else(|| D::Error::unknown_variant(&id, &TOOL_IDS))
+    }
+}
+
+impl JsonSchema for Tool {
+    fn schema_name() -> Cow<'static, str> {
+        "Tool".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let description = "A deploy tool whose records gcguard reads.";
+        schemars::json_schema!({"description": description, "type": "string", "enum": *TOOL_IDS})
+    }
+}
+
+/// What an adapter may look at, besides the owner, to tell a claim.
+pub struct Context<'a> {
+    pub object: &'a Object,
+    /// The request, unless this owner cannot be the one that sent it.
+    pub request: Option<&'a Request>,
+    /// Every owner that lists the object, this one included.
+    pub listers: &'a [Arc<Owner>],
+    pub settings: &'a Settings,
+    pub policy: &'a ToolPolicy,
+    pub now: Timestamp,
+}
+
+impl Context<'_> {
+    /// The request, if this owner could have sent it: a tool prunes only what is not marked for another owner.
+    fn sent_by(&self, marks: Marks) -> Option<&Request> {
+        self.request.filter(|_| marks != Marks::Other)
+    }
+
+    fn sent_by_controller(&self, marks: Marks) -> bool {
+        self.sent_by(marks).is_some_and(|request| request.user.service_account().is_some())
+    }
+
+    fn rivals<'a>(&'a self, owner: &'a Owner) -> impl Iterator<Item = &'a Owner> {
+        self.listers.iter().map(|other| &**other).filter(|other| other.id.tool == owner.id.tool && other.id != owner.id)
+    }
+}
+
+/// Whom the object's marks of one tool name, as seen by one owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Marks {
+    This,
+    Other,
+    Nobody,
+}
+
+impl Marks {
+    fn of<T>(marks: Option<T>, name_this_owner: impl FnOnce(T) -> bool) -> Self {
+        marks.map_or(Self::Nobody, |marks| if name_this_owner(marks) { Self::This } else { Self::Other })
+    }
+}
+
+/// A claim, with what the rules need in order to weigh it against another.
+#[derive(Clone, Debug)]
+pub struct Position {
+    pub intent: Intent,
+    pub marks: Marks,
+    pub backing: Backing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Backing {
+    /// A controller keeps the record true.
+    Reconciled,
+    /// A command wrote the record once, and it may have outlived its use.
+    Leftover,
+    /// The owner refuses to take the object over while another's mark stands.
+    Waiting,
+    /// Wanted through a tracker that is already terminating, with the way to save the app.
+    Doomed { tracker: ObjectKey, remedy: String },
+}
+
+impl Shrinkage {
+    /// From one answer for each object that the owner had: is it dropped?
+    fn tally(dropped: impl Iterator<Item = bool>) -> Self {
+        dropped.fold(Self { dropped: 0, had: 0 }, |sum, is| Self {
+            dropped: sum.dropped + usize::from(is),
+            had: sum.had + 1,
+        })
+    }
+
+    /// For a tool whose one record marks what it is about to remove.
+    fn marked_in(owner: &Owner) -> Self {
+        let had = owner.entries().filter(|entry| entry.state != EntryState::Hook);
+        Self::tally(had.map(|entry| entry.state == EntryState::Dropped))
+    }
+}
+
+/// Whether text from a mark is safe to put in a label selector or a path.
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.ends_with(|c: char| c.is_ascii_alphanumeric())
+        && text.len() <= 253
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+fn is_label_value(text: &str) -> bool {
+    text.len() <= 63 && is_name(text)
+}
+
+/// The owner that a mark names, unless no owner could have that name.
+fn lead(tool: Tool, (namespace, name): (&str, &str)) -> Option<OwnerId> {
+    (is_label_value(namespace) && is_name(name)).then(|| OwnerId::new(tool, namespace, name))
+}
