@@ -165,7 +165,8 @@ fn rbac_follows_the_policy_and_each_set_of_rights_is_enough() {
         ("{}", "secrets configmaps resourcetrackers kustomizations applications resourcegroups"),
         ("{readSecrets: false}", "configmaps resourcetrackers kustomizations applications resourcegroups"),
         ("{tools: {kubevela: false, argocd: false, kpt: false}}", "secrets configmaps kustomizations"),
-        ("{tools: {helm: false, flux: false, kpt: false}}", "resourcetrackers applications"),
+        ("{tools: {helm: false, flux: false, kpt: false}}", "secrets resourcetrackers applications"),
+        ("{tools: {helm: false, flux: false, kpt: false, argocd: false}}", "resourcetrackers"),
     ] {
         release.upgrade(&format!("policy: {policy}"));
         wait_until(&format!("{policy} gives watches on just {expected}"), || {

@@ -79,7 +79,8 @@ fn no_list_in_an_object_s_metadata_is_too_long_for_the_conditions() {
     ] {
         let object = secret(&cases, "default", &json!({"managedFields": managers(count, name)}));
         cases.delete(deleted, &object);
-        cases.update(updated, &object, "pulumi-kubernetes-ffffffff", "data: {a: ''}");
+        // This patch resets the managers. Any other takes the API server seconds, to work out what each of them loses.
+        cases.update(updated, &object, "pulumi-kubernetes-ffffffff", "metadata: {managedFields: [{}]}");
     }
     cases.check_routes(&plane, chart.webhooks());
 }
