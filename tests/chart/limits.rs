@@ -26,10 +26,12 @@ fn owners(count: usize) -> Value {
 
 fn managers(count: usize, name: &str) -> Value {
     let fields = json!({"f:data": {"f:kept": {}}});
-    list(
-        count,
-        |n| json!({"manager": format!("{name}{n:08x}"), "operation": "Apply", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields}),
-    )
+    list(count, |n| {
+        json!({
+            "manager": format!("{name}{n:08x}"), "operation": "Apply",
+            "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields,
+        })
+    })
 }
 
 /// A Secret, since a create keeps no managedFields of the caller's own, and a patch does.
