@@ -26,10 +26,12 @@ fn owners(count: usize) -> Value {
 
 fn managers(count: usize, name: &str) -> Value {
     let fields = json!({"f:data": {"f:kept": {}}});
-    list(
-        count,
-        |n| json!({"manager": format!("{name}{n:08x}"), "operation": "Apply", "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields}),
-    )
+    list(count, |n| {
+        json!({
+            "manager": format!("{name}{n:08x}"), "operation": "Apply",
+            "apiVersion": "v1", "fieldsType": "FieldsV1", "fieldsV1": fields,
+        })
+    })
 }
 
 /// A Secret, since a create keeps no managedFields of the caller's own, and a patch does.
@@ -79,7 +81,8 @@ fn no_list_in_an_object_s_metadata_is_too_long_for_the_conditions() {
     ] {
         let object = secret(&cases, "default", &json!({"managedFields": managers(count, name)}));
         cases.delete(deleted, &object);
-        cases.update(updated, &object, "pulumi-kubernetes-ffffffff", "data: {a: ''}");
+        // This patch resets the managers. Any other takes the API server seconds, to work out what each of them loses.
+        cases.update(updated, &object, "pulumi-kubernetes-ffffffff", "metadata: {managedFields: [{}]}");
     }
     cases.check_routes(&plane, chart.webhooks());
 }
