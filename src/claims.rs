@@ -67,6 +67,12 @@ impl FoundClaims {
 #[derive(Clone)]
 pub struct Claims(FoundClaims);
 
+impl From<Claims> for FoundClaims {
+    fn from(claims: Claims) -> Self {
+        claims.0
+    }
+}
+
 impl Claims {
     /// The owners that want the object, of those that `count`.
     pub fn wanting(&self, count: impl Fn(&Claim) -> bool) -> Known<Vec<&Claim>> {

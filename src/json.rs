@@ -3,34 +3,70 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 /// The most items of a [`List`].
 pub const MAX_ITEMS: usize = 100_000;
 const TOO_LONG: &str = "a list has more than 100,000 items";
 
-/// Parses `json`. The error gives the place and the cause, and never quotes a value as serde's own would.
-pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
-    serde_json::from_str(json).map_err(|error| describe(&error))
+/// What is wrong with some JSON, and where if that is known. It never quotes a value, as serde's own would.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub cause: String,
+    /// The line and the column.
+    pub place: Option<(usize, usize)>,
 }
 
-fn describe(error: &serde_json::Error) -> String {
-    let text = error.to_string();
-    if !error.is_data() || ["missing field", "duplicate field", TOO_LONG].iter().any(|it| text.starts_with(it)) {
-        text
-    } else {
-        format!("a value of the wrong type or form at line {} column {}", error.line(), error.column())
+impl Error {
+    /// With these words before the cause.
+    pub fn within(self, context: impl fmt::Display) -> Self {
+        Self { cause: format!("{context}: {}", self.cause), ..self }
     }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.place.map_or(Ok(()), |(line, column)| write!(f, " at line {line} column {column}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        let (text, place) = (error.to_string(), (error.line(), error.column()));
+        let is_safe =
+            !error.is_data() || ["missing field", "duplicate field", TOO_LONG].iter().any(|it| text.starts_with(it));
+        let cause = text.trim_end_matches(&format!(" at line {} column {}", place.0, place.1));
+        Self { cause: if is_safe { cause } else { "a value of the wrong type or form" }.into(), place: Some(place) }
+    }
+}
+
+impl From<String> for Error {
+    fn from(cause: String) -> Self {
+        Self { cause, place: None }
+    }
+}
+
+impl From<Error> for String {
+    fn from(error: Error) -> Self {
+        error.to_string()
+    }
+}
+
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Error> {
+    Ok(serde_json::from_str(json)?)
 }
 
 /// An object's `metadata`. What follows it is most of the object, and is not even scanned, so `json` must be known to
 /// be well-formed.
-pub fn metadata<'a, T: Deserialize<'a>>(json: &'a str) -> Result<Option<T>, String> {
+pub fn metadata<'a, T: Deserialize<'a>>(json: &'a str) -> Result<Option<T>, Error> {
     let mut found = None;
     let outcome = serde_json::Deserializer::from_str(json).deserialize_map(UpToMetadata(&mut found));
     // Once it is found, the only error left is that the rest was not read.
-    if found.is_some() { Ok(found) } else { outcome.map(|()| None).map_err(|error| describe(&error)) }
+    if found.is_some() { Ok(found) } else { Ok(outcome.map(|()| None)?) }
 }
 
 struct UpToMetadata<'f, T>(&'f mut Option<T>);
@@ -119,7 +155,7 @@ mod tests {
         assert_eq!(read(r#"{"data": {"metadata": 2}, "metadata": 1}"#), Ok(Some(1)));
         assert_eq!(read(r#"{"metadata": null, "spec": {"metadata": 2}}"#), Ok(None));
         assert_eq!(
-            read(r#"{"metadata": "hunter2"}"#).unwrap_err(),
+            read(r#"{"metadata": "hunter2"}"#).unwrap_err().to_string(),
             "a value of the wrong type or form at line 1 column 22"
         );
     }
@@ -129,12 +165,12 @@ mod tests {
         let length = |json: &str| super::parse::<super::List<u8>>(json).map(|list| list.0.len());
         let zeros = |count| format!("[{}]", vec!["0"; count].join(","));
         assert_eq!((length("null"), length(&zeros(100_000))), (Ok(0), Ok(100_000)));
-        assert!(length(&zeros(100_001)).unwrap_err().starts_with("a list has more than 100,000 items"));
+        assert!(length(&zeros(100_001)).unwrap_err().cause.starts_with("a list has more than 100,000 items"));
     }
 
     #[test]
     fn an_error_never_quotes_the_value() {
         let error = super::parse::<Vec<u32>>(r#"["hunter2"]"#).unwrap_err();
-        assert_eq!(error, "a value of the wrong type or form at line 1 column 10");
+        assert_eq!(error.to_string(), "a value of the wrong type or form at line 1 column 10");
     }
 }

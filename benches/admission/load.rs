@@ -195,14 +195,14 @@ fn revision(owner: usize, version: u32) -> Value {
 fn volumes(owner: usize) -> impl Iterator<Item = (&'static str, Value)> {
     (0..2).flat_map(move |n| {
         let (name, namespace) = (format!("{}-db-{n}", name(owner)), namespace(owner));
-        let owned = |api_version: &str, kind: &str, uid: String| {
+        let child_of = |api_version: &str, kind: &str, uid: String| {
             let reference = json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": uid});
             json!({"name": name, "namespace": namespace, "ownerReferences": [reference]})
         };
         let deployment = references(owner).next().unwrap().manifest(15);
-        let metadata = owned("example.com/v1", "Database", name.clone());
+        let metadata = child_of("example.com/v1", "Database", name.clone());
         let set = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": metadata, "spec": deployment["spec"]});
-        let metadata = owned("apps/v1", "StatefulSet", format!("/registry/statefulsets/{namespace}/{name}"));
+        let metadata = child_of("apps/v1", "StatefulSet", format!("/registry/statefulsets/{namespace}/{name}"));
         let (spec, status) = (json!({"volumeName": name}), json!({"phase": "Bound"}));
         let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec, "status": status});
         [("statefulsets", set), ("persistentvolumeclaims", claim)]

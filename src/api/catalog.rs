@@ -67,7 +67,7 @@ impl Catalog {
         if key.name().is_empty() {
             return Ok(None);
         }
-        let parse = |json: &str| Object::parse(key.group(), key.kind(), json).map_err(Error::Malformed);
+        let parse = |json: &str| Object::parse(key.group(), key.kind(), json).map_err(Error::from);
         let built_in = [Resource::namespaces(), Resource::volumes(), Resource::crds(), Resource::pvcs()];
         if let Some(resource) = built_in.into_iter().find(|it| key.is(&it.group, &it.kind)) {
             let (namespace, view) = (if key.is_pvc() { key.namespace() } else { "" }, view_of(&resource));

@@ -34,6 +34,12 @@ pub enum Error {
     Malformed(String),
 }
 
+impl From<json::Error> for Error {
+    fn from(error: json::Error) -> Self {
+        Self::Malformed(error.into())
+    }
+}
+
 impl Error {
     pub fn from_code(code: u16) -> Self {
         match code {
@@ -176,7 +182,7 @@ fn segment(text: &str) -> String {
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
-    json::parse(text).map_err(Error::Malformed)
+    json::parse(text).map_err(Error::from)
 }
 
 /// Reading the body lets the connection be used again.

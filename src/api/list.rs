@@ -113,7 +113,7 @@ pub async fn list_objects(api: &Api, collection: &Collection, mut each: impl FnM
     let (Resource { group, kind, .. }, mut outcome) = (&collection.resource, Ok(()));
     let read = |json: &str| match Object::parse(group, kind, json) {
         Ok(object) => each(object, json),
-        Err(cause) => outcome = Err(Error::Malformed(cause)),
+        Err(error) => outcome = Err(error.into()),
     };
     match api.list(collection, PAGE, read).await {
         Ok(_) | Err(Error::NotFound) => outcome,

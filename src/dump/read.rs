@@ -112,18 +112,18 @@ impl Reader {
     /// `outer` gives the type to the items of a typed list, which the API server writes without one.
     fn add(&mut self, file: &File, json: &str, outer: &Head, depth: usize) -> Result<(), Fault> {
         let line = file.documents.line_of(json);
-        let fault = |cause: &str| Fault::within(line, cause);
+        let fault = |cause: &str| Fault::new(line, cause);
         if depth > MAX_LIST_DEPTH {
             return Err(fault("lists are nested too deeply"));
         }
         if json.starts_with('[') {
-            let items: Vec<Option<&RawValue>> = json::parse(json).map_err(|cause| fault(&cause))?;
+            let items: Vec<Option<&RawValue>> = json::parse(json).map_err(|error| Fault::within(line, error))?;
             return items.into_iter().flatten().try_for_each(|item| self.add(file, item.get(), outer, depth + 1));
         }
         if !json.starts_with('{') {
             return Err(fault("this is not a Kubernetes object: give kubectl get the flag -o yaml or -o json"));
         }
-        let head: Head = json::parse(json).map_err(|cause| fault(&cause))?;
+        let head: Head = json::parse(json).map_err(|error| Fault::within(line, error))?;
         let has_name = head.metadata.is_some_and(|metadata| metadata.name.is_some());
         let (api_version, kind) = (head.api_version.or(outer.api_version.clone()), head.kind.or(outer.kind.clone()));
         let Some(kind) = kind.filter(|kind| !kind.is_empty()) else {
@@ -141,7 +141,9 @@ impl Reader {
             ("", _) => Err(fault("this object has no apiVersion")),
             ("v1", "Status") => Err(fault("this is an error from the API server, not an object")),
             ("meta.k8s.io/v1", _) => Err(fault("this is a table or a summary, and the whole objects are needed")),
-            (api_version, kind) => self.add_object(file, line, api_version, kind, json).map_err(|cause| fault(&cause)),
+            (api_version, kind) => {
+                self.add_object(file, line, api_version, kind, json).map_err(|error| Fault::within(line, error))
+            }
         }
     }
 
@@ -152,10 +154,10 @@ impl Reader {
         api_version: &str,
         kind: &str,
         json: &str,
-    ) -> Result<(), String> {
+    ) -> Result<(), json::Error> {
         let typed = ObjectKey::from_api_version(api_version, kind, "", "");
         let object = Object::parse(typed.group(), kind, json)
-            .map_err(|cause| format!("this {} cannot be read: {cause}", plain(kind)))?;
+            .map_err(|error| error.within(format_args!("this {} cannot be read", plain(kind))))?;
         object.check_managers()?;
         let origin = Origin { file: file.path.clone(), line, api_version: api_version.into(), digest: digest(json) };
         if let Some((first, known)) = self.origins.get(&object.key).zip(self.files.objects.get(&object.key)) {
@@ -165,7 +167,7 @@ impl Reader {
             // No verdict rests on a Pod or a Lease, and they change between any two dumps.
             if first.digest != origin.digest && !is_converted && !object.key.is_never_intercepted() {
                 let place = format!("{}, line {}", plain(&first.file.to_string_lossy()), first.line);
-                return Err(format!("{} differs from its copy in {place}: keep only one of the two", object.key));
+                return Err(format!("{} differs from its copy in {place}: keep only one of the two", object.key).into());
             }
             if object.meta.managed_fields.is_empty() {
                 return Ok(());

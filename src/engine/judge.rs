@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
+use crate::claims::FoundClaims;
 use crate::model::{Action, Decision, Facts, Finding, Gap, Object, Proof, Request, RuleId, Ruling, Verdict};
 use crate::policy::Policy;
 use crate::rules::{self, Case};
@@ -20,10 +21,13 @@ pub struct Judgement {
     pub decision: Decision,
     /// No fact is pending.
     pub is_final: bool,
+    /// The claims on the object, if a rule asked for them.
+    pub claims: Option<FoundClaims>,
 }
 
 pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timestamp) -> Judgement {
-    let (object, allowed) = (&request.object, || Judgement { decision: Decision::default(), is_final: true });
+    let (object, allowed) =
+        (&request.object, || Judgement { decision: Decision::default(), is_final: true, claims: None });
     if object.is_terminating() || object.key.is_never_intercepted() || request.user.is_namespace_controller() {
         return allowed();
     }
@@ -37,7 +41,8 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
     let is_routine = request.user.is_control_plane() || namespace.is_some_and(Object::is_ephemeral_namespace);
     let evaluation = Evaluation { request, facts, policy, namespace, is_routine, is_pending: Cell::new(false) };
 
-    let mut findings = evaluation.findings(now);
+    let case = Case::new(request, facts, policy, now);
+    let mut findings = evaluation.findings(&case);
     // An upgrade refuses nothing new: what would have passed without the tools that it brought only warns.
     let denies = |findings: &[(Finding, Action)]| findings.iter().any(|(_, action)| *action == Action::Deny);
     if denies(&findings)
@@ -45,14 +50,16 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
         && let Some(policy) = &policy.without_later_tools()
     {
         let earlier = Evaluation { policy, is_pending: Cell::new(false), ..evaluation };
-        if !denies(&earlier.findings(now)) {
-            findings.iter_mut().for_each(|(_, action)| *action = Action::Warn.min(*action));
+        if !denies(&earlier.findings(&Case::new(request, facts, policy, now))) {
+            for (_, action) in &mut findings {
+                *action = Action::Warn.min(*action);
+            }
         }
         evaluation.is_pending.set(earlier.is_pending.get());
     }
     let awaits_namespace = !findings.is_empty() && matches!(enclosing, Err(Gap::Pending));
     let decision = evaluation.decide(findings, now);
-    Judgement { decision, is_final: !awaits_namespace && !evaluation.is_pending.get() }
+    Judgement { decision, is_final: !awaits_namespace && !evaluation.is_pending.get(), claims: case.into_claims() }
 }
 
 struct Evaluation<'a> {
@@ -82,11 +89,10 @@ impl Evaluation<'_> {
     }
 
     /// Every rule runs, also after one has met a pending fact, so that all their needs are met in one round.
-    fn findings(&self, now: Timestamp) -> Vec<(Finding, Action)> {
-        let case = Case::new(self.request, self.facts, self.policy, now);
+    fn findings(&self, case: &Case) -> Vec<(Finding, Action)> {
         let (mut findings, mut gaps) = (Vec::new(), Vec::new());
         for (rule, check) in rules::for_request(self.request, self.is_routine) {
-            match if self.policy.disables(*rule) { Ok(None) } else { check(&case) } {
+            match if self.policy.disables(*rule) { Ok(None) } else { check(case) } {
                 Ok(finding) => findings.extend(finding.map(|finding| (self.action(&finding), finding))),
                 Err(gap) => {
                     gaps.push((self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap)));

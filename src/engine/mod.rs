@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use self::gathered::Gathered;
-use self::judge::judge;
+use self::judge::{Judgement, judge};
 use crate::claims::{ClaimFinder, FoundClaims, Senders};
-use crate::model::{Decision, Facts, Finding, Intent, Known, Request, RuleId, Ruling, Verdict};
+use crate::model::{Decision, Facts, Finding, Intent, Request, RuleId, Ruling, Verdict};
 use crate::policy::Policy;
 use crate::source::Source;
 
@@ -75,12 +75,15 @@ impl Engine {
         decision
     }
 
-    /// The claims on the request's object, from live reads.
-    pub async fn claims(&self, request: &Request, terms: Terms<'_>) -> Known<FoundClaims> {
-        let find = |facts: &dyn Facts| {
-            ClaimFinder::new(facts, terms.policy, terms.now).find(&request.object, Senders::Anyone(request))
+    /// The decision and the claims on the object, for a report. Both are from live reads, with no second look.
+    pub async fn assess(&self, request: &Request, terms: Terms<'_>) -> (Decision, FoundClaims) {
+        let assess = |facts: &dyn Facts| {
+            let Judgement { decision, claims, .. } = judge(request, facts, terms.policy, terms.now);
+            let find =
+                || ClaimFinder::new(facts, terms.policy, terms.now).find(&request.object, Senders::Anyone(request));
+            (decision, claims.or_else(|| find().ok()).unwrap_or_default())
         };
-        self.gather(terms, find).await
+        self.gather(terms, assess).await
     }
 
     /// The answer to a question about the facts, from live reads.

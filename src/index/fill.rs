@@ -42,11 +42,11 @@ pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy) -> Vec<St
 /// Starts the tasks that keep the index filled, and that start and stop as the policy switches tools on and off.
 pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<Policy>>) {
     tokio::spawn(Ancestors::new(api, index).follow());
-    let (followed, mut changes) = (index.clone(), policy.clone());
-    followed.set_policy(changes.borrow_and_update().clone());
+    let (shared, mut changes) = (index.clone(), policy.clone());
+    shared.set_policy(changes.borrow_and_update().clone());
     tokio::spawn(async move {
         while changes.changed().await.is_ok() {
-            followed.set_policy(changes.borrow_and_update().clone());
+            shared.set_policy(changes.borrow_and_update().clone());
         }
     });
     for watch in Watch::all() {

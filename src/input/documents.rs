@@ -6,6 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::yaml;
+use crate::json;
 
 /// What is wrong with a file, and where. It never quotes a value.
 #[derive(Debug, thiserror::Error)]
@@ -20,13 +21,9 @@ impl Fault {
         Self { line, cause: cause.into() }
     }
 
-    /// From an error about JSON that starts on `line`. A place at its end, as `serde_json` writes one, moves the line
-    /// on. The column is dropped, since the file may have been YAML.
-    pub fn within(line: usize, error: &str) -> Self {
-        let placed = error.rsplit_once(" at line ").and_then(|(cause, place)| {
-            Some(Self::new(line + place.split_once(" column ")?.0.parse::<usize>().ok()?.saturating_sub(1), cause))
-        });
-        placed.unwrap_or_else(|| Self::new(line, error))
+    /// From an error about JSON that starts on `line`. The column is dropped, since the file may have been YAML.
+    pub fn within(line: usize, error: json::Error) -> Self {
+        Self::new(line + error.place.map_or(0, |(line, _)| line.saturating_sub(1)), error.cause)
     }
 
     fn with_hint(self, text: &str) -> Self {
@@ -65,7 +62,7 @@ impl Documents {
     /// Those that are not empty.
     pub fn iter(&self) -> impl Iterator<Item = Result<&str, Fault>> {
         let documents = serde_json::Deserializer::from_str(&self.json).into_iter::<&RawValue>();
-        let documents = documents.map(|it| it.map(RawValue::get).map_err(|error| Fault::within(1, &error.to_string())));
+        let documents = documents.map(|it| it.map(RawValue::get).map_err(|error| Fault::within(1, error.into())));
         documents.filter(|document| !matches!(document, Ok("null")))
     }
 
@@ -104,7 +101,7 @@ fn checked(json: String) -> Result<String, Fault> {
     let error = serde_json::Deserializer::from_str(&json).into_iter::<IgnoredAny>().find_map(Result::err);
     let Some(error) = error else { return Ok(json) };
     let cause = if error.is_eof() { "the file is cut short" } else { "this is not valid JSON" };
-    Err(Fault::within(1, &format!("{cause}: {error}")).with_hint(&json))
+    Err(Fault::within(1, json::Error::from(error).within(cause)).with_hint(&json))
 }
 
 #[cfg(test)]

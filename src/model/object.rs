@@ -75,10 +75,10 @@ pub enum Detail {
 
 impl Object {
     /// Reads the metadata and skips the rest. The group and kind come from outside, as list items carry none.
-    pub fn parse(group: &str, kind: &str, json: &str) -> Result<Self, String> {
+    pub fn parse(group: &str, kind: &str, json: &str) -> Result<Self, json::Error> {
         let mut meta = json::metadata::<Meta>(json)?.unwrap_or_default();
         if meta.name.is_empty() {
-            return Err("it has no metadata.name".into());
+            return Err("it has no metadata.name".to_owned().into());
         }
         if let Some(manifest) = meta.annotations.get_mut(LAST_APPLIED) {
             *manifest = String::new();
@@ -191,7 +191,7 @@ impl Detail {
         key.is_pvc() || key.is("", "PersistentVolume") || key.is_crd()
     }
 
-    fn parse(key: &ObjectKey, json: &str) -> Result<Self, String> {
+    fn parse(key: &ObjectKey, json: &str) -> Result<Self, json::Error> {
         if !Self::exists_for(key) {
             return Ok(Self::None);
         }

@@ -97,8 +97,8 @@ impl Record {
     }
 
     /// A record of which nothing could be read.
-    pub fn corrupt(key: &ObjectKey, owner: OwnerId, fault: String) -> Self {
-        Self::new(key, owner, (), Err(fault))
+    pub fn corrupt(key: &ObjectKey, owner: OwnerId, fault: impl Into<String>) -> Self {
+        Self::new(key, owner, (), Err(fault.into()))
     }
 
     /// The fault, with the record's name.

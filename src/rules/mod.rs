@@ -22,7 +22,7 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
-use crate::claims::{Claim, ClaimFinder, Claims, Senders};
+use crate::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::impact::{Goal, Impact};
 use crate::model::{Facts, Finding, Gap, Known, Object, Request, RuleId};
 use crate::policy::Policy;
@@ -79,6 +79,10 @@ impl<'a> Case<'a> {
     pub fn claims(&self) -> Known<&Claims> {
         let claims = self.claims.get_or_init(|| self.finder.claims(self.object, Senders::Anyone(self.request)));
         claims.as_ref().map_err(Clone::clone)
+    }
+
+    pub fn into_claims(self) -> Option<FoundClaims> {
+        Some(self.claims.into_inner()?.ok()?.into())
     }
 
     /// What the delete takes with it, once the walk has all that it asked for.

@@ -50,8 +50,7 @@ pub async fn scan(engine: &Engine, files: &Dump, namespace: &str, terms: Terms<'
         let mut request = Request::delete(object.clone(), files.doomed_record(&object.key), user.clone());
         // Every delete of a Namespace or a CRD looks like kpt's own, but nobody is deleting anything here.
         request.operation = Operation::Delete { orphans_dependents: false, has_uid_precondition: false };
-        let decision = engine.decide(&request, terms).await;
-        let claims = engine.claims(&request, terms).await.unwrap_or_default();
+        let (decision, claims) = engine.assess(&request, terms).await;
         scan.note_findings(&request, &decision, &claims);
         if !object.is_terminating() {
             scan.rivals.note(object, &claims, engine.source().index(), terms.policy);

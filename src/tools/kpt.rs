@@ -70,10 +70,10 @@ impl Reader for Kpt {
         let id = object.label(INVENTORY_ID);
         let mut state = Inventory { id: id.map(Into::into), prune_is_pending: false };
         let entries = if GROUPS.holds(&object.key) {
-            json::parse(json).map(|group| state.read_group(&group))
+            json::parse(json).map_err(String::from).map(|group| state.read_group(&group))
         } else {
             id?;
-            json::parse(json).and_then(|map| state.read_config_map(&map))
+            json::parse(json).map_err(String::from).and_then(|map| state.read_config_map(&map))
         };
         Some(Record::new(&object.key, OwnerId::named_after(TOOL, &object.key), state, entries))
     }

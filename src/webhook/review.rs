@@ -29,13 +29,13 @@ pub enum Error {
     #[error("the review is not UTF-8")]
     NotText,
     #[error("the review is malformed: {0}")]
-    Malformed(String),
+    Malformed(json::Error),
     #[error("the body is not an AdmissionReview of admission.k8s.io/v1")]
     NotAReview,
     #[error("the review's request has no {0}")]
     Missing(&'static str),
     #[error("the review's {0} is malformed: {1}")]
-    Object(&'static str, String),
+    Object(&'static str, json::Error),
 }
 
 pub struct Review {
@@ -87,10 +87,10 @@ fn is_too_deep(bytes: &[u8]) -> bool {
     false
 }
 
-fn check_size(object: &str) -> Result<(), String> {
+fn check_size(object: &str) -> Result<(), json::Error> {
     let is_too_large = |metadata: &RawValue| metadata.get().len() > MAX_METADATA;
     if object.len() > MAX_METADATA && json::metadata(object)?.is_some_and(is_too_large) {
-        return Err(format!("its metadata is larger than {} MiB", MAX_METADATA >> 20));
+        return Err(format!("its metadata is larger than {} MiB", MAX_METADATA >> 20).into());
     }
     Ok(())
 }

@@ -209,7 +209,7 @@ fn a_stdout_that_nobody_reads_stalls_no_answer_and_each_lost_line_is_counted() {
     // What was not counted as lost is still to be had, and nothing more is.
     let mut lines = BufReader::new(guard.0.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.by_ref().take(DENIALS - lost).all(|line| line.contains(r#""name":"kept""#)));
-    let last = delete_review(&protected(config_map("shop", "last")), "alice").to_string();
-    webhook.send("POST", "/validate", &[], last.as_bytes()).unwrap().ok();
+    let marker = delete_review(&protected(config_map("shop", "last")), "alice").to_string();
+    webhook.send("POST", "/validate", &[], marker.as_bytes()).unwrap().ok();
     assert!(lines.next().unwrap().contains(r#""name":"last""#));
 }

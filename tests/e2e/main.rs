@@ -9,6 +9,7 @@ mod bursts;
 mod cascades;
 mod cli;
 mod faults;
+mod flux_operator;
 mod helm;
 mod impact;
 mod kubectl;

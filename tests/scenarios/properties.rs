@@ -3,8 +3,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
+use testkit::delete_review;
 
-use crate::scenario::{delete_review, judge, pack};
+use crate::scenario::{judge, pack};
 
 const NOW: &str = "2026-03-01T12:00:00Z";
 

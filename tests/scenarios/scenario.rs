@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use testkit::{gzip, zstd};
+use testkit::{delete_review, gzip, zstd};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -143,26 +143,6 @@ impl Case {
         self.request.iter().for_each(|patch| merge(&mut review["request"], patch));
         review
     }
-}
-
-/// `namespace/name` is short for a ServiceAccount.
-pub fn delete_review(object: &Value, user: &str) -> Value {
-    let api_version = object["apiVersion"].as_str().unwrap();
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let user = user
-        .split_once('/')
-        .map_or(user.into(), |(namespace, name)| format!("system:serviceaccount:{namespace}:{name}"));
-    json!({
-        "apiVersion": "admission.k8s.io/v1",
-        "kind": "AdmissionReview",
-        "request": {
-            "uid": "scenario",
-            "operation": "DELETE",
-            "kind": { "group": group, "version": version, "kind": object["kind"] },
-            "userInfo": { "username": user },
-            "oldObject": object,
-        },
-    })
 }
 
 /// Packs what a scenario writes out for people to read: a Helm release, and a tracker that names a compression.

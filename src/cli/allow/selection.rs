@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 
-use crate::api::{Api, Collection, Served, Types, View, list_objects, view_of};
+use crate::api::{Api, Collection, Error as ApiError, Served, Types, View, list_objects, view_of};
 use crate::cli::ask::Opened;
 use crate::cli::flags::Namespaces;
 use crate::cli::target::{Found, Target};
@@ -107,8 +107,8 @@ async fn list(
                 record: None,
             }));
         };
-        list_objects(api, &collection, add).await.map_err(|error| (served.full_name(), error.in_detail()))?;
-        Ok::<_, (String, String)>(found)
+        list_objects(api, &collection, add).await.map_err(|error| (served.full_name(), error))?;
+        Ok::<_, (String, ApiError)>(found)
     };
     let guarded = types.into_iter().filter(|served| !served.resource.key("", "").is_never_intercepted());
     let lists: Vec<_> = stream::iter(guarded).map(one).buffered(CONCURRENT_READS).collect().await;
@@ -118,13 +118,15 @@ async fn list(
             Ok(objects) => found.extend(
                 objects.into_iter().map(|it| ((it.object.key.namespace().to_owned(), it.object.key.clone()), it)),
             ),
-            Err((name, cause)) => failed.entry(cause).or_default().push(name),
+            Err((name, error)) => {
+                let hint =
+                    if error == ApiError::Status(400) && !selector.is_empty() { ", so check the selector" } else { "" };
+                failed.entry(error.in_detail() + hint).or_default().push(name);
+            }
         }
     }
-    let problems = failed.iter().map(|(cause, names)| {
-        let hint = if cause.ends_with(" 400") && !selector.is_empty() { ", so check the selector" } else { "" };
-        format!("cannot list {}: {cause}{hint}", first_few(names, names.len()))
-    });
+    let problems =
+        failed.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len())));
     (found.into_values().collect(), problems.collect())
 }
 

@@ -36,14 +36,19 @@ pub fn read(file: &Path) -> Result<Review, Failure> {
     let part = |field: &str| inner(json, "request").and_then(|request| inner(request, field));
     let line_of = |field: &str| documents.line_of(part(field).unwrap_or(json));
     let review = review::parse(json.as_bytes()).map_err(|error| match error {
-        review::Error::Object(field, _) => Fault::within(line_of(field), &error.to_string()),
+        review::Error::Object(field, error) => {
+            Fault::within(line_of(field), error.within(format_args!("the review's {field} is malformed")))
+        }
+        review::Error::Malformed(error) => {
+            Fault::within(documents.line_of(json), error.within("the review is malformed"))
+        }
         review::Error::NotAReview => {
             Fault::new(documents.line_of(json), "this is not an AdmissionReview of admission.k8s.io/v1")
         }
-        error => Fault::within(documents.line_of(json), &error.to_string()),
+        error => Fault::new(documents.line_of(json), error.to_string()),
     })?;
     for object in ["object", "oldObject"].into_iter().filter_map(part) {
-        json::parse::<Option<OneMetadata>>(object).map_err(|cause| Fault::within(documents.line_of(object), &cause))?;
+        json::parse::<Option<OneMetadata>>(object).map_err(|error| Fault::within(documents.line_of(object), error))?;
     }
     let checked = review.request.iter().try_for_each(|request| request.object.check_managers());
     checked.map_err(|cause| Fault::new(line_of("oldObject"), cause))?;

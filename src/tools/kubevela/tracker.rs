@@ -54,7 +54,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         // Legacy trackers have no type, and component revisions are not the app's objects.
         Ok(spec) if matches!(spec.r#type.as_str(), "" | "component-revision") => return None,
         Ok(spec) => tracker.read_spec(spec),
-        Err(fault) => Err(fault),
+        Err(fault) => Err(fault.into()),
     };
     Some(Record::new(&object.key, OwnerId::new(TOOL, namespace, name), tracker, entries))
 }

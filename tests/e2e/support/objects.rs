@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use testkit::crds;
+pub use testkit::delete_review;
 
 pub fn object(api_version: &str, kind: &str, namespace: &str, name: &str) -> Value {
     let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
@@ -107,26 +108,6 @@ pub fn widget_crd(word: &str) -> Value {
 
 pub fn widget(word: &str, namespace: &str, name: &str) -> Value {
     with(object(&format!("{word}.example.com/v1"), "Widget", namespace, name), "spec", json!({"size": 1}))
-}
-
-/// The AdmissionReview that the API server sends when `user` deletes this stored object.
-pub fn delete_review(object: &Value, user: &str) -> Value {
-    let (group, version) = group_version(object);
-    let kind = json!({"group": group, "version": version, "kind": kind_of(object)});
-    let resource = json!({"group": group, "version": version, "resource": kind_of(object).to_lowercase() + "s"});
-    let mut request = json!({
-        "uid": "7c1f3a52-0b6e-4d0c-9d54-2f3f6a1b8e90", "operation": "DELETE", "name": name_of(object),
-        "kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource,
-        "userInfo": {"username": user, "groups": ["system:authenticated"]},
-        "object": null, "oldObject": object, "dryRun": false,
-        "options": {"apiVersion": "meta.k8s.io/v1", "kind": "DeleteOptions"},
-    });
-    if kind_of(object) == "Namespace" {
-        request["namespace"] = name_of(object).into();
-    } else if !namespace_of(object).is_empty() {
-        request["namespace"] = namespace_of(object).into();
-    }
-    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
 }
 
 /// `allow`, `warn RULE` or `deny RULE`, from an AdmissionReview's `response`.

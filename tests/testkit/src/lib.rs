@@ -28,6 +28,7 @@ mod programs;
 mod proxy;
 pub mod records;
 mod registration;
+mod review;
 mod shell;
 mod tls;
 
@@ -42,6 +43,7 @@ pub use plane::{ControlPlane, PlaneBuilder};
 pub use process::{Process, Scratch, capped, free_port};
 pub use programs::{Helm, program, skip};
 pub use proxy::Proxy;
+pub use review::delete_review;
 pub use shell::{Output, Shell};
 pub use tls::Identity;
 

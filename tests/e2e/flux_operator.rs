@@ -1,0 +1,39 @@
+//! Flux Operator's records, under the chart's RBAC.
+
+use testkit::{ControlPlane, crds};
+
+use crate::support::objects::{config_map, labelled, with};
+use crate::support::patient_guard;
+use crate::support::records::{kustomization, reconciling};
+
+#[test]
+fn what_a_resource_set_or_a_flux_instance_wants_warns_and_is_refused_only_under_recommended() {
+    let Some(plane) = ControlPlane::start() else { return };
+    let api = plane.api();
+    let owners = [("ResourceSet", "web", "resourceset."), ("FluxInstance", "flux", "")].map(|(kind, name, prefix)| {
+        api.install_crd(&crds::schemaless("fluxcd.controlplane.io", kind, "Namespaced", &["v1"]));
+        let object = labelled(config_map("default", name), &format!("{prefix}fluxcd.controlplane.io/name"), name);
+        let object = api.put(&labelled(object, &format!("{prefix}fluxcd.controlplane.io/namespace"), "default"));
+        // Its status is that of a Kustomization.
+        let owner = with(kustomization("default", name, std::slice::from_ref(&object)), "kind", kind.into());
+        let owner = with(owner, "apiVersion", "fluxcd.controlplane.io/v1".into());
+        api.put(&owner);
+        (owner, object)
+    });
+
+    let production = patient_guard().policy("preset: production").start(&plane);
+    production.register(&plane);
+    for (_, object) in &owners {
+        let answer = api.dry_delete(object);
+        assert!(answer.is_ok() && answer.warnings()[0].starts_with("[tracked-object] "), "{answer:?}");
+    }
+
+    let recommended = patient_guard().policy("preset: recommended").start(&plane);
+    recommended.register(&plane);
+    let operator = api.as_service_account("flux-system", "flux-operator");
+    for (owner, object) in owners {
+        operator.delete(&object).denied("tracked-object").names(&[owner["kind"].as_str().unwrap()]);
+        api.put(&reconciling(owner));
+        operator.delete(&object).ok();
+    }
+}
