@@ -8,6 +8,7 @@
 mod argocd;
 mod controller;
 mod flux;
+mod flux_operator;
 mod helm;
 mod kpt;
 mod kubevela;
