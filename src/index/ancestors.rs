@@ -36,6 +36,10 @@ impl Ancestors {
     }
 
     pub async fn follow(mut self) {
+        // Or a whole type would be listed again for each page of the first list.
+        while !self.index.is_filled() {
+            sleep(REST).await;
+        }
         let mut expiry = Instant::now() + READ_AGAIN;
         loop {
             if timeout_at(expiry, self.index.gained_parents()).await.is_err() {

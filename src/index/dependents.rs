@@ -16,8 +16,7 @@ pub struct Dependents(BTreeMap<ObjectKey, BTreeSet<ObjectKey>>);
 
 impl Dependents {
     pub fn add(&mut self, dependent: &ObjectKey, parents: &[ObjectKey]) {
-        // What a Pod owns, an ephemeral volume above all, is meant to last no longer than the Pod.
-        for parent in parents.iter().filter(|parent| !parent.is_never_intercepted()) {
+        for parent in parents {
             self.0.entry(parent.clone()).or_default().insert(dependent.clone());
         }
     }
@@ -47,8 +46,7 @@ impl Dependents {
     pub fn above(mut parents: Vec<ObjectKey>, mut look_up: impl FnMut(&ObjectKey) -> Option<Parent>) -> Self {
         let (mut above, mut seen) = (Self::default(), HashSet::new());
         for _ in 0..MAX_DEPTH {
-            parents
-                .retain(|key| !key.is_never_intercepted() && !Watch::has_parents_of(key) && seen.insert(key.clone()));
+            parents.retain(|key| !Watch::has_parents_of(key) && seen.insert(key.clone()));
             for Parent { key, parents: next } in std::mem::take(&mut parents).iter().filter_map(&mut look_up) {
                 above.add(&key, &next);
                 parents.extend(next);

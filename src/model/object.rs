@@ -118,9 +118,10 @@ impl Object {
         self.meta.owner_references.iter().any(|owner| owner.controller == Some(true))
     }
 
-    /// The keys that its owner references name.
+    /// The keys that its owner references name, but for Pods: an ephemeral volume is meant to go with its Pod.
     pub fn parents(&self) -> Vec<ObjectKey> {
-        self.meta.owner_references.iter().map(|reference| reference.key(self.key.namespace())).collect()
+        let keys = self.meta.owner_references.iter().map(|reference| reference.key(self.key.namespace()));
+        keys.filter(|key| !key.is_never_intercepted()).collect()
     }
 
     /// Endpoints and EndpointSlices inherit every label of their Service.

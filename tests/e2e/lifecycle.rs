@@ -52,14 +52,14 @@ fn on_sigterm_it_turns_unready_answers_the_review_in_flight_and_exits_cleanly() 
     halfway.write_all(b"GET /healthz HT").unwrap();
 
     proxy.stall();
-    std::thread::scope(|scope| {
-        let in_flight = scope.spawn(|| guard.review(&review));
+    let request = guard.webhook.request("POST", "/validate", &[], review.to_string().as_bytes());
+    let answer = guard.webhook.send_and(&request, || {
         wait_until("the review is waiting for a live read", || proxy.held() > 0);
         guard.terminate();
         wait_until("it is unready", || !guard.is_ready());
         proxy.open();
-        assert_eq!(outcome(&in_flight.join().unwrap()), "deny tracked-object");
     });
+    assert_eq!(outcome(&answer.unwrap().ok()["response"]), "deny tracked-object");
     assert!(guard.process.wait().success());
     assert_eq!(guard.denials().len(), 1);
 }

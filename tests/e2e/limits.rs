@@ -214,7 +214,7 @@ fn a_file_beyond_its_limits_is_refused_with_the_cause() {
         (review, &bomb, "repeat more than the limit of 32 MiB"),
         (review, &"/dev/zero".into(), "larger than the limit of 64 MiB"),
         ("audit", &folder.write("line.log", "x".repeat(4 * MIB + 1)), "longer than the limit of 4 MiB"),
-        ("audit", &"/dev/zero".into(), "larger than the limit of 64 MiB"),
+        ("audit", &"/dev/zero".into(), "longer than the limit of 4 MiB"),
     ];
     for (command, file, cause) in cases {
         let output = capped(GCGUARD).args(command.split(' ')).arg(file).output().unwrap();

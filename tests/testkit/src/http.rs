@@ -62,18 +62,28 @@ impl Client {
     }
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> io::Result<Response> {
+        self.send_raw(&self.request(method, path, headers, body))
+    }
+
+    pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Vec<u8> {
         let mut head = format!("{method} {path} HTTP/1.1\r\nHost: {}\r\n", self.address);
         for (name, value) in headers {
             let _ = write!(head, "{name}: {value}\r\n");
         }
         let _ = write!(head, "Content-Length: {}\r\n\r\n", body.len());
-        self.send_raw(&[head.as_bytes(), body].concat())
+        [head.as_bytes(), body].concat()
     }
 
     /// Sends these very bytes, and reads one response.
     pub fn send_raw(&self, request: &[u8]) -> io::Result<Response> {
+        self.send_and(request, || ())
+    }
+
+    /// Calls `meanwhile` between sending the request and reading its response.
+    pub fn send_and(&self, request: &[u8], meanwhile: impl FnOnce()) -> io::Result<Response> {
         let mut connection = self.connection()?;
         let sent = connection.get_mut().write_all(request).and_then(|()| connection.get_mut().flush());
+        meanwhile();
         // A server may answer, and hang up, before it has read a body that it refuses.
         let response = Response::read(&mut connection)?;
         if sent.is_ok() && response.header("connection") != Some("close") {
