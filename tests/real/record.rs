@@ -14,11 +14,12 @@ use testkit::{Api, ControlPlane, Identity, wait_until};
 use crate::server::serve;
 
 /// Collections that a verdict may rest on. One whose tool is not installed answers 404.
-const EVIDENCE: [&str; 13] = [
+const EVIDENCE: [&str; 14] = [
     "/apis/core.oam.dev/v1beta1/applications",
     "/apis/core.oam.dev/v1beta1/resourcetrackers",
     "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations",
     "/apis/helm.toolkit.fluxcd.io/v2/helmreleases",
+    "/apis/fluxcd.controlplane.io/v1/resourcesets",
     "/apis/argoproj.io/v1alpha1/applications",
     "/apis/kpt.dev/v1alpha1/resourcegroups",
     "/api/v1/secrets?labelSelector=owner%3Dhelm",
