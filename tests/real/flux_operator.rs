@@ -1,4 +1,4 @@
-//! Flux Operator's ResourceSets. A FluxInstance pulls its manifests from a registry, so none is run.
+//! Flux Operator, with a ResourceSet. A FluxInstance pulls its manifests from a registry, so none is run.
 
 use serde_json::{Value, json};
 
