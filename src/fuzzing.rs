@@ -144,14 +144,8 @@ fn index(records: &[(&str, &str, &Value)]) -> Index {
 
 fn delete(group: &str, kind: &str, json: &str) -> Option<Request> {
     let object = Object::parse(group, kind, json).ok()?;
-    Some(Request {
-        operation: Operation::Delete { orphans_dependents: false, has_uid_precondition: false },
-        record: doomed_record(&object, json),
-        object,
-        user: User::default(),
-        dry_run: false,
-        version: "v1".into(),
-    })
+    let record = doomed_record(&object, json);
+    Some(Request::delete(object, record, User::default()))
 }
 
 /// Every key that a record lists must lead back to its owner, and deleting it must be judged.

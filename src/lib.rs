@@ -15,6 +15,7 @@ mod engine;
 mod explain;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod holds;
 mod impact;
 mod index;
 mod input;

@@ -85,6 +85,19 @@ pub fn first_few<T: Display>(items: impl IntoIterator<Item = T>, total: usize) -
     }
 }
 
+/// 20 hex digits that tell these words from any others.
+pub fn digest(words: &[&str]) -> String {
+    let mut context = ring::digest::Context::new(&ring::digest::SHA256);
+    for word in words {
+        context.update(&(word.len() as u64).to_be_bytes());
+        context.update(word.as_bytes());
+    }
+    context.finish().as_ref().iter().take(10).fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
 /// "1 object", "3 objects".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

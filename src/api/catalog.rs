@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::api_services::api_services;
 use super::client::view_of;
-use super::client::{Api, Collection, Error, View};
+use super::client::{Api, Collection, Error};
 use super::discovery::served_types;
 use super::types::Types;
 use crate::model::{Object, ObjectKey, Resource};
@@ -81,8 +81,8 @@ impl Catalog {
         }
         // By a list, since that is the one verb that gcguard has on every type.
         let list = async |resource: Resource, key: ObjectKey| {
-            let (named, mut found) =
-                (Collection::new(resource, key.namespace(), View::Metadata).named(key.name()), Vec::new());
+            let view = view_of(&resource);
+            let (named, mut found) = (Collection::new(resource, key.namespace(), view).named(key.name()), Vec::new());
             self.api.list(&named, 0, |json| found.push(parse(json))).await?;
             found.into_iter().find(|object| object.as_ref().map_or(true, |object| object.key == key)).transpose()
         };

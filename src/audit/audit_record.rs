@@ -1,7 +1,5 @@
 //! The `AuditRecord`: a finding, how often it came and when. Fields may be added; none may change or go.
 
-use std::fmt::Write;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -9,7 +7,8 @@ use serde_json::{Map, Value};
 use super::line::{Requester, SCHEMA_VERSION, Subject};
 use super::{Line, shortened};
 use crate::api::{Collection, View};
-use crate::model::Resource;
+use crate::model::{Resource, Scale};
+use crate::text::digest;
 
 /// Stands for the names of all the objects in an `AuditRecord` that a storm has folded together.
 pub(super) const MANY: &str = "*";
@@ -71,6 +70,10 @@ impl StoredLine {
         self.enforced == "deny" && matches!(self.verdict.as_str(), "warn" | "audit")
     }
 
+    pub fn scale(&self) -> Option<Scale> {
+        Scale::deserialize(self.rest.get("scale")?).ok()
+    }
+
     /// The same for all repeats of a finding, on every replica and in every release. An object that was made again
     /// is the same object.
     pub fn fingerprint(&self) -> String {
@@ -96,19 +99,6 @@ impl StoredLine {
     pub(super) fn wildcard_name(&mut self) {
         (self.object.name, self.object.uid) = (MANY.into(), String::new());
     }
-}
-
-/// 20 hex digits that tell these words from any others.
-pub(super) fn digest(words: &[&str]) -> String {
-    let mut context = ring::digest::Context::new(&ring::digest::SHA256);
-    for word in words {
-        context.update(&(word.len() as u64).to_be_bytes());
-        context.update(word.as_bytes());
-    }
-    context.finish().as_ref().iter().take(10).fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Tool, Verdict};
+use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Scale, Tool, Verdict};
 
 pub(super) const SCHEMA_VERSION: u32 = 1;
 /// A cascade can involve thousands of owners.
@@ -26,6 +26,8 @@ pub struct Line {
     pub enforced: Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub override_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale: Option<Scale>,
     /// The review's uid, the same on all lines of one request.
     pub request_uid: String,
 }
@@ -106,6 +108,7 @@ impl Line {
             message: ruling.finding.message(),
             enforced: ruling.enforced,
             override_reason: decision.override_reason.clone().filter(|_| ruling.verdict == Verdict::Override),
+            scale: ruling.finding.scale.clone(),
             request_uid: request_uid.into(),
         });
         lines.collect()

@@ -6,7 +6,6 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::audit_record::digest;
 use super::k8s_events::{Events, Regarding};
 use super::outbox::{Batch, CAPACITY, Outbox};
 use super::store::Store;
@@ -15,6 +14,7 @@ use crate::api::Api;
 use crate::index::Index;
 use crate::metrics::Metrics;
 use crate::model::OwnerId;
+use crate::text::digest;
 
 /// Once this many `AuditRecord`s wait, a finding on yet another object joins one for its kind and namespace.
 /// A storm is then still counted in full.

@@ -3,14 +3,24 @@
 use serde_json::{Map, json};
 
 use super::{COMMAND, routing, values};
+use crate::index::Watch;
+use crate::model::RuleId;
 use crate::policy::{Policy, limits};
-use crate::tools::record_kinds;
 
 pub fn all() -> String {
     let templates = [
         ("gcguard.presets", "Each preset's guardrails, as JSON. The empty name is for a policy with none.", presets()),
         ("gcguard.limits", "How many guardrails the registration takes, as JSON.", limits()),
-        ("gcguard.rules.tools", "The RBAC rules for the kinds that each tool's adapter reads.", tool_rules()),
+        (
+            "gcguard.rules.watches",
+            "The RBAC rules for the workloads, bindings and records that are watched.",
+            watch_rules(),
+        ),
+        (
+            "gcguard.keepsHolds",
+            "Empty unless a rule that counts is on.",
+            format!("{{{{ {} }}}}", any_is_on(&RuleId::COUNTING)),
+        ),
         ("gcguard.condition.critical", "Sent, and refused in an outage.", routing::critical().cel),
         ("gcguard.condition.ordinary", "Sent, and let through in an outage.", routing::ordinary().cel),
         ("gcguard.condition.ephemeral", "Sent from an ephemeral namespace.", routing::ephemeral().cel),
@@ -37,16 +47,26 @@ fn presets() -> String {
     format!("{:#}", json!(presets)).replace("{{", r"\u007b\u007b")
 }
 
-fn tool_rules() -> String {
-    let rule = |kind: &crate::tools::RecordKind| {
-        let is_on = format!("dig {:?} true .Values.policy.tools", kind.tool.id());
-        let is_secret = (kind.group, kind.kind) == ("", "Secret");
-        let when = if is_secret { format!("and ({is_on}) .Values.policy.readSecrets") } else { is_on };
-        let rule =
-            format!("{{apiGroups: [{:?}], resources: [{}], verbs: [get, list, watch]}}", kind.group, kind.plural);
-        format!("{{{{- if {when} }}}}\n- {rule}\n{{{{- end }}}}")
+fn watch_rules() -> String {
+    let rule = |watch: Watch| {
+        let (plural, verbs, mut when) = match watch {
+            Watch::Namespaces | Watch::Pvcs | Watch::Crds => return None,
+            Watch::Users(kind) => (kind.plural, "list, watch", Vec::new()),
+            Watch::Records(kind) => {
+                (kind.plural, "get, list, watch", vec![format!("(dig {:?} true .Values.policy.tools)", kind.tool.id())])
+            }
+        };
+        when.extend((watch.kind() == ("", "Secret")).then(|| ".Values.policy.readSecrets".into()));
+        when.extend((!watch.rules().is_empty()).then(|| any_is_on(watch.rules())));
+        let rule = format!("{{apiGroups: [{:?}], resources: [{plural}], verbs: [{verbs}]}}", watch.kind().0);
+        Some(format!("{{{{- if and {} }}}}\n- {rule}\n{{{{- end }}}}", when.join(" ")))
     };
-    record_kinds().map(rule).collect::<Vec<_>>().join("\n")
+    Watch::all().filter_map(rule).collect::<Vec<_>>().join("\n")
+}
+
+fn any_is_on(rules: &[RuleId]) -> String {
+    let ids: Vec<_> = rules.iter().map(|rule| format!("{:?}", rule.as_str())).collect();
+    format!("(include \"gcguard.anyRuleIsOn\" (list . {}))", ids.join(" "))
 }
 
 fn limits() -> String {

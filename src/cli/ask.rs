@@ -12,6 +12,8 @@ use super::install::Install;
 use crate::api::{Api, Types};
 use crate::dump::Dump;
 use crate::engine::{Engine, Terms};
+use crate::holds::Holds;
+use crate::holds::config_map::Stored;
 use crate::index::Index;
 use crate::policy::{self, Mode, Policy};
 use crate::source::Source;
@@ -90,7 +92,12 @@ impl Basis {
         };
         let index = Arc::new(Index::default());
         let (types, unread) = tokio::join!(served_types(api), crate::index::fill_once(api, &index, &self.policy));
-        Ok(Opened { engine: Engine::new(Source::live(api.clone(), index)), types: types?, unread })
+        // Whoever may not read the holds is told what a first try would meet.
+        let namespace = Install::find(api, None).await.namespace;
+        let book = Stored::read(api, &namespace).await.unwrap_or_default().with_releases(self.now);
+        let engine =
+            Engine::new(Source::live(api.clone(), index)).with_holds(Holds::Local(book.into(), Some(namespace)));
+        Ok(Opened { engine, types: types?, unread })
     }
 }
 

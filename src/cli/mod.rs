@@ -7,6 +7,7 @@ mod ask;
 mod audit;
 mod explain;
 mod flags;
+mod holds;
 mod install;
 mod kubectl;
 mod output;
@@ -47,6 +48,8 @@ enum Command {
     Explain(explain::Args),
     /// Let a refused delete through for a while; list and revoke such overrides
     Allow(Box<allow::Args>),
+    /// Show the teardowns and budgets that are held, and release one
+    Holds(Box<holds::Args>),
     /// Show what was found and done, and what enforce mode would have denied
     Audit(Box<audit::Args>),
     /// Check a policy file, or print its schema
@@ -79,6 +82,7 @@ pub fn run() -> ExitCode {
                 Command::Scan(args) => scan::run(args).await,
                 Command::Explain(args) => explain::run(args).await,
                 Command::Allow(args) => allow::run(*args).await,
+                Command::Holds(args) => holds::run(*args).await,
                 Command::Audit(args) => audit::run(*args).await,
                 Command::Policy(args) => policy::run(args),
                 Command::Status(args) => status::run(args).await,

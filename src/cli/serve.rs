@@ -13,6 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::{Failure, duration};
 use crate::dump::Dump;
 use crate::engine::Engine;
+use crate::holds::{Holds, Shared};
 use crate::index::Index;
 use crate::metrics::Metrics;
 use crate::pause::Switch;
@@ -49,7 +50,7 @@ pub struct Args {
     /// How many AuditRecords are kept
     #[arg(long, value_name = "N", default_value = "2000", requires = "record")]
     record_max_count: NonZeroUsize,
-    /// gcguard's own namespace, where it looks for a pause
+    /// gcguard's own namespace, where it looks for a pause and keeps its holds
     #[arg(long, value_name = "NAME", env = "POD_NAMESPACE")]
     namespace: Option<String>,
     #[command(flatten)]
@@ -84,15 +85,20 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let log = audit::Log::start(std::io::stdout());
     let retention = audit::Retention { max_age: args.record_max_age, max_count: args.record_max_count.get() };
     let recorder = api.as_ref().filter(|_| args.record).map(|api| audit::Recorder::start(api, retention, &metrics));
+    let holds = api.clone().map_or_else(Holds::default, |api| {
+        let namespace = args.namespace.clone().unwrap_or_else(|| api.default_namespace().into());
+        Holds::Shared(Box::new(Shared::new(api, namespace)))
+    });
     let guard = Arc::new(Guard {
         intake: Intake::default(),
-        engine: Engine::new(source),
+        engine: Engine::new(source).with_holds(holds),
         policy,
         trail: audit::Trail { log, recorder },
         metrics,
         deadline: args.deadline,
         pause: Switch::default(),
     });
+    webhook::keep_holds(guard.clone());
     if let Some((api, namespace)) = api.zip(args.namespace.as_deref()) {
         webhook::follow_pause(guard.clone(), api, namespace).await;
     }

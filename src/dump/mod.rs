@@ -114,6 +114,7 @@ impl Dump {
     pub fn read(&self, need: &Need, index: &Index) -> Result<Fact, String> {
         Ok(match need {
             Need::Owners(id) => Fact::Owners(index.last_seen_owner(id).into_iter().collect()),
+            Need::Departure(_) => Fact::Departure,
             Need::Object(key) => Fact::Object(self.meant_by(key).cloned()),
             // No dump could have had them.
             Need::Contents(ContentsOf::Instances(it, _))

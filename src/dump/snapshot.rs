@@ -9,7 +9,7 @@ use crate::api::{Api, Collection, Error, Served, View, api_services, list_object
 use crate::index::Watch;
 use crate::model::{Object, Resource, Tool};
 use crate::policy::Policy;
-use crate::tools::{RecordKind, Role, record_kinds};
+use crate::tools::{RecordKind, record_kinds};
 
 const CONCURRENT_LISTS: usize = 8;
 
@@ -110,7 +110,7 @@ impl Taker<'_> {
             Job::Records(kind) => (
                 kind.group,
                 kind.plural,
-                Some(kind.tool).filter(|_| kind.role != Role::Setting),
+                Some(kind.tool).filter(|_| !kind.role.is_auxiliary()),
                 self.records(kind).await,
             ),
         };

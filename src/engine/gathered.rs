@@ -95,7 +95,7 @@ impl<'a> Gathered<'a> {
 
 fn describe(need: &Need) -> String {
     match need {
-        Need::Owners(owner) => format!("the records of {owner}"),
+        Need::Owners(owner) | Need::Departure(owner) => format!("the records of {owner}"),
         Need::Object(key) => key.to_string(),
         Need::Contents(_) => "what it holds".into(),
         Need::MayOverride(..) => "the requester's right to override".into(),

@@ -44,7 +44,7 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
     let case = Case::new(request, facts, policy, now);
     let mut findings = evaluation.findings(&case);
     // An upgrade refuses nothing new: what would have passed without the tools that it brought only warns.
-    let denies = |findings: &[(Finding, Action)]| findings.iter().any(|(_, action)| *action == Action::Deny);
+    let denies = |findings: &[(Finding, Action)]| findings.iter().any(|(finding, action)| refuses(finding, *action));
     if denies(&findings)
         && !evaluation.is_pending.get()
         && let Some(policy) = &policy.without_later_tools()
@@ -60,6 +60,11 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
     let awaits_namespace = !findings.is_empty() && matches!(enclosing, Err(Gap::Pending));
     let decision = evaluation.decide(findings, now);
     Judgement { decision, is_final: !awaits_namespace && !evaluation.is_pending.get(), claims: case.into_claims() }
+}
+
+/// Whatever the holds may say.
+fn refuses(finding: &Finding, action: Action) -> bool {
+    action == Action::Deny && finding.question.is_none()
 }
 
 struct Evaluation<'a> {
@@ -95,11 +100,16 @@ impl Evaluation<'_> {
             match if self.policy.disables(*rule) { Ok(None) } else { check(case) } {
                 Ok(finding) => findings.extend(finding.map(|finding| (self.action(&finding), finding))),
                 Err(gap) => {
-                    gaps.push((self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap)));
+                    let (worst, cause) =
+                        (self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap));
+                    // Or an upgrade would bring new outcomes, which a policy may have set to deny.
+                    if worst == Action::Deny || !RuleId::LATER.contains(rule) {
+                        gaps.push((worst, cause));
+                    }
                 }
             }
         }
-        if !findings.iter().any(|(action, _)| *action == Action::Deny) {
+        if !findings.iter().any(|(action, finding)| refuses(finding, *action)) {
             let gravest = gaps.into_iter().min_by_key(|(action, _)| Reverse(*action));
             findings.extend(gravest.map(|(action, why)| self.lack_of_evidence(action, &why)));
         }
@@ -146,13 +156,15 @@ impl Evaluation<'_> {
             }
             rulings.push(Ruling { finding, verdict, enforced });
         }
+        let tentative = rulings.extract_if(.., |ruling| ruling.finding.question.is_some()).collect();
         if rulings.is_empty() && reason.is_some() && self.request.is_delete() {
             let summary = format!("{} carried an override, though no rule stood in the way.", self.request.object.key);
             let finding = Finding::new(RuleId::Override, summary, String::new());
             rulings.push(Ruling { finding, verdict: Verdict::Override, enforced: Action::Audit });
         }
-        rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
-        Decision { rulings, override_reason: reason, is_provisional: false }
+        let mut decision = Decision { rulings, tentative, override_reason: reason, is_provisional: false };
+        decision.sort();
+        decision
     }
 
     /// Why a valid override does not lift this finding, if it does not.

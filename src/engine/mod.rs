@@ -1,6 +1,7 @@
 //! The only place that fetches: it runs the rules, meets their needs from a source, and runs them again, under one
 //! deadline. The webhook, `explain` and `scan` all ask it, so they cannot disagree.
 
+mod counting;
 mod gathered;
 mod judge;
 #[cfg(test)]
@@ -14,16 +15,20 @@ use jiff::Timestamp;
 use self::gathered::Gathered;
 use self::judge::{Judgement, judge};
 use crate::claims::{ClaimFinder, FoundClaims, Senders};
+use crate::holds::Holds;
 use crate::model::{Decision, Facts, Finding, Intent, Request, RuleId, Ruling, Verdict};
 use crate::policy::Policy;
 use crate::source::Source;
 
 /// How long a parent is given to finish the deletes that it has begun.
 const TEARDOWN_PAUSE: Duration = Duration::from_secs(1);
+/// How long a delete waits for the others of its prune.
+const GATHERING: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Engine {
     source: Arc<Source>,
+    holds: Arc<Holds>,
 }
 
 /// The circumstances of one question.
@@ -35,18 +40,46 @@ pub struct Terms<'a> {
     pub deadline: Duration,
 }
 
+impl Terms<'_> {
+    /// As they are now, having been these at `start`.
+    fn after(self, start: Instant) -> Self {
+        let now = self.now.checked_add(start.elapsed()).unwrap_or(self.now);
+        Self { now, deadline: self.deadline.saturating_sub(start.elapsed()), ..self }
+    }
+}
+
 impl Engine {
+    /// With holds of its own, which start empty.
     pub fn new(source: Source) -> Self {
-        Self { source: Arc::new(source) }
+        Self { source: Arc::new(source), holds: Arc::default() }
+    }
+
+    pub fn with_holds(self, holds: Holds) -> Self {
+        Self { holds: Arc::new(holds), ..self }
+    }
+
+    pub fn holds(&self) -> &Holds {
+        &self.holds
     }
 
     pub fn source(&self) -> &Source {
         &self.source
     }
 
+    /// The rules, and then the holds. Deletes that come side by side wait for each other, so that they can be counted.
+    pub async fn decide(&self, request: &Request, terms: Terms<'_>) -> Decision {
+        let start = Instant::now();
+        let decision = self.count(request, self.apply_rules(request, terms).await, terms.after(start)).await;
+        if !counting::is_gathering(&decision) || start.elapsed() + GATHERING > terms.deadline / 2 {
+            return decision;
+        }
+        tokio::time::sleep(GATHERING).await;
+        self.count(request, self.apply_rules(request, terms.after(start)).await, terms.after(start)).await
+    }
+
     /// The index may allow a request. Every finding is judged again on live reads, since the tool wrote its intent
     /// milliseconds before it asked, and the watch may not have that yet.
-    pub async fn decide(&self, request: &Request, terms: Terms<'_>) -> Decision {
+    async fn apply_rules(&self, request: &Request, terms: Terms<'_>) -> Decision {
         let cached = judge(request, self.source.index(), terms.policy, terms.now);
         if cached.is_final && cached.decision.rulings.iter().all(is_not_worth_confirming) {
             return cached.decision;
@@ -54,12 +87,11 @@ impl Engine {
         let start = Instant::now();
         let decision = self.decide_live(request, terms).await;
         let pause = TEARDOWN_PAUSE.min(terms.deadline / 4);
-        if !may_have_outrun_a_teardown(request, &decision) || start.elapsed() > pause {
+        if !deserves_second_look(request, &decision) || start.elapsed() > pause {
             return decision;
         }
         tokio::time::sleep(pause).await;
-        let terms = Terms { deadline: terms.deadline.saturating_sub(start.elapsed()), ..terms };
-        let second = self.decide_live(request, terms).await;
+        let second = self.decide_live(request, terms.after(start)).await;
         if second.denial().is_none() { second } else { decision }
     }
 
@@ -105,11 +137,12 @@ fn may_be_outdated(finding: &Finding) -> bool {
 
 /// A parent deletes its children one by one, and the first one's controller may get to a Namespace or CRD before the
 /// parent has got to what is in it. No record shows that yet, so only a second look tells it from a real loss.
-fn may_have_outrun_a_teardown(request: &Request, decision: &Decision) -> bool {
+fn deserves_second_look(request: &Request, decision: &Decision) -> bool {
     let is_contested_container = |finding: &Finding| {
         matches!(finding.rule, RuleId::NamespaceInUse | RuleId::CrdInUse)
             && finding.has_intent(Intent::Dropping)
             && finding.has_intent(Intent::Wanted)
     };
-    request.user.service_account().is_some() && decision.with_verdict(Verdict::Deny).any(is_contested_container)
+    let is_racing = |finding: &Finding| finding.deserves_second_look || is_contested_container(finding);
+    request.user.service_account().is_some() && decision.with_verdict(Verdict::Deny).any(is_racing)
 }

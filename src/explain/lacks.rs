@@ -7,7 +7,7 @@ use crate::index::Index;
 use crate::model::{Detail, Leads, Object, ObjectKey, OwnerId, Tool};
 use crate::policy::Policy;
 use crate::text::{first_few, plain, prose};
-use crate::tools::{Role, adapter, all_tools, is_tracker};
+use crate::tools::{adapter, all_tools, is_tracker};
 
 /// Sentences about what is missing for a verdict on `objects`.
 pub fn lacks<'a>(
@@ -54,7 +54,7 @@ pub fn lacks<'a>(
 }
 
 fn record_types(tool: Tool) -> impl Iterator<Item = String> {
-    adapter(tool).kinds.iter().filter(|kind| kind.role != Role::Setting).map(|kind| match (kind.group, kind.selector) {
+    adapter(tool).kinds.iter().filter(|kind| !kind.role.is_auxiliary()).map(|kind| match (kind.group, kind.selector) {
         ("", selector) => format!("{} labelled {}", kind.plural, selector.split(',').next().unwrap_or_default()),
         (group, _) => format!("{}.{group}", kind.plural),
     })
@@ -88,8 +88,5 @@ fn unrecorded_owners(object: &Object, index: &Index, policy: &Policy) -> Vec<Own
 }
 
 fn owner_of_tracker(key: &ObjectKey, index: &Index) -> Option<OwnerId> {
-    index
-        .last_seen_record(key)
-        .filter(|record| is_tracker(key) && !record.entries().is_empty())
-        .map(|it| it.owner.clone())
+    index.record_at(key).filter(|record| is_tracker(key) && !record.entries().is_empty()).map(|it| it.owner.clone())
 }

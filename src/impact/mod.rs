@@ -21,6 +21,10 @@ pub enum Goal {
     Instances,
     /// The volumes that would be wiped.
     Volumes,
+    /// The Deployments, StatefulSets and DaemonSets.
+    Workloads,
+    /// Those of them that run.
+    Running,
     Everything,
 }
 
@@ -81,6 +85,11 @@ impl Impact {
     /// In the order of their keys.
     pub fn by(&self, edge: Edge) -> impl Iterator<Item = &Taken> {
         self.taken.values().filter(move |taken| taken.edge == edge)
+    }
+
+    /// The object with this key, then the one that takes it along, and so on, short of the request's own.
+    pub fn way_to<'a>(&'a self, key: &ObjectKey) -> impl Iterator<Item = &'a Taken> {
+        std::iter::successors(self.taken.get(key), |taken| self.taken.get(&taken.with))
     }
 
     pub fn is_pending(&self) -> bool {
@@ -155,6 +164,7 @@ impl Walk<'_> {
                 self.take_listed(ContentsOf::Pvcs(key.name().into()), key, Edge::Contents);
                 self.take_each(self.routes.owners_in(key.name()), key, Edge::Contents);
             }
+            (_, Goal::Workloads | Goal::Running) if key.is_namespace() => self.take_running_in(key),
             (Detail::Defines(resource), Goal::Instances | Goal::Everything) => self.take_instances(key, resource),
             (Detail::Defines(resource), Goal::Volumes) => {
                 self.take_each(self.routes.instances_of(resource), key, Edge::Instances);
@@ -166,10 +176,23 @@ impl Walk<'_> {
                 }
             }
             // Collecting a tracker is how KubeVela prunes, and a prune is judged an object at a time.
-            (_, Goal::Volumes) if is_tracker(key) => {}
-            (_, Goal::Volumes | Goal::Everything) => self.take_deployed(key),
+            (_, Goal::Volumes | Goal::Workloads | Goal::Running) if is_tracker(key) => {}
+            (_, Goal::Volumes | Goal::Workloads | Goal::Running | Goal::Everything) => self.take_deployed(key),
             (_, Goal::Contents | Goal::Instances) => {}
         }
+    }
+
+    /// The request's own Namespace is listed for other rules anyway. For one further down, the index says where to look.
+    fn take_running_in(&mut self, namespace: &ObjectKey) {
+        let name = namespace.name();
+        if *namespace != self.request.object.key {
+            self.take_each(self.facts.leads().running_in(name), namespace, Edge::Contents);
+        } else if let Some(contents) = self.known(self.facts.contents(ContentsOf::Namespace(name.into()))) {
+            for object in contents.objects.iter().filter(|object| object.is_running()) {
+                self.take(object.clone(), namespace, Edge::Contents);
+            }
+        }
+        self.take_each(self.routes.owners_in(name), namespace, Edge::Contents);
     }
 
     /// A list is cut short after some thousands. So where those with an owner reference can only count by their

@@ -45,9 +45,17 @@ impl<'a> Routes<'a> {
                 Goal::Everything => return true,
                 Goal::Instances if key.is_crd() => return true,
                 Goal::Volumes if key.is_pvc() || key.is_namespace() => return true,
+                Goal::Workloads if key.is_workload() => return true,
+                Goal::Running if key.is_workload() && self.leads.running(key.as_str()).is_some() => return true,
+                Goal::Workloads | Goal::Running
+                    if key.is_namespace() && !self.leads.running_in(key.name()).is_empty() =>
+                {
+                    return true;
+                }
                 _ if !seen.insert(key.clone()) => continue,
                 Goal::Instances => {}
                 Goal::Volumes => open.extend(self.held_by(&key)),
+                Goal::Workloads | Goal::Running => open.extend(self.deployed_by(&key)),
             }
             // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.
             open.extend(self.leads.dependents(&key.without_namespace()));
@@ -60,6 +68,10 @@ impl<'a> Routes<'a> {
         if let Some((_, group)) = key.name().split_once('.').filter(|_| key.is_crd()) {
             return self.leads.with_dependents(&format!("{group}/"));
         }
+        self.deployed_by(key)
+    }
+
+    fn deployed_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
         let Some(owner) = self.leads.anchored_at(key) else { return Vec::new() };
         owner.entries().filter(|entry| entry.state == EntryState::Live).map(|entry| entry.key.clone()).collect()
     }

@@ -151,6 +151,7 @@ impl Follower {
     /// What to list. If its tool is not installed, the watch is cleared.
     async fn locate(&self) -> Result<Option<Collection>, Error> {
         let collection = match self.watch.built_in() {
+            Ok(resource) if matches!(self.watch, Watch::Users(_)) => Some(Collection::new(resource, "", View::Whole)),
             Ok(resource) => Some(Collection::new(resource, "", View::Metadata)),
             Err(kind) => {
                 let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| Error::silent())??;

@@ -4,6 +4,7 @@ mod ancestors;
 mod dependents;
 mod fill;
 mod owners;
+mod users;
 mod watch;
 
 use std::collections::{HashMap, HashSet};
@@ -15,6 +16,7 @@ use tokio::sync::Notify;
 pub use self::dependents::{Dependents, Parent};
 pub use self::fill::{fill_once, keep_filled};
 use self::owners::Owners;
+use self::users::Users;
 pub use self::watch::{Item, Watch};
 use crate::model::{
     Fact, Facts, Gap, Known, Leads, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Settings, Tool,
@@ -54,6 +56,8 @@ struct Inner {
     watches: HashMap<Watch, Store>,
     /// From the records that are about this cluster, which the settings and the policy decide.
     owners: Owners,
+    by_source: HashMap<u64, Vec<Arc<Record>>>,
+    users: Users,
     settings: Arc<Settings>,
     policy: Arc<Policy>,
     /// The owner references of what is on the watches, and of what stands above that.
@@ -79,6 +83,7 @@ impl Index {
         let parts =
             |item: Option<&Item>| (item.and_then(Item::record).cloned(), item.map(Item::parents).unwrap_or_default());
         let (new, has) = parts(item.as_ref());
+        let using = item.as_ref().and_then(Item::using).cloned();
         let mut inner = self.inner.write();
         let items = &mut inner.watches.entry(watch).or_default().items;
         let replaced = match item {
@@ -86,6 +91,9 @@ impl Index {
             None => items.remove(key),
         };
         let (old, had) = parts(replaced.as_ref());
+        if matches!(watch, Watch::Users(_)) {
+            inner.users.swap(key, replaced.as_ref().and_then(Item::using), using.as_ref());
+        }
         if had != has {
             inner.dependents.remove(key, &had);
             inner.dependents.add(key, &has);
@@ -96,6 +104,7 @@ impl Index {
         if watch.holds_settings() {
             inner.put_setting(watch, key, new);
         } else {
+            inner.swap_source(old, new);
             let (old, new) = (old.filter(|old| inner.owners.has(old)), new.filter(|new| inner.is_local(new)));
             inner.owners.swap_record(old.map(Arc::as_ref), new);
         }
@@ -141,7 +150,7 @@ impl Index {
             inner.sort_out_remote_records();
         }
         let is_sound =
-            |watch: Watch| watch.holds_settings() || matches!(inner.health(watch), Health::Fresh | Health::Absent);
+            |watch: Watch| watch.is_auxiliary() || matches!(inner.health(watch), Health::Fresh | Health::Absent);
         let is_trusted = |tool: &Tool| Watch::all().filter(|watch| watch.tool() == Some(*tool)).all(is_sound);
         inner.trusted = all_tools().filter(is_trusted).collect();
     }
@@ -210,10 +219,9 @@ impl Index {
         self.inner.read().owners.by_id.get(id).cloned()
     }
 
-    /// The anchor or the tracker with this key.
-    pub fn last_seen_record(&self, key: &ObjectKey) -> Option<Arc<Record>> {
-        let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(key))?;
-        self.record(Watch::Records(kind), key)
+    /// Whether it has seen this owner being deleted, or gone.
+    pub fn has_seen_depart(&self, id: &OwnerId) -> bool {
+        self.last_seen_owner(id).is_none_or(|owner| owner.anchor().is_none_or(Object::is_terminating))
     }
 
     /// The record that was read from this very version of the object, which then need not be unpacked again.
@@ -244,8 +252,22 @@ impl Inner {
 
     /// The owners' records, of any cluster.
     fn records(&self) -> impl Iterator<Item = &Arc<Record>> {
-        let watches = self.watches.iter().filter(|(watch, _)| !watch.holds_settings());
+        let watches = self.watches.iter().filter(|(watch, _)| watch.tool().is_some() && !watch.holds_settings());
         watches.flat_map(|(_, store)| store.items.values().filter_map(Item::record))
+    }
+
+    fn swap_source(&mut self, old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
+        if let Some((old, source)) = old.and_then(|old| Some((old, old.source?)))
+            && let Some(records) = self.by_source.get_mut(&source)
+        {
+            records.retain(|record| record.key != old.key);
+            if records.is_empty() {
+                self.by_source.remove(&source);
+            }
+        }
+        if let Some((new, source)) = new.and_then(|new| Some((new, new.source?))) {
+            self.by_source.entry(source).or_default().push(new.clone());
+        }
     }
 
     fn put_setting(&mut self, watch: Watch, key: &ObjectKey, setting: Option<&Arc<Record>>) {
@@ -297,6 +319,27 @@ impl Leads for Index {
         inner.dependents.parents(prefix).chain(inner.ancestors.parents(prefix)).cloned().collect()
     }
 
+    fn record_at(&self, key: &ObjectKey) -> Option<Arc<Record>> {
+        let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(key))?;
+        self.record(Watch::Records(kind), key)
+    }
+
+    fn with_source(&self, source: u64) -> Vec<Arc<Record>> {
+        self.inner.read().by_source.get(&source).cloned().unwrap_or_default()
+    }
+
+    fn users(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.inner.read().users.of(key)
+    }
+
+    fn running(&self, key: &str) -> Option<String> {
+        self.inner.read().users.running(key)
+    }
+
+    fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.inner.read().users.running_in(namespace)
+    }
+
     fn settings(&self) -> Arc<Settings> {
         self.inner.read().settings.clone()
     }
@@ -318,6 +361,7 @@ impl Facts for Index {
                 let owners = || Fact::Owners(inner.owners.by_id.get(&id).cloned().into_iter().collect());
                 inner.trusted.contains(&id.tool).then(owners).ok_or(Gap::Pending)
             }
+            Need::Departure(id) if self.has_seen_depart(&id) => Ok(Fact::Departure),
             Need::Object(key) if key.is_namespace() && self.health(Watch::Namespaces) == Health::Fresh => {
                 Ok(Fact::Object(self.last_seen_namespace(&key)))
             }

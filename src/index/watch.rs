@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::{Object, ObjectKey, Record, Resource, RuleId, Tool};
+use super::users::Using;
+use crate::model::{Object, ObjectKey, Record, Resource, RuleId, Tool, UsingKind};
 use crate::policy::Policy;
 use crate::tools::{RecordKind, Role, adapter, record_kinds};
 
@@ -13,12 +14,15 @@ pub enum Watch {
     /// Of these two, only the owner references.
     Pvcs,
     Crds,
+    Users(&'static UsingKind),
     Records(&'static RecordKind),
 }
 
 impl Watch {
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Namespaces, Self::Pvcs, Self::Crds].into_iter().chain(record_kinds().map(Self::Records))
+        let built_in =
+            [Self::Namespaces, Self::Pvcs, Self::Crds].into_iter().chain(UsingKind::ALL.iter().map(Self::Users));
+        built_in.chain(record_kinds().map(Self::Records))
     }
 
     pub fn tool(self) -> Option<Tool> {
@@ -31,6 +35,7 @@ impl Watch {
             Self::Namespaces => ("", "Namespace"),
             Self::Pvcs => ("", "PersistentVolumeClaim"),
             Self::Crds => ("apiextensions.k8s.io", "CustomResourceDefinition"),
+            Self::Users(kind) => (kind.group, kind.kind),
             Self::Records(kind) => (kind.group, kind.kind),
         }
     }
@@ -41,13 +46,19 @@ impl Watch {
             Self::Namespaces => Ok(Resource::namespaces()),
             Self::Pvcs => Ok(Resource::pvcs()),
             Self::Crds => Ok(Resource::crds()),
+            Self::Users(kind) => Ok(kind.resource()),
             Self::Records(kind) => Err(kind),
         }
     }
 
     /// Whether the owner references of this kind of object are watched.
     pub fn has_parents_of(key: &ObjectKey) -> bool {
-        let keeps_them = |watch: &Self| watch.built_in().err().is_none_or(|kind| kind.role == Role::Anchor);
+        let keeps_them = |watch: &Self| match watch {
+            // That watch can be off while `data-loss` still has to see through a StatefulSet.
+            Self::Users(_) => false,
+            Self::Records(kind) => kind.role == Role::Anchor,
+            _ => true,
+        };
         Self::all().filter(keeps_them).any(|watch| watch.kind() == (key.group(), key.kind()))
     }
 
@@ -55,19 +66,40 @@ impl Watch {
         matches!(self, Self::Records(kind) if kind.role == Role::Setting)
     }
 
+    /// Whether it holds what bears on no claim, so that the tool's other records can be trusted without it.
+    pub fn is_auxiliary(self) -> bool {
+        matches!(self, Self::Records(kind) if kind.role.is_auxiliary())
+    }
+
     /// Whether the first release did without it. It then keeps no replica from being ready, since RBAC that is not the
     /// chart's may not grant it.
     pub fn is_optional(self) -> bool {
         let is_added_later = self.tool().is_some_and(|tool| adapter(tool).is_added_later);
-        matches!(self, Self::Pvcs | Self::Crds) || self.holds_settings() || is_added_later
+        matches!(self, Self::Pvcs | Self::Crds | Self::Users(_)) || self.is_auxiliary() || is_added_later
+    }
+
+    /// The rules that it is there for, unless that is all of them.
+    pub fn rules(self) -> &'static [RuleId] {
+        match self {
+            Self::Pvcs => &[RuleId::DataLoss],
+            Self::Crds => &[RuleId::DataLoss, RuleId::CrdInUse],
+            Self::Users(kind) if kind.is_workload => &[RuleId::InUse, RuleId::WorkloadLoss, RuleId::DeleteBudget],
+            Self::Users(_) => &[RuleId::InUse],
+            Self::Records(kind) if kind.role == Role::Generator => {
+                &[RuleId::MassTeardown, RuleId::WorkloadLoss, RuleId::DeleteBudget]
+            }
+            Self::Namespaces | Self::Records(_) => &[],
+        }
     }
 
     pub fn is_enabled(self, policy: &Policy) -> bool {
+        let rules = self.rules();
+        if !rules.is_empty() && rules.iter().all(|rule| policy.disables(*rule)) {
+            return false;
+        }
         match self {
-            Self::Namespaces => true,
-            Self::Pvcs => !policy.disables(RuleId::DataLoss),
-            Self::Crds => !(policy.disables(RuleId::DataLoss) && policy.disables(RuleId::CrdInUse)),
             Self::Records(kind) => policy.reads(kind.tool) && (self.kind() != ("", "Secret") || policy.reads_secrets()),
+            _ => true,
         }
     }
 
@@ -78,6 +110,7 @@ impl Watch {
             Self::Pvcs | Self::Crds => Some(object.parents())
                 .filter(|parents| !parents.is_empty())
                 .map(|parents| Item::Parents(parents.into())),
+            Self::Users(_) => Using::of(object).map(|using| Item::Using(Arc::new(using))),
             Self::Records(kind) => kind.read(object, json).map(|record| Item::Record(Arc::new(record))),
         }
     }
@@ -87,6 +120,7 @@ impl Watch {
 pub enum Item {
     Namespace(Arc<Object>),
     Parents(Arc<[ObjectKey]>),
+    Using(Arc<Using>),
     Record(Arc<Record>),
 }
 
@@ -95,11 +129,16 @@ impl Item {
         if let Self::Record(record) = self { Some(record) } else { None }
     }
 
+    pub fn using(&self) -> Option<&Arc<Using>> {
+        if let Self::Using(using) = self { Some(using) } else { None }
+    }
+
     /// What the object's owner references name.
     pub fn parents(&self) -> Vec<ObjectKey> {
         match self {
             Self::Namespace(namespace) => namespace.parents(),
             Self::Parents(parents) => parents.to_vec(),
+            Self::Using(using) => using.parents.to_vec(),
             Self::Record(record) => record.anchor.as_ref().map(Object::parents).unwrap_or_default(),
         }
     }

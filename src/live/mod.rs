@@ -6,6 +6,7 @@ mod shared_reads;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::try_join_all;
 use serde::Deserialize;
@@ -16,7 +17,7 @@ use self::namespace_contents::NamespaceContents;
 use self::shared_reads::SharedReads;
 use crate::api::{Api, Catalog, Collection, Error, View, parse, served_version};
 use crate::index::{Health, Index, Watch};
-use crate::model::{Contents, ContentsOf, Fact, Leads, Need, Object, Owner, OwnerId, Record, Resource, User};
+use crate::model::{Contents, ContentsOf, Fact, Facts, Leads, Need, Object, Owner, OwnerId, Record, Resource, User};
 use crate::policy::Policy;
 use crate::tools::{Pick, Query, adapter, has_trackers};
 
@@ -26,6 +27,8 @@ const MAX_READS: usize = 32;
 const MAX_INSTANCE_LISTS: usize = 4;
 /// For an owner that lists more than this, a call to see whether its records have changed is cheaper than reading them.
 const LARGE_OWNER: usize = 100;
+/// How far a fresh watch may be behind.
+const WATCH_LAG: Duration = Duration::from_secs(1);
 
 /// The circumstances of one read.
 #[derive(Clone, Copy)]
@@ -60,18 +63,31 @@ impl Live {
 
     async fn fetch(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
         let _permit = match need {
-            // Those take turns a list at a time, so that they can share them.
-            Need::Contents(ContentsOf::Namespace(_)) => None,
+            // The first take turns a list at a time, so that they can share them. The second make no call.
+            Need::Contents(ContentsOf::Namespace(_)) | Need::Departure(_) => None,
             Need::Contents(ContentsOf::Instances(..)) => self.instance_lists.acquire().await.ok(),
             _ => self.reads.acquire().await.ok(),
         };
         let fact = match need {
+            Need::Departure(id) => Ok(self.departure(id).await),
             Need::Contents(of) => return self.contents(of, reading).await.map(Arc::new).map(Fact::Contents),
             Need::Owners(id) => self.owners(id, reading).await.map(Fact::Owners),
             Need::Object(key) => self.catalog.object(key, reading.asked).await.map(|it| Fact::Object(it.map(Arc::new))),
             Need::MayOverride(user, guardrail) => self.may_override(user, guardrail).await.map(Fact::Allowed),
         };
         fact.map_err(|error| error.to_string())
+    }
+
+    /// One watch brings a tool's owners in the order in which they were written. A stale one is not waited for.
+    async fn departure(&self, id: &OwnerId) -> Fact {
+        let end = Instant::now() + WATCH_LAG;
+        while self.index.get(Need::Owners(id.clone())).is_ok()
+            && !self.index.has_seen_depart(id)
+            && Instant::now() < end
+        {
+            tokio::time::sleep(WATCH_LAG / 100).await;
+        }
+        Fact::Departure
     }
 
     async fn contents(&self, of: &ContentsOf, reading: Reading<'_>) -> Result<Contents, String> {

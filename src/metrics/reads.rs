@@ -37,7 +37,7 @@ impl Default for LiveReads {
 impl LiveReads {
     pub async fn count<T, E>(&self, need: &Need, read: impl Future<Output = Result<T, E>>) -> Result<T, E> {
         let fact = match need {
-            Need::Owners(_) => "owner",
+            Need::Owners(_) | Need::Departure(_) => "owner",
             Need::Object(..) => "object",
             Need::Contents(_) => "contents",
             Need::MayOverride(..) => "access",

@@ -18,6 +18,8 @@ pub enum Gap {
 pub enum Need {
     /// An owner's records. With an empty namespace, the name is an id to search for, and several owners may answer.
     Owners(OwnerId),
+    /// That the index has seen this owner being deleted, and with that all that its tool wrote before.
+    Departure(OwnerId),
     /// At whichever version the cluster serves. The key may give a cluster-scoped object a namespace, as records do.
     Object(ObjectKey),
     Contents(ContentsOf),
@@ -73,6 +75,7 @@ pub enum Fact {
     Object(Option<Arc<Object>>),
     Contents(Arc<Contents>),
     Allowed(bool),
+    Departure,
 }
 
 /// What the index has last seen. It says where to look, and proves nothing.
@@ -94,6 +97,20 @@ pub trait Leads {
 
     /// The keys that start so, and have such dependents.
     fn with_dependents(&self, prefix: &str) -> Vec<ObjectKey>;
+
+    /// The anchor or the tracker with this key, also if it is about another cluster.
+    fn record_at(&self, key: &ObjectKey) -> Option<Arc<Record>>;
+
+    /// The records that have this [`Record::source`], about any cluster.
+    fn with_source(&self, source: u64) -> Vec<Arc<Record>>;
+
+    /// The workloads and bindings that name this key.
+    fn users(&self, key: &ObjectKey) -> Vec<ObjectKey>;
+
+    /// The uid of the workload with this key, if it runs.
+    fn running(&self, key: &str) -> Option<String>;
+
+    fn running_in(&self, namespace: &str) -> Vec<ObjectKey>;
 
     /// The tools' own configuration.
     fn settings(&self) -> Arc<Settings>;
@@ -135,6 +152,10 @@ impl dyn Facts + '_ {
             owner.put(record.clone());
         }
         Ok(Some(owner))
+    }
+
+    pub fn departure(&self, owner: &OwnerId) -> Known<()> {
+        self.get(Need::Departure(owner.clone())).map(drop)
     }
 
     pub fn object(&self, key: &ObjectKey) -> Known<Option<Arc<Object>>> {

@@ -1,9 +1,11 @@
 //! What the rules find, and what the policy makes of it.
 
+use std::cmp::Reverse;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Intent, ObjectKey, OwnerId, RuleId};
+use super::{Intent, ObjectKey, OwnerId, Question, RuleId, Scale};
 
 /// What the policy says to do about a rule's findings, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -65,12 +67,28 @@ pub struct Finding {
     pub takes_protected: bool,
     /// The policy's guardrails behind it. An override needs RBAC's consent for each.
     pub guardrails: Vec<String>,
+    /// It stands only if the holds say so.
+    pub question: Option<Question>,
+    pub scale: Option<Scale>,
+    /// Another controller may be just about to do what would undo it.
+    pub deserves_second_look: bool,
 }
 
 impl Finding {
     pub fn new(rule: RuleId, summary: String, remedy: String) -> Self {
-        let (owners, at_stake, takes_protected, guardrails) = Default::default();
-        Self { rule, proof: Proof::Strong, summary, remedy, owners, at_stake, takes_protected, guardrails }
+        Self {
+            rule,
+            proof: Proof::Strong,
+            summary,
+            remedy,
+            owners: Vec::new(),
+            at_stake: Vec::new(),
+            takes_protected: false,
+            guardrails: Vec::new(),
+            question: None,
+            scale: None,
+            deserves_second_look: false,
+        }
     }
 
     pub fn weak_if(self, weak: bool) -> Self {
@@ -103,13 +121,19 @@ pub struct Ruling {
 #[derive(Clone, Debug, Default)]
 pub struct Decision {
     pub rulings: Vec<Ruling>,
+    /// Those whose finding has a question that has yet to be put to the holds.
+    pub tentative: Vec<Ruling>,
     /// The reason given by the valid override on the object.
     pub override_reason: Option<String>,
-    /// The denial rests on records that could not be confirmed, so the client is asked to send the request again.
+    /// The denial rests on what could not be confirmed or counted yet, so the client is asked to send the request again.
     pub is_provisional: bool,
 }
 
 impl Decision {
+    pub fn sort(&mut self) {
+        self.rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
+    }
+
     pub fn denial(&self) -> Option<&Finding> {
         self.with_verdict(Verdict::Deny).next()
     }

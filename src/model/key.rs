@@ -87,6 +87,11 @@ impl ObjectKey {
         format!("{group}/{kind}/")
     }
 
+    /// The namespace in a key's own text.
+    pub fn namespace_in(text: &str) -> &str {
+        text.split('/').nth(3).unwrap_or_default()
+    }
+
     pub fn without_namespace(&self) -> Self {
         Self::new(self.group(), self.kind(), "", self.name())
     }

@@ -8,9 +8,11 @@ pub mod names;
 mod object;
 mod overrides;
 mod owner;
+mod question;
 mod request;
 mod rule_id;
 mod tool;
+mod usage;
 mod user;
 
 pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, Instances, Known, Leads, Need};
@@ -19,9 +21,11 @@ pub use key::{ObjectKey, Resource};
 pub use object::{Detail, Labels, Object, OwnerReference};
 pub use overrides::{End, Override};
 pub use owner::{Entry, EntryState, Intent, Owner, OwnerId, Record, Settings, Shrinkage};
+pub use question::{Count, Plan, Question, Retrying, Scale, Target};
 pub use request::{Operation, Request};
 pub use rule_id::RuleId;
 pub use tool::{Tool, ToolName};
+pub use usage::{Usage, UsingKind};
 pub use user::User;
 #[cfg(test)]
 pub use user::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS};

@@ -1,12 +1,13 @@
-//! An object as the rules see it: its metadata, and for three kinds a few fields. Never its data.
+//! An object as the rules see it: its metadata, and for some kinds a few fields. Never its data.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::fields::Manager;
-use super::{ObjectKey, Resource, names};
+use super::{ObjectKey, Resource, Usage, UsingKind, names};
 use crate::json::{self, or_default};
 
 pub type Labels = BTreeMap<String, String>;
@@ -71,6 +72,8 @@ pub enum Detail {
     Reclaimed,
     /// A CRD.
     Defines(Box<Resource>),
+    /// A workload, a CronJob or a binding.
+    Uses(Arc<Usage>),
 }
 
 impl Object {
@@ -114,6 +117,11 @@ impl Object {
         self.meta.deletion_timestamp.is_some()
     }
 
+    /// Whether it is a workload with a ready Pod.
+    pub fn is_running(&self) -> bool {
+        matches!(&self.detail, Detail::Uses(usage) if usage.is_running)
+    }
+
     pub fn has_controller(&self) -> bool {
         self.meta.owner_references.iter().any(|owner| owner.controller == Some(true))
     }
@@ -142,6 +150,7 @@ impl Object {
         let kept = self.meta.annotations.iter().filter(|(key, _)| keep(key));
         let meta = Meta {
             uid: self.meta.uid.clone(),
+            creation_timestamp: self.meta.creation_timestamp,
             deletion_timestamp: self.meta.deletion_timestamp,
             labels: self.meta.labels.clone(),
             owner_references: self.meta.owner_references.clone(),
@@ -189,10 +198,14 @@ struct Version {
 impl Detail {
     /// Whether objects of this kind have one, so that a list of their metadata alone would not do.
     pub fn exists_for(key: &ObjectKey) -> bool {
-        key.is_pvc() || key.is("", "PersistentVolume") || key.is_crd()
+        key.is_pvc() || key.is("", "PersistentVolume") || key.is_crd() || UsingKind::of(key).is_some()
     }
 
     fn parse(key: &ObjectKey, json: &str) -> Result<Self, json::Error> {
+        if UsingKind::of(key).is_some() {
+            // A manifest among the files of `--state` can have any shape, and its metadata still counts.
+            return Ok(Usage::parse(key, json).map_or(Self::None, |usage| Self::Uses(Arc::new(usage))));
+        }
         if !Self::exists_for(key) {
             return Ok(Self::None);
         }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Object, ObjectKey, Tool};
+use super::{Object, ObjectKey, Tool, UsingKind};
 use crate::text::prose;
 
 /// One Application, release, Kustomization or package. The namespace is where its records are kept.
@@ -78,6 +78,8 @@ pub struct Record {
     pub anchor: Option<Object>,
     /// Why the record could not be read. It then lists nothing.
     pub fault: Option<String>,
+    /// The same for two owners with one source, path and destination.
+    pub source: Option<u64>,
     entries: Box<[Entry]>,
     state: Box<dyn Any + Send + Sync>,
 }
@@ -93,7 +95,7 @@ impl Record {
         entries.sort_unstable();
         entries.dedup_by(|later, earlier| later.key == earlier.key);
         let (entries, state) = (entries.into(), Box::new(state));
-        Self { key: key.clone(), owner, version: Box::default(), anchor: None, fault, entries, state }
+        Self { key: key.clone(), owner, version: Box::default(), anchor: None, fault, source: None, entries, state }
     }
 
     /// A record of which nothing could be read.
@@ -114,6 +116,12 @@ impl Record {
     pub fn lists(&self, key: &ObjectKey) -> Option<EntryState> {
         let start = self.entries.partition_point(|entry| entry.key < *key);
         self.entries[start..].iter().take_while(|entry| key.is_meant_by(&entry.key)).map(|entry| entry.state).min()
+    }
+
+    pub fn entries_of_kind(&self, group: &str, kind: &str) -> &[Entry] {
+        let prefix = ObjectKey::kind_prefix(group, kind);
+        let from = &self.entries[self.entries.partition_point(|entry| entry.key.as_str() < prefix.as_str())..];
+        &from[..from.partition_point(|entry| entry.key.as_str().starts_with(&prefix))]
     }
 
     /// The adapter's own state, if it is of this type.
@@ -143,6 +151,11 @@ pub struct Owner {
 impl Owner {
     pub fn new(id: OwnerId) -> Self {
         Self { id, records: Vec::new(), shrinkage: OnceLock::new() }
+    }
+
+    /// One that has only this record.
+    pub fn of(record: Arc<Record>) -> Self {
+        Self { id: record.owner.clone(), records: vec![record], shrinkage: OnceLock::new() }
     }
 
     /// Adds the record, or replaces the one with its key.
@@ -179,6 +192,16 @@ impl Owner {
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.records().flat_map(Record::entries)
+    }
+
+    /// In no order, and a key may come twice.
+    pub fn entries_of_kind<'a>(&'a self, group: &'a str, kind: &'a str) -> impl Iterator<Item = &'a Entry> {
+        self.records().flat_map(move |record| record.entries_of_kind(group, kind))
+    }
+
+    pub fn workloads(&self) -> impl Iterator<Item = &Entry> {
+        let kinds = UsingKind::ALL.iter().filter(|kind| kind.is_workload);
+        kinds.flat_map(|kind| self.entries_of_kind(kind.group, kind.kind))
     }
 
     pub fn lists(&self, key: &ObjectKey) -> bool {

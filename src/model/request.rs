@@ -12,6 +12,8 @@ pub struct Request {
     pub record: Option<Arc<Record>>,
     pub user: User,
     pub dry_run: bool,
+    /// It deletes a ConfigMap or a Secret that can only be changed by making it anew.
+    pub is_immutable: bool,
     /// The API version that the client used, which may not be the one that `object` is written in.
     pub version: String,
 }
@@ -27,11 +29,15 @@ impl Request {
         // The API server adds the precondition to these, whoever asks.
         let has_uid_precondition = object.key.is_namespace() || object.key.is_crd();
         let operation = Operation::Delete { orphans_dependents: false, has_uid_precondition };
-        Self { operation, object, record, user, dry_run: false, version: String::new() }
+        Self { operation, object, record, user, dry_run: false, is_immutable: false, version: String::new() }
     }
 
     pub fn is_delete(&self) -> bool {
         matches!(self.operation, Operation::Delete { .. })
+    }
+
+    pub fn orphans_dependents(&self) -> bool {
+        matches!(self.operation, Operation::Delete { orphans_dependents: true, .. })
     }
 
     pub fn operation_name(&self) -> &'static str {

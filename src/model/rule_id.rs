@@ -22,7 +22,13 @@ pub enum RuleId {
     Takeover,
     ForeignMetadata,
     DataLoss,
+    MassTeardown,
     MassPrune,
+    Handover,
+    InUse,
+    ForeignPrune,
+    WorkloadLoss,
+    DeleteBudget,
     NoEvidence,
     PartialEvidence,
     // Only ever audited: a delete that carried an override which no finding needed.
@@ -37,7 +43,7 @@ pub enum RuleId {
 
 impl RuleId {
     /// Those that a request can meet.
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 21] = [
         Self::Protected,
         Self::CurrentTracker,
         Self::OwnerMismatch,
@@ -49,11 +55,24 @@ impl RuleId {
         Self::Takeover,
         Self::ForeignMetadata,
         Self::DataLoss,
+        Self::MassTeardown,
         Self::MassPrune,
+        Self::Handover,
+        Self::InUse,
+        Self::ForeignPrune,
+        Self::WorkloadLoss,
+        Self::DeleteBudget,
         Self::NoEvidence,
         Self::PartialEvidence,
         Self::Override,
     ];
+
+    /// Those that came after the first release. So that an upgrade refuses nothing new, only `recommended` has them deny.
+    pub const LATER: [Self; 6] =
+        [Self::MassTeardown, Self::Handover, Self::InUse, Self::ForeignPrune, Self::WorkloadLoss, Self::DeleteBudget];
+
+    /// Those that keep state in the holds.
+    pub const COUNTING: [Self; 3] = [Self::MassTeardown, Self::MassPrune, Self::DeleteBudget];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -68,7 +87,13 @@ impl RuleId {
             Self::Takeover => "takeover",
             Self::ForeignMetadata => "foreign-metadata",
             Self::DataLoss => "data-loss",
+            Self::MassTeardown => "mass-teardown",
             Self::MassPrune => "mass-prune",
+            Self::Handover => "handover",
+            Self::InUse => "in-use",
+            Self::ForeignPrune => "foreign-prune",
+            Self::WorkloadLoss => "workload-loss",
+            Self::DeleteBudget => "delete-budget",
             Self::NoEvidence => "no-evidence",
             Self::PartialEvidence => "partial-evidence",
             Self::Override => "override",
@@ -76,11 +101,11 @@ impl RuleId {
         }
     }
 
-    /// A rule added after the first release starts as `Warn`.
     pub fn default_action(self) -> Action {
         match self {
             Self::DataLoss | Self::MassPrune | Self::PartialEvidence => Action::Warn,
             Self::Override | Self::Pause => Action::Audit,
+            _ if Self::LATER.contains(&self) => Action::Warn,
             _ => Action::Deny,
         }
     }

@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 24;
 /// Sections that are left with no value when all their entries are commented out. Anywhere else, taking no value for
 /// no condition would widen an entry unnoticed.
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 15] = [
     "rules",
     "tools",
     "argocd",
@@ -25,6 +25,10 @@ const SECTIONS: [&str; 11] = [
     "owners",
     "foreignMetadata",
     "massPrune",
+    "massTeardown",
+    "workloadLoss",
+    "deleteBudget",
+    "handover",
     "scopes",
     "exemptions",
     "providers",

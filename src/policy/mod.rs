@@ -11,6 +11,7 @@ mod reload;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 mod typed;
 mod validate;
 
@@ -24,6 +25,7 @@ pub use self::matching::Pattern;
 use self::matching::{Kind, Place, Selector, Subjects};
 use self::presets::{Preset, Provider};
 pub use self::reload::follow;
+use self::thresholds::{DeleteBudget, Handover, MassPrune, MassTeardown, WorkloadLoss};
 pub use self::validate::{is_valid_kind, is_valid_name};
 use crate::model::{Action, Object, RuleId, Tool, User};
 use crate::tools::{ToolPolicy, adapter, all_tools, kusion};
@@ -66,6 +68,14 @@ pub struct Policy {
     pub foreign_metadata: ForeignMetadata,
     #[serde(default)]
     pub mass_prune: MassPrune,
+    #[serde(default)]
+    pub mass_teardown: MassTeardown,
+    #[serde(default)]
+    pub workload_loss: WorkloadLoss,
+    #[serde(default)]
+    pub delete_budget: DeleteBudget,
+    #[serde(default)]
+    pub handover: Handover,
     /// Actions for some objects only. The last scope that matches wins.
     #[serde(default)]
     scopes: Vec<Scope>,
@@ -139,23 +149,6 @@ pub struct ForeignMetadata {
 impl Default for ForeignMetadata {
     fn default() -> Self {
         Self { managers: vec![kusion::MANAGER.into()] }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct MassPrune {
-    /// The share of its objects that an owner must be dropping.
-    #[schemars(range(min = 1, max = 100))]
-    pub percent: u8,
-    /// Smaller owners are passed over.
-    #[schemars(range(min = 1))]
-    pub min_objects: usize,
-}
-
-impl Default for MassPrune {
-    fn default() -> Self {
-        Self { percent: 80, min_objects: 5 }
     }
 }
 
@@ -266,11 +259,15 @@ impl Policy {
     /// This policy with the tools that came after the first release switched off. `None` if their records may deny.
     pub fn without_later_tools(&self) -> Option<Self> {
         let later: Vec<Tool> = all_tools().filter(|tool| adapter(*tool).is_added_later && self.reads(*tool)).collect();
-        (self.preset != Preset::Recommended && !later.is_empty()).then(|| {
+        (!self.is_recommended() && !later.is_empty()).then(|| {
             let mut policy = self.clone();
             policy.tools.extend(later.into_iter().map(|tool| (tool, false)));
             policy
         })
+    }
+
+    pub fn is_recommended(&self) -> bool {
+        self.preset == Preset::Recommended
     }
 
     pub fn reads_secrets(&self) -> bool {

@@ -40,6 +40,12 @@ fn kinds(names: &[&str]) -> Vec<Kind> {
     names.iter().map(|name| Kind((*name).into())).collect()
 }
 
+/// `data-loss`, `mass-prune` and these.
+fn denying(more: &[RuleId]) -> [Scope; 1] {
+    let rules = [RuleId::DataLoss, RuleId::MassPrune].iter().chain(more).map(|rule| (*rule, Action::Deny));
+    [Scope { rules: rules.collect(), ..Scope::default() }]
+}
+
 impl Preset {
     pub(super) fn scopes(self) -> &'static [Scope] {
         static RELAXED: LazyLock<[Scope; 1]> = LazyLock::new(|| {
@@ -49,16 +55,13 @@ impl Preset {
                 ..Scope::default()
             }]
         });
-        static PRODUCTION: LazyLock<[Scope; 1]> = LazyLock::new(|| {
-            [Scope {
-                rules: [(RuleId::DataLoss, Action::Deny), (RuleId::MassPrune, Action::Deny)].into(),
-                ..Scope::default()
-            }]
-        });
+        static PRODUCTION: LazyLock<[Scope; 1]> = LazyLock::new(|| denying(&[]));
+        static RECOMMENDED: LazyLock<[Scope; 1]> = LazyLock::new(|| denying(&RuleId::LATER));
         match self {
             Self::Relaxed => &*RELAXED,
             Self::Default => &[],
-            Self::Production | Self::Recommended => &*PRODUCTION,
+            Self::Production => &*PRODUCTION,
+            Self::Recommended => &*RECOMMENDED,
         }
     }
 

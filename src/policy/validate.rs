@@ -82,6 +82,15 @@ impl Check<'_> {
         let (mass_prune, argocd) = (&policy.mass_prune, &policy.argocd);
         self.that((1..=100).contains(&mass_prune.percent), "massPrune.percent", "percent must be from 1 to 100");
         self.that(mass_prune.min_objects > 0, "massPrune.minObjects", "minObjects must be at least 1");
+        let Policy { mass_teardown, workload_loss, delete_budget, handover, .. } = policy;
+        self.that(mass_teardown.percent <= 100, "massTeardown.percent", "percent must be from 0 to 100");
+        self.that(mass_teardown.min_apps > 1, "massTeardown.minApps", "minApps must be at least 2");
+        self.that(workload_loss.min_apps > 1, "workloadLoss.minApps", "minApps must be at least 2");
+        self.that(delete_budget.apps > 0, "deleteBudget.apps", "apps must be at least 1");
+        for (path, minutes) in [("deleteBudget.minutes", delete_budget.minutes), ("handover.minutes", handover.minutes)]
+        {
+            self.that((1..=1440).contains(&minutes), path, "minutes must be from 1 to 1440");
+        }
         self.that(is_name(&argocd.namespace, "-"), "argocd.namespace", "that is not the name of a namespace");
         self.that(is_label_key(&argocd.tracking_label), "argocd.trackingLabel", "that is not the key of a label");
         self.each("deployAccounts", &policy.deploy_accounts, account_flaw);

@@ -1,5 +1,6 @@
 //! `crd-in-use`: the delete takes a CRD that has instances, not counting those that are terminating or leave with the
-//! CRD's own owner. When that owner is being uninstalled, only protected or wanted instances deny.
+//! CRD's own owner. When that owner is being uninstalled, only protected or wanted instances deny, and under
+//! `recommended` also those that others made.
 
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use super::protection::Protection;
 use super::{Case, way_out};
 use crate::claims::Claims;
 use crate::impact::{Edge, Goal, Impact};
-use crate::model::{Detail, Finding, Gap, Known, Object, ObjectKey, Resource, RuleId};
+use crate::model::{Detail, Finding, Gap, Known, Object, ObjectKey, Owner, Resource, RuleId};
 
 /// How many instances are followed up one by one: those that records list beyond a list that was cut short, and those
 /// whose owner references have to be read.
@@ -35,7 +36,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let tracked = tracked.iter().flatten().filter(|object| !object.is_terminating());
     let instances = impact.by(Edge::Instances).map(|taken| &taken.object).chain(tracked).map(Arc::as_ref);
 
-    let (mut at_stake, mut dependents) = (AtStake::of(&impact), Vec::new());
+    let (mut at_stake, mut dependents, mut has_foreign) = (AtStake::of(&impact), Vec::new(), false);
     for (object, claims) in claims_on(case, instances)? {
         let leaves_too =
             claims.pruning().any(|it| it.is_leaving || own_claims.pruning().any(|own| own.owner.id == it.owner.id));
@@ -49,6 +50,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             at_stake.add_wanted(object, claim);
         } else if !leaves_too {
             at_stake.add_present(object);
+            has_foreign |= !own_claims.pruning().any(|own| has_made(&own.owner, object));
         }
     }
     // An operator's children go with its CRDs, and its other resources make them again. But a CRD that is itself a
@@ -60,8 +62,17 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         at_stake.add_gap(too_many());
     }
     let remedy = format!("Delete the instances first, so that their finalizers run. {}", way_out(case, own_claims));
-    let is_weak = is_uninstall && !at_stake.has_protected_or_wanted();
+    let is_weak = is_uninstall && !at_stake.has_protected_or_wanted() && !(has_foreign && case.policy.is_recommended());
     at_stake.finding(RuleId::CrdInUse, case, is_weak, remedy)
+}
+
+/// It is one of the owner's hooks, or only the owner's operator has written it. An operator's field manager is its
+/// program's name, which is mostly that of its workload or its ServiceAccount.
+fn has_made(owner: &Owner, instance: &Object) -> bool {
+    let own = || owner.workloads().chain(owner.entries_of_kind("", "ServiceAccount"));
+    let managers = &instance.meta.managed_fields;
+    let is_operator = |name: &str| !name.is_empty() && own().any(|entry| entry.key.name().ends_with(name));
+    owner.lists(&instance.key) || (!managers.is_empty() && managers.iter().all(|manager| is_operator(&manager.name)))
 }
 
 fn too_many() -> Gap {

@@ -1,21 +1,32 @@
 //! `mass-prune`: a staying owner is dropping most of what it has, as when its source rendered nearly empty.
 
+use super::apps::target;
 use super::{Case, way_out};
-use crate::model::{Finding, Intent, Known, RuleId};
+use crate::claims::Claim;
+use crate::model::{Count, Finding, Known, Plan, Question, RuleId};
+use crate::tools::Pace;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    let (claims, limit) = (case.claims()?, &case.policy.mass_prune);
-    let mut droppers = claims.pruning().filter(|claim| claim.intent == Intent::Dropping && !claim.is_leaving);
-    Ok(droppers.find_map(|claim| {
-        let shrinkage = claim.owner.shrinkage(|| claim.adapter().judge.shrinkage(&claim.owner))?;
-        if shrinkage.had < limit.min_objects || shrinkage.dropped * 100 < shrinkage.had * usize::from(limit.percent) {
+    let (claims, key) = (case.claims()?, &case.object.key);
+    Ok(claims.pruning().filter(|claim| !claim.is_leaving).find_map(|claim: &Claim| {
+        let pace = case.pace(claim);
+        if pace.is_some_and(|pace| pace != Pace::AllAtOnce) {
             return None;
         }
-        let summary = format!(
-            "{} is dropping {} of its {} objects, {} among them.",
-            claim.owner.id, shrinkage.dropped, shrinkage.had, case.object.key,
-        );
+        let (owner, shrinkage) =
+            (&claim.owner.id, claim.owner.shrinkage(|| claim.adapter().judge.shrinkage(&claim.owner))?);
+        let (had, limit) = (shrinkage.had, case.policy.mass_prune.limit(shrinkage.had)?);
+        let (summary, question) = if pace.is_some() {
+            let own = Some(target(key.to_string(), &case.object.meta.uid, 1, &[]));
+            let question =
+                Question { subject: owner.to_string(), limit, count: Count::Plan { own, plan: Plan::AllAtOnce } };
+            (format!("{owner}, which has {had} objects, is pruning {key} with no refresh before."), Some(question))
+        } else if shrinkage.dropped >= limit {
+            (format!("{owner} is dropping {} of its {had} objects, {key} among them.", shrinkage.dropped), None)
+        } else {
+            return None;
+        };
         let remedy = format!("Check that its source rendered in full. {}", way_out(case, claims));
-        Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::MassPrune, summary, remedy) })
+        Some(Finding { owners: claims.summaries(), question, ..Finding::new(RuleId::MassPrune, summary, remedy) })
     }))
 }

@@ -1,15 +1,22 @@
 //! One file a rule. A rule is pure: from the request and the facts to a finding, or to the gap that keeps it from one.
 
+mod apps;
 mod at_stake;
 mod contents;
 mod contested_owner;
 mod crd_in_use;
 mod current_tracker;
 mod data_loss;
+mod delete_budget;
 mod foreign_metadata;
+mod foreign_prune;
+mod handover;
+mod in_use;
 mod mass_prune;
+mod mass_teardown;
 mod namespace_in_use;
 mod owner_mismatch;
+mod parent;
 mod protected;
 mod protection;
 mod shared_object;
@@ -17,6 +24,7 @@ mod takeover;
 #[cfg(test)]
 mod tests;
 mod tracked_object;
+mod workload_loss;
 
 use std::cell::OnceCell;
 
@@ -24,9 +32,10 @@ use jiff::Timestamp;
 
 use crate::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::impact::{Goal, Impact};
-use crate::model::{Facts, Finding, Gap, Known, Object, Request, RuleId};
+use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Request, RuleId};
 use crate::policy::Policy;
 use crate::text::first_few;
+use crate::tools::Pace;
 
 pub type Check = fn(&Case) -> Known<Option<Finding>>;
 
@@ -40,7 +49,13 @@ const ON_DELETE: &[(RuleId, Check)] = &[
     (RuleId::NamespaceInUse, namespace_in_use::check),
     (RuleId::CrdInUse, crd_in_use::check),
     (RuleId::DataLoss, data_loss::check),
+    (RuleId::MassTeardown, mass_teardown::check),
     (RuleId::MassPrune, mass_prune::check),
+    (RuleId::Handover, handover::check),
+    (RuleId::InUse, in_use::check),
+    (RuleId::ForeignPrune, foreign_prune::check),
+    (RuleId::WorkloadLoss, workload_loss::check),
+    (RuleId::DeleteBudget, delete_budget::check),
 ];
 
 /// For control-plane controllers, and for an ephemeral namespace and its contents.
@@ -65,6 +80,7 @@ pub struct Case<'a> {
     pub object: &'a Object,
     pub facts: &'a dyn Facts,
     pub policy: &'a Policy,
+    pub now: Timestamp,
     finder: ClaimFinder<'a>,
     claims: OnceCell<Known<Claims>>,
 }
@@ -72,13 +88,18 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(request: &'a Request, facts: &'a dyn Facts, policy: &'a Policy, now: Timestamp) -> Self {
         let finder = ClaimFinder::new(facts, policy, now);
-        Self { request, object: &request.object, facts, policy, finder, claims: OnceCell::new() }
+        Self { request, object: &request.object, facts, policy, now, finder, claims: OnceCell::new() }
     }
 
     /// The claims on the request's own object.
     pub fn claims(&self) -> Known<&Claims> {
         let claims = self.claims.get_or_init(|| self.finder.claims(self.object, Senders::Anyone(self.request)));
         claims.as_ref().map_err(Clone::clone)
+    }
+
+    /// What an owner that is unsure of the object would be doing, had it sent the delete.
+    fn pace(&self, claim: &Claim) -> Option<Pace> {
+        (claim.intent == Intent::Unsure).then(|| claim.adapter().judge.pace(&claim.owner, self.request))
     }
 
     pub fn into_claims(self) -> Option<FoundClaims> {
@@ -101,7 +122,7 @@ fn owner_names<'a>(claims: impl Iterator<Item = &'a Claim>) -> String {
 fn way_out(case: &Case, claims: &Claims) -> String {
     let anyway = crate::shell::to_delete_anyway(case.object);
     // An owner that is known to be dropping the object is the likelier sender.
-    match claims.pruning().min_by_key(|claim| claim.intent != crate::model::Intent::Dropping) {
+    match claims.pruning().min_by_key(|claim| claim.intent != Intent::Dropping) {
         Some(sender) => format!("{}. {anyway}", sender.adapter().advisor.way_out(&sender.owner, case.object)),
         None => anyway,
     }

@@ -1,7 +1,7 @@
 //! `tracked-object`: any other delete of an object that an owner wants.
 
 use super::{Case, owner_names};
-use crate::model::{Finding, Known, ObjectKey, Operation, Owner, OwnerReference, RuleId};
+use crate::model::{Finding, Known, ObjectKey, Owner, OwnerReference, RuleId};
 use crate::shell::to_delete_anyway;
 use crate::tools::{adapter, all_tools, record_kinds};
 
@@ -24,8 +24,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 
 /// Deleting a Job is how it is run again, and orphaning a StatefulSet's pods is how its immutable fields are changed.
 fn is_harmless(case: &Case) -> bool {
-    let orphans = matches!(case.request.operation, Operation::Delete { orphans_dependents: true, .. });
-    case.object.key.is("batch", "Job") || (orphans && case.object.key.is("apps", "StatefulSet"))
+    case.object.key.is("batch", "Job")
+        || (case.request.orphans_dependents() && case.object.key.is("apps", "StatefulSet"))
 }
 
 /// An operator can adopt what a chart made, as KEDA does an autoscaler, and it then deletes and remakes that as it sees

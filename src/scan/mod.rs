@@ -14,7 +14,7 @@ use self::rivals::Rivals;
 use crate::claims::FoundClaims;
 use crate::dump::Dump;
 use crate::engine::{Engine, Terms};
-use crate::model::{Decision, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User};
+use crate::model::{Decision, Leads, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User};
 use crate::shell::annotate;
 use crate::tools::{adapter, is_tracker};
 
@@ -111,8 +111,7 @@ impl Scan<'_> {
         // A doomed tracker is stuck because gcguard holds it, and has its own way out.
         let doomed = self.report.hazards.iter().filter(|it| it.check == Check::DoomedTracker);
         let doomed: HashSet<OwnerId> = doomed.flat_map(|it| it.owners.clone()).collect();
-        let is_doomed =
-            |key: &ObjectKey| index.last_seen_record(key).is_some_and(|record| doomed.contains(&record.owner));
+        let is_doomed = |key: &ObjectKey| index.record_at(key).is_some_and(|record| doomed.contains(&record.owner));
         let hazards = std::mem::take(&mut self.report.hazards);
         let is_repeat = |it: &Hazard| it.check == Check::StuckFinalizer && it.objects.iter().any(is_doomed);
         self.report.hazards = hazards.into_iter().filter(|it| !is_repeat(it)).collect();

@@ -1,9 +1,14 @@
-//! What a tool's file provides: its declaration, and how to read its records, judge by them and advise its user.
+//! What a tool's file provides: its declaration, and how to read its records, judge by them, tell its
+//! owners' kin and advise its user.
 
 use std::sync::Arc;
 
-use super::{Context, Position, Query, RecordKind, ToolPolicy};
-use crate::model::{Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Settings, Shrinkage, Tool};
+use jiff::Timestamp;
+
+use super::{Context, Pace, Position, Query, RecordKind, ToolPolicy};
+use crate::model::{
+    EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+};
 
 /// The watches, the live reads, `--state`, the policy's switch and schema, and the chart's RBAC all follow from this.
 pub struct Declaration {
@@ -21,6 +26,7 @@ pub struct Declaration {
     pub is_added_later: bool,
     pub reader: &'static dyn Reader,
     pub judge: &'static dyn Judge,
+    pub lineage: &'static dyn Lineage,
     pub advisor: &'static dyn Advisor,
 }
 
@@ -56,6 +62,31 @@ pub trait Judge: Sync {
         owner.anchor().is_some_and(Object::is_terminating)
     }
 
+    /// For a request on which the owner's claim is unsure.
+    fn pace(&self, _owner: &Owner, _request: &Request) -> Pace {
+        Pace::Unknown
+    }
+
+    /// Whether the owner's records show that it is dropping this key, which they list.
+    fn drops(&self, owner: &Owner, key: &ObjectKey) -> bool {
+        owner.records().any(|record| record.lists(key) == Some(EntryState::Dropped))
+    }
+
+    /// Whether the owner has yet to create or change this object, and prunes first.
+    fn has_yet_to_apply(&self, _owner: &Owner, _key: &ObjectKey) -> bool {
+        false
+    }
+
+    /// Whether the tool's controller sent this delete, of an object that has the tool's marks and none of its writes.
+    fn prunes_unwritten(&self, _request: &Request, _policy: &ToolPolicy) -> bool {
+        false
+    }
+
+    /// Whether deleting the owner deletes anything.
+    fn cascades(&self, _owner: &Owner) -> bool {
+        true
+    }
+
     /// Whether deleting the owner deletes this object, which it lists as live.
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool;
 
@@ -78,6 +109,39 @@ pub trait Judge: Sync {
     }
 }
 
+/// How the tool's owners make, and succeed, one another. A tool with no controller needs none of it.
+pub trait Lineage: Sync {
+    /// The generator that made this owner, if it is the one that is deleting it.
+    fn generator(&self, _request: &Request) -> Option<OwnerId> {
+        None
+    }
+
+    /// Whether a delete of one of its children can be refused now and allowed later.
+    fn can_be_held(&self, _owner: &Owner) -> bool {
+        false
+    }
+
+    /// Whether its children are previews, which come and go with pull requests.
+    fn makes_previews(&self, _owner: &Owner) -> bool {
+        false
+    }
+
+    /// `Some` while it is trying no delete. The text differs after a failure, where nothing else shows a run.
+    fn rested<'a>(&self, _owner: &'a Owner) -> Option<&'a str> {
+        None
+    }
+
+    /// Whether it is going to apply its source, and has not done so yet.
+    fn is_new(&self, _owner: &Owner) -> bool {
+        false
+    }
+
+    /// The owner that someone has marked the object for by hand, so that it can adopt it, and when.
+    fn promised_to(&self, _object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
+        None
+    }
+}
+
 /// The sentences and commands for whoever was refused.
 pub trait Advisor: Sync {
     /// What the refusal does to this owner, and how to make it let go of the object without deleting it.
@@ -88,6 +152,11 @@ pub trait Advisor: Sync {
 
     /// How to have this owner try a refused delete again, to follow the words "If it was refused,".
     fn retry(&self, owner: &OwnerId) -> String;
+
+    /// The annotation that has this owner try again at once, when it is set to a new value.
+    fn wake_mark(&self, _owner: &OwnerId) -> Option<&'static str> {
+        None
+    }
 
     /// The command that deletes the owner's records and nothing else, for a tool whose records outlive their use.
     fn forget(&self, _owner: &Owner) -> Option<String> {

@@ -5,16 +5,20 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
-    inventory_id, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
+    ToolPolicy, bare_path, fingerprint, inventory_id, lead,
 };
 use crate::json::{self, or_default};
-use crate::model::{Entry, EntryState, Intent, Object, Owner, OwnerId, Record, Tool, ToolName};
+use crate::model::{Entry, EntryState, Intent, Object, Owner, OwnerId, Record, Request, Tool, ToolName};
 use crate::shell;
 
 const TOOL: Tool = Tool(&ToolName { id: "flux", place: 2, owner_noun: |_| "Flux Kustomization" });
 
 const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
+/// Its ServiceAccount and its field manager.
+const CONTROLLER: &str = "kustomize-controller";
+/// Flux Operator heeds it too.
+pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 
 static KUSTOMIZATIONS: RecordKind = RecordKind {
     tool: TOOL,
@@ -31,19 +35,35 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&KUSTOMIZATIONS],
     mark_annotations: &[],
     has_common_labels: false,
-    is_controller_account: |name| name == "kustomize-controller",
+    is_controller_account: |name| name == CONTROLLER,
     is_added_later: false,
     reader: &Flux,
     judge: &Flux,
+    lineage: &Flux,
     advisor: &Flux,
 };
 
 struct Flux;
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 struct Kustomization {
     may_be_pruning: bool,
     prunes: bool,
     prunes_when_deleted: bool,
+    /// It deletes and remakes an object whose immutable fields have changed.
+    forces: bool,
+    has_pruned: bool,
+    is_new: bool,
+}
+
+fn state(owner: &Owner) -> Option<&Kustomization> {
+    owner.records_of().next().map(|(_, state)| state)
+}
+
+/// Whether the delete may be the first half of a replacement. The mark that asks for one may be in the source alone.
+pub fn may_be_replaced(request: &Request, force_mark: &str) -> bool {
+    let mut values = request.object.label(force_mark).into_iter().chain(request.object.annotation(force_mark));
+    request.is_immutable || values.any(|value| value.eq_ignore_ascii_case("enabled"))
 }
 
 fn marks(object: &Object) -> Option<(&str, &str)> {
@@ -80,8 +100,16 @@ impl Reader for Flux {
             may_be_pruning: !spec.suspend && status.is_applying(),
             prunes: spec.prune,
             prunes_when_deleted: prunes && !spec.suspend,
+            forces: spec.force,
+            has_pruned: status.has_pruned(),
+            is_new: !spec.suspend && status.last_applied_revision.is_empty() && status.inventory.entries.is_empty(),
         };
-        Some(Record::new(&object.key, owner, state, status.entries()))
+        let mut record = Record::new(&object.key, owner, state, status.entries());
+        record.source = spec.source_ref.map(|SourceRef { kind, name, namespace }| {
+            let namespace = namespace.as_deref().unwrap_or(object.key.namespace());
+            fingerprint((kind, name, namespace, bare_path(&spec.path), &spec.target_namespace))
+        });
+        Some(record)
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
@@ -95,7 +123,7 @@ impl Reader for Flux {
 
 impl Judge for Flux {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
-        let (_, state) = owner.records_of::<Kustomization>().next()?;
+        let state = state(owner)?;
         let marks = Marks::of(marks(context.object), |(namespace, name)| owner.id.is(namespace, name));
         let intent = if self.is_deleting(owner) {
             Intent::Dropping
@@ -107,14 +135,49 @@ impl Judge for Flux {
         Some(Position { intent, marks, backing: Backing::Reconciled })
     }
 
+    fn pace(&self, owner: &Owner, request: &Request) -> Pace {
+        let only_prunes = state(owner).is_some_and(|state| state.prunes && !state.forces);
+        // A child is never replaced, as none of its fields is immutable.
+        let is_child = request.record.is_some() && state(owner).is_some_and(|state| state.prunes);
+        if is_child || (only_prunes && !may_be_replaced(request, "kustomize.toolkit.fluxcd.io/force")) {
+            Pace::InPasses
+        } else {
+            Pace::Unknown
+        }
+    }
+
+    fn prunes_unwritten(&self, Request { user, object, .. }: &Request, _: &ToolPolicy) -> bool {
+        user.service_account().is_some_and(|(_, name)| name == CONTROLLER)
+            && marks(object).is_some()
+            && object.meta.managed_fields.iter().all(|manager| manager.name != CONTROLLER)
+    }
+
+    fn cascades(&self, owner: &Owner) -> bool {
+        state(owner).is_some_and(|state| state.prunes_when_deleted)
+    }
+
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        owner.records_of::<Kustomization>().any(|(_, state)| state.prunes_when_deleted)
+        self.cascades(owner)
             && marks(object).is_some_and(|(namespace, name)| owner.id.is(namespace, name))
             && !is_kept(object)
     }
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {
-        is_kept(object) || owner.records_of::<Kustomization>().any(|(_, state)| !state.prunes)
+        is_kept(object) || state(owner).is_some_and(|state| !state.prunes)
+    }
+}
+
+impl Lineage for Flux {
+    fn can_be_held(&self, _: &Owner) -> bool {
+        true
+    }
+
+    fn rested<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
+        state(owner)?.has_pruned.then_some("")
+    }
+
+    fn is_new(&self, owner: &Owner) -> bool {
+        state(owner).is_some_and(|state| state.is_new)
     }
 }
 
@@ -134,6 +197,10 @@ impl Advisor for Flux {
         format!("run {}", shell::command(["flux", "reconcile", "kustomization", &owner.name, "-n", &owner.namespace]))
     }
 
+    fn wake_mark(&self, _: &OwnerId) -> Option<&'static str> {
+        Some(REQUESTED_AT)
+    }
+
     fn keep_mark(&self, _: &Object) -> Option<String> {
         Some(format!("{PRUNE}=disabled"))
     }
@@ -146,15 +213,28 @@ type Wire = json::Body<Spec, Status>;
 struct Spec {
     prune: bool,
     suspend: bool,
+    force: bool,
     deletion_policy: String,
+    source_ref: Option<SourceRef>,
+    path: String,
+    target_namespace: String,
     /// With one, the inventory describes another cluster.
     kube_config: Option<IgnoredAny>,
 }
 
-/// Flux Operator writes the same.
 #[derive(Default, Deserialize)]
 #[serde(default)]
+struct SourceRef {
+    kind: String,
+    name: String,
+    namespace: Option<String>,
+}
+
+/// Flux Operator writes the same.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Status {
+    last_applied_revision: String,
     #[serde(deserialize_with = "or_default")]
     conditions: Vec<Condition>,
     #[serde(deserialize_with = "or_default")]
@@ -197,6 +277,13 @@ struct InventoryEntry {
 impl Status {
     pub fn is_applying(&self) -> bool {
         self.conditions.iter().any(Condition::is_applying)
+    }
+
+    /// Whether its last run got past pruning.
+    pub fn has_pruned(&self) -> bool {
+        let shows_it =
+            |it: &Condition| it.r#type == "Ready" && (it.status == "True" || it.reason == "HealthCheckFailed");
+        !self.is_applying() && self.conditions.iter().any(shows_it)
     }
 
     pub fn entries(&self) -> Result<Vec<Entry>, String> {

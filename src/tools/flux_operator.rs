@@ -1,13 +1,15 @@
 //! Flux Operator's ResourceSet and FluxInstance. They keep Flux's inventory and, like Flux, delete before they store
 //! the new one, so only the `Reconciling` condition tells that one may be pruning.
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::flux::Status;
+use super::flux::{REQUESTED_AT, Status, may_be_replaced};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
+    ToolPolicy, lead,
 };
-use crate::model::{Intent, Object, ObjectKey, Owner, OwnerId, Record, Tool, ToolName};
+use crate::model::{Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName};
 use crate::{json, shell};
 
 const GROUP: &str = "fluxcd.controlplane.io";
@@ -39,15 +41,25 @@ pub static DECLARATION: Declaration = Declaration {
     is_added_later: true,
     reader: &FluxOperator,
     judge: &FluxOperator,
+    lineage: &FluxOperator,
     advisor: &FluxOperator,
 };
 
 struct FluxOperator;
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 struct State {
     /// It then neither applies nor deletes, not even when it is deleted itself.
     is_disabled: bool,
     is_applying: bool,
+    has_pruned: bool,
+    has_providers: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    inputs_from: Option<Vec<IgnoredAny>>,
 }
 
 fn usual_kind(name: &str) -> &'static RecordKind {
@@ -83,12 +95,15 @@ impl Reader for FluxOperator {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         let (key, kind) = (&object.key, if SETS.holds(&object.key) { &SETS } else { &INSTANCES });
         let owner = OwnerId::new(TOOL, key.namespace(), &owner_name(kind, key.name()));
-        let status = match json::parse::<json::Body<IgnoredAny, Status>>(json) {
-            Ok(body) => body.status,
+        let json::Body::<Spec, Status> { spec, status } = match json::parse(json) {
+            Ok(body) => body,
             Err(fault) => return Some(Record::corrupt(key, owner, fault)),
         };
         let is_disabled = object.annotation("fluxcd.controlplane.io/reconcile").is_some_and(is_off);
-        Some(Record::new(key, owner, State { is_disabled, is_applying: status.is_applying() }, status.entries()))
+        let has_providers = spec.inputs_from.is_some_and(|providers| !providers.is_empty());
+        let state =
+            State { is_disabled, is_applying: status.is_applying(), has_pruned: status.has_pruned(), has_providers };
+        Some(Record::new(key, owner, state, status.entries()))
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
@@ -113,10 +128,18 @@ impl Judge for FluxOperator {
         Some(Position { intent, marks, backing: Backing::Reconciled })
     }
 
+    fn pace(&self, _: &Owner, request: &Request) -> Pace {
+        if may_be_replaced(request, "fluxcd.controlplane.io/force") { Pace::Unknown } else { Pace::InPasses }
+    }
+
+    fn cascades(&self, owner: &Owner) -> bool {
+        owner.records_of::<State>().any(|(_, state)| !state.is_disabled)
+    }
+
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         // A FluxInstance takes the finalizer off its Kustomization first, so that what that deploys stays.
         let is_disarmed = |key: &ObjectKey| place(&owner.id).0 == &INSTANCES && key.kind() == "Kustomization";
-        owner.records_of::<State>().any(|(_, state)| !state.is_disabled)
+        self.cascades(owner)
             && marks(owner, object) == Marks::This
             && !self.spares(owner, object)
             && !is_disarmed(&object.key)
@@ -124,6 +147,22 @@ impl Judge for FluxOperator {
 
     fn spares(&self, _: &Owner, object: &Object) -> bool {
         object.label(PRUNE).into_iter().chain(object.annotation(PRUNE)).any(is_off)
+    }
+}
+
+impl Lineage for FluxOperator {
+    /// A FluxInstance forgets what it could not delete.
+    fn can_be_held(&self, owner: &Owner) -> bool {
+        place(&owner.id).0 == &SETS
+    }
+
+    /// Pull requests are what most providers give, and only the provider itself would tell.
+    fn makes_previews(&self, owner: &Owner) -> bool {
+        owner.records_of::<State>().any(|(_, state)| state.has_providers)
+    }
+
+    fn rested<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
+        owner.records_of::<State>().any(|(_, state)| state.has_pruned).then_some("")
     }
 }
 
@@ -142,6 +181,10 @@ impl Advisor for FluxOperator {
 
     fn retry(&self, _: &OwnerId) -> String {
         "a ResourceSet tries again by itself. A FluxInstance has forgotten the object: delete it by hand.".into()
+    }
+
+    fn wake_mark(&self, _: &OwnerId) -> Option<&'static str> {
+        Some(REQUESTED_AT)
     }
 
     fn keep_mark(&self, _: &Object) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{adapter, all_tools};
-use crate::model::{Object, ObjectKey, OwnerId, Record, Tool};
+use crate::model::{Entry, Object, ObjectKey, Owner, OwnerId, Record, Tool};
 
 pub fn record_kinds() -> impl Iterator<Item = &'static RecordKind> {
     all_tools().flat_map(|tool| adapter(tool).kinds.iter().copied())
@@ -32,11 +32,18 @@ pub enum Role {
     Anchor,
     /// It deletes what the record lists, while the owner stays.
     Tracker,
+    /// It makes owners, which name it in an owner reference, and lists nothing.
+    Generator,
     /// It is no record of an owner's, but configures the tool.
     Setting,
 }
 
 impl Role {
+    /// Whether it bears on no claim.
+    pub fn is_auxiliary(self) -> bool {
+        matches!(self, Self::Generator | Self::Setting)
+    }
+
     pub fn deletes_others(self) -> bool {
         matches!(self, Self::Anchor | Self::Tracker)
     }
@@ -71,6 +78,12 @@ impl RecordKind {
 pub fn doomed_record(object: &Object, json: &str) -> Option<Arc<Record>> {
     let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(&object.key))?;
     kind.read(object, json).map(Arc::new)
+}
+
+/// The entries that stand for owners in turn.
+pub fn children(owner: &Owner) -> impl Iterator<Item = &Entry> {
+    let kinds = record_kinds().filter(|kind| kind.role == Role::Anchor);
+    kinds.flat_map(|kind| owner.entries_of_kind(kind.group, kind.kind))
 }
 
 pub fn is_tracker(key: &ObjectKey) -> bool {

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
-    inventory_id, is_label_value,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
+    ToolPolicy, inventory_id, is_label_value,
 };
 use crate::json::{self, or_default};
 use crate::model::{
-    Entry, EntryState, Intent, Object, ObjectKey, Operation, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
+    Entry, EntryState, Intent, Object, ObjectKey, Operation, Owner, OwnerId, Record, Request, Shrinkage, Tool, ToolName,
 };
 use crate::shell;
 
@@ -48,6 +48,7 @@ pub static DECLARATION: Declaration = Declaration {
     is_added_later: false,
     reader: &Kpt,
     judge: &Kpt,
+    lineage: &Kpt,
     advisor: &Kpt,
 };
 
@@ -100,9 +101,11 @@ impl Judge for Kpt {
         let (state, inventory) =
             owner.records_of::<Inventory>().find_map(|(record, it)| Some((record.lists(key)?, it)))?;
         let marks = Marks::of(context.object.annotation(OWNING_INVENTORY), |id| inventory.id.as_deref() == Some(id));
-        let looks_like_kpt = context
-            .sent_by(marks)
-            .is_some_and(|request| matches!(request.operation, Operation::Delete { has_uid_precondition: true, .. }));
+        // A run that has announced the prune of a Namespace or a CRD has announced all else that it prunes, too.
+        let looks_like_kpt = context.sent_by(marks).is_some_and(|request| {
+            matches!(request.operation, Operation::Delete { has_uid_precondition: true, .. })
+                && !is_pruning(owner, &request.object.key)
+        });
         let intent = if state == EntryState::Dropped {
             Intent::Dropping
         // Another inventory's pending prune explains the precondition: with force-adopt it prunes what is not its own.
@@ -114,6 +117,10 @@ impl Judge for Kpt {
             return None;
         };
         Some(Position { intent, marks, backing: Backing::Leftover })
+    }
+
+    fn pace(&self, _: &Owner, _: &Request) -> Pace {
+        Pace::Teardown
     }
 
     fn takes_along(&self, _: &Owner, _: &Object) -> bool {
@@ -129,6 +136,8 @@ impl Judge for Kpt {
         Some(Shrinkage::marked_in(owner))
     }
 }
+
+impl Lineage for Kpt {}
 
 impl Advisor for Kpt {
     fn way_out(&self, _: &Owner, object: &Object) -> String {

@@ -19,6 +19,7 @@ mod tests;
 mod unpack;
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
@@ -26,9 +27,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-pub use self::adapter::{Advisor, Declaration, Judge, Reader};
+pub use self::adapter::{Advisor, Declaration, Judge, Lineage, Reader};
 pub use self::argocd::ToolPolicy;
-pub use self::kinds::{Pick, Query, RecordKind, Role, doomed_record, has_trackers, is_tracker, record_kinds};
+pub use self::kinds::{Pick, Query, RecordKind, Role, children, doomed_record, has_trackers, is_tracker, record_kinds};
 use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Request, Settings, Shrinkage, Tool};
 
 /// Each at its `place`.
@@ -130,6 +131,19 @@ pub enum Backing {
     Doomed { tracker: ObjectKey, remedy: String },
 }
 
+/// What an unsure owner would be doing, had it sent the delete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// Anything: it also deletes in order to make an object anew, or to clean up.
+    Unknown,
+    /// Pruning, after it has applied. It tries every delete, and after a refusal starts over.
+    InPasses,
+    /// Pruning, with all deletes side by side, and no second try.
+    AllAtOnce,
+    /// Being uninstalled.
+    Teardown,
+}
+
 impl Shrinkage {
     /// From one answer for each object that the owner had: is it dropped?
     fn tally(dropped: impl Iterator<Item = bool>) -> Self {
@@ -144,6 +158,16 @@ impl Shrinkage {
         let had = owner.entries().filter(|entry| entry.state != EntryState::Hook);
         Self::tally(had.map(|entry| entry.state == EntryState::Dropped))
     }
+}
+
+/// One number for the words that say what an owner deploys, and where to.
+fn fingerprint(words: impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(words)
+}
+
+/// A path in a source, however it is spelled.
+fn bare_path(path: &str) -> &str {
+    path.trim_start_matches(['.', '/']).trim_end_matches('/')
 }
 
 /// Whether text from a mark is safe to put in a label selector or a path.

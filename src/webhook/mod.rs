@@ -2,6 +2,7 @@
 
 mod answer;
 mod health;
+mod holds;
 mod intake;
 mod listener;
 mod pause;
@@ -21,6 +22,7 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 pub use self::health::health_routes;
+pub use self::holds::keep_holds;
 pub use self::intake::Intake;
 pub use self::listener::{Shutdown, serve};
 pub use self::pause::follow_pause;

@@ -95,6 +95,15 @@ fn check_size(object: &str) -> Result<(), json::Error> {
     Ok(())
 }
 
+fn is_immutable(key: &ObjectKey, json: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Body {
+        immutable: Option<bool>,
+    }
+    (key.is("", "ConfigMap") || key.is("", "Secret"))
+        && json::parse(json).is_ok_and(|it: Body| it.immutable == Some(true))
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Envelope<'a> {
@@ -190,6 +199,7 @@ impl Wire<'_> {
         Ok(Some(Request {
             record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
             operation,
+            is_immutable: is_immutable(&object.key, json),
             object,
             user: user.map_err(|cause| Error::Object("userInfo", cause))?,
             dry_run: self.dry_run,

@@ -9,9 +9,10 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
 use super::Guard;
+use crate::holds::Shared;
 use crate::index::{Health, Index};
 use crate::metrics::{self, Labels, register};
-use crate::model::Tool;
+use crate::model::{RuleId, Tool};
 use crate::policy::Mode;
 use crate::tls::Tls;
 
@@ -41,6 +42,21 @@ fn register_current(guard: &Guard, tls: &Tls, registry: &mut Registry) {
     registry.register("audit_lines_lost", "Lines that never reached stdout", ConstCounter::new(guard.trail.log.lost()));
     guard.engine.source().reads().register(registry);
     register_index(guard.engine.source().index(), registry);
+    if let Some(shared) = guard.engine.holds().shared() {
+        register_holds(shared, registry);
+    }
+}
+
+fn register_holds(shared: &Shared, registry: &mut Registry) {
+    let holds: Family<Labels<2>, Gauge> = register(registry, "holds", "Plans and budgets in the shared state");
+    let stored = shared.last_seen();
+    for rule in [RuleId::MassTeardown, RuleId::DeleteBudget] {
+        for state in ["held", "released", "counting"] {
+            let found = stored.book.0.values().filter(|hold| hold.rule == rule && hold.state() == state);
+            holds.get_or_create(&[("rule", rule.as_str()), ("state", state)]).set(found.map(|_| 1).sum());
+        }
+    }
+    registry.register("hold_failures", "Deletes that could not be counted, and so passed", shared.failures.clone());
 }
 
 fn register_index(index: &Index, registry: &mut Registry) {

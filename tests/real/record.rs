@@ -14,13 +14,19 @@ use testkit::{Api, ControlPlane, Identity, wait_until};
 use crate::server::serve;
 
 /// Collections that a verdict may rest on. One whose tool is not installed answers 404.
-const EVIDENCE: [&str; 14] = [
+const EVIDENCE: [&str; 20] = [
     "/apis/core.oam.dev/v1beta1/applications",
     "/apis/core.oam.dev/v1beta1/resourcetrackers",
     "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations",
     "/apis/helm.toolkit.fluxcd.io/v2/helmreleases",
     "/apis/fluxcd.controlplane.io/v1/resourcesets",
     "/apis/argoproj.io/v1alpha1/applications",
+    "/apis/argoproj.io/v1alpha1/applicationsets",
+    "/apis/apps/v1/deployments",
+    "/apis/apps/v1/statefulsets",
+    "/apis/apps/v1/daemonsets",
+    "/apis/batch/v1/cronjobs",
+    "/apis/rbac.authorization.k8s.io/v1/rolebindings",
     "/apis/kpt.dev/v1alpha1/resourcegroups",
     "/api/v1/secrets?labelSelector=owner%3Dhelm",
     "/api/v1/configmaps?labelSelector=owner%3Dhelm",

@@ -4,12 +4,12 @@ use std::io::Write;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use testkit::{Api, ControlPlane, Denial, Guard, wait_until};
+use testkit::{Api, ControlPlane, Denial, Guard, Kubelet, wait_until};
 
 use crate::record::{Capture, Recorder};
 
 /// The controllers whose deletes and copies a real cluster would add to a tool's own.
-const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,deployment-controller,\
+const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,\
     endpoints-controller,endpointslice-controller,persistentvolumeclaim-protection-controller";
 
 #[derive(Default)]
@@ -17,6 +17,7 @@ struct Tally {
     operations: usize,
     reviews: usize,
     warnings: usize,
+    holds: usize,
     denials: usize,
 }
 
@@ -29,13 +30,25 @@ pub struct Stage {
     legitimate_since: Mutex<Option<usize>>,
     tally: Mutex<Tally>,
     recorder: Recorder,
+    _kubelet: Option<Kubelet>,
     pub plane: ControlPlane,
 }
 
 impl Stage {
     /// Starts a control plane. The guard is off.
     pub fn start(tool: &'static str) -> Self {
-        let plane = ControlPlane::builder().controllers(CONTROLLERS).start().expect("KUBEBUILDER_ASSETS is set");
+        Self::with_controllers(tool, "deployment-controller")
+    }
+
+    /// The same, and the Pods of Deployments, StatefulSets and Jobs are made and reported as running.
+    pub fn with_pods(tool: &'static str) -> Self {
+        let stage = Self::with_controllers(tool, &format!("{},job-controller", Kubelet::CONTROLLERS));
+        Self { _kubelet: Some(Kubelet::start(stage.api())), ..stage }
+    }
+
+    fn with_controllers(tool: &'static str, more: &str) -> Self {
+        let plane = ControlPlane::builder().controllers(&format!("{CONTROLLERS},{more}")).start();
+        let plane = plane.expect("KUBEBUILDER_ASSETS is set");
         let recorder = Recorder::start(&plane, &plane.chart_webhooks(""));
         recorder.forget_existing();
         Self {
@@ -44,6 +57,7 @@ impl Stage {
             legitimate_since: Mutex::default(),
             tally: Mutex::default(),
             recorder,
+            _kubelet: None,
             plane,
         }
     }
@@ -58,8 +72,10 @@ impl Stage {
         self.recorder.forget_existing();
     }
 
-    /// Registers a guard with this policy body, which may be empty.
+    /// Registers a guard with this policy body, which may be empty. `GCGUARD_PRESET` gives a preset to one that has none.
     pub fn guard_on(&self, policy: &str) {
+        let preset = std::env::var("GCGUARD_PRESET").ok().filter(|_| !policy.contains("preset:"));
+        let policy = &preset.map_or_else(|| policy.to_owned(), |preset| format!("preset: {preset}\n{policy}"));
         let mut running = self.guard.lock();
         if running.as_ref().is_none_or(|(_, current)| current != policy) {
             let guard = Guard::builder(env!("CARGO_BIN_EXE_gcguard")).policy(policy).chart_account().start(&self.plane);
@@ -106,7 +122,8 @@ impl Stage {
         })
     }
 
-    /// Counts one thing that a user may rightly do, and fails if the guard denies any part of it.
+    /// Counts one thing that a user may rightly do, and fails if the guard denies any part of it, but for a hold that
+    /// ends by itself.
     /// `action` does it, waits for its end with [`Self::until`], and asserts its effect.
     #[track_caller]
     pub fn legitimate(&self, what: &str, action: impl FnOnce()) -> Traffic {
@@ -114,21 +131,22 @@ impl Stage {
         *self.legitimate_since.lock() = Some(self.audit().len());
         let traffic = self.watch(action);
         self.legitimate_since.lock().take();
-        let count = |verdict: &str| traffic.audit.iter().filter(|line| line["verdict"] == verdict).count();
+        let count = |counts: fn(&Value) -> bool| traffic.audit.iter().filter(|line| counts(line)).count();
         let mut tally = self.tally.lock();
         tally.operations += 1;
         tally.reviews += traffic.captures.len();
-        tally.warnings += count("warn");
-        tally.denials += count("deny");
-        let Tally { operations, reviews, warnings, denials } = *tally;
+        tally.warnings += count(|line| line["verdict"] == "warn");
+        tally.holds += count(is_passing_hold);
+        tally.denials += count(is_refusal);
+        let Tally { operations, reviews, warnings, holds, denials } = *tally;
         // The test harness captures `eprintln!`, but not the stream itself.
         let _ = writeln!(
             std::io::stderr(),
-            "LEGITIMATE {}: {what}, {} reviews (so far {operations} operations, {reviews} reviews, {warnings} warnings, {denials} denials)",
+            "LEGITIMATE {}: {what}, {} reviews (so far {operations} operations, {reviews} reviews, {warnings} warnings, {holds} holds, {denials} denials)",
             self.tool,
             traffic.captures.len()
         );
-        assert_eq!(count("deny"), 0, "{what} was denied:\n{}", messages(&traffic.audit));
+        assert_eq!(count(is_refusal), 0, "{what} was denied:\n{}", messages(&traffic.audit));
         traffic
     }
 
@@ -137,7 +155,7 @@ impl Stage {
     pub fn until(&self, what: &str, mut condition: impl FnMut() -> bool) {
         let since = *self.legitimate_since.lock();
         wait_until(what, || {
-            let denial = since.and_then(|since| self.audit().into_iter().skip(since).find(is_denial));
+            let denial = since.and_then(|since| self.audit().into_iter().skip(since).find(is_refusal));
             if let Some(denial) = denial {
                 self.tally.lock().denials += 1;
                 panic!("denied while waiting until {what}:\n{}", messages(&[denial]));
@@ -156,6 +174,16 @@ impl Stage {
 
 fn is_denial(line: &Value) -> bool {
     line["verdict"] == "deny"
+}
+
+/// A denial that the tool's next tries get past, with nobody's help.
+fn is_passing_hold(line: &Value) -> bool {
+    let signs = ["The first try is refused", "is still being counted", "This ends by itself"];
+    is_denial(line) && signs.iter().any(|sign| line["message"].as_str().is_some_and(|message| message.contains(sign)))
+}
+
+fn is_refusal(line: &Value) -> bool {
+    is_denial(line) && !is_passing_hold(line)
 }
 
 /// Audit lines, for a failing test.

@@ -69,6 +69,21 @@ groups:
           summary: A controller has been refused the same request for 15 minutes.
           description: Run `gcguard audit --verdict deny --rule {{ $labels.rule }} --requester {{ $labels.requester }} -f`.
 
+      - alert: GcguardHeld
+        expr: max by (rule) (gcguard_holds{TARGET, state="held"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: gcguard is holding back the deletes of many apps.
+          description: Run `gcguard holds` to see what {{ $labels.rule }} holds. Mend the source, or release it.
+
+      - alert: GcguardNotCounting
+        expr: sum(increase(gcguard_hold_failures_total{TARGET}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Deletes passed without being counted.
+          description: gcguard cannot write the ConfigMap gcguard-holds, or that is full. The log gives the cause.
+
       - alert: GcguardPolicyInvalid
         expr: max(gcguard_policy_load_failed{TARGET}) == 1
         for: 2m

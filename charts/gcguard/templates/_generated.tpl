@@ -50,47 +50,73 @@
 {"count":200,"perTest":30,"perWord":3,"size":80000}
 {{- end }}
 
-{{/* The RBAC rules for the kinds that each tool's adapter reads. */}}
-{{- define "gcguard.rules.tools" -}}
-{{- if dig "kubevela" true .Values.policy.tools }}
+{{/* The RBAC rules for the workloads, bindings and records that are watched. */}}
+{{- define "gcguard.rules.watches" -}}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "in-use" "workload-loss" "delete-budget")) }}
+- {apiGroups: ["apps"], resources: [deployments], verbs: [list, watch]}
+{{- end }}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "in-use" "workload-loss" "delete-budget")) }}
+- {apiGroups: ["apps"], resources: [statefulsets], verbs: [list, watch]}
+{{- end }}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "in-use" "workload-loss" "delete-budget")) }}
+- {apiGroups: ["apps"], resources: [daemonsets], verbs: [list, watch]}
+{{- end }}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "in-use")) }}
+- {apiGroups: ["batch"], resources: [cronjobs], verbs: [list, watch]}
+{{- end }}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "in-use")) }}
+- {apiGroups: ["rbac.authorization.k8s.io"], resources: [rolebindings], verbs: [list, watch]}
+{{- end }}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "in-use")) }}
+- {apiGroups: ["rbac.authorization.k8s.io"], resources: [clusterrolebindings], verbs: [list, watch]}
+{{- end }}
+{{- if and (dig "kubevela" true .Values.policy.tools) }}
 - {apiGroups: ["core.oam.dev"], resources: [applications], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "kubevela" true .Values.policy.tools }}
+{{- if and (dig "kubevela" true .Values.policy.tools) }}
 - {apiGroups: ["core.oam.dev"], resources: [resourcetrackers], verbs: [get, list, watch]}
 {{- end }}
 {{- if and (dig "helm" true .Values.policy.tools) .Values.policy.readSecrets }}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "helm" true .Values.policy.tools }}
+{{- if and (dig "helm" true .Values.policy.tools) }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "helm" true .Values.policy.tools }}
+{{- if and (dig "helm" true .Values.policy.tools) }}
 - {apiGroups: ["helm.toolkit.fluxcd.io"], resources: [helmreleases], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "flux" true .Values.policy.tools }}
+{{- if and (dig "flux" true .Values.policy.tools) }}
 - {apiGroups: ["kustomize.toolkit.fluxcd.io"], resources: [kustomizations], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "argocd" true .Values.policy.tools }}
+{{- if and (dig "argocd" true .Values.policy.tools) }}
 - {apiGroups: ["argoproj.io"], resources: [applications], verbs: [get, list, watch]}
+{{- end }}
+{{- if and (dig "argocd" true .Values.policy.tools) (include "gcguard.anyRuleIsOn" (list . "mass-teardown" "workload-loss" "delete-budget")) }}
+- {apiGroups: ["argoproj.io"], resources: [applicationsets], verbs: [get, list, watch]}
 {{- end }}
 {{- if and (dig "argocd" true .Values.policy.tools) .Values.policy.readSecrets }}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "argocd" true .Values.policy.tools }}
+{{- if and (dig "argocd" true .Values.policy.tools) }}
 - {apiGroups: ["argoproj.io"], resources: [appprojects], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "kpt" true .Values.policy.tools }}
+{{- if and (dig "kpt" true .Values.policy.tools) }}
 - {apiGroups: ["kpt.dev"], resources: [resourcegroups], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "kpt" true .Values.policy.tools }}
+{{- if and (dig "kpt" true .Values.policy.tools) }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "fluxoperator" true .Values.policy.tools }}
+{{- if and (dig "fluxoperator" true .Values.policy.tools) }}
 - {apiGroups: ["fluxcd.controlplane.io"], resources: [resourcesets], verbs: [get, list, watch]}
 {{- end }}
-{{- if dig "fluxoperator" true .Values.policy.tools }}
+{{- if and (dig "fluxoperator" true .Values.policy.tools) }}
 - {apiGroups: ["fluxcd.controlplane.io"], resources: [fluxinstances], verbs: [get, list, watch]}
 {{- end }}
+{{- end }}
+
+{{/* Empty unless a rule that counts is on. */}}
+{{- define "gcguard.keepsHolds" -}}
+{{ (include "gcguard.anyRuleIsOn" (list . "mass-teardown" "mass-prune" "delete-budget")) }}
 {{- end }}
 
 {{/* Sent, and refused in an outage. */}}

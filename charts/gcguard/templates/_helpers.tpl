@@ -74,6 +74,15 @@ resources:
   {{- toYaml .Values.resources | nindent 2 }}
 {{- end }}
 
+{{/* (list $ RULE...): empty if each of these rules is disabled everywhere. */}}
+{{- define "gcguard.anyRuleIsOn" -}}
+{{- $policy := (first .).Values.policy -}}
+{{- range $rule := rest . -}}
+  {{- if ne (dig "rules" $rule "" $policy) "disabled" }}true{{ end -}}
+  {{- range $policy.scopes }}{{ if hasKey .rules $rule }}true{{ end }}{{ end -}}
+{{- end -}}
+{{- end }}
+
 {{/* The API groups of the entries that fail closed, as JSON. The API server takes "*" only by itself. */}}
 {{- define "gcguard.failClosedGroups" -}}
 {{- $groups := .Values.webhook.failClosedGroups | default (list "*") -}}

@@ -1,6 +1,5 @@
 {{- $name := include "gcguard.fullname" . }}
-{{- $followsClaims := ne (dig "rules" "data-loss" "" .Values.policy) "disabled" }}
-{{- range .Values.policy.scopes }}{{ $followsClaims = or $followsClaims (hasKey .rules "data-loss") }}{{ end }}
+{{- $followsClaims := include "gcguard.anyRuleIsOn" (list . "data-loss") }}
 {{- $managed := eq .Values.tls.source "managed" }}
 {{- if .Values.serviceAccount.create }}
 ---
@@ -28,8 +27,8 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list{{ if $followsClaims }}, watch{{ end }}]}
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list]}
 
-  # The deploy tools' records.
-  {{- include "gcguard.rules.tools" . | trim | nindent 2 }}
+  # Workloads, bindings and the deploy tools' records.
+  {{- include "gcguard.rules.watches" . | trim | nindent 2 }}
 
   # What a Namespace or a CRD would take with it.
   {{- if .Values.policy.readSecrets }}
@@ -74,6 +73,11 @@ metadata:
   {{- include "gcguard.metadata" . | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [gcguard-pause], verbs: [get, list, watch]}
+  {{- if include "gcguard.keepsHolds" . }}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [gcguard-holds], verbs: [get, list, watch, patch]}
+  # The chart does not render that ConfigMap, so that no upgrade or GitOps tool resets it.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  {{- end }}
   {{- if $managed }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-tls], verbs: [get, watch, update]}
   # To put the Secret back if it is deleted. RBAC cannot limit a create to one name.

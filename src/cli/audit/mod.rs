@@ -5,6 +5,7 @@ mod filter;
 mod lines;
 mod suggestions;
 mod summary;
+mod thresholds;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
@@ -26,7 +27,7 @@ pub struct Args {
     /// Read audit lines from these files, or - for standard input [default: the cluster's AuditRecords]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Count by rule, requester and namespace, tell what enforce mode would have denied, and suggest exemptions
+    /// Count by rule, requester and namespace, tell what enforce mode would have denied, and suggest exemptions and thresholds
     #[arg(short, long)]
     summary: bool,
     /// Print each finding with its message, and go on as new ones come

@@ -14,7 +14,7 @@ use crate::text::{first_few, json_for_terminals, plain};
 const PRINTED: usize = 15;
 /// The rules that a sound workflow can run into again and again. The others report an accident in progress, or
 /// someone's explicit wish.
-const EXEMPTABLE: [RuleId; 7] = [
+const EXEMPTABLE: [RuleId; 9] = [
     RuleId::TrackedObject,
     RuleId::NamespaceInUse,
     RuleId::CrdInUse,
@@ -22,6 +22,8 @@ const EXEMPTABLE: [RuleId; 7] = [
     RuleId::ForeignMetadata,
     RuleId::DataLoss,
     RuleId::MassPrune,
+    RuleId::InUse,
+    RuleId::WorkloadLoss,
 ];
 
 #[derive(Default, Serialize)]
@@ -54,6 +56,10 @@ impl Suggestions {
         let (mut exemptions, mut not_exempted) = (BTreeMap::<_, Exemption>::new(), BTreeSet::new());
         for AuditRecord { count, finding, .. } in audit_records {
             if finding.verdict != "deny" && !finding.would_be_denied() {
+                continue;
+            }
+            // A threshold is suggested for those.
+            if finding.scale().is_some() {
                 continue;
             }
             let (user, home, kind) = (&finding.user, finding.object.home(), finding.object.full_kind());

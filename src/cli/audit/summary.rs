@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::suggestions::Suggestions;
+use super::thresholds::{self, Threshold};
 use crate::audit::{AuditRecord, StoredLine};
 use crate::cli::output::{Style, table};
 
@@ -25,6 +26,7 @@ pub struct Summary {
     by_namespace: BTreeMap<String, Tally>,
     #[serde(flatten)]
     suggestions: Suggestions,
+    thresholds: Vec<Threshold>,
 }
 
 /// Each finding counts in exactly one column.
@@ -72,6 +74,7 @@ impl Summary {
             by_requester: by(|finding| &finding.user.name),
             by_namespace: by(|finding| finding.object.home()),
             suggestions: Suggestions::of(audit_records),
+            thresholds: thresholds::of(audit_records),
         }
     }
 
@@ -99,6 +102,6 @@ impl Summary {
                 let _ = writeln!(text, "and {} more, in -o json", tallies.len() - ROWS);
             }
         }
-        text + &self.suggestions.render()
+        text + &self.suggestions.render() + &thresholds::render(&self.thresholds)
     }
 }

@@ -1,21 +1,29 @@
 //! Argo CD. It keeps no inventory: `status.resources` is a report, written by a loop that may lag behind a sync.
 
+mod application;
+mod application_set;
 mod settings;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-
-use self::settings::Destination;
+use self::application::{Activity, Application};
+use self::application_set::{ApplicationSet, SETS};
 pub use self::settings::ToolPolicy;
-use super::{Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, lead};
-use crate::json::{self, or_default};
+use super::{
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
+    children, lead,
+};
 use crate::model::{
-    Entry, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool, ToolName,
+    EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool, ToolName,
 };
 use crate::shell;
 
-const TOOL: Tool = Tool(&ToolName { id: "argocd", place: 3, owner_noun: |_| "Argo CD Application" });
+const TOOL: Tool = Tool(&ToolName {
+    id: "argocd",
+    place: 3,
+    owner_noun: |owner| if application_set::name_of(owner).is_some() { "Argo CD" } else { "Argo CD Application" },
+});
 
+/// How the name of the application controller's ServiceAccount ends.
+const CONTROLLER: &str = "argocd-application-controller";
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 /// The tracking label in an install from Argo CD's Helm chart.
 const CHART_TRACKING_LABEL: &str = "argocd.argoproj.io/instance";
@@ -33,28 +41,21 @@ static APPLICATIONS: RecordKind = RecordKind {
 
 pub static DECLARATION: Declaration = Declaration {
     tool: TOOL,
-    kinds: &[&APPLICATIONS, &settings::CLUSTERS, &settings::PROJECTS],
+    kinds: &[&APPLICATIONS, &SETS, &settings::CLUSTERS, &settings::PROJECTS],
     mark_annotations: &[TRACKING_ID],
     has_common_labels: true,
-    is_controller_account: |name| {
-        ["argocd-application-controller", "argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own))
-    },
+    is_controller_account: |name| [CONTROLLER, "argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own)),
     is_added_later: false,
     reader: &ArgoCd,
     judge: &ArgoCd,
+    lineage: &ArgoCd,
     advisor: &ArgoCd,
 };
 
 struct ArgoCd;
 
-struct Application {
-    operation_runs: bool,
-    cascades: bool,
-    destination: Destination,
-    project: String,
-    sync_options: Vec<String>,
-    /// The entries that may be neither in its source nor its to prune, in order.
-    unknown: Box<[ObjectKey]>,
+fn application(owner: &Owner) -> Option<&Application> {
+    owner.records_of().next().map(|(_, app)| app)
 }
 
 /// `app`, or `namespace_app` for an app outside Argo CD's own namespace.
@@ -133,31 +134,11 @@ fn switched_off(object: &Object, option: &str) -> String {
 
 impl Reader for ArgoCd {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
-        if !APPLICATIONS.holds(&object.key) {
-            return settings::read(object, json);
+        match &object.key {
+            key if APPLICATIONS.holds(key) => Some(application::read(object, json)),
+            key if SETS.holds(key) => application_set::read(object, json),
+            _ => settings::read(object, json),
         }
-        let owner = OwnerId::named_after(TOOL, &object.key);
-        let Wire { spec, operation, status } = match json::parse(json) {
-            Ok(wire) => wire,
-            Err(fault) => return Some(Record::corrupt(&object.key, owner, fault)),
-        };
-        let unknown = status.resources.iter().filter(|it| it.status == "Unknown" && !it.requires_pruning);
-        let mut unknown: Box<[ObjectKey]> = unknown.map(Reported::key).collect();
-        unknown.sort_unstable();
-        let state = Application {
-            operation_runs: operation.is_some()
-                || matches!(status.operation_state.phase.as_str(), "Running" | "Terminating"),
-            cascades: object
-                .meta
-                .finalizers
-                .iter()
-                .any(|name| name.starts_with("resources-finalizer.argocd.argoproj.io")),
-            destination: spec.destination,
-            project: spec.project,
-            sync_options: spec.sync_policy.sync_options,
-            unknown,
-        };
-        Some(Record::new(&object.key, owner, state, Ok(status.resources.iter().filter_map(Reported::entry).collect())))
     }
 
     fn is_local(&self, record: &Record, settings: &Settings, policy: &ToolPolicy) -> bool {
@@ -165,7 +146,8 @@ impl Reader for ArgoCd {
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
-        vec![APPLICATIONS.get(owner)]
+        let set = application_set::name_of(owner).map(|name| SETS.get(&OwnerId::new(TOOL, &owner.namespace, name)));
+        vec![set.unwrap_or_else(|| APPLICATIONS.get(owner))]
     }
 
     fn leads(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId> {
@@ -180,7 +162,7 @@ impl Judge for ArgoCd {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let (record, app) = owner.records_of::<Application>().next()?;
         let marks = marks(owner, context);
-        let may_be_pruning = (app.operation_runs && context.sent_by_controller(marks))
+        let may_be_pruning = (app.activity.is_operation() && context.sent_by_controller(marks))
             || context.sent_by(marks).is_some_and(|request| app.may_be_deleting_by_hand(&record.key, request, context));
         let intent = match record.lists(&context.object.key)? {
             EntryState::Hook => return None,
@@ -198,18 +180,71 @@ impl Judge for ArgoCd {
         Some(Position { intent, marks, backing })
     }
 
+    /// A sync that no refresh came before prunes what the report still has as wanted.
+    fn pace(&self, owner: &Owner, request: &Request) -> Pace {
+        let is_by_hand = request.user.service_account().is_some_and(|(_, name)| name.ends_with("argocd-server"));
+        let is_forced = sync_options(&request.object).any(|option| option == "Force=true");
+        let prunes = application(owner).is_some_and(|app| app.activity == Activity::Pruning);
+        if prunes && !is_by_hand && !is_forced { Pace::AllAtOnce } else { Pace::Unknown }
+    }
+
+    fn has_yet_to_apply(&self, owner: &Owner, key: &ObjectKey) -> bool {
+        application(owner).is_some_and(|app| {
+            let mut from = app.out_of_sync[app.out_of_sync.partition_point(|it| it < key)..].iter();
+            from.next().is_some_and(|entry| key.is_meant_by(entry))
+        })
+    }
+
+    /// A hook's place is cleared before it is made, whoever made the last one.
+    fn prunes_unwritten(&self, Request { user, object, .. }: &Request, policy: &ToolPolicy) -> bool {
+        user.service_account().is_some_and(|(_, name)| name.ends_with(CONTROLLER))
+            && was_never_applied(object)
+            && (object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, policy).next().is_some())
+            && ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().all(|hook| object.annotation(hook).is_none())
+    }
+
+    fn cascades(&self, owner: &Owner) -> bool {
+        application(owner).is_some_and(|app| app.cascades)
+    }
+
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        owner.records_of::<Application>().any(|(_, app)| app.cascades && !app.has_switched_off(object, "Delete"))
+        application(owner).is_some_and(|app| app.cascades && !app.has_switched_off(object, "Delete"))
             && !object.key.is_crd()
             && object.annotation("helm.sh/resource-policy") != Some("keep")
     }
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {
-        owner.records_of::<Application>().any(|(_, app)| app.has_switched_off(object, "Prune"))
+        application(owner).is_some_and(|app| app.has_switched_off(object, "Prune"))
     }
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
         Some(Shrinkage::marked_in(owner))
+    }
+}
+
+impl Lineage for ArgoCd {
+    fn generator(&self, request: &Request) -> Option<OwnerId> {
+        application_set::deleting(request)
+    }
+
+    fn can_be_held(&self, _: &Owner) -> bool {
+        true
+    }
+
+    fn makes_previews(&self, owner: &Owner) -> bool {
+        owner.records_of::<ApplicationSet>().any(|(_, set)| set.follows_pull_requests)
+    }
+
+    fn rested<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
+        let Some(app) = application(owner) else {
+            return owner.records_of::<ApplicationSet>().next()?.1.rested.as_deref();
+        };
+        (app.activity == Activity::Idle && children(owner).all(|child| child.state != EntryState::Dropped))
+            .then_some("")
+    }
+
+    fn is_new(&self, owner: &Owner) -> bool {
+        application(owner).is_some_and(|app| app.is_new)
     }
 }
 
@@ -231,83 +266,19 @@ impl Advisor for ArgoCd {
         "remove it from the Application's source and sync with pruning"
     }
 
+    fn wake_mark(&self, owner: &OwnerId) -> Option<&'static str> {
+        application_set::name_of(owner).map(|_| "argocd.argoproj.io/application-set-refresh")
+    }
+
     fn retry(&self, owner: &OwnerId) -> String {
+        if application_set::name_of(owner).is_some() {
+            return "it tries again by itself, which can take 17 minutes.".into();
+        }
         let app = format!("{}/{}", owner.namespace, owner.name);
         format!("run {}", shell::command(["argocd", "app", "sync", &app, "--prune"]))
     }
 
     fn keep_mark(&self, object: &Object) -> Option<String> {
         Some(switched_off(object, "Prune"))
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    #[serde(deserialize_with = "or_default")]
-    spec: Spec,
-    operation: Option<IgnoredAny>,
-    #[serde(deserialize_with = "or_default")]
-    status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    destination: Destination,
-    project: String,
-    #[serde(deserialize_with = "or_default")]
-    sync_policy: SyncPolicy,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct SyncPolicy {
-    #[serde(deserialize_with = "or_default")]
-    sync_options: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    #[serde(deserialize_with = "or_default")]
-    operation_state: OperationState,
-    #[serde(deserialize_with = "or_default")]
-    resources: Vec<Reported>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct OperationState {
-    phase: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Reported {
-    group: String,
-    kind: String,
-    namespace: String,
-    name: String,
-    status: String,
-    hook: bool,
-    requires_pruning: bool,
-}
-
-impl Reported {
-    fn key(&self) -> ObjectKey {
-        ObjectKey::new(&self.group, &self.kind, &self.namespace, &self.name)
-    }
-
-    fn entry(&self) -> Option<Entry> {
-        let state = match (self.hook, self.requires_pruning) {
-            (true, _) => EntryState::Hook,
-            // When Argo CD cannot render the source it compares with nothing, and so flags every object.
-            (_, true) if self.status != "Unknown" => EntryState::Dropped,
-            // An operator's child that inherited the app's mark is reported with no status.
-            _ if self.status.is_empty() => return None,
-            _ => EntryState::Live,
-        };
-        Some(Entry { key: self.key(), state })
     }
 }

@@ -93,7 +93,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
 }
 
 /// Where an Application deploys to.
-#[derive(Default, Deserialize)]
+#[derive(Default, Hash, Deserialize)]
 #[serde(default)]
 pub struct Destination {
     server: Box<str>,

@@ -11,8 +11,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use self::revision::{Revision, Status};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Marks, Pick, Position, Query, Reader, RecordKind, Role, ToolPolicy,
-    is_label_value, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pick, Position, Query, Reader, RecordKind, Role,
+    ToolPolicy, is_label_value, lead,
 };
 use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName};
 use crate::shell::{annotate, command};
@@ -53,6 +53,7 @@ pub static DECLARATION: Declaration = Declaration {
     is_added_later: false,
     reader: &Helm,
     judge: &Helm,
+    lineage: &Helm,
     advisor: &Helm,
 };
 
@@ -187,9 +188,17 @@ impl Judge for Helm {
             || Release::of(owner).is_some_and(|release| release.newest.status == Status::Uninstalling)
     }
 
+    fn drops(&self, owner: &Owner, key: &ObjectKey) -> bool {
+        Release::of(owner).is_some_and(|release| !has_in_manifest(release.record, key))
+    }
+
+    fn cascades(&self, owner: &Owner) -> bool {
+        owner.records_of::<helm_release::HelmRelease>().all(|(_, it)| !it.suspended)
+    }
+
     /// An uninstall reads the keep mark from the stored manifest, not from the object.
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        owner.records_of::<helm_release::HelmRelease>().all(|(_, it)| !it.suspended)
+        self.cascades(owner)
             && Release::of(owner).is_some_and(|release| release.record.lists(&object.key) == Some(EntryState::Live))
     }
 
@@ -203,6 +212,17 @@ impl Judge for Helm {
         let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
         let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
         Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
+    }
+}
+
+impl Lineage for Helm {
+    /// Helm adopts an object that has a release's annotations. Where it wrote them itself, it has done so already.
+    fn promised_to(&self, object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
+        let writer = object.meta.managed_fields.iter().find(|manager| manager.has_annotation(RELEASE_NAME));
+        if writer.is_some_and(|writer| matches!(writer.name.as_str(), "helm" | "helm-controller")) {
+            return None;
+        }
+        Some((lead(TOOL, marks(object)?)?, writer.and_then(|writer| writer.time)))
     }
 }
 

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use self::application::{Application, Progress};
 use self::table::{App, Place, PlacedTracker};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Marks, Position, Query, Reader, RecordKind, Role, ToolPolicy,
-    is_label_value, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Position, Query, Reader, RecordKind, Role,
+    ToolPolicy, is_label_value, lead,
 };
 use crate::model::{
     EntryState, Facts, Finding, Intent, Known, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
@@ -43,6 +43,7 @@ pub static DECLARATION: Declaration = Declaration {
     is_added_later: false,
     reader: &KubeVela,
     judge: &KubeVela,
+    lineage: &KubeVela,
     advisor: &KubeVela,
 };
 
@@ -135,8 +136,12 @@ impl Judge for KubeVela {
         })
     }
 
-    fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
+    fn cascades(&self, owner: &Owner) -> bool {
         App::of(owner).is_some_and(|app| !app.state.orphans_when_deleted)
+    }
+
+    fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
+        self.cascades(owner)
             && !owner.records().any(|record| record.lists(&object.key) == Some(EntryState::Kept))
             && marks(owner, object) == Marks::This
             && marked_apps(object).all(|(namespace, name)| owner.id.is(namespace, name))
@@ -164,6 +169,8 @@ impl Judge for KubeVela {
         collection::judge_delete(tracker, object, facts)
     }
 }
+
+impl Lineage for KubeVela {}
 
 impl Advisor for KubeVela {
     fn way_out(&self, _: &Owner, object: &Object) -> String {

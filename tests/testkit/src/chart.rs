@@ -22,7 +22,8 @@ impl ControlPlane {
         webhooks
     }
 
-    /// The kubeconfig of a new ServiceAccount that has the chart's cluster role for a policy's body, and no more.
+    /// The kubeconfig of a new ServiceAccount that has the chart's roles for a policy's body, and no more. Its own
+    /// namespace is `default`.
     pub fn chart_kubeconfig(&self, policy: &str, has_flow_schema: bool) -> PathBuf {
         static ACCOUNTS: AtomicU32 = AtomicU32::new(0);
         let name = format!("gcguard-{}", ACCOUNTS.fetch_add(1, Ordering::Relaxed));
@@ -30,6 +31,13 @@ impl ControlPlane {
         role["metadata"]["name"] = name.as_str().into();
         self.api().put(&role);
         self.api().grant(&name, &format!("system:serviceaccount:default:{name}"));
+        let mut role = self.rendered(policy, "Role");
+        role["metadata"] = json!({"namespace": "default", "name": name});
+        let mut binding = self.rendered(policy, "RoleBinding");
+        (binding["metadata"], binding["roleRef"]["name"]) = (role["metadata"].clone(), name.as_str().into());
+        binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": "default", "name": name}]);
+        self.api().put(&role);
+        self.api().put(&binding);
         let token = self.api().service_account_token("default", &name);
         let account = self.api().with_token(&token);
         wait_until("the chart's role is in effect", || account.get_path("/api/v1/namespaces/default").is_ok());

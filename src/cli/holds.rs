@@ -1,0 +1,225 @@
+//! `gcguard holds`: what is held and why, and the way to let it through.
+
+use std::fmt::Write as _;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Failure;
+use super::flags::{Connection, Format, reason};
+use super::install::{Home, Install};
+use super::output::{Style, age, print, print_json, remark, table, with_commands};
+use crate::api::{Api, Collection, Reply, View, Write, served_version};
+use crate::holds::config_map::{self, NAME, RELEASE, RELEASED_BY, Stored};
+use crate::holds::{Hold, Item, State, release_advice};
+use crate::model::{OwnerId, RuleId};
+use crate::shell::command;
+use crate::text::{count, first_few, plain, prose};
+use crate::tools::{Pick, Query, adapter};
+
+/// How long a replica gets to take a release up.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show the plans and budgets that are held, released or being counted. This is the default
+    List(Common),
+    /// Show all that one hold has refused, and the workloads that would go
+    Show {
+        id: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Let through what a hold lists now, and nothing later
+    Release {
+        id: String,
+        /// Why, for the audit log
+        #[arg(long, value_name = "TEXT", value_parser = reason)]
+        reason: String,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(clap::Args)]
+struct Common {
+    #[command(flatten)]
+    home: Home,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+struct Place<'a> {
+    api: Api,
+    namespace: String,
+    common: &'a Common,
+}
+
+pub async fn run(Args { action, common }: Args) -> Result<ExitCode, Failure> {
+    match action.unwrap_or(Action::List(common)) {
+        Action::List(common) => Place::of(&common).await?.list().await,
+        Action::Show { id, common } => Place::of(&common).await?.show(&id).await,
+        Action::Release { id, reason, common } => Place::of(&common).await?.release(&id, &reason).await,
+    }
+}
+
+fn to_json(id: &str, hold: &Hold) -> Value {
+    let mut value = json!(hold);
+    (value["id"], value["state"]) = (id.into(), hold.state().into());
+    value
+}
+
+impl<'a> Place<'a> {
+    async fn of(common: &'a Common) -> Result<Self, Failure> {
+        let api = common.connection.connect().await?;
+        let namespace = Install::find(&api, common.home.namespace.as_deref()).await.namespace;
+        Ok(Self { api, namespace, common })
+    }
+
+    async fn read(&self) -> Result<Stored, String> {
+        let stored = Stored::read(&self.api, &self.namespace).await;
+        stored.map_err(|error| format!("cannot read the ConfigMap {}/{NAME}: {}", self.namespace, error.in_detail()))
+    }
+
+    async fn find(&self, id: &str) -> Result<Hold, String> {
+        self.read().await?.book.0.remove(id).ok_or_else(|| {
+            let list = self.common.connection.aim(&command(["gcguard", "holds", "-n", &self.namespace]));
+            format!("there is no hold {}. It may have ended by itself: see {list}", prose(id))
+        })
+    }
+
+    async fn list(&self) -> Result<ExitCode, Failure> {
+        let (stored, now) = (self.read().await?, Timestamp::now());
+        // The count of a prune lasts a minute, and there is nothing to release in it.
+        let mut holds: Vec<_> = stored.book.0.iter().filter(|(_, hold)| hold.rule != RuleId::MassPrune).collect();
+        holds.sort_by_key(|(_, hold)| (!hold.is_held(), hold.since));
+        if self.common.format.is_json() {
+            print_json(&json!({ "holds": holds.iter().map(|(id, hold)| to_json(id, hold)).collect::<Vec<_>>() }))?;
+        } else if holds.is_empty() {
+            print(&format!("Nothing is held in the namespace {}.\n", prose(&self.namespace)))?;
+        } else {
+            let rows = holds.into_iter().map(|(id, hold)| {
+                let (refused, since) = (hold.weight(Item::is_waiting).to_string(), age(now.duration_since(hold.since)));
+                [id.clone(), hold.state().into(), hold.rule.to_string(), refused, since, hold.subject.clone()]
+            });
+            print(&table(["ID", "STATE", "RULE", "APPS REFUSED", "AGE", "ON"], rows))?;
+        }
+        for id in stored.unreadable.keys() {
+            remark(&format!("gcguard: the key {} is damaged, or needs a later release of gcguard", prose(id)));
+        }
+        Ok(ExitCode::from(if stored.unreadable.is_empty() { 0 } else { 2 }))
+    }
+
+    async fn show(&self, id: &str) -> Result<ExitCode, Failure> {
+        let hold = self.find(id).await?;
+        if self.common.format.is_json() {
+            return print_json(&to_json(id, &hold)).map(|()| ExitCode::SUCCESS);
+        }
+        let state = if hold.is_held() { Style::Bad } else { Style::Good }.paint(hold.state());
+        let mut text = format!("{state}: [{}] {}\n\n", hold.rule, plain(&why(&hold)));
+        let rows = hold.items.iter().map(|item @ Item { target, .. }| {
+            let state = match item.state {
+                State::Spent => "deleted",
+                State::Released => "released",
+                _ => "refused",
+            };
+            [state.into(), target.name.clone(), first_few(&target.takes, target.workloads)]
+        });
+        text += &table(["STATE", "APP", "WORKLOADS"], rows);
+        if let Some(release) = &hold.release {
+            let by = if release.by.is_empty() { "someone" } else { &release.by };
+            writeln!(text, "\nReleased at {:.0} by {}: {}", release.time, plain(by), plain(&release.reason))?;
+        }
+        if hold.is_held() {
+            writeln!(text, "\n{}", with_commands(&self.common.connection.aim(&release_advice(id, &self.namespace))))?;
+        }
+        print(&text).map(|()| ExitCode::SUCCESS)
+    }
+
+    async fn release(&self, id: &str, reason: &str) -> Result<ExitCode, Failure> {
+        let (earlier, by) = (self.find(id).await?.release, self.api.own_user().await.unwrap_or_default().name);
+        let annotations = json!({ format!("{RELEASE}{id}"): reason, format!("{RELEASED_BY}{id}"): by });
+        let (holds, patch) =
+            (config_map::collection(&self.namespace), json!({"metadata": {"annotations": annotations}}));
+        let reply = self.api.write(&holds, Write::MergePatch(NAME), &patch).await.map_err(|error| error.in_detail());
+        reply.and_then(Reply::success).map_err(|why| format!("cannot store the release: {why}"))?;
+        let began = Instant::now();
+        let hold = loop {
+            match self.find(id).await? {
+                hold if hold.release != earlier => break hold,
+                _ if began.elapsed() < PATIENCE => tokio::time::sleep(Duration::from_millis(100)).await,
+                _ => {
+                    let status = self.common.connection.aim(&command(["gcguard", "status", "-n", &self.namespace]));
+                    remark(&format!("gcguard: the release is stored, but no replica has taken it up: see {status}"));
+                    return Ok(ExitCode::from(1));
+                }
+            }
+        };
+        let steps = self.wake_parents(&hold).await;
+        if self.common.format.is_json() {
+            print_json(&json!({ "hold": to_json(id, &hold), "retry": steps }))?;
+        } else {
+            let released = count(hold.weight(|item| item.state == State::Released), "app");
+            let steps: Vec<String> = steps.iter().map(|step| with_commands(step) + "\n").collect();
+            print(&format!("Released {released} on {}.\n{}", plain(&hold.subject), steps.concat()))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// A controller that was refused may not try again for an hour. Gives what happens next, or is left to do.
+    async fn wake_parents(&self, hold: &Hold) -> Vec<String> {
+        let mut parents: Vec<_> =
+            hold.items.iter().filter_map(|item| Some(item.target.parent.as_ref()?.id())).collect();
+        parents.sort_unstable();
+        parents.dedup();
+        let mut steps = Vec::from_iter(parents.is_empty().then(|| "Run the refused command again.".to_owned()));
+        for parent in parents {
+            steps.push(match self.wake(&parent).await {
+                Some(()) => format!("{parent} has been asked to try again."),
+                None => self
+                    .common
+                    .connection
+                    .aim(&format!("For {parent}, {}", adapter(parent.tool).advisor.retry(&parent))),
+            });
+        }
+        steps
+    }
+
+    async fn wake(&self, parent: &OwnerId) -> Option<()> {
+        let mark = adapter(parent.tool).advisor.wake_mark(parent)?;
+        let Query { kind, namespace, pick: Pick::Name(name) } =
+            adapter(parent.tool).reader.queries(parent, None).pop()?
+        else {
+            return None;
+        };
+        let collection = Collection::new(served_version(&self.api, kind).await.ok()??, &namespace, View::Metadata);
+        let patch = json!({"metadata": {"annotations": {mark: Timestamp::now()}}});
+        self.api.write(&collection, Write::MergePatch(&name), &patch).await.ok()?.checked().ok().map(drop)
+    }
+}
+
+fn why(hold: &Hold) -> String {
+    let (subject, limit) = (&hold.subject, hold.limit);
+    if hold.rule == RuleId::DeleteBudget {
+        let spent = count(hold.weight(|item| item.state == State::Spent), "running app");
+        format!("{subject} has lately taken down {spent}, of a budget of {}.", limit.saturating_sub(1))
+    } else {
+        format!(
+            "{subject} is deleting {}. From {limit} on, a plan needs a release.",
+            count(hold.weight(|_| true), "app")
+        )
+    }
+}

@@ -1,0 +1,115 @@
+//! Puts the rules' questions to the holds, and makes rulings of the answers.
+
+use std::fmt::Write;
+
+use tokio::time::{Instant, timeout_at};
+
+use super::{Engine, Terms};
+use crate::holds::{Answer, Ask, Stance};
+use crate::model::{Action, Count, Decision, Finding, Plan, Question, Request, RuleId, Ruling, Scale, Verdict};
+use crate::text::count;
+
+/// Whether the denial only means that the rest of a prune may still be arriving.
+pub fn is_gathering(decision: &Decision) -> bool {
+    decision.is_provisional && decision.denial().is_some_and(|finding| finding.question.is_some())
+}
+
+impl Engine {
+    /// A plan is asked about first, since its release also covers what would be counted after it.
+    pub(super) async fn count(&self, request: &Request, mut decision: Decision, terms: Terms<'_>) -> Decision {
+        let (deadline, tentative) = (Instant::now() + terms.deadline, std::mem::take(&mut decision.tentative));
+        for mut ruling in tentative.into_iter().filter(|ruling| ruling.verdict != Verdict::Override) {
+            let Some(question) = ruling.finding.question.clone() else { continue };
+            let (rule, is_budget) = (ruling.finding.rule, matches!(question.count, Count::Budget { .. }));
+            // What is refused anyway spends nothing, but it is a part of its plan.
+            if is_budget && decision.denial().is_some() {
+                continue;
+            }
+            let stance = if ruling.verdict == Verdict::Deny { Stance::Enforce } else { Stance::Observe };
+            let ask = Ask { rule, question: question.clone(), stance, time: terms.now };
+            let answer = self.holds.ask(ask, request.dry_run, self.source.index());
+            match timeout_at(deadline, answer)
+                .await
+                .unwrap_or_else(|_| Err("the API server did not answer in time".into()))
+            {
+                Ok(Answer::Passes) => {}
+                Ok(Answer::Released { reason }) => {
+                    lift(&mut decision, ruling, reason);
+                    break;
+                }
+                Ok(Answer::NotYet) => put_off(&mut decision, ruling, &question),
+                Ok(Answer::TooMany { counted, id }) => {
+                    self.explain_excess(&mut ruling.finding, &question, counted, id.as_deref());
+                    if stance == Stance::Enforce && is_gathering(&decision) {
+                        decision.rulings.retain(|earlier| earlier.finding.question.is_none());
+                        decision.is_provisional = false;
+                    }
+                    decision.rulings.push(ruling);
+                }
+                Err(cause) if stance == Stance::Enforce => decision.rulings.push(fail_open(request, rule, &cause)),
+                Err(_) => {}
+            }
+        }
+        decision.sort();
+        decision
+    }
+
+    fn explain_excess(&self, finding: &mut Finding, question: &Question, counted: usize, id: Option<&str>) {
+        let _ = match &question.count {
+            Count::Budget { window, .. } => {
+                let (minutes, allowed) = (window.as_mins(), question.limit - 1);
+                finding.scale = Some(Scale { subject: question.subject.clone(), apps: counted, limit: question.limit });
+                write!(
+                    finding.summary,
+                    " That makes {counted} running apps for {}, and the budget is {allowed} in {minutes} minutes.",
+                    question.subject
+                )
+            }
+            Count::Plan { .. } if finding.rule == RuleId::MassPrune => {
+                write!(finding.summary, " It is pruning at least {counted}.")
+            }
+            Count::Plan { .. } => write!(finding.summary, " Its plan takes down at least {}.", count(counted, "app")),
+        };
+        if let Some(id) = id {
+            finding.remedy = format!("{} {}", finding.remedy, self.holds.advice(id));
+        }
+    }
+}
+
+/// A release covers its plan also against the other rules that only count it.
+fn lift(decision: &mut Decision, ruling: Ruling, reason: String) {
+    decision.rulings.push(ruling);
+    for ruling in &mut decision.rulings {
+        if RuleId::COUNTING.contains(&ruling.finding.rule) {
+            ruling.verdict = Verdict::Override;
+        }
+    }
+    decision.override_reason = Some(reason);
+}
+
+/// The plan is not known yet.
+fn put_off(decision: &mut Decision, mut ruling: Ruling, question: &Question) {
+    if ruling.verdict != Verdict::Deny {
+        ruling.finding.summary += " If this rule denied, it would refuse the first try, to see how much else goes.";
+    } else if matches!(question.count, Count::Plan { plan: Plan::AllAtOnce, .. }) {
+        if decision.denial().is_some() {
+            return;
+        }
+        ruling.finding.summary += " The rest of that prune is still being counted.";
+        ruling.finding.remedy = "Try again.".into();
+        decision.is_provisional = true;
+    } else {
+        ruling.finding.summary += " The first try is refused, to see how much else goes.";
+        ruling.finding.remedy =
+            "A small plan passes on the next try, unaided. Flux before 1.9 does not try again: delete it by hand."
+                .into();
+    }
+    decision.rulings.push(ruling);
+}
+
+/// Whatever the policy says of `partial-evidence`: no release could be stored either.
+fn fail_open(request: &Request, rule: RuleId, cause: &str) -> Ruling {
+    let summary = format!("The delete of {} was not counted for {rule}, because {cause}.", request.object.key);
+    let finding = Finding::new(RuleId::PartialEvidence, summary, String::new());
+    Ruling { finding, verdict: Verdict::Warn, enforced: Action::Warn }
+}

@@ -1,0 +1,120 @@
+//! One parent's plan or one requester's budget, as it is stored. Fields may be added; none may change or go.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{RuleId, Target};
+
+pub const VERSION: u32 = 1;
+/// How long a release lasts, and how long a small plan waits for its next try.
+const A_DAY: SignedDuration = SignedDuration::from_hours(24);
+/// How long the deletes of a prune are remembered. Its sync waves are seconds apart.
+const A_PRUNE: SignedDuration = SignedDuration::from_mins(1);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hold {
+    pub version: u32,
+    pub rule: RuleId,
+    /// The parent or the requester.
+    pub subject: String,
+    /// So many are too many.
+    pub limit: usize,
+    pub since: Timestamp,
+    /// When the plan last began to be counted afresh.
+    pub counted_since: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Release {
+    pub reason: String,
+    /// As the releaser gave it, and empty if they gave none.
+    pub by: String,
+    pub time: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub state: State,
+    /// When it came to be in that state.
+    pub time: Timestamp,
+    /// For one that has been spent: when it stops counting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
+    #[serde(flatten)]
+    pub target: Target,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// Refused. In a plan, all that was tried before it is known by its next try.
+    Refused,
+    /// Refused in an earlier count of the plan, and not tried since.
+    Earlier,
+    /// Tried once in this count, which may have begun in the middle of a pass.
+    Recounted,
+    Released,
+    /// It went through, and counts against a budget.
+    Spent,
+}
+
+impl Item {
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.state, State::Refused | State::Earlier | State::Recounted)
+    }
+}
+
+impl Hold {
+    pub fn weight(&self, counts: impl Fn(&Item) -> bool) -> usize {
+        self.items.iter().filter(|item| counts(item)).map(|item| item.target.weight).fold(0, usize::saturating_add)
+    }
+
+    /// Whether it takes a person, or a source that recovers. A prune that was refused is over, and holds nothing.
+    pub fn is_held(&self) -> bool {
+        match self.rule {
+            RuleId::DeleteBudget => self.items.iter().any(Item::is_waiting),
+            RuleId::MassTeardown => self.weight(Item::is_waiting) >= self.limit,
+            _ => false,
+        }
+    }
+
+    /// `held`, `released`, or `counting` for a small plan or a budget with room.
+    pub fn state(&self) -> &'static str {
+        let is_released = self.items.iter().any(|item| item.state == State::Released);
+        if self.is_held() {
+            "held"
+        } else if is_released {
+            "released"
+        } else {
+            "counting"
+        }
+    }
+
+    /// Covers what waits now. A budget also starts afresh.
+    pub fn release(&mut self, release: Release) {
+        for item in &mut self.items {
+            (item.state, item.time, item.until) = (State::Released, release.time, None);
+        }
+        self.release = Some(release);
+    }
+
+    /// Controllers retry for ever, so nothing ends by time while it is held.
+    pub fn has_expired(&self, item: &Item, now: Timestamp) -> bool {
+        let age = now.duration_since(item.time);
+        match (item.state, item.until) {
+            (State::Released, _) => age > A_DAY,
+            (_, Some(until)) => until <= now,
+            _ => age > if self.rule == RuleId::MassPrune { A_PRUNE } else { A_DAY },
+        }
+    }
+
+    pub fn expire(&mut self, now: Timestamp) {
+        if !self.is_held() {
+            self.items = self.items.iter().filter(|item| !self.has_expired(item, now)).cloned().collect();
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Which workloads and bindings name each object, and which workloads run. Only keys are kept.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use crate::model::{Detail, Object, ObjectKey, Usage};
+
+/// What is kept of a workload or a binding.
+pub struct Using {
+    uid: Box<str>,
+    usage: Arc<Usage>,
+    pub parents: Box<[ObjectKey]>,
+}
+
+impl Using {
+    pub fn of(object: &Object) -> Option<Self> {
+        let Detail::Uses(usage) = &object.detail else { return None };
+        // Only a workload is something to lose.
+        let parents = if object.key.is_workload() { object.parents().into() } else { Box::default() };
+        (!object.is_terminating()).then(|| Self { uid: object.meta.uid.as_str().into(), usage: usage.clone(), parents })
+    }
+}
+
+#[derive(Default)]
+pub struct Users {
+    /// The used key, then the user's. `None` only ever starts a search.
+    by_used: BTreeSet<(ObjectKey, Option<ObjectKey>)>,
+    /// By namespace.
+    running: HashMap<Box<str>, HashMap<ObjectKey, Arc<Using>>>,
+}
+
+impl Users {
+    pub fn swap(&mut self, key: &ObjectKey, old: Option<&Arc<Using>>, new: Option<&Arc<Using>>) {
+        for used in old.iter().flat_map(|old| &old.usage.uses) {
+            self.by_used.remove(&(used.clone(), Some(key.clone())));
+        }
+        self.by_used.extend(new.iter().flat_map(|new| &new.usage.uses).map(|used| (used.clone(), Some(key.clone()))));
+        if let Some(new) = new.filter(|new| new.usage.is_running) {
+            self.running.entry(key.namespace().into()).or_default().insert(key.clone(), new.clone());
+        } else if self.running.get_mut(key.namespace()).is_some_and(|it| it.remove(key).is_some() && it.is_empty()) {
+            self.running.remove(key.namespace());
+        }
+    }
+
+    pub fn of(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        let pairs = self.by_used.range((key.clone(), None)..).take_while(|(used, _)| used == key);
+        pairs.filter_map(|(_, user)| user.clone()).collect()
+    }
+
+    pub fn running(&self, key: &str) -> Option<String> {
+        Some(self.running.get(ObjectKey::namespace_in(key))?.get(key)?.uid.to_string())
+    }
+
+    pub fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.running.get(namespace).into_iter().flat_map(HashMap::keys).cloned().collect()
+    }
+}

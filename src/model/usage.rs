@@ -1,0 +1,171 @@
+//! Workloads and bindings: whether one runs, and the objects that it names and cannot do without.
+
+use serde::Deserialize;
+
+use super::{ObjectKey, Resource};
+use crate::json::{self, or_default};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// A built-in kind whose objects name others.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct UsingKind {
+    pub group: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    /// It keeps Pods running.
+    pub is_workload: bool,
+}
+
+impl UsingKind {
+    pub const ALL: &'static [Self] = &[
+        Self { group: "apps", kind: "Deployment", plural: "deployments", is_workload: true },
+        Self { group: "apps", kind: "StatefulSet", plural: "statefulsets", is_workload: true },
+        Self { group: "apps", kind: "DaemonSet", plural: "daemonsets", is_workload: true },
+        Self { group: "batch", kind: "CronJob", plural: "cronjobs", is_workload: false },
+        Self { group: RBAC, kind: "RoleBinding", plural: "rolebindings", is_workload: false },
+        Self { group: RBAC, kind: "ClusterRoleBinding", plural: "clusterrolebindings", is_workload: false },
+    ];
+
+    pub fn of(key: &ObjectKey) -> Option<&'static Self> {
+        let (group, kind) = (key.group(), key.kind());
+        Self::ALL.iter().find(|it| it.kind == kind && it.group == group)
+    }
+
+    pub fn resource(&self) -> Resource {
+        Resource::new(self.group, "v1", self.kind, self.plural)
+    }
+}
+
+impl ObjectKey {
+    pub fn is_workload(&self) -> bool {
+        UsingKind::of(self).is_some_and(|kind| kind.is_workload)
+    }
+}
+
+pub struct Usage {
+    /// It is a workload with a ready Pod.
+    pub is_running: bool,
+    /// In order. Optional references are left out.
+    pub uses: Box<[ObjectKey]>,
+}
+
+impl Usage {
+    pub(super) fn parse(key: &ObjectKey, json: &str) -> Result<Self, json::Error> {
+        let Wire { spec, status, role_ref } = json::parse(json)?;
+        let mut uses = spec.job_template.spec.template.spec.uses(key.namespace());
+        uses.extend(spec.template.spec.uses(key.namespace()));
+        uses.extend(role_ref.map(|RoleRef { kind, name }| {
+            ObjectKey::new(RBAC, &kind, if kind == "Role" { key.namespace() } else { "" }, &name)
+        }));
+        uses.sort_unstable();
+        uses.dedup();
+        Ok(Self { is_running: status.ready_replicas > 0 || status.number_ready > 0, uses: uses.into() })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Wire {
+    spec: Spec,
+    #[serde(deserialize_with = "or_default")]
+    status: Status,
+    role_ref: Option<RoleRef>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    ready_replicas: u32,
+    number_ready: u32,
+}
+
+#[derive(Deserialize)]
+struct RoleRef {
+    kind: String,
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    template: Template<PodSpec>,
+    job_template: Template<JobSpec>,
+}
+
+#[derive(Default, Deserialize)]
+struct Template<S: Default> {
+    #[serde(default)]
+    spec: S,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JobSpec {
+    template: Template<PodSpec>,
+}
+
+/// `imagePullSecrets` are not read: a Pod starts without them.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodSpec {
+    service_account_name: String,
+    #[serde(deserialize_with = "json::list")]
+    volumes: Vec<Source>,
+    #[serde(deserialize_with = "json::list")]
+    containers: Vec<Container>,
+    #[serde(deserialize_with = "json::list")]
+    init_containers: Vec<Container>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    #[serde(deserialize_with = "json::list")]
+    env: Vec<Source>,
+    #[serde(deserialize_with = "json::list")]
+    env_from: Vec<Source>,
+}
+
+/// A volume, a part of a projected one, a variable, or a source of variables. Each has its own word for a reference.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Source {
+    #[serde(alias = "configMapRef", alias = "configMapKeyRef")]
+    config_map: Option<Box<Reference>>,
+    #[serde(alias = "secretRef", alias = "secretKeyRef")]
+    secret: Option<Box<Reference>>,
+    persistent_volume_claim: Option<Box<Reference>>,
+    #[serde(alias = "valueFrom")]
+    projected: Option<Box<Source>>,
+    #[serde(deserialize_with = "json::list")]
+    sources: Vec<Source>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reference {
+    #[serde(alias = "secretName", alias = "claimName")]
+    name: String,
+    optional: Option<bool>,
+}
+
+impl PodSpec {
+    fn uses(&self, namespace: &str) -> Vec<ObjectKey> {
+        let containers = self.containers.iter().chain(&self.init_containers);
+        let variables = containers.flat_map(|container| container.env.iter().chain(&container.env_from));
+        let mut open: Vec<&Source> = self.volumes.iter().chain(variables).collect();
+        let mut named = vec![("ServiceAccount", self.service_account_name.as_str())];
+        while let Some(Source { config_map, secret, persistent_volume_claim, projected, sources }) = open.pop() {
+            for (kind, reference) in
+                [("ConfigMap", config_map), ("Secret", secret), ("PersistentVolumeClaim", persistent_volume_claim)]
+            {
+                named.extend(reference.as_ref().filter(|it| it.optional != Some(true)).map(|it| (kind, &*it.name)));
+            }
+            open.extend(projected.as_deref().into_iter().chain(sources));
+        }
+        // The control plane makes these two again at once.
+        named.retain(|it| !matches!(it, (_, "") | ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt")));
+        named.into_iter().map(|(kind, name)| ObjectKey::new("", kind, namespace, name)).collect()
+    }
+}

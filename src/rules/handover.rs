@@ -1,0 +1,96 @@
+//! `handover`: an owner is deleting what a successor is about to take, as after a rename.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::parent::{arriving, siblings};
+use super::{Case, way_out};
+use crate::claims::Claim;
+use crate::model::{Finding, Intent, Known, Object, Owner, OwnerId, RuleId};
+use crate::shell::to_delete_anyway;
+use crate::tools::{Marks, Pace, adapter};
+
+/// For a successor that its parent has yet to make. If that is in a later sync wave, the parent is waiting for us.
+const UNBORN: SignedDuration = SignedDuration::from_secs(30);
+/// For a parent whose records do not tell whether it is making one.
+const UNANNOUNCED: SignedDuration = SignedDuration::from_secs(5);
+/// A person annotates an object, and then has a change reviewed.
+const BY_HAND: SignedDuration = SignedDuration::from_hours(24);
+
+pub fn check(case: &Case) -> Known<Option<Finding>> {
+    let (claims, key) = (case.claims()?, &case.object.key);
+    for claim in claims.pruning().filter(|claim| claim.intent == Intent::Dropping) {
+        let old = &claim.owner.id;
+        let finding = |successor: String, remedy: String| {
+            let summary = format!("{old} is deleting {key}, which {successor}.");
+            Finding { owners: claims.summaries(), ..Finding::new(RuleId::Handover, summary, remedy) }
+        };
+        if let Some(heir) = promised_to(case, claim)? {
+            let remedy = format!("Upgrade that one first, so that it adopts the object. {}", way_out(case, claims));
+            return Ok(Some(finding(format!("is annotated for {heir}"), remedy)));
+        }
+        let Some(anchor) = claim.owner.anchor().filter(|anchor| anchor.is_terminating()) else { continue };
+        let remedy =
+            || format!("This ends by itself, once that has applied or time is up. {}", to_delete_anyway(case.object));
+        if let Some(successor) = successor(case, claim, anchor)? {
+            return Ok(Some(finding(format!("{successor} is about to apply from the same source"), remedy())));
+        }
+        if let Some(parent) = expecting_parent(case, anchor)? {
+            let finding = finding(format!("a child that {parent} has yet to make may take over"), remedy());
+            return Ok(Some(Finding { deserves_second_look: true, ..finding }));
+        }
+    }
+    Ok(None)
+}
+
+/// A time that is not known is taken to be now.
+fn is_within(case: &Case, limit: SignedDuration, since: Option<Timestamp>) -> bool {
+    since.is_none_or(|since| case.now.duration_since(since) < limit)
+}
+
+fn promised_to(case: &Case, claim: &Claim) -> Known<Option<OwnerId>> {
+    let promise = claim.adapter().lineage.promised_to(case.object);
+    // helm-controller can store a release in another namespace than the one that the annotation names.
+    let Some((heir, since)) = promise.filter(|_| claim.marks == Marks::Other) else { return Ok(None) };
+    let judge = claim.adapter().judge;
+    let is_waiting =
+        |it: &Owner| !judge.is_deleting(it) && it.entries().next().is_some() && !it.lists(&case.object.key);
+    let exists = is_within(case, BY_HAND, since) && case.facts.owners(&heir)?.iter().any(|it| is_waiting(it));
+    Ok(exists.then_some(heir))
+}
+
+fn successor(case: &Case, claim: &Claim, anchor: &Object) -> Known<Option<OwnerId>> {
+    let patience = case.policy.handover.patience();
+    let record = claim.owner.records().find(|record| record.source.is_some());
+    let Some(record) = record.filter(|_| is_within(case, patience, anchor.meta.deletion_timestamp)) else {
+        return Ok(None);
+    };
+    case.facts.departure(&claim.owner.id)?;
+    for sibling in siblings(case.facts.leads(), record) {
+        for owner in case.facts.owners(&sibling.owner)? {
+            let is_young = owner
+                .anchor()
+                .is_some_and(|it| !it.is_terminating() && is_within(case, patience, it.meta.creation_timestamp));
+            let may_take_it = owner.entries().next().is_none() || owner.lists(&case.object.key);
+            if is_young && may_take_it && claim.adapter().lineage.is_new(&owner) {
+                return Ok(Some(owner.id.clone()));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Argo CD deletes the old child before it makes the new one.
+fn expecting_parent(case: &Case, anchor: &Object) -> Known<Option<OwnerId>> {
+    let (leads, since) = (case.facts.leads(), anchor.meta.deletion_timestamp);
+    for id in leads.listers(&anchor.key).iter().filter(|_| is_within(case, UNBORN, since)) {
+        for parent in case.facts.owners(id)? {
+            let judge = adapter(id.tool).judge;
+            let is_blind = judge.pace(&parent, case.request) == Pace::AllAtOnce && !judge.drops(&parent, &anchor.key);
+            let is_expecting = arriving(leads, &parent) > 0 || (is_blind && is_within(case, UNANNOUNCED, since));
+            if is_expecting && !judge.is_deleting(&parent) {
+                return Ok(Some(id.clone()));
+            }
+        }
+    }
+    Ok(None)
+}

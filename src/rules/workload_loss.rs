@@ -1,0 +1,39 @@
+//! `workload-loss`: deleting a Namespace that takes running workloads with it, or a parent that takes many running apps.
+
+use super::apps::Apps;
+use super::parent::Cause;
+use super::{Case, way_out};
+use crate::impact::Goal;
+use crate::model::{Finding, Known, RuleId, Scale, names};
+use crate::shell::label;
+use crate::text::{count, first_few};
+
+pub fn check(case: &Case) -> Known<Option<Finding>> {
+    let (key, apps) = (&case.object.key, Apps::taken(case, Goal::Running)?);
+    let limit = if key.is_namespace() { 1 } else { case.policy.workload_loss.min_apps };
+    if apps.count() < limit && apps.gap.is_none() {
+        return Ok(None);
+    }
+    // A parent's prune of its child is for `mass-teardown`.
+    if !key.is_namespace() && !matches!(Cause::of(case)?, Cause::Request) {
+        return Ok(None);
+    }
+    if let Some(gap) = apps.gap.clone().filter(|_| apps.count() < limit) {
+        return Err(gap);
+    }
+    let (claims, at_stake) = (case.claims()?, apps.all_workloads());
+    let (lost, advice) = if key.is_namespace() {
+        let ephemeral = label(key, &[&format!("{}=true", names::EPHEMERAL)]);
+        let lost = format!("{}: {}", count(at_stake.len(), "running workload"), apps.name_workloads());
+        (lost, format!("Remove them first or, if the namespace is meant to be thrown away, run {ephemeral}. "))
+    } else {
+        (format!("{} running apps: {}", apps.count(), first_few(apps.workloads.keys(), apps.count())), String::new())
+    };
+    let remedy = format!("Check that this is the cluster you mean. {advice}{}", way_out(case, claims));
+    Ok(Some(Finding {
+        owners: claims.summaries(),
+        scale: (!key.is_namespace()).then(|| Scale { subject: key.to_string(), apps: apps.count(), limit }),
+        at_stake,
+        ..Finding::new(RuleId::WorkloadLoss, format!("Deleting {key} would take down {lost}."), remedy)
+    }))
+}
