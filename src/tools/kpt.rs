@@ -101,10 +101,10 @@ impl Judge for Kpt {
         let (state, inventory) =
             owner.records_of::<Inventory>().find_map(|(record, it)| Some((record.lists(key)?, it)))?;
         let marks = Marks::of(context.object.annotation(OWNING_INVENTORY), |id| inventory.id.as_deref() == Some(id));
-        // A run that has announced the prune of a Namespace or a CRD has announced all else that it prunes, too.
+        // kpt deletes what a Namespace or a CRD holds before the container, so what is intact by then is to stay.
         let looks_like_kpt = context.sent_by(marks).is_some_and(|request| {
             matches!(request.operation, Operation::Delete { has_uid_precondition: true, .. })
-                && !is_pruning(owner, &request.object.key)
+                && (request.object.key == *key || context.object.is_terminating())
         });
         let intent = if state == EntryState::Dropped {
             Intent::Dropping
@@ -162,7 +162,9 @@ impl Advisor for Kpt {
 
 impl Inventory {
     fn state_of(&mut self, status: &Status) -> EntryState {
-        if status.strategy != "Delete" {
+        // kpt will not prune a Namespace that it still applies into, or that holds its inventory.
+        let is_still_used = status.actuation == "Skipped" && status.key().is_namespace();
+        if status.strategy != "Delete" || is_still_used {
             return EntryState::Live;
         }
         self.prune_is_pending |= status.actuation == "Pending";

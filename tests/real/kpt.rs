@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use serde_json::Value;
 use testkit::{Output, Shell};
 
-use crate::objects::{annotated, cluster_role, config_map, namespace, parts, uids, widget, widget_crd};
+use crate::objects::{annotated, cluster_role, config_map, name, namespace, parts, uids, widget, widget_crd};
 use crate::path_from;
 use crate::stage::{Stage, Traffic};
 
@@ -53,7 +53,7 @@ impl<'a> Package<'a> {
 fn pruning_adopting_and_destroying_pass_and_wrong_deletes_are_stopped() {
     let stage = Stage::start("kpt");
     stage.plane.shell().with_program("kpt", path_from("GCGUARD_KPT")).run("kpt live install-resource-group").ok();
-    for scenario in [pruning, containers, adoption, forced_prune, foreign_contents] {
+    for scenario in [pruning, containers, own_contents, adoption, forced_prune, foreign_contents] {
         stage.new_scenario();
         stage.guard_on("");
         scenario(&stage);
@@ -104,6 +104,58 @@ fn containers(stage: &Stage) {
         stage.api().delete(&space).ok();
         stage.until_gone(&[&space]);
     });
+}
+
+/// Applies a package that has dropped a Namespace which it still uses. kpt's own filter skips that prune.
+#[track_caller]
+fn skip_prune(package: &Package, space: &Value, objects: &[Value], flags: &str) {
+    let skipped = package.stage.watch(|| {
+        let said = package.apply(objects, flags).text();
+        assert!(said.contains(&format!("namespace still in use: {}", name(space))), "{said}");
+    });
+    assert!(!skipped.captures.iter().any(|seen| seen.is_about("Namespace", name(space))));
+}
+
+/// A package has a Namespace or a CRD, and objects that these hold. Every delete of the two has kpt's precondition.
+fn own_contents(stage: &Stage) {
+    let (space, crd, kept) = (namespace("lived-in"), widget_crd(), widget("lived-in", "gear"));
+    let all = [space.clone(), crd.clone(), kept.clone()];
+    let package = Package::create(stage, "default", "resident", &all, "");
+    let before = uids(stage.api(), &all);
+    let by_hand = |object: &Value, rule: &str| stage.watch(|| drop(stage.api().delete(object).denied(rule)));
+    let about = "A person deletes a Namespace that a package elsewhere applies, with its contents.";
+    by_hand(&space, "namespace-in-use").keep("Namespace/lived-in", "deny namespace-in-use", "own-namespace", about);
+    let (object, about) =
+        ("CustomResourceDefinition/widgets.example.com", "A person deletes a CRD that a package applies and uses.");
+    by_hand(&crd, "crd-in-use").keep(object, "deny crd-in-use", "own-crd", about);
+
+    for flags in ["--inventory-policy force-adopt", "--status-policy none", "--server-side --force-conflicts", ""] {
+        skip_prune(&package, &space, &all[1..], flags);
+    }
+    let about = "kpt has skipped the prune of a Namespace whose contents it still applies, and a person deletes it.";
+    by_hand(&space, "namespace-in-use").keep("Namespace/lived-in", "deny namespace-in-use", "skipped-prune", about);
+    assert_eq!(uids(stage.api(), &all), before);
+
+    let rest = [config_map("default", "resident")];
+    package.update(
+        "prune that Namespace with its contents, unannounced",
+        &rest,
+        "--status-policy none",
+        &[&space, &crd],
+    );
+    package.apply(&all, "").ok();
+    skip_prune(&package, &space, &all[1..], "");
+    package.destroy("destroy a package after a skipped prune", &[&space, &crd]);
+
+    let (space, contents) = (namespace("trial"), parts("trial"));
+    let package = Package::create(stage, "trial", "shop", &[from_ref(&space), &contents].concat(), "");
+    skip_prune(&package, &space, &contents, "");
+    let deleted = stage.legitimate("delete a Namespace that the package inside it has dropped", || {
+        stage.api().delete(&space).ok();
+        stage.until_gone(&[&space]);
+    });
+    let about = "A person deletes a Namespace with its own package inside, which had skipped its prune.";
+    deleted.keep("Namespace/trial", "allow", "skipped-prune-of-home", about);
 }
 
 fn adoption(stage: &Stage) {
