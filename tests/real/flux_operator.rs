@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::controller::{Controller, install_crds};
-use crate::objects::{annotated, condition, config_map, deployment, immutable, namespace, object, service, uids, with};
+use crate::objects::{
+    annotated, condition, config_map, deployment, immutable, name, namespace, object, service, uids, with,
+};
 use crate::path_from;
 use crate::stage::Stage;
 
@@ -24,8 +26,7 @@ fn apply(stage: &Stage, set: &Value) {
     });
 }
 
-#[test]
-fn a_resource_set_is_guarded_and_does_its_own_work() {
+fn start() -> (Stage, Controller) {
     let (binary, crds) = (path_from("GCGUARD_FLUX_OPERATOR"), path_from("GCGUARD_FLUX_OPERATOR_CRDS"));
     let stage = Stage::start("fluxoperator");
     install_crds(&stage, &crds);
@@ -33,6 +34,12 @@ fn a_resource_set_is_guarded_and_does_its_own_work() {
     let operator = Controller::new(&stage, binary, "flux-system", "flux-operator", &flags);
     operator.start();
     stage.guard_on("preset: recommended");
+    (stage, operator)
+}
+
+#[test]
+fn a_resource_set_is_guarded_and_does_its_own_work() {
+    let (stage, _operator) = start();
     let api = stage.api();
 
     let (home, web, front) = (namespace("shop"), deployment("shop", "web"), service("shop", "front"));
@@ -75,4 +82,38 @@ fn a_resource_set_is_guarded_and_does_its_own_work() {
             stage.until_gone(&objects);
         });
     }
+}
+
+#[test]
+fn a_hashed_config_map_rolls_out_and_one_that_is_still_named_is_kept() {
+    let (stage, _operator) = start();
+    let settings = |hash: u32| config_map("default", &format!("settings-{hash}"));
+    let web = |hash: u32| {
+        let mut web = deployment("default", "web");
+        let source = json!([{"configMapRef": {"name": name(&settings(hash))}}]);
+        web["spec"]["template"]["spec"]["containers"][0]["envFrom"] = source;
+        web
+    };
+    apply(&stage, &resource_set("shop", &[&settings(1), &web(1)]));
+    for hash in 2..=4 {
+        let rolled = stage.legitimate("roll out a hashed ConfigMap", || {
+            apply(&stage, &resource_set("shop", &[&settings(hash), &web(hash)]));
+            stage.until_gone(&[&settings(hash - 1)]);
+        });
+        if hash == 2 {
+            let about = "A ResourceSet prunes a hashed ConfigMap, after it has given the Deployment the next one.";
+            rolled.keep("ConfigMap/settings-1", "allow", "hashed-rollout", about);
+        }
+    }
+
+    let before = uids(stage.api(), &[settings(4)]);
+    let refused = stage.until_denied("in-use", || drop(stage.api().put(&resource_set("shop", &[&web(4)]))));
+    let about = "A ResourceSet prunes a ConfigMap that its Deployment still names.";
+    refused.keep("ConfigMap/settings-4", "deny in-use", "in-use", about);
+    apply(&stage, &resource_set("shop", &[&settings(4), &web(4)]));
+    assert_eq!(uids(stage.api(), &[settings(4)]), before);
+    stage.legitimate("drop a ConfigMap with its Deployment", || {
+        apply(&stage, &resource_set("shop", &[&service("default", "front")]));
+        stage.until_gone(&[&settings(4), &web(4)]);
+    });
 }
