@@ -150,7 +150,11 @@ impl<'a> Place<'a> {
     }
 
     async fn release(&self, id: &str, reason: &str) -> Result<ExitCode, Failure> {
-        let (earlier, by) = (self.find(id).await?.release, self.api.own_user().await.unwrap_or_default().name);
+        let (before, by) = (self.find(id).await?, self.api.own_user().await.unwrap_or_default().name);
+        if !before.items.iter().any(Item::is_waiting) {
+            return Err(format!("nothing is refused in {}: it is {}", prose(id), before.state()).into());
+        }
+        let released = count(before.weight(Item::is_waiting), "app");
         let annotations = json!({ format!("{RELEASE}{id}"): reason, format!("{RELEASED_BY}{id}"): by });
         let (holds, patch) =
             (config_map::collection(&self.namespace), json!({"metadata": {"annotations": annotations}}));
@@ -158,8 +162,10 @@ impl<'a> Place<'a> {
         reply.and_then(Reply::success).map_err(|why| format!("cannot store the release: {why}"))?;
         let began = Instant::now();
         let hold = loop {
-            match self.find(id).await? {
-                hold if hold.release != earlier => break hold,
+            match self.read().await?.book.0.remove(id) {
+                Some(hold) if hold.release != before.release => break hold,
+                // Its parent was quick, and the plan has been carried out.
+                None => break Hold { items: Vec::new(), ..before },
                 _ if began.elapsed() < PATIENCE => tokio::time::sleep(Duration::from_millis(100)).await,
                 _ => {
                     let status = self.common.connection.aim(&command(["gcguard", "status", "-n", &self.namespace]));
@@ -172,7 +178,6 @@ impl<'a> Place<'a> {
         if self.common.format.is_json() {
             print_json(&json!({ "hold": to_json(id, &hold), "retry": steps }))?;
         } else {
-            let released = count(hold.weight(|item| item.state == State::Released), "app");
             let steps: Vec<String> = steps.iter().map(|step| with_commands(step) + "\n").collect();
             print(&format!("Released {released} on {}.\n{}", plain(&hold.subject), steps.concat()))?;
         }
@@ -185,7 +190,9 @@ impl<'a> Place<'a> {
             hold.items.iter().filter_map(|item| Some(item.target.parent.as_ref()?.id())).collect();
         parents.sort_unstable();
         parents.dedup();
-        let mut steps = Vec::from_iter(parents.is_empty().then(|| "Run the refused command again.".to_owned()));
+        let mut steps = Vec::from_iter(
+            (parents.is_empty() && !hold.items.is_empty()).then(|| "Run the refused command again.".to_owned()),
+        );
         for parent in parents {
             steps.push(match self.wake(&parent).await {
                 Some(()) => format!("{parent} has been asked to try again."),

@@ -94,10 +94,14 @@ impl Hold {
         }
     }
 
-    /// Covers what waits now. A budget also starts afresh.
+    /// Covers what waits now, if anything does. A budget also starts afresh.
     pub fn release(&mut self, release: Release) {
-        for item in &mut self.items {
-            (item.state, item.time, item.until) = (State::Released, release.time, None);
+        if !self.items.iter().any(Item::is_waiting) {
+            return;
+        }
+        self.items.retain(|item| item.state != State::Spent);
+        for item in self.items.iter_mut().filter(|item| item.is_waiting()) {
+            (item.state, item.time) = (State::Released, release.time);
         }
         self.release = Some(release);
     }

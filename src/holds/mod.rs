@@ -4,17 +4,49 @@
 mod book;
 pub mod config_map;
 mod hold;
+mod page;
 mod shared;
 #[cfg(test)]
 mod tests;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 
-pub use self::book::{Answer, Ask, Book, Stance};
+pub use self::book::Book;
 pub use self::hold::{Hold, Item, State};
 pub use self::shared::{Change, Changed, Shared};
-use crate::model::{Leads, ObjectKey};
+use crate::model::{Leads, ObjectKey, Question, RuleId};
 use crate::shell::{annotate, command};
+
+#[derive(Clone)]
+pub struct Ask {
+    pub rule: RuleId,
+    pub question: Question,
+    pub stance: Stance,
+    pub time: Timestamp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stance {
+    Enforce,
+    /// The delete goes through whatever the answer, so nothing is held.
+    Observe,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Passes,
+    Released {
+        reason: String,
+    },
+    /// The plan is not known yet.
+    NotYet,
+    /// With the hold's id, if one was stored.
+    TooMany {
+        counted: usize,
+        id: Option<String>,
+    },
+}
 
 pub enum Holds {
     /// For a command, or a server with no cluster. With gcguard's namespace, if the book is a copy of the one there.
@@ -31,11 +63,10 @@ impl Default for Holds {
 impl Holds {
     /// The error is a cause, in words that are the same each time.
     pub async fn ask(&self, ask: Ask, is_dry_run: bool, leads: &(dyn Leads + Sync)) -> Result<Answer, String> {
-        let preview = |book: &Book| book.settled(&ask, leads).map_or_else(|| book.preview(&ask, leads), Ok);
         match self {
             Self::Local(book, None) if !is_dry_run => book.lock().ask(&ask, leads),
-            Self::Local(book, _) => preview(&book.lock()),
-            Self::Shared(shared) if is_dry_run => preview(&shared.last_seen().book),
+            Self::Local(book, _) => book.lock().preview(&ask, leads),
+            Self::Shared(shared) if is_dry_run => shared.last_seen().book.preview(&ask, leads),
             Self::Shared(shared) => shared.ask(ask, leads).await,
         }
     }

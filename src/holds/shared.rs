@@ -13,9 +13,8 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::book::{Answer, Ask, Book, Stance};
 use super::config_map::{self, NAME, Stored};
-use super::hold::Hold;
+use super::{Answer, Ask, Book, Hold, Stance};
 use crate::api::{self, Api, Error, Start};
 use crate::model::{Leads, Object, Retrying};
 

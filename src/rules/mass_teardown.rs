@@ -21,7 +21,6 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let own = (apps.count() > 0).then(|| child(&parent, key, &case.object.meta.uid, &apps));
     let plan = match parent.pace {
         None => announced(leads, &parent, &children, limit),
-        Some(_) if apps.count() >= limit => Plan::Large(Vec::from_iter(own.clone())),
         Some(_) if has < limit => Plan::Small,
         Some(Pace::AllAtOnce) => Plan::AllAtOnce,
         Some(_) => Plan::InPasses,

@@ -136,6 +136,11 @@ pub trait Lineage: Sync {
         false
     }
 
+    /// Whether it has yet to act on the change that makes `other` prune, or on a change to its own spec.
+    fn is_behind(&self, _owner: &Owner, _other: &Owner) -> bool {
+        false
+    }
+
     /// The owner that someone has marked the object for by hand, so that it can adopt it, and when.
     fn promised_to(&self, _object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
         None

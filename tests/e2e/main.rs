@@ -11,6 +11,7 @@ mod cli;
 mod faults;
 mod flux_operator;
 mod helm;
+mod holds;
 mod impact;
 mod kubectl;
 mod kubevela;

@@ -123,3 +123,19 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 70m, exp_samples: []}
       - {expr: *firing, eval_time: 101m, exp_samples: [{labels: '{alertname="GcguardPaused"}', value: 1}]}
+  - name: a hold that lasts, but not a small plan, and deletes that were not counted
+    interval: 1m
+    input_series:
+      - series: 'up{job="gcguard", namespace="gcguard", pod="a"}'
+        values: 1x60
+      - series: 'gcguard_holds{job="gcguard", namespace="gcguard", rule="mass-teardown", state="counting"}'
+        values: 1x60
+      - series: 'gcguard_holds{job="gcguard", namespace="gcguard", rule="mass-teardown", state="held"}'
+        values: 0x9 1x9 0x40
+      - series: 'gcguard_hold_failures_total{job="gcguard", namespace="gcguard"}'
+        values: 0x29 2x30
+    promql_expr_test:
+      - {expr: *firing, eval_time: 11m, exp_samples: []}
+      - {expr: *firing, eval_time: 13m, exp_samples: [{labels: '{alertname="GcguardHeld"}', value: 1}]}
+      - {expr: *firing, eval_time: 25m, exp_samples: []}
+      - {expr: *firing, eval_time: 31m, exp_samples: [{labels: '{alertname="GcguardNotCounting"}', value: 1}]}
