@@ -4,6 +4,7 @@ mod app;
 mod finalizers;
 mod incidents;
 mod policies;
+mod running;
 mod updates;
 
 use std::ops::Deref;
@@ -35,7 +36,7 @@ impl Vela {
     fn install() -> Self {
         let (binary, chart) = (path_from("GCGUARD_VELA_CORE"), path_from("GCGUARD_VELA_CHART"));
         let version = std::env::var("GCGUARD_VELA_VERSION").expect("GCGUARD_VELA_VERSION is set, as in v1.5.2");
-        let stage = Stage::start("kubevela");
+        let stage = Stage::with_pods("kubevela");
         install_crds(&stage, &chart.join("crds"));
         // With keepLegacyResource it would otherwise collect in only one pass of ten.
         let mut flags = vec!["--optimize-mark-with-prob=1"];
