@@ -13,6 +13,8 @@ image:
 policy:
   # enforce, warn or audit. Only enforce ever fails closed.
   mode: enforce
+  # recommended also stops an owner's own mistakes, such as an emptied source. docs/policy.md has the other presets.
+  # preset: recommended
   # A tool that is switched off is not watched. One that is not named here is on: docs/tools.md has them all.
   tools:
     kubevela: true

@@ -15,6 +15,11 @@ const APPLICATIONS: (&str, &str, &str) = ("argocd", "Application", "/apis/argopr
 const SETS: (&str, &str, &str) = ("argocd", "ApplicationSet", "/apis/argoproj.io/v1alpha1/applicationsets");
 const ARGO: &str = "argocd/argocd-application-controller";
 
+fn applied_by(pair: &Pair, manager: &str, object: &Value) -> Value {
+    pair.api().apply(object, &format!("fieldManager={manager}")).ok();
+    pair.api().put(object)
+}
+
 /// A root Kustomization, whose children each have a running Deployment.
 struct Root<'a> {
     pair: &'a Pair,
@@ -26,7 +31,7 @@ impl<'a> Root<'a> {
     fn new(pair: &'a Pair, numbers: Range<usize>) -> Self {
         let child = |name: String| {
             let web = pair.api().put(&flux_marked(running(deployment("shop", &name, "shop:1")), "shop", &name));
-            pair.api().put(&flux_marked(kustomization("shop", &name, &[web]), "shop", "root"))
+            applied_by(pair, "kustomize-controller", &flux_marked(kustomization("shop", &name, &[web]), "shop", "root"))
         };
         let children: Vec<Value> = numbers.map(|n| format!("app-{n}")).map(child).collect();
         let object = kustomization("shop", "root", &children);
@@ -108,7 +113,7 @@ fn applications(pair: &Pair, count: usize, adopt: impl Fn(Value) -> Value) -> Ve
         let web = pair.api().put(&argo_marked(running(deployment("shop", &name, "shop:1")), "shop", &name));
         let mut app = adopt(argo_application("shop", &name, &[web]));
         app["metadata"]["finalizers"] = json!(["resources-finalizer.argocd.argoproj.io"]);
-        pair.api().put(&app)
+        applied_by(pair, "argocd-controller", &app)
     };
     let apps = (0..count).map(|n| format!("app-{n}")).map(application).collect();
     pair.wait_until_workloads_are_seen();
@@ -157,7 +162,7 @@ fn an_emptied_set_stays_held_across_a_restart_and_kubectl_alone_shows_and_releas
 fn one_release_of_an_app_of_apps_covers_its_later_waves_and_mass_prune() {
     let Some(pair) = Pair::start(RECOMMENDED) else { return };
     let mut dropped = applications(&pair, 6, |app| argo_marked(app, "shop", "root"));
-    dropped.push(pair.api().put(&argo_marked(config_map("shop", "settings"), "shop", "root")));
+    dropped.push(applied_by(&pair, "argocd-controller", &argo_marked(config_map("shop", "settings"), "shop", "root")));
     let mut root = argo_application("shop", "root", &dropped);
     root["status"]["resources"].as_array_mut().unwrap().iter_mut().for_each(|it| it["requiresPruning"] = true.into());
     store(&pair, &root);
@@ -175,7 +180,13 @@ fn one_release_of_an_app_of_apps_covers_its_later_waves_and_mass_prune() {
 fn a_sync_with_no_refresh_is_judged_by_how_many_deletes_come_at_once() {
     let Some(pair) = Pair::start("preset: production") else { return };
     for (name, pruned, expected) in [("emptied", 10, "deny mass-prune"), ("trimmed", 3, "allow")] {
-        let part = |n| pair.api().put(&argo_marked(config_map("shop", &format!("{name}-{n}")), "shop", name));
+        let part = |n| {
+            applied_by(
+                &pair,
+                "argocd-controller",
+                &argo_marked(config_map("shop", &format!("{name}-{n}")), "shop", name),
+            )
+        };
         let parts: Vec<Value> = (0..10).map(part).collect();
         store(&pair, &with(argo_application("shop", name, &parts), "operation", json!({"sync": {"prune": true}})));
         // On a busy machine some are told to try again, as client-go then does.
