@@ -63,9 +63,10 @@ impl Impact {
     /// A fact that is still pending leaves its part out: the engine fetches it, and asks again.
     pub fn of(request: &Request, facts: &dyn Facts, policy: &Policy, goal: Goal) -> Self {
         let Operation::Delete { orphans_dependents, .. } = request.operation else { return Self::default() };
-        let (impact, queue, going, candidates, searched) = Default::default();
+        let (impact, queue, namespaces, going, candidates, searched) = Default::default();
         let routes = Routes::new(facts.leads(), goal);
-        let mut walk = Walk { request, facts, policy, goal, routes, impact, queue, going, candidates, searched };
+        let mut walk =
+            Walk { request, facts, policy, goal, routes, impact, queue, namespaces, going, candidates, searched };
         walk.follow(&request.object);
         if !orphans_dependents {
             walk.find_dependents(&request.object);
@@ -77,7 +78,8 @@ impl Impact {
             }
             walk.take_dependents();
             if walk.queue.is_empty() {
-                return walk.impact;
+                let Some(namespace) = walk.namespaces.pop() else { return walk.impact };
+                walk.take_running_in(&namespace);
             }
         }
     }
@@ -110,6 +112,8 @@ struct Walk<'a> {
     routes: Routes<'a>,
     impact: Impact,
     queue: VecDeque<Arc<Object>>,
+    /// Those whose workloads are looked for last, so that one which has an owner is taken by that.
+    namespaces: Vec<ObjectKey>,
     /// The objects whose dependents go too, by uid.
     going: HashMap<String, ObjectKey>,
     /// Objects with owner references, which may be to those.
@@ -164,7 +168,7 @@ impl Walk<'_> {
                 self.take_listed(ContentsOf::Pvcs(key.name().into()), key, Edge::Contents);
                 self.take_each(self.routes.owners_in(key.name()), key, Edge::Contents);
             }
-            (_, Goal::Workloads | Goal::Running) if key.is_namespace() => self.take_running_in(key),
+            (_, Goal::Workloads | Goal::Running) if key.is_namespace() => self.namespaces.push(key.clone()),
             (Detail::Defines(resource), Goal::Instances | Goal::Everything) => self.take_instances(key, resource),
             (Detail::Defines(resource), Goal::Volumes) => {
                 self.take_each(self.routes.instances_of(resource), key, Edge::Instances);

@@ -1,4 +1,4 @@
-//! What the tests share: two long-lived clusters, and builders for objects, records and releases.
+//! What the tests share: three long-lived clusters, and builders for objects, records and releases.
 
 pub mod helm;
 pub mod objects;
@@ -38,10 +38,11 @@ struct Cluster {
 }
 
 impl Cluster {
-    fn start(guarded: bool) -> Option<Self> {
+    /// With a guard if it is given a policy.
+    fn start(policy: Option<&str>) -> Option<Self> {
         let plane = ControlPlane::builder().controllers(CONTROLLERS).start()?;
         crds::install_all(plane.api());
-        let guard = guarded.then(|| patient_guard().start(&plane));
+        let guard = policy.map(|policy| patient_guard().policy(policy).start(&plane));
         if let Some(guard) = &guard {
             guard.register(&plane);
             // Otherwise "no denial" could mean that nobody was asked.
@@ -67,13 +68,19 @@ impl Site {
     /// On the cluster where gcguard runs with its default policy.
     pub fn guarded(name: &str) -> Option<Self> {
         static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
-        Self::on(CLUSTER.get_or_init(|| Cluster::start(true)).as_ref(), name)
+        Self::on(CLUSTER.get_or_init(|| Cluster::start(Some(""))).as_ref(), name)
+    }
+
+    /// On the cluster where it has the strictest preset.
+    pub fn recommended(name: &str) -> Option<Self> {
+        static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
+        Self::on(CLUSTER.get_or_init(|| Cluster::start(Some("preset: recommended"))).as_ref(), name)
     }
 
     /// On a cluster with no gcguard, to show a loss.
     pub fn unguarded(name: &str) -> Option<Self> {
         static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
-        Self::on(CLUSTER.get_or_init(|| Cluster::start(false)).as_ref(), name)
+        Self::on(CLUSTER.get_or_init(|| Cluster::start(None)).as_ref(), name)
     }
 
     fn on(cluster: Option<&'static Cluster>, name: &str) -> Option<Self> {

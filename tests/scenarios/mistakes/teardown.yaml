@@ -65,6 +65,11 @@ cases:
     expect: allow
 
   - {about: A person deletes the set, add: [*set], patch: *in-set, delete: &fleet ApplicationSet/fleet, expect: deny workload-loss, says: ["2 running apps: Application argocd/a and Application argocd/b"]}
+  - about: A person deletes a parent that also has its children's Namespace
+    add: [{<<: *root, status: {resources: [{kind: Namespace, name: shop, status: Synced}, {<<: *kept, name: a}, {<<: *kept, name: b}]}}]
+    delete: Application/root
+    expect: deny workload-loss
+    says: [2 running apps]
   - {about: One of its apps does not run, add: [*set], patch: {<<: *in-set, Deployment/b: &idle {status: null}}, delete: *fleet, expect: allow}
   - {about: The delete orphans, add: [*set], patch: *in-set, request: {options: {propagationPolicy: Orphan}}, delete: *fleet, expect: allow}
   - {about: Its apps are in an ephemeral namespace, add: [*set], patch: {<<: *in-set, *shop : {metadata: {labels: {gcguard.dev/ephemeral: "true"}}}}, delete: *fleet, expect: allow}
