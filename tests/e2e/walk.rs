@@ -27,6 +27,8 @@ struct Release {
     helm: Releases,
     name: String,
     possible: Vec<Value>,
+    /// What it always holds. With these no upgrade is a mass prune, which `recommended` is meant to refuse.
+    constant: Vec<Value>,
     /// One entry a revision; `None` for a failed one. Empty while it is not installed.
     history: Vec<Option<Selection>>,
 }
@@ -44,7 +46,15 @@ impl Release {
             // With no replicas it is ready at once, which an automatic rollback waits for.
             scaled_to_zero(deployment(namespace, &name, "shop:1")),
         ];
-        Some(Self { helm: Releases::new(site, flavour)?, name, possible, history: Vec::new() })
+        let constant =
+            (0..3).filter(|_| !site.guard().policy.is_empty()).map(|n| config_map(namespace, &format!("{name}-{n}")));
+        Some(Self {
+            helm: Releases::new(site, flavour)?,
+            constant: constant.collect(),
+            name,
+            possible,
+            history: Vec::new(),
+        })
     }
 
     fn current(&self) -> Selection {
@@ -54,8 +64,9 @@ impl Release {
     fn deploy(&self, selection: &Selection, extra: Option<&Value>, flags: &str) -> testkit::Output {
         let hook = config_map(&self.helm.namespace, &format!("{}-hook", self.name));
         let hook = self::hook(hook, "pre-install,pre-upgrade,pre-rollback,pre-delete,test", "before-hook-creation");
-        let objects: Vec<&Value> =
-            selection.iter().map(|slot| &self.possible[*slot]).chain(extra).chain([&hook]).collect();
+        let mut chosen: Vec<Value> = selection.iter().map(|slot| self.possible[*slot].clone()).collect();
+        name_in_template(&mut chosen);
+        let objects: Vec<&Value> = chosen.iter().chain(&self.constant).chain(extra).chain([&hook]).collect();
         self.helm.deploy(&self.name, &objects, &format!("{HISTORY} {flags}"))
     }
 
@@ -110,6 +121,24 @@ impl Release {
     }
 }
 
+/// Has the Deployment, which comes last, name the ConfigMaps, the Secret and the ServiceAccount beside it.
+fn name_in_template(objects: &mut [Value]) {
+    let Some((web, others)) = objects.split_last_mut().filter(|(last, _)| last["kind"] == "Deployment") else { return };
+    let (pod, mut sources) = (&mut web["spec"]["template"]["spec"], Vec::new());
+    // Leaving the field out would not clear it: the API server fills it in again from `serviceAccount`.
+    pod["serviceAccountName"] = "default".into();
+    for other in others {
+        let name = &other["metadata"]["name"];
+        match objects::kind_of(other) {
+            "ConfigMap" => sources.push(json!({"configMapRef": {"name": name}})),
+            "Secret" => sources.push(json!({"secretRef": {"name": name}})),
+            "ServiceAccount" => pod["serviceAccountName"] = name.clone(),
+            _ => {}
+        }
+    }
+    pod["containers"][0]["envFrom"] = sources.into();
+}
+
 fn scaled_to_zero(mut deployment: Value) -> Value {
     deployment["spec"]["replicas"] = 0.into();
     deployment
@@ -143,8 +172,8 @@ fn preview(site: &Site, flavour: Flavour, name: &str) -> &'static str {
 }
 
 fn operator(site: &Site, helm: &Releases, name: &str) -> &'static str {
-    helm.deploy(name, &[&widget_crd(name), &site.config_map(name)], "").ok();
-    site.api.put(&widget(name, &site.namespace, "instance"));
+    helm.deploy(name, &[&widget_crd(name), &object("v1", "ServiceAccount", &site.namespace, name)], "").ok();
+    site.api.apply(&widget(name, &site.namespace, "instance"), &format!("fieldManager={name}")).ok();
     helm.helm(&format!("uninstall {name}")).ok();
     site.api.wait_until_gone(&widget_crd(name));
     "operator chart"
@@ -180,8 +209,17 @@ fn walk(site: &Site, mut releases: [Release; 2], flavour: Flavour, mut random: R
 
 #[test]
 fn a_random_walk_of_legitimate_operations_meets_no_denial() {
+    walk_on(Site::guarded);
+}
+
+#[test]
+fn a_random_walk_meets_no_denial_under_recommended_either() {
+    walk_on(Site::recommended);
+}
+
+fn walk_on(site: fn(&str) -> Option<Site>) {
     let prepare = |flavour| {
-        let site = Site::guarded("walk")?;
+        let site = site("walk")?;
         let releases = [Release::new(&site, flavour, 0)?, Release::new(&site, flavour, 1)?];
         Some((site, releases, flavour))
     };
