@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use testkit::{Api, ControlPlane, Guard, Response, crds, wait_until};
 
 use crate::webhook::Webhook;
-use crate::{load, metric, percentile};
+use crate::{STRICT, load, metric, percentile};
 
 const LABEL: &str = "bench.gcguard.dev/arm";
 
@@ -93,6 +93,7 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
         register(plane, &peer.name.to_lowercase(), plain.clone(), &peer.url(), &peer.identity.ca_bundle());
     }
     register(plane, "chart", plane.chart_webhooks(""), &guard.url(), &guard.identity.ca_bundle());
+    register(plane, "strict", plane.chart_webhooks(STRICT), &guard.url(), &guard.identity.ca_bundle());
     register(plane, "gcguard", plain, &guard.url(), &guard.identity.ca_bundle());
 
     let tracked = |owner: usize| load::marked(load::references(owner).next().unwrap().manifest(15), owner);
@@ -119,6 +120,7 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
         stray("floor", "floor"),
         stray("gcguard", "gcguard"),
         stray("gcguard with the chart's match conditions", "chart"),
+        stray("the same with the guardrail of recommended", "strict"),
         stray("no admission", "none"),
         stray("ValidatingAdmissionPolicy", "policy"),
     ];
@@ -129,6 +131,7 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
     let updated = [
         stray("floor, which is sent every update", "floor"),
         stray("the chart's match conditions", "chart"),
+        stray("the same with the guardrail of recommended", "strict"),
         stray("no admission", "none"),
     ];
     compare(api, "An ordinary update", scale, &updated, 3_000);

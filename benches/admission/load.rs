@@ -191,7 +191,8 @@ fn revision(owner: usize, version: u32) -> Value {
     testkit::records::helm_secret(&namespace(owner), &name(owner), version, status, &packed)
 }
 
-/// For each owner, two StatefulSets of a database, each with a bound claim that it would delete.
+/// For each owner, two running StatefulSets of a database. Each names three objects, and has a bound claim that it
+/// would delete.
 fn volumes(owner: usize) -> impl Iterator<Item = (&'static str, Value)> {
     (0..2).flat_map(move |n| {
         let (name, namespace) = (format!("{}-db-{n}", name(owner)), namespace(owner));
@@ -201,7 +202,11 @@ fn volumes(owner: usize) -> impl Iterator<Item = (&'static str, Value)> {
         };
         let deployment = references(owner).next().unwrap().manifest(15);
         let metadata = child_of("example.com/v1", "Database", name.clone());
-        let set = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": metadata, "spec": deployment["spec"]});
+        let (mut spec, status) = (deployment["spec"].clone(), json!({"replicas": 2, "readyReplicas": 2}));
+        let pod = &mut spec["template"]["spec"];
+        pod["serviceAccountName"] = name.as_str().into();
+        pod["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": name}}, {"secretRef": {"name": name}}]);
+        let set = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": metadata, "spec": spec, "status": status});
         let metadata = child_of("apps/v1", "StatefulSet", format!("/registry/statefulsets/{namespace}/{name}"));
         let (spec, status) = (json!({"volumeName": name}), json!({"phase": "Bound"}));
         let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec, "status": status});

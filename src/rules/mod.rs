@@ -35,7 +35,7 @@ use crate::impact::{Goal, Impact};
 use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Request, RuleId};
 use crate::policy::Policy;
 use crate::text::first_few;
-use crate::tools::Pace;
+use crate::tools::{Pace, children};
 
 pub type Check = fn(&Case) -> Known<Option<Finding>>;
 
@@ -116,6 +116,12 @@ impl<'a> Case<'a> {
 fn owner_names<'a>(claims: impl Iterator<Item = &'a Claim>) -> String {
     let owners: Vec<_> = claims.map(|claim| &claim.owner.id).collect();
     first_few(&owners, owners.len())
+}
+
+/// For a Namespace that a parent prunes in the same pass as children that `mass-teardown` may be holding.
+fn unless_held(case: &Case, claims: &Claims) -> &'static str {
+    let is_parent = |it: &Claim| case.pace(it) == Some(Pace::InPasses) && children(&it.owner).next().is_some();
+    if claims.pruning().any(is_parent) { "This ends by itself if the same prune takes their owners too. " } else { "" }
 }
 
 /// The way out for the tool that was refused, if it is one that keeps records, and the override for everyone.

@@ -4,7 +4,7 @@
 use super::at_stake::AtStake;
 use super::contents::{claims_on, loses_its_owners};
 use super::protection::Protection;
-use super::{Case, way_out};
+use super::{Case, unless_held, way_out};
 use crate::claims::Claim;
 use crate::impact::{Edge, Goal};
 use crate::model::{Finding, Intent, Known, OwnerId, RuleId};
@@ -41,7 +41,11 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             at_stake.add_present(object);
         }
     }
-    let remedy = format!("Move them, or remove them through their owners, first. {}", way_out(case, own_claims));
+    let remedy = format!(
+        "{}Move them, or remove them through their owners, first. {}",
+        unless_held(case, own_claims),
+        way_out(case, own_claims)
+    );
     let is_weak = !at_stake.has_protected_or_wanted();
     at_stake.finding(RuleId::NamespaceInUse, case, is_weak, remedy)
 }

@@ -2,7 +2,7 @@
 
 use super::apps::Apps;
 use super::parent::Cause;
-use super::{Case, way_out};
+use super::{Case, unless_held, way_out};
 use crate::impact::Goal;
 use crate::model::{Finding, Known, RuleId, Scale, names};
 use crate::shell::label;
@@ -29,7 +29,11 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     } else {
         (format!("{} running apps: {}", apps.count(), first_few(apps.workloads.keys(), apps.count())), String::new())
     };
-    let remedy = format!("Check that this is the cluster you mean. {advice}{}", way_out(case, claims));
+    let remedy = format!(
+        "{}Check that this is the cluster you mean. {advice}{}",
+        unless_held(case, claims),
+        way_out(case, claims)
+    );
     Ok(Some(Finding {
         owners: claims.summaries(),
         scale: (!key.is_namespace()).then(|| Scale { subject: key.to_string(), apps: apps.count(), limit }),
