@@ -3,7 +3,7 @@
 
 use super::Case;
 use super::apps::{Apps, target};
-use super::parent::{Cause, arriving};
+use super::parent::{Behalf, arriving};
 use crate::claims::Claim;
 use crate::impact::Goal;
 use crate::model::{Count, EntryState, Finding, Intent, Known, ObjectKey, Question, RuleId, Target};
@@ -14,11 +14,11 @@ use crate::tools::Pace;
 type App = (String, Vec<ObjectKey>);
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    let parent = match Cause::of(case)? {
-        Cause::Routine => return Ok(None),
-        Cause::Prune(parent) if arriving(case.facts.leads(), &parent.owner) > 0 => return Ok(None),
-        Cause::Prune(parent) => Some(parent.retrying()),
-        Cause::Request => None,
+    let parent = match Behalf::of(case)? {
+        Behalf::Routine => return Ok(None),
+        Behalf::Parent(parent) if arriving(case.facts.leads(), &parent.owner) > 0 => return Ok(None),
+        Behalf::Parent(parent) => Some(parent.retrying()),
+        Behalf::Own => None,
     };
     let claims = case.claims()?;
     let apps = match claims.pruning().min_by_key(|claim| claim.intent != Intent::Dropping) {

@@ -2,13 +2,13 @@
 
 use super::Case;
 use super::apps::{Apps, target};
-use super::parent::{Cause, Parent, arriving, has_successor};
+use super::parent::{Behalf, Parent, arriving, has_successor};
 use crate::impact::Goal;
 use crate::model::{Count, Finding, Gap, Known, Leads, ObjectKey, Plan, Question, RuleId, Scale, Target};
 use crate::tools::{Pace, adapter};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    let Cause::Prune(parent) = Cause::of(case)? else { return Ok(None) };
+    let Behalf::Parent(parent) = Behalf::of(case)? else { return Ok(None) };
     let (leads, key) = (case.facts.leads(), &case.object.key);
     let apps = if case.request.record.is_some() { own_apps(case)? } else { Apps::default() };
     // Where the plan is known, all that goes with its children waits too: a Namespace would take their workloads.
@@ -25,8 +25,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         Some(Pace::AllAtOnce) => Plan::AllAtOnce,
         Some(_) => Plan::InPasses,
     };
-    let mut summary = format!("{}, which has {has} apps, is deleting {key}", parent.key);
-    summary += &if own.is_some() { format!(", and {} would go with it.", apps.name_workloads()) } else { ".".into() };
+    let along = if own.is_some() { format!(", and {} would go with it", apps.name_workloads()) } else { String::new() };
+    let summary = format!("{}, which has {has} apps, is deleting {key}{along}.", parent.key);
     let known = if let Plan::Large(targets) = &plan { targets.iter().map(|it| it.weight).sum() } else { apps.count() };
     let subject = parent.key.to_string();
     Ok(Some(Finding {

@@ -15,41 +15,41 @@ pub struct Parent {
 }
 
 /// On whose behalf the object is being deleted.
-pub enum Cause {
+pub enum Behalf {
     /// The requester's own.
-    Request,
-    Prune(Parent),
+    Own,
+    Parent(Parent),
     /// It follows from a delete that has been judged: that of an owner, or of its generator. Or it is a preview that
     /// ends, or an owner that is being renamed.
     Routine,
 }
 
-impl Cause {
+impl Behalf {
     pub fn of(case: &Case) -> Known<Self> {
-        let cause = match generated(case)? {
-            Some(cause) => cause,
+        let behalf = match generated(case)? {
+            Some(behalf) => behalf,
             None => listed(case)?,
         };
-        let Self::Prune(parent) = &cause else { return Ok(cause) };
+        let Self::Parent(parent) = &behalf else { return Ok(behalf) };
         let is_renamed = case.request.record.as_ref().is_some_and(|record| has_successor(case.facts.leads(), record));
-        Ok(if is_renamed || parent.lineage().makes_previews(&parent.owner) { Self::Routine } else { cause })
+        Ok(if is_renamed || parent.lineage().makes_previews(&parent.owner) { Self::Routine } else { behalf })
     }
 }
 
-fn generated(case: &Case) -> Known<Option<Cause>> {
+fn generated(case: &Case) -> Known<Option<Behalf>> {
     let tool = case.request.record.as_ref().map(|record| record.owner.tool).filter(|tool| case.policy.reads(*tool));
     let Some(id) = tool.and_then(|tool| adapter(tool).lineage.generator(case.request)) else { return Ok(None) };
     let parent = case.facts.owners(&id)?.pop().and_then(|owner| {
         let key = owner.records().next()?.key.clone();
         Some(Parent { owner, key, pace: Some(Pace::InPasses) })
     });
-    Ok(Some(parent.map_or(Cause::Routine, Cause::Prune)))
+    Ok(Some(parent.map_or(Behalf::Routine, Behalf::Parent)))
 }
 
-fn listed(case: &Case) -> Known<Cause> {
+fn listed(case: &Case) -> Known<Behalf> {
     let claims = case.claims()?;
     if claims.pruning().any(|claim| claim.is_leaving && claim.owner.anchor().is_some()) {
-        return Ok(Cause::Routine);
+        return Ok(Behalf::Routine);
     }
     let held = claims.pruning().filter(|claim| claim.adapter().lineage.can_be_held(&claim.owner));
     let parent = held.min_by_key(|claim| claim.intent != Intent::Dropping).and_then(|claim| {
@@ -57,7 +57,7 @@ fn listed(case: &Case) -> Known<Cause> {
         Some(Parent { owner: claim.owner.clone(), key, pace })
     });
     let is_by_controller = case.request.user.service_account().is_some();
-    Ok(parent.filter(|it| is_by_controller && it.pace != Some(Pace::Unknown)).map_or(Cause::Request, Cause::Prune))
+    Ok(parent.filter(|it| is_by_controller && it.pace != Some(Pace::Unknown)).map_or(Behalf::Own, Behalf::Parent))
 }
 
 impl Parent {

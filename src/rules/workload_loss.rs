@@ -1,7 +1,7 @@
 //! `workload-loss`: deleting a Namespace that takes running workloads with it, or a parent that takes many running apps.
 
 use super::apps::Apps;
-use super::parent::Cause;
+use super::parent::Behalf;
 use super::{Case, unless_held, way_out};
 use crate::impact::Goal;
 use crate::model::{Finding, Known, RuleId, Scale, names};
@@ -15,7 +15,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     // A parent's prune of its child is for `mass-teardown`.
-    if !key.is_namespace() && !matches!(Cause::of(case)?, Cause::Request) {
+    if !key.is_namespace() && !matches!(Behalf::of(case)?, Behalf::Own) {
         return Ok(None);
     }
     if let Some(gap) = apps.gap.clone().filter(|_| apps.count() < limit) {
