@@ -1,8 +1,8 @@
 //! `workload-loss`: deleting a Namespace that takes running workloads with it, or a parent that takes many running apps.
 
 use super::apps::Apps;
-use super::parent::Cause;
-use super::{Case, way_out};
+use super::parent::Behalf;
+use super::{Case, unless_held, way_out};
 use crate::impact::Goal;
 use crate::model::{Finding, Known, RuleId, Scale, names};
 use crate::shell::label;
@@ -15,7 +15,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     // A parent's prune of its child is for `mass-teardown`.
-    if !key.is_namespace() && !matches!(Cause::of(case)?, Cause::Request) {
+    if !key.is_namespace() && !matches!(Behalf::of(case)?, Behalf::Own) {
         return Ok(None);
     }
     if let Some(gap) = apps.gap.clone().filter(|_| apps.count() < limit) {
@@ -29,7 +29,11 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     } else {
         (format!("{} running apps: {}", apps.count(), first_few(apps.workloads.keys(), apps.count())), String::new())
     };
-    let remedy = format!("Check that this is the cluster you mean. {advice}{}", way_out(case, claims));
+    let remedy = format!(
+        "{}Check that this is the cluster you mean. {advice}{}",
+        unless_held(case, claims),
+        way_out(case, claims)
+    );
     Ok(Some(Finding {
         owners: claims.summaries(),
         scale: (!key.is_namespace()).then(|| Scale { subject: key.to_string(), apps: apps.count(), limit }),
