@@ -90,3 +90,19 @@ fn deleting_what_left_the_spec_is_never_denied() {
     });
     traffic.keep("Namespace/shop", "allow", "destroy", "Kusion destroys a stack with its Namespace.");
 }
+
+#[test]
+fn a_running_stack_is_destroyed_with_its_namespace_under_the_recommended_preset() {
+    let (stage, ns) = (&Stage::with_pods("kusion"), In("shop"));
+    stage.guard_on("preset: recommended");
+    let (api, project, namespace) = (stage.api(), Project::new(stage), ns.namespace());
+    let workloads: Vec<_> =
+        (0..6).map(|number| ns.deployment(&format!("web-{number}")).set("/spec/replicas", 1)).collect();
+    project.apply(&[&namespace].into_iter().chain(&workloads).collect::<Vec<_>>()).ok();
+    stage.until("the workloads run", || workloads.iter().all(|it| api.get(it).ok()["status"]["readyReplicas"] == 1));
+    api.delete(&namespace).denied("workload-loss");
+    stage.legitimate("destroy six running workloads, and then their Namespace", || {
+        project.destroy().ok();
+        stage.until_gone(&[&namespace]);
+    });
+}
