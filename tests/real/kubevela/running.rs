@@ -1,5 +1,7 @@
 //! Applications whose Pods run, under `preset: recommended`.
 
+use std::slice::from_ref;
+
 use serde_json::{Value, json};
 
 use super::app::{App, spec};
@@ -56,7 +58,7 @@ fn a_hashed_config_map_rolls_out_and_one_that_is_still_named_is_kept() {
     assert_eq!(uids(app.api(), &[settings(2)]), before);
 
     let other = running("hashed", "other");
-    app.update("drop a ConfigMap with its Deployment", &spec(&[other.clone()]), &[&settings(2), &web(2)]);
+    app.update("drop a ConfigMap with its Deployment", &spec(from_ref(&other)), &[&settings(2), &web(2)]);
     app.deploy(&spec(&[settings(3), web(3)]));
     app.delete("delete an application whose ConfigMap is in use", &[&settings(3), &web(3), &other]);
 }
@@ -66,11 +68,13 @@ fn renames_cost_nothing_and_the_fifth_application_in_a_row_is_kept() {
     let vela = strict_turn();
     let (apps, workloads) = fleet(&vela, "fleet", 5);
     let first = |app: &App| running("fleet", &format!("{}-first", name(&app.object)));
-    apps.iter().for_each(|app| app.edit(&spec(&[first(app)])));
+    for app in &apps {
+        app.edit(&spec(&[first(app)]));
+    }
     until_running(&vela, &apps.iter().map(first).collect::<Vec<_>>());
     for (app, workload) in apps.iter().zip(&workloads) {
         app.settle();
-        app.update("rename a running workload", &spec(std::slice::from_ref(workload)), &[&first(app)]);
+        app.update("rename a running workload", &spec(from_ref(workload)), &[&first(app)]);
     }
     until_running(&vela, &workloads);
     for (app, workload) in apps.iter().zip(&workloads).take(4) {
@@ -87,7 +91,7 @@ fn a_parent_of_running_applications_is_asked_about_once() {
     let vela = strict_turn();
     let parent = App::new(&vela, "clan", "parent");
     let (children, workloads) = fleet(&vela, "clan", 7);
-    let child = |(app, workload): (&App, &Value)| with(app.object.clone(), "/spec", spec(&[workload.clone()]));
+    let child = |(app, workload): (&App, &Value)| with(app.object.clone(), "/spec", spec(from_ref(workload)));
     let listed: Vec<_> = children.iter().zip(&workloads).map(child).collect();
     parent.deploy(&spec(&listed));
     until_running(&vela, &workloads);
