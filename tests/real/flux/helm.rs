@@ -13,14 +13,14 @@ use crate::objects::{
 };
 use crate::stage::Traffic;
 
-struct Release<'a> {
+pub struct Release<'a> {
     flux: &'a Flux,
-    object: Value,
+    pub object: Value,
 }
 
 impl<'a> Release<'a> {
     /// One that is not in the cluster yet.
-    fn declare(flux: &'a Flux, namespace: &str, name: &str, objects: &[Value]) -> Self {
+    pub fn declare(flux: &'a Flux, namespace: &str, name: &str, objects: &[Value]) -> Self {
         flux.artifacts.chart(flux.stage.api(), "objects");
         let chart = json!({"kind": "HelmChart", "name": "objects", "namespace": "flux-system"});
         let spec = json!({"interval": "1h", "chartRef": chart, "values": {"objects": objects}});
@@ -28,7 +28,7 @@ impl<'a> Release<'a> {
     }
 
     #[track_caller]
-    fn create(flux: &'a Flux, namespace: &str, name: &str, objects: &[Value]) -> Self {
+    pub fn create(flux: &'a Flux, namespace: &str, name: &str, objects: &[Value]) -> Self {
         flux.stage.api().namespace(namespace);
         let this = Self::declare(flux, namespace, name, objects);
         flux.stage.api().put(&this.object);
@@ -36,13 +36,13 @@ impl<'a> Release<'a> {
         this
     }
 
-    fn set(&self, spec: &Value) {
+    pub fn set(&self, spec: &Value) {
         self.flux.stage.api().patch(&self.object, &json!({"spec": spec})).ok();
     }
 
     /// A legitimate change to its spec, after which the `dropped` objects must be gone.
     #[track_caller]
-    fn change(&self, what: &str, spec: &Value, dropped: &[&Value]) -> Traffic {
+    pub fn change(&self, what: &str, spec: &Value, dropped: &[&Value]) -> Traffic {
         self.flux.stage.legitimate(what, || {
             self.set(spec);
             self.flux.ready(&self.object, |_| true);
@@ -51,7 +51,7 @@ impl<'a> Release<'a> {
     }
 
     #[track_caller]
-    fn until_condition(&self, kind: &str, reason: &str) {
+    pub fn until_condition(&self, kind: &str, reason: &str) {
         self.flux.stage.until(&format!("{} is {kind} for {reason}", name(&self.object)), || {
             let release = self.flux.stage.api().get(&self.object).ok();
             let found = condition(&release, kind);
@@ -66,12 +66,12 @@ impl Drop for Release<'_> {
     }
 }
 
-fn values(objects: &[Value]) -> Value {
+pub fn values(objects: &[Value]) -> Value {
     json!({"values": {"objects": objects}})
 }
 
 /// Installs the release `shop` with the Helm CLI.
-fn helm_install(flux: &Flux, namespace: &str, objects: &[Value]) -> Shell {
+pub fn helm_install(flux: &Flux, namespace: &str, objects: &[Value]) -> Shell {
     let helm = flux.stage.plane.shell().with_helm(Helm::V4).expect("GCGUARD_HELM4 is set");
     for (file, content) in CHART {
         helm.write(&format!("chart/{file}"), content);

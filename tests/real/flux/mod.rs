@@ -6,6 +6,7 @@ mod conflicts;
 mod helm;
 mod kustomization;
 mod pruning;
+mod running;
 mod source;
 mod teardown;
 
@@ -27,13 +28,13 @@ struct Flux {
 }
 
 impl Flux {
-    fn install() -> Self {
+    fn install(stage: fn(&'static str) -> Stage) -> Self {
         let binaries = [
             ("kustomize-controller", path_from("GCGUARD_KUSTOMIZE_CONTROLLER")),
             ("helm-controller", path_from("GCGUARD_HELM_CONTROLLER")),
         ];
         let crds = path_from("GCGUARD_FLUX_CRDS");
-        let stage = Stage::start("flux");
+        let stage = stage("flux");
         install_crds(&stage, &crds);
         let controllers = binaries.map(|(account, binary)| {
             let controller = Controller::new(&stage, binary, "flux-system", account, &["--requeue-dependency=2s"]);
@@ -83,7 +84,7 @@ impl Flux {
 
 /// One scenario's turn. It starts with the guard on.
 fn turn() -> MutexGuard<'static, Flux> {
-    static FLUX: LazyLock<Mutex<Flux>> = LazyLock::new(|| Mutex::new(Flux::install()));
+    static FLUX: LazyLock<Mutex<Flux>> = LazyLock::new(|| Mutex::new(Flux::install(Stage::start)));
     let flux = FLUX.lock();
     flux.stage.new_scenario();
     flux.stage.guard_on("");

@@ -34,9 +34,14 @@ impl Artifacts {
                 files.write(&format!("{folder}/{number}.yaml"), object.to_string());
             }
         }
+        self.commit_files(api, repository, &files)
+    }
+
+    /// Publishes one commit of a repository, as it lies in `files`.
+    pub fn commit_files(&self, api: &Api, repository: &str, files: &Scratch) -> String {
         let source = object("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", repository);
         let source = with(source, "/spec", json!({"interval": "1h", "url": "https://git.example.com/fleet"}));
-        self.publish(api, source, &files, |digest| format!("main@sha256:{digest}"))
+        self.publish(api, source, files, |digest| format!("main@sha256:{digest}"))
     }
 
     /// Publishes a chart that renders whatever its value `objects` lists.
@@ -45,10 +50,14 @@ impl Artifacts {
         for (file, content) in CHART {
             files.write(&format!("objects/{file}"), content);
         }
+        self.publish_chart(api, name, &files);
+    }
+
+    /// Publishes the chart in the one folder of `files`.
+    pub fn publish_chart(&self, api: &Api, name: &str, files: &Scratch) {
         let source = object("source.toolkit.fluxcd.io/v1", "HelmChart", "flux-system", name);
-        let spec =
-            json!({"interval": "1h", "chart": "objects", "sourceRef": {"kind": "GitRepository", "name": "charts"}});
-        self.publish(api, with(source, "/spec", spec), &files, |_| "1.0.0".to_owned());
+        let spec = json!({"interval": "1h", "chart": name, "sourceRef": {"kind": "GitRepository", "name": "charts"}});
+        self.publish(api, with(source, "/spec", spec), files, |_| "1.0.0".to_owned());
     }
 
     fn publish(&self, api: &Api, source: Value, files: &Scratch, revision: impl Fn(&str) -> String) -> String {

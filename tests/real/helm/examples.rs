@@ -1,16 +1,10 @@
-//! Real Helm and kubectl, for the examples of a move and of the two cascades. tests/e2e has the rest of Helm.
+//! The examples of a move and of the two cascades.
 
 use serde_json::{Value, json};
-use testkit::{Helm, Shell, crds};
+use testkit::{Helm, crds};
 
+use super::deploy;
 use crate::stage::Stage;
-
-fn deploy(shell: &Shell, release: &str, objects: &[&Value], flags: &str) -> testkit::Output {
-    shell.write("chart/Chart.yaml", "apiVersion: v2\nname: objects\nversion: 1.0.0\n");
-    shell.write("chart/templates/all.yaml", "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n");
-    shell.write("values.json", json!({"objects": objects}).to_string());
-    shell.run(&format!("helm upgrade --install {release} ./chart -f values.json --create-namespace {flags}"))
-}
 
 fn config_map(namespace: &str, name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": namespace, "name": name}, "data": {"a": "b"}})
