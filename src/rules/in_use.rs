@@ -1,9 +1,11 @@
 //! `in-use`: an owner that stays is pruning what a wanted workload's template, or a wanted binding, still names.
 
+use std::sync::Arc;
+
 use super::contents::all;
 use super::{Case, way_out};
 use crate::claims::{Claim, Senders};
-use crate::model::{Detail, EntryState, Finding, Known, ObjectKey, RuleId};
+use crate::model::{Detail, EntryState, Finding, Gap, Known, ObjectKey, Owner, RuleId};
 use crate::text::{NAMED, first_few};
 use crate::tools::{Backing, Pace};
 
@@ -19,14 +21,23 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let claims = case.claims()?;
     let Some(pruner) = claims.pruning().find(|claim| is_pruning(case, claim)) else { return Ok(None) };
     users.truncate(MAX_USERS);
-    let users = all(users.into_iter().map(|user| Ok(still_needs_it(case, &user)?.then_some(user))))?;
-    let users: Vec<ObjectKey> = users.into_iter().flatten().collect();
+    let users = all(users.into_iter().map(|user| Ok(wanted_by(case, &user, pruner)?.map(|owner| (user, owner)))))?;
+    let (users, owners): (Vec<ObjectKey>, Vec<Arc<Owner>>) = users.into_iter().flatten().unzip();
     if users.is_empty() {
         return Ok(None);
     }
     let names = first_few(&users, users.len());
     let summary = format!("{} is pruning {key}, which is still named by {names}.", pruner.owner.id);
-    let remedy = format!("Put it back in the source, or take the reference out. {}", way_out(case, claims));
+    let is_child = |owner: &Arc<Owner>| owner.anchor().is_some_and(|anchor| pruner.owner.lists(&anchor.key));
+    let caveat = match case.pace(pruner) {
+        // `mass-teardown` may be holding them.
+        Some(_) if owners.iter().all(is_child) => " This ends by itself if the same prune takes their owners too.",
+        Some(_) if key.is("", "Secret") => " If it is only being replaced by force, the next try passes.",
+        // The API server fills that field in again from the deprecated `serviceAccount`.
+        _ if key.is("", "ServiceAccount") => " Set serviceAccountName to default: removing the field changes nothing.",
+        _ => "",
+    };
+    let remedy = format!("Put it back in the source, or take the reference out.{caveat} {}", way_out(case, claims));
     Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::InUse, summary, remedy) }))
 }
 
@@ -43,12 +54,25 @@ fn is_pruning(case: &Case, claim: &Claim) -> bool {
         && !claim.adapter().judge.spares(owner, case.object)
 }
 
-fn still_needs_it(case: &Case, user: &ObjectKey) -> Known<bool> {
-    let Some(user) = case.facts.object(user)?.filter(|user| !user.is_terminating()) else { return Ok(false) };
+/// An owner that wants the user as it is, if that still names the object.
+fn wanted_by(case: &Case, user: &ObjectKey, pruner: &Claim) -> Known<Option<Arc<Owner>>> {
+    // The owners are read first: one that is seen to have caught up has changed the user by then.
+    let listers = case.facts.leads().listers(user);
+    if listers.iter().filter(|id| matches!(case.facts.owners(id), Err(Gap::Pending))).count() > 0 {
+        return Err(Gap::Pending);
+    }
+    let Some(user) = case.facts.object(user)?.filter(|user| !user.is_terminating()) else { return Ok(None) };
     if !matches!(&user.detail, Detail::Uses(usage) if usage.uses.contains(&case.object.key)) {
-        return Ok(false);
+        return Ok(None);
     }
     let claims = case.finder.claims(&user, Senders::Nobody)?;
-    let is_final = |claim: &Claim| !claim.adapter().judge.has_yet_to_apply(&claim.owner, &user.key);
-    Ok(!claims.is_pruned() && !claims.wanting(is_final)?.is_empty())
+    if claims.is_pruned() {
+        return Ok(None);
+    }
+    let is_final = |claim: &Claim| {
+        let (tool, owner) = (claim.adapter(), &claim.owner);
+        let is_behind = owner.id != pruner.owner.id && tool.lineage.is_behind(owner, &pruner.owner);
+        !is_behind && !tool.judge.has_yet_to_apply(owner, &user.key)
+    };
+    Ok(claims.wanting(is_final)?.first().map(|claim| claim.owner.clone()))
 }

@@ -54,6 +54,12 @@ struct Kustomization {
     forces: bool,
     has_pruned: bool,
     is_new: bool,
+    /// Its spec has changed since its last run.
+    is_outdated: bool,
+    /// Its last run of this revision failed before the prune, as one does whose replacement of an object is refused.
+    has_failed_to_apply: bool,
+    /// The repository that it follows, and the revision of that which it last began to apply.
+    progress: Option<(u64, u64)>,
 }
 
 fn state(owner: &Owner) -> Option<&Kustomization> {
@@ -64,6 +70,11 @@ fn state(owner: &Owner) -> Option<&Kustomization> {
 pub fn may_be_replaced(request: &Request, force_mark: &str) -> bool {
     let mut values = request.object.label(force_mark).into_iter().chain(request.object.annotation(force_mark));
     request.is_immutable || values.any(|value| value.eq_ignore_ascii_case("enabled"))
+}
+
+/// helm-controller counts generations in the same way.
+pub fn is_outdated(object: &Object, observed_generation: Option<i64>) -> bool {
+    observed_generation.is_some_and(|observed| observed < object.meta.generation)
 }
 
 fn marks(object: &Object) -> Option<(&str, &str)> {
@@ -95,6 +106,9 @@ impl Reader for Flux {
             "Orphan" => false,
             _ => spec.prune,
         };
+        let repository = spec.source_ref.as_ref().map(|SourceRef { kind, name, namespace }| {
+            fingerprint((kind, name, namespace.as_deref().unwrap_or(object.key.namespace())))
+        });
         let state = Kustomization {
             // A suspended Kustomization keeps whatever condition it had.
             may_be_pruning: !spec.suspend && status.is_applying(),
@@ -103,12 +117,12 @@ impl Reader for Flux {
             forces: spec.force,
             has_pruned: status.has_pruned(),
             is_new: !spec.suspend && status.last_applied_revision.is_empty() && status.inventory.entries.is_empty(),
+            is_outdated: !spec.suspend && is_outdated(object, status.observed_generation),
+            has_failed_to_apply: status.has_failed_to_apply(),
+            progress: repository.filter(|_| !spec.suspend).map(|it| (it, fingerprint(&status.last_attempted_revision))),
         };
         let mut record = Record::new(&object.key, owner, state, status.entries());
-        record.source = spec.source_ref.map(|SourceRef { kind, name, namespace }| {
-            let namespace = namespace.as_deref().unwrap_or(object.key.namespace());
-            fingerprint((kind, name, namespace, bare_path(&spec.path), &spec.target_namespace))
-        });
+        record.source = repository.map(|it| fingerprint((it, bare_path(&spec.path), &spec.target_namespace)));
         Some(record)
     }
 
@@ -136,7 +150,9 @@ impl Judge for Flux {
     }
 
     fn pace(&self, owner: &Owner, request: &Request) -> Pace {
-        let only_prunes = state(owner).is_some_and(|state| state.prunes && !state.forces);
+        // Nothing in a Secret shows that its type is changing, under a force mark that is only in the source.
+        let may_be_retyped = |state: &Kustomization| state.has_failed_to_apply && request.object.key.is("", "Secret");
+        let only_prunes = state(owner).is_some_and(|state| state.prunes && !state.forces && !may_be_retyped(state));
         // A child is never replaced, as none of its fields is immutable.
         let is_child = request.record.is_some() && state(owner).is_some_and(|state| state.prunes);
         if is_child || (only_prunes && !may_be_replaced(request, "kustomize.toolkit.fluxcd.io/force")) {
@@ -147,9 +163,12 @@ impl Judge for Flux {
     }
 
     fn prunes_unwritten(&self, Request { user, object, .. }: &Request, _: &ToolPolicy) -> bool {
+        // What kubectl made under a listed name, labels and all, is Flux's own object put back. Flux finds no drift in
+        // it, and so never writes it.
+        let is_foreign = |manager: &str| manager != CONTROLLER && !manager.starts_with("kubectl");
         user.service_account().is_some_and(|(_, name)| name == CONTROLLER)
             && marks(object).is_some()
-            && object.meta.managed_fields.iter().all(|manager| manager.name != CONTROLLER)
+            && object.meta.managed_fields.iter().all(|manager| is_foreign(&manager.name))
     }
 
     fn cascades(&self, owner: &Owner) -> bool {
@@ -178,6 +197,15 @@ impl Lineage for Flux {
 
     fn is_new(&self, owner: &Owner) -> bool {
         state(owner).is_some_and(|state| state.is_new)
+    }
+
+    /// With `dependsOn` it would wait for ever, since a refused prune keeps `other` from being ready.
+    fn is_behind(&self, owner: &Owner, other: &Owner) -> bool {
+        let Some(own) = state(owner) else { return false };
+        let lags = |((repository, revision), (others, newest))| {
+            repository == others && (revision != newest || own.may_be_pruning)
+        };
+        own.is_outdated || own.progress.zip(state(other).and_then(|other| other.progress)).is_some_and(lags)
     }
 }
 
@@ -234,11 +262,30 @@ struct SourceRef {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
+    observed_generation: Option<i64>,
     last_applied_revision: String,
+    last_attempted_revision: String,
+    /// Newest first.
+    #[serde(deserialize_with = "or_default")]
+    history: Vec<Run>,
     #[serde(deserialize_with = "or_default")]
     conditions: Vec<Condition>,
     #[serde(deserialize_with = "or_default")]
     inventory: Inventory,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Run {
+    last_reconciled_status: String,
+    #[serde(deserialize_with = "or_default")]
+    metadata: RunMetadata,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RunMetadata {
+    revision: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -284,6 +331,13 @@ impl Status {
         let shows_it =
             |it: &Condition| it.r#type == "Ready" && (it.status == "True" || it.reason == "HealthCheckFailed");
         !self.is_applying() && self.conditions.iter().any(shows_it)
+    }
+
+    fn has_failed_to_apply(&self) -> bool {
+        self.history.first().is_some_and(|run| {
+            run.last_reconciled_status == "ReconciliationFailed"
+                && run.metadata.revision == self.last_attempted_revision
+        })
     }
 
     pub fn entries(&self) -> Result<Vec<Entry>, String> {

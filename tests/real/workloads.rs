@@ -75,7 +75,8 @@ pub fn optionally_naming(mut workload: Value, config_map: &Value, secret: &Value
 
 /// A Deployment, then its ConfigMap, Secret, PVC and ServiceAccount, a Role, and the binding of that.
 pub fn whole_app(namespace: &str, name: &str) -> [Value; 7] {
-    let [settings, word, data, account, role] = [config_map, secret, claim, account, role].map(|it| it(namespace, name));
+    let [settings, word, data, account, role] =
+        [config_map, secret, claim, account, role].map(|it| it(namespace, name));
     let web = naming(running(namespace, name), &[&settings, &word, &data, &account]);
     let binding = binding(namespace, name, &role);
     [web, settings, word, data, account, role, binding]

@@ -8,12 +8,15 @@ use serde::de::IgnoredAny;
 use super::TOOL;
 use crate::json::{self, or_default};
 use crate::model::{Object, OwnerId, Record};
+use crate::tools::flux::is_outdated;
 
 const MAX_RELEASE_NAME: usize = 53;
 
 pub struct HelmRelease {
     /// A suspended HelmRelease is deleted without an uninstall.
     pub suspended: bool,
+    /// Its spec has changed, and the upgrade for that has not ended.
+    pub is_outdated: bool,
 }
 
 pub fn read(object: &Object, json: &str) -> Option<Record> {
@@ -34,7 +37,8 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         None => shortened(key.name().into()),
     };
     let owner = OwnerId::new(TOOL, stored_in.map_or(key.namespace(), String::as_str), &name);
-    Some(Record::new(key, owner, HelmRelease { suspended: spec.suspend }, Ok(Vec::new())))
+    let is_outdated = !spec.suspend && is_outdated(object, status.observed_generation);
+    Some(Record::new(key, owner, HelmRelease { suspended: spec.suspend, is_outdated }, Ok(Vec::new())))
 }
 
 /// As helm-controller fits a long name into Helm's limit: 40 characters, a dash and 12 digits of its hash.
@@ -66,6 +70,7 @@ struct Spec {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
+    observed_generation: Option<i64>,
     storage_namespace: String,
     #[serde(deserialize_with = "or_default")]
     history: Vec<Snapshot>,

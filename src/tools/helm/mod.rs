@@ -216,6 +216,11 @@ impl Judge for Helm {
 }
 
 impl Lineage for Helm {
+    /// A Kustomization gives a HelmRelease a generated name in its values, and at once prunes the old object.
+    fn is_behind(&self, owner: &Owner, _: &Owner) -> bool {
+        owner.records_of::<helm_release::HelmRelease>().any(|(_, it)| it.is_outdated)
+    }
+
     /// Helm adopts an object that has a release's annotations. Where it wrote them itself, it has done so already.
     fn promised_to(&self, object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
         let writer = object.meta.managed_fields.iter().find(|manager| manager.has_annotation(RELEASE_NAME));

@@ -47,10 +47,10 @@ fn podinfo() {
     let autoscaler = |namespace: &str, name: &str| object("autoscaling/v2", "HorizontalPodAutoscaler", namespace, name);
     let features: [Feature; 3] = [
         ("switch Redis off", "redis.enabled=true", config_map, "podinfo-redis"),
-        ("switch its ServiceAccount off", "serviceAccount.enabled=true", account, "podinfo"),
+        ("rename its ServiceAccount", "serviceAccount.name=viewer", account, "viewer"),
         ("switch autoscaling off", "hpa.enabled=true,hpa.cpu=80", autoscaler, "podinfo"),
     ];
-    exercise("podinfo", "hooks.preUpgrade.job.enabled=true", "podinfo", &features);
+    exercise("podinfo", "hooks.preUpgrade.job.enabled=true,serviceAccount.enabled=true", "podinfo", &features);
 }
 
 #[test]

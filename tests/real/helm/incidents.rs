@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{RECOMMENDED, deploy, with_each_helm};
 use crate::objects::{config_map, namespace, service, uids};
-use crate::workloads::{naming, running, until_running, whole_app};
+use crate::workloads::{account, naming, running, until_running, whole_app};
 
 #[test]
 fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
@@ -39,6 +39,30 @@ fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
     });
 }
 
+/// Kubernetes keeps a template's ServiceAccount when the field is only removed, as charts do that switch theirs off.
+#[test]
+fn dropping_a_service_account_that_a_template_still_has_is_stopped() {
+    with_each_helm("sticky", |helm| {
+        let (stage, api, space) = (helm.stage, helm.stage.api(), &helm.namespace);
+        let (web, own) = (running(space, "web"), account(space, "own"));
+        let install = || helm.deploy("shop", &[&naming(web.clone(), &[&own]), &own]);
+        stage.guard_off();
+        install();
+        helm.deploy("shop", &[&web]);
+        assert!(api.is_gone(&own));
+        assert_eq!(api.get(&web).ok()["spec"]["template"]["spec"]["serviceAccountName"], "own");
+
+        stage.guard_on(RECOMMENDED);
+        install();
+        let denied = stage.watch(|| drop(deploy(&helm.shell, "shop", &[&web], "")));
+        denied.denial("in-use").names(&["Set serviceAccountName to default"]);
+        install();
+        helm.legitimate("drop a ServiceAccount for the default one", &[&own], || {
+            helm.deploy("shop", &[&naming(web.clone(), &[&account(space, "default")])]);
+        });
+    });
+}
+
 #[test]
 fn a_script_that_uninstalls_twenty_releases_is_stopped_within_five() {
     with_each_helm("script", |helm| {
@@ -68,16 +92,25 @@ fn a_script_that_uninstalls_twenty_releases_is_stopped_within_five() {
         stage.until_gone(&Vec::from_iter(apps[..4].iter().flatten()));
         assert_eq!(uids(api, apps[4..].as_flattened()), before);
         if helm.major == 4 {
-            denied.keep("Deployment/app-10", "allow", "delete-budget-twin", "The first running release is uninstalled.");
+            denied.keep(
+                "Deployment/app-10",
+                "allow",
+                "delete-budget-twin",
+                "The first running release is uninstalled.",
+            );
         }
 
         // A script that goes on after a failure gets no further, and has then shown all that it means to do.
         helm.run(&script.replace("; done", " || true; done"));
         assert_eq!(uids(api, apps[4..].as_flattened()), before);
-        helm.legitimate("finish twenty uninstalls after one release", &Vec::from_iter(apps[4..].iter().flatten()), || {
-            denied.denial("delete-budget").run(&helm.shell, "holds release");
-            helm.run(&script);
-        });
+        helm.legitimate(
+            "finish twenty uninstalls after one release",
+            &Vec::from_iter(apps[4..].iter().flatten()),
+            || {
+                denied.denial("delete-budget").run(&helm.shell, "holds release");
+                helm.run(&script);
+            },
+        );
         assert_eq!(helm.run(list).trim(), "");
     });
 }

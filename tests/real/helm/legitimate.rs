@@ -188,7 +188,8 @@ fn an_operator_remakes_and_removes_what_it_controls() {
             "apiVersion": gear["apiVersion"], "kind": "Widget", "name": "gear", "controller": true,
             "uid": api.get(&gear).ok()["metadata"]["uid"],
         }]);
-        let shard = |number| with(running(space, &format!("shard-{number}")), "/metadata/ownerReferences", owner.clone());
+        let shard =
+            |number| with(running(space, &format!("shard-{number}")), "/metadata/ownerReferences", owner.clone());
         let shards: Vec<Value> = (0..8).map(shard).collect();
         shards.iter().for_each(|shard| drop(operator.put(shard)));
         until_running(stage, &shards);

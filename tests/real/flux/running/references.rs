@@ -151,8 +151,8 @@ fn workloads_change_what_they_name() {
 
     let (database, report) = (stateful_set("changing", "database"), cron_job("changing", "report"));
     let cases: [(_, _, fn(&str, &str) -> Value); 4] = [
-        ("rename a Deployment's ServiceAccount", &web, account),
         ("give a Deployment another PVC", &web, claim),
+        ("rename a Deployment's ServiceAccount", &web, account),
         ("rename a StatefulSet's Secret", &database, secret),
         ("rename a CronJob's ConfigMap", &report, config_map),
     ];
@@ -212,8 +212,13 @@ fn a_mounted_secret_is_replaced_by_a_mark_that_is_only_in_the_source() {
     let web = naming(running("retyped", "web"), &[&word]);
     let shop = Kustomization::create(&flux, "retyped", &[word.clone(), web.clone()]);
     let before = uids(api, from_ref(&word));
-    let retyped = annotated(with(word.clone(), "/type", "example.com/word"), "kustomize.toolkit.fluxcd.io/force", "enabled");
-    shop.update("force a mounted Secret to another type by a mark in the source", &[retyped, web], &[]);
+    let retyped =
+        annotated(with(word.clone(), "/type", "example.com/word"), "kustomize.toolkit.fluxcd.io/force", "enabled");
+    shop.configure(&json!({"retryInterval": "2s"}));
+    // Until that has failed once, no record tells it from a prune.
+    let replaced = flux.stage.watch(|| shop.deploy(&[retyped, web]));
+    assert_eq!(denials(&replaced, "in-use").len(), 1);
+    replaced.denial("in-use").names(&["the next try passes"]);
     assert_ne!(uids(api, from_ref(&word)), before);
 }
 
@@ -256,13 +261,23 @@ fn one_commit_renames_a_secret_across_two_kustomizations() {
     let rename = |what: &str, old: &str, new: &str| {
         stage.legitimate(what, || {
             let revision = commit(new);
-            for owner in [&base, &shop] { flux.ready(owner, |status| status["lastAppliedRevision"] == revision); }
+            for owner in [&base, &shop] {
+                flux.ready(owner, |status| status["lastAppliedRevision"] == revision);
+            }
             stage.until_gone(&[&secret("across", old)]);
         });
     };
     commit("first");
-    for owner in [&base, &shop] { flux.ready(&api.put(owner), |_| true); }
+    for owner in [&base, &shop] {
+        flux.ready(&api.put(owner), |_| true);
+    }
     rename("rename a Secret that a sibling's workload names", "first", "second");
     flux.ready(&api.put(&with(shop.clone(), "/spec/dependsOn", json!([{"name": "across-base"}]))), |_| true);
     rename("rename a Secret that a dependant's workload names", "second", "third");
+
+    // One that is suspended is not going to catch up.
+    api.patch(&shop, &json!({"spec": {"suspend": true}})).ok();
+    stage.until_denied("in-use", || drop(commit("fourth")));
+    uids(api, &[secret("across", "third")]);
+    api.patch(&base, &json!({"spec": {"suspend": true}})).ok();
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::slice::from_ref;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use testkit::Scratch;
 
 use super::super::helm::{Release, helm_install, values};
@@ -120,7 +120,8 @@ fn running_releases_are_adopted_renamed_and_deleted() {
 fn a_public_chart_passes_through_helm_controller() {
     let flux = turn();
     let (api, files) = (flux.stage.api(), Scratch::default());
-    let copied = Command::new("cp").arg("-r").arg(path_from("GCGUARD_CHARTS").join("podinfo")).arg(files.path()).status();
+    let copied =
+        Command::new("cp").arg("-r").arg(path_from("GCGUARD_CHARTS").join("podinfo")).arg(files.path()).status();
     assert!(copied.unwrap().success());
     flux.artifacts.publish_chart(api, "podinfo", &files);
     api.namespace("podinfo");
@@ -129,9 +130,10 @@ fn a_public_chart_passes_through_helm_controller() {
     podinfo.object["spec"]["values"] = json!({"redis": {"enabled": true}, "serviceAccount": {"enabled": true}});
     flux.ready(&api.put(&podinfo.object), |_| true);
     let [web, redis] = ["podinfo", "podinfo-redis"].map(|name| deployment("podinfo", name));
-    let off = |feature: &str| -> Value { json!({"values": {feature: {"enabled": false}}}) };
-    podinfo.change("podinfo: switch Redis off", &off("redis"), &[&redis, &config_map("podinfo", "podinfo-redis")]);
+    let off = json!({"values": {"redis": {"enabled": false}}});
+    podinfo.change("podinfo: switch Redis off", &off, &[&redis, &config_map("podinfo", "podinfo-redis")]);
     let account = object("v1", "ServiceAccount", "podinfo", "podinfo");
-    podinfo.change("podinfo: switch its ServiceAccount off", &off("serviceAccount"), &[&account]);
+    let renamed = json!({"values": {"serviceAccount": {"name": "viewer"}}});
+    podinfo.change("podinfo: rename its ServiceAccount", &renamed, &[&account]);
     flux.delete("podinfo: delete its HelmRelease", &podinfo.object, &[&web]);
 }
