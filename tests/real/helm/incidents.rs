@@ -91,14 +91,6 @@ fn a_script_that_uninstalls_twenty_releases_is_stopped_within_five() {
         let denied = stage.watch(|| assert!(!helm.shell.run(&script).is_ok()));
         stage.until_gone(&Vec::from_iter(apps[..4].iter().flatten()));
         assert_eq!(uids(api, apps[4..].as_flattened()), before);
-        if helm.major == 4 {
-            denied.keep(
-                "Deployment/app-10",
-                "allow",
-                "delete-budget-twin",
-                "The first running release is uninstalled.",
-            );
-        }
 
         // A script that goes on after a failure gets no further, and has then shown all that it means to do.
         helm.run(&script.replace("; done", " || true; done"));

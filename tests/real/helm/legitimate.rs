@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use serde_json::{Value, json};
 
 use super::{Cli, deploy, with_each_helm};
-use crate::objects::{annotated, config_map, deployment, job, namespace, uids, widget, widget_crd, with};
+use crate::objects::{annotated, config_map, deployment, job, namespace, service, uids, widget, widget_crd, with};
 use crate::workloads::{
     account, binding, claim, naming, optionally_naming, role, running, secret, until_running, whole_app,
 };
@@ -20,8 +20,8 @@ fn upgrades_change_what_workloads_name() {
             until_running(helm.stage, from_ref(from[0]));
             helm.legitimate(what, dropped, || helm.deploy("shop", to))
         };
-        let (what, both) = ("drop a workload with its config, PVC, account and role", [&app.each_ref()[..], &[&web]]);
-        let dropped = upgrade(what, &both.concat(), &[&web], &app.each_ref());
+        let (what, rest) = ("drop a workload with its config, PVC, account and role", [&web, &service(space, "web")]);
+        let dropped = upgrade(what, &[&app.each_ref()[..], &rest].concat(), &rest, &app.each_ref());
         if helm.major == 4 {
             dropped.keep("Secret/worker", "allow", "in-use-twin", "An upgrade drops a Secret with its Deployment.");
         }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::super::Flux;
+use super::super::kustomization::Kustomization;
 use super::fleet::{Fleet, Shape};
 use super::{RECOMMENDED, denials, plans, shell, timed, turn};
 use crate::objects::{name, uids};
@@ -62,15 +63,12 @@ fn an_emptied_root_loses_no_kustomization() {
 #[test]
 fn an_emptied_root_loses_no_namespace() {
     let refused = an_emptied_root_is_held(&turn(), "housed", Shape::WithNamespaces);
-    let about = "An emptied root goes on to the Namespace of a child whose delete is held.";
-    refused.keep("Namespace/housed-0", "deny namespace-in-use", "mass-teardown-namespace", about);
+    assert_eq!(denials(&refused, "namespace-in-use").len(), 12);
 }
 
 #[test]
 fn an_emptied_root_loses_no_helm_release() {
-    let refused = an_emptied_root_is_held(&turn(), "charted", Shape::HelmReleases);
-    let about = "A root's folder is emptied, and it prunes twelve HelmReleases with running Deployments.";
-    refused.keep("HelmRelease/charted-0", "deny mass-teardown", "mass-teardown-helm", about);
+    an_emptied_root_is_held(&turn(), "charted", Shape::HelmReleases);
 }
 
 #[test]
@@ -134,7 +132,7 @@ fn a_renamed_child_waits_for_a_slow_successor() {
     let about = "A root prunes a child whose successor has the same source and path.";
     waiting.keep(&format!("Kustomization/{}", name(&old)), "allow", "mass-teardown-rename", about);
     stage.legitimate("finish a rename once the successor's dependency is ready", || {
-        let _base = super::super::kustomization::Kustomization::create(&flux, "slow-base", &[]);
+        let _base = Kustomization::create(&flux, "slow-base", &[]);
         flux.ready(&fleet.children[0], |_| true);
         stage.until_gone(&[&old]);
     });

@@ -133,7 +133,11 @@ fn what_flux_adopted_or_got_back_is_pruned() {
         api.delete(&settings).ok();
         let manager = if restorer.is_empty() { String::new() } else { format!("--field-manager={restorer}") };
         shell.run(&format!("kubectl create -f saved.json {manager}")).ok();
-        shop.update(what, &[], &[&settings]);
+        let pruned = shop.update(what, &[], &[&settings]);
+        if restorer.is_empty() {
+            let about = "Flux prunes its own object, which a person had put back from a saved copy.";
+            pruned.keep("ConfigMap/settings", "allow", "foreign-prune-restored", about);
+        }
     }
 }
 
@@ -219,6 +223,8 @@ fn a_mounted_secret_is_replaced_by_a_mark_that_is_only_in_the_source() {
     let replaced = flux.stage.watch(|| shop.deploy(&[retyped, web]));
     assert_eq!(denials(&replaced, "in-use").len(), 1);
     replaced.denial("in-use").names(&["the next try passes"]);
+    let about = "Flux tries again to replace a mounted Secret, under a force mark that is only in the source.";
+    replaced.keep_last(|review| review.is_about("Secret", "word"), "in-use-retyped", about);
     assert_ne!(uids(api, from_ref(&word)), before);
 }
 
@@ -265,7 +271,7 @@ fn one_commit_renames_a_secret_across_two_kustomizations() {
                 flux.ready(owner, |status| status["lastAppliedRevision"] == revision);
             }
             stage.until_gone(&[&secret("across", old)]);
-        });
+        })
     };
     commit("first");
     for owner in [&base, &shop] {
@@ -273,7 +279,9 @@ fn one_commit_renames_a_secret_across_two_kustomizations() {
     }
     rename("rename a Secret that a sibling's workload names", "first", "second");
     flux.ready(&api.put(&with(shop.clone(), "/spec/dependsOn", json!([{"name": "across-base"}]))), |_| true);
-    rename("rename a Secret that a dependant's workload names", "second", "third");
+    let renamed = rename("rename a Secret that a dependant's workload names", "second", "third");
+    let about = "A Secret is renamed, and the Kustomization of its Deployment waits for the one that prunes it.";
+    renamed.keep("Secret/second", "allow", "in-use-dependant", about);
 
     // One that is suspended is not going to catch up.
     api.patch(&shop, &json!({"spec": {"suspend": true}})).ok();

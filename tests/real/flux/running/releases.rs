@@ -10,7 +10,7 @@ use super::super::helm::{Release, helm_install, values};
 use super::super::kustomization::Kustomization;
 use super::fleet::{Fleet, Shape};
 use super::{RECOMMENDED, shell, turn};
-use crate::objects::{config_map, deployment, name, object, uids, with};
+use crate::objects::{config_map, deployment, name, object, service, uids, with};
 use crate::path_from;
 use crate::workloads::{claim, naming, running, secret, until_running, whole_app};
 
@@ -98,9 +98,10 @@ fn running_releases_are_adopted_renamed_and_deleted() {
     let flux = turn();
     let (stage, api) = (&flux.stage, flux.stage.api());
     let (web, worker) = (running("taken-on", "web"), whole_app("taken-on", "worker"));
-    let _helm = helm_install(&flux, "taken-on", &[&worker[..], from_ref(&web)].concat());
+    let rest = [web.clone(), service("taken-on", "web")];
+    let _helm = helm_install(&flux, "taken-on", &[&worker[..], &rest].concat());
     until_running(stage, &[web.clone(), worker[0].clone()]);
-    let (before, shop) = (uids(api, from_ref(&web)), Release::declare(&flux, "taken-on", "shop", from_ref(&web)));
+    let (before, shop) = (uids(api, from_ref(&web)), Release::declare(&flux, "taken-on", "shop", &rest));
     stage.legitimate("adopt a running release, and drop a workload with all that it names", || {
         api.put(&shop.object);
         flux.ready(&shop.object, |_| true);

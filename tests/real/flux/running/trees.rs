@@ -10,7 +10,7 @@ use super::fleet::{Fleet, Shape, kustomization};
 use super::{denials, plans, timed, turn};
 use crate::objects::{annotated, config_map, namespace, uids, with};
 use crate::stage::Traffic;
-use crate::workloads::{naming, running, secret, until_running};
+use crate::workloads::{forget_holds, naming, running, secret, until_running};
 
 /// One whose root tries again soon.
 fn fleet<'a>(flux: &'a Flux, id: &str, size: usize, shape: Shape) -> Fleet<'a> {
@@ -48,7 +48,7 @@ fn retiring_one_child_of_six_takes_one_retry() {
         let retired = retire(&flux, &fleet, &format!("retire one {kind} of three, with no hold"), 4);
         assert_eq!(denials(&retired, "mass-teardown").len(), 0);
         // As if ten minutes had passed.
-        crate::workloads::forget_holds(flux.stage.api());
+        forget_holds(flux.stage.api());
     }
 }
 
@@ -56,7 +56,8 @@ fn retiring_one_child_of_six_takes_one_retry() {
 fn a_child_is_retired_with_its_namespace() {
     let flux = turn();
     let fleet = fleet(&flux, "lodged", 5, Shape::WithNamespaces);
-    retire(&flux, &fleet, "retire one child of five with its Namespace", 1);
+    let retired = retire(&flux, &fleet, "retire one child of five with its Namespace", 1);
+    assert_eq!(retired.captures.iter().filter(|review| review.is_about("Namespace", "lodged-0")).count(), 2);
 }
 
 #[test]
@@ -67,7 +68,8 @@ fn a_child_is_retired_with_the_secret_that_its_root_gives_it() {
     fleet.children[0]["spec"]["values"]["objects"] = json!([naming(fleet.workloads[0].clone(), &[&word])]);
     fleet.root.deploy(&[fleet.source_from(0), vec![word.clone()]].concat());
     flux.ready(&fleet.children[0], |_| true);
-    retire(&flux, &fleet, "retire one HelmRelease of five with the Secret that it names", 1);
+    let retired = retire(&flux, &fleet, "retire one HelmRelease of five with the Secret that it names", 1);
+    assert_eq!(denials(&retired, "in-use").len(), 1);
     assert!(flux.stage.api().is_gone(&word));
 }
 
