@@ -207,8 +207,9 @@ impl Judge for Helm {
         object.annotation("helm.sh/resource-policy") == Some("keep")
     }
 
+    /// A rollback renders nothing, so it cannot have rendered too little.
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        let release = Release::of(owner)?;
+        let release = Release::of(owner).filter(|release| release.newest.status != Status::PendingRollback)?;
         let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
         let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
         Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
