@@ -1,4 +1,4 @@
-//! Public charts, from the folder `GCGUARD_CHARTS`. No Pod serves, so their webhooks and APIServices are off.
+//! Public charts, from the folder `GCGUARD_CHARTS`. No Pod serves, so their webhooks and aggregated APIs are off.
 
 use serde_json::Value;
 

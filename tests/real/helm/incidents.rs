@@ -30,10 +30,14 @@ fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
                 let about = "An upgrade drops a Secret that the release's Deployment mounts.";
                 denied.keep("Secret/web", "deny in-use", "in-use", about);
             }
-            helm.legitimate(&format!("upgrade after the remedy of in-use for a {}", object["kind"]), &[], || {
-                denied.denial("in-use").run(&helm.shell, "resource-policy");
-                helm.deploy("shop", &rest);
-            });
+            helm.legitimate(
+                &format!("upgrade after the remedy of in-use for a {}", object["kind"].as_str().unwrap()),
+                &[],
+                || {
+                    denied.denial("in-use").run(&helm.shell, "resource-policy");
+                    helm.deploy("shop", &rest);
+                },
+            );
             assert_eq!(uids(stage.api(), &app), before);
         }
     });
@@ -75,7 +79,7 @@ fn a_script_that_uninstalls_twenty_releases_is_stopped_within_five() {
         let apps: Vec<[Value; 3]> = names.iter().map(|name| app(name)).collect();
         let install = || {
             names.iter().zip(&apps).for_each(|(name, app)| helm.deploy(name, &app.each_ref()));
-            until_running(stage, &Vec::from_iter(apps.iter().map(|app| app[0].clone())));
+            until_running(stage, &apps.iter().map(|app| app[0].clone()).collect::<Vec<_>>());
         };
         // Helm 3 lists a release that is uninstalling only when asked to.
         let list = if helm.major == 3 { "helm list -qa" } else { "helm list -q" };
@@ -83,13 +87,13 @@ fn a_script_that_uninstalls_twenty_releases_is_stopped_within_five() {
         stage.guard_off();
         install();
         helm.run(&script);
-        stage.until_gone(&Vec::from_iter(apps.iter().flatten()));
+        stage.until_gone(&Vec::from_iter(apps.as_flattened()));
 
         stage.guard_on(RECOMMENDED);
         install();
         let before = uids(api, apps[4..].as_flattened());
         let denied = stage.watch(|| assert!(!helm.shell.run(&script).is_ok()));
-        stage.until_gone(&Vec::from_iter(apps[..4].iter().flatten()));
+        stage.until_gone(&Vec::from_iter(apps[..4].as_flattened()));
         assert_eq!(uids(api, apps[4..].as_flattened()), before);
 
         // A script that goes on after a failure gets no further, and has then shown all that it means to do.
@@ -97,7 +101,7 @@ fn a_script_that_uninstalls_twenty_releases_is_stopped_within_five() {
         assert_eq!(uids(api, apps[4..].as_flattened()), before);
         helm.legitimate(
             "finish twenty uninstalls after one release",
-            &Vec::from_iter(apps[4..].iter().flatten()),
+            &Vec::from_iter(apps[4..].as_flattened()),
             || {
                 denied.denial("delete-budget").run(&helm.shell, "holds release");
                 helm.run(&script);

@@ -191,7 +191,9 @@ fn an_operator_remakes_and_removes_what_it_controls() {
         let shard =
             |number| with(running(space, &format!("shard-{number}")), "/metadata/ownerReferences", owner.clone());
         let shards: Vec<Value> = (0..8).map(shard).collect();
-        shards.iter().for_each(|shard| drop(operator.put(shard)));
+        for shard in &shards {
+            operator.put(shard);
+        }
         until_running(stage, &shards);
         helm.legitimate("an operator removes six running shards", &Vec::from_iter(&shards[2..]), || {
             shards[2..].iter().for_each(|shard| drop(operator.delete(shard).ok()));

@@ -48,7 +48,9 @@ impl Cli<'_> {
     fn legitimate(&self, what: &str, dropped: &[&Value], action: impl FnOnce()) -> Traffic {
         self.stage.legitimate(&format!("{what} (Helm {})", self.major), || {
             let api = self.stage.api();
-            dropped.iter().for_each(|object| assert!(api.is_intact(object), "there is no {}", api.path(object)));
+            for object in dropped {
+                assert!(api.is_intact(object), "there is no {}", api.path(object));
+            }
             action();
             self.stage.until_gone(dropped);
         })

@@ -154,8 +154,8 @@ fn workloads_change_what_they_name() {
     dropped.keep("Secret/worker", "allow", "in-use-twin", "A Kustomization prunes a Secret after its Deployment.");
 
     let (database, report) = (stateful_set("changing", "database"), cron_job("changing", "report"));
-    let cases: [(_, _, fn(&str, &str) -> Value); 4] = [
-        ("give a Deployment another PVC", &web, claim),
+    let cases = [
+        ("give a Deployment another PVC", &web, claim as fn(&str, &str) -> Value),
         ("rename a Deployment's ServiceAccount", &web, account),
         ("rename a StatefulSet's Secret", &database, secret),
         ("rename a CronJob's ConfigMap", &report, config_map),

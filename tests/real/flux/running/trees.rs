@@ -101,11 +101,13 @@ fn children_that_take_nothing_along_go_at_once() {
 
     let names = ["pages-0", "pages-1", "pages-2", "pages-3", "pages-4", "pages-5"];
     let pages = names.map(|name| [config_map("spared-0", name)]);
-    flux.artifacts.commit(api, "pages", &Vec::from_iter(names.into_iter().zip(pages.iter().map(|it| &it[..]))));
+    flux.artifacts.commit(api, "pages", &names.into_iter().zip(pages.iter().map(|it| &it[..])).collect::<Vec<_>>());
     let children = names.map(|name| kustomization(name, "pages", name));
     fleet.root.deploy(&children);
-    children.iter().for_each(|child| flux.ready(child, |_| true));
-    fleet.root.update("drop six children with no workloads", &[], &Vec::from_iter(pages.iter().flatten()));
+    for child in &children {
+        flux.ready(child, |_| true);
+    }
+    fleet.root.update("drop six children with no workloads", &[], &Vec::from_iter(pages.as_flattened()));
 }
 
 #[test]
