@@ -207,8 +207,9 @@ impl Judge for Helm {
         object.annotation("helm.sh/resource-policy") == Some("keep")
     }
 
+    /// A rollback renders nothing, so it cannot have rendered too little.
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        let release = Release::of(owner)?;
+        let release = Release::of(owner).filter(|release| release.newest.status != Status::PendingRollback)?;
         let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
         let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
         Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
@@ -216,6 +217,11 @@ impl Judge for Helm {
 }
 
 impl Lineage for Helm {
+    /// A Kustomization gives a HelmRelease a generated name in its values, and at once prunes the old object.
+    fn is_behind(&self, owner: &Owner, _: &Owner) -> bool {
+        owner.records_of::<helm_release::HelmRelease>().any(|(_, it)| it.is_outdated)
+    }
+
     /// Helm adopts an object that has a release's annotations. Where it wrote them itself, it has done so already.
     fn promised_to(&self, object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
         let writer = object.meta.managed_fields.iter().find(|manager| manager.has_annotation(RELEASE_NAME));
