@@ -29,22 +29,44 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             return Ok(Some(finding(format!("is annotated for {heir}"), remedy)));
         }
         let Some(anchor) = claim.owner.anchor().filter(|anchor| anchor.is_terminating()) else { continue };
-        let remedy =
-            || format!("This ends by itself, once that has applied or time is up. {}", to_delete_anyway(case.object));
         if let Some(successor) = successor(case, claim, anchor)? {
-            return Ok(Some(finding(format!("{successor} is about to apply from the same source"), remedy())));
+            let remedy = ends(case, "once that has applied or time is up");
+            return Ok(Some(finding(format!("{successor} is about to apply from the same source"), remedy)));
         }
-        if let Some(parent) = expecting_parent(case, anchor)? {
-            let finding = finding(format!("a child that {parent} has yet to make may take over"), remedy());
+        if let Some((parent, left)) = expecting_parent(case, anchor)? {
+            // Argo CD tries a finalizer again when its error changes, and otherwise only at its next resync, minutes
+            // away. So the message counts down, and the second look keeps the tries a second apart.
+            let remedy = ends(case, &format!("once that has applied or in {:.1} s", left.as_secs_f64()));
+            let finding = finding(format!("a child that {parent} has yet to make may take over"), remedy);
             return Ok(Some(Finding { deserves_second_look: true, ..finding }));
+        }
+    }
+    for claim in claims.pruning().filter(|claim| claim.intent == Intent::Unsure && claim.marks == Marks::This) {
+        if let Some(old) = predecessor(case, claim)? {
+            let summary = format!("{old} may be deleting {key}, which {} has just taken over.", claim.owner.id);
+            let remedy = ends(case, "once the old owner has gone or time is up");
+            return Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::Handover, summary, remedy) }));
         }
     }
     Ok(None)
 }
 
+fn ends(case: &Case, when: &str) -> String {
+    format!("This ends by itself, {when}. {}", to_delete_anyway(case.object))
+}
+
 /// A time that is not known is taken to be now.
+fn time_left(case: &Case, limit: SignedDuration, since: Option<Timestamp>) -> SignedDuration {
+    since.map_or(limit, |since| limit.saturating_sub(case.now.duration_since(since)))
+}
+
 fn is_within(case: &Case, limit: SignedDuration, since: Option<Timestamp>) -> bool {
-    since.is_none_or(|since| case.now.duration_since(since) < limit)
+    time_left(case, limit, since).is_positive()
+}
+
+fn is_young(case: &Case, owner: &Owner) -> bool {
+    let patience = case.policy.handover.patience();
+    owner.anchor().is_some_and(|it| !it.is_terminating() && is_within(case, patience, it.meta.creation_timestamp))
 }
 
 fn promised_to(case: &Case, claim: &Claim) -> Known<Option<OwnerId>> {
@@ -67,11 +89,8 @@ fn successor(case: &Case, claim: &Claim, anchor: &Object) -> Known<Option<OwnerI
     case.facts.departure(&claim.owner.id)?;
     for sibling in siblings(case.facts.leads(), record) {
         for owner in case.facts.owners(&sibling.owner)? {
-            let is_young = owner
-                .anchor()
-                .is_some_and(|it| !it.is_terminating() && is_within(case, patience, it.meta.creation_timestamp));
             let may_take_it = owner.entries().next().is_none() || owner.lists(&case.object.key);
-            if is_young && may_take_it && claim.adapter().lineage.is_new(&owner) {
+            if is_young(case, &owner) && may_take_it && claim.adapter().lineage.is_new(&owner) {
                 return Ok(Some(owner.id.clone()));
             }
         }
@@ -79,16 +98,33 @@ fn successor(case: &Case, claim: &Claim, anchor: &Object) -> Known<Option<OwnerI
     Ok(None)
 }
 
-/// Argo CD deletes the old child before it makes the new one.
-fn expecting_parent(case: &Case, anchor: &Object) -> Known<Option<OwnerId>> {
+/// Argo CD's finalizer works from a cache, so it can delete what the successor marked a moment ago. While that one's sync
+/// is still running, the delete looks like its own prune.
+fn predecessor(case: &Case, claim: &Claim) -> Known<Option<OwnerId>> {
+    let source = claim.owner.records().find_map(|record| record.source).filter(|_| is_young(case, &claim.owner));
+    let is_leaving = |anchor: &Object| {
+        anchor.is_terminating() && is_within(case, case.policy.handover.patience(), anchor.meta.deletion_timestamp)
+    };
+    let records = source.map(|source| case.facts.leads().with_source(source)).unwrap_or_default();
+    for record in records.iter().filter(|record| record.anchor.as_ref().is_some_and(is_leaving)) {
+        if case.facts.owners(&record.owner)?.iter().any(|old| adapter(old.id.tool).judge.cascades(old)) {
+            return Ok(Some(record.owner.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Argo CD deletes the old child before it makes the new one. Gives the parent, and how much longer it is waited for.
+fn expecting_parent(case: &Case, anchor: &Object) -> Known<Option<(OwnerId, SignedDuration)>> {
     let (leads, since) = (case.facts.leads(), anchor.meta.deletion_timestamp);
     for id in leads.listers(&anchor.key).iter().filter(|_| is_within(case, UNBORN, since)) {
         for parent in case.facts.owners(id)? {
             let judge = adapter(id.tool).judge;
             let is_blind = judge.pace(&parent, case.request) == Pace::AllAtOnce && !judge.drops(&parent, &anchor.key);
-            let is_expecting = arriving(leads, &parent) > 0 || (is_blind && is_within(case, UNANNOUNCED, since));
-            if is_expecting && !judge.is_deleting(&parent) {
-                return Ok(Some(id.clone()));
+            let limit = if arriving(leads, &parent) > 0 { Some(UNBORN) } else { is_blind.then_some(UNANNOUNCED) };
+            let left = limit.map(|limit| time_left(case, limit, since)).filter(SignedDuration::is_positive);
+            if let Some(left) = left.filter(|_| !judge.is_deleting(&parent)) {
+                return Ok(Some((id.clone(), left)));
             }
         }
     }
