@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::hold::{Hold, Item, State, VERSION};
-use super::page::{OVERHEAD, Page, counted, is_back, is_due_for_a_recount, place_of, size_of};
+use super::page::{OVERHEAD, Page, counted, is_back, is_due_for_a_recount, is_due_for_a_stamp, place_of, size_of};
 use super::{Answer, Ask, Stance};
-use crate::model::{Count, Leads, Plan, Question, Retrying, RuleId, Target};
+use crate::model::{Count, Leads, OwnerId, Plan, Question, Retrying, RuleId, Target};
 use crate::text::digest;
 
 /// A ConfigMap holds 1 MiB.
 const MAX_BYTES: usize = 700 << 10;
 /// So that one plan, or one requester, leaves room for the others.
 const MAX_BYTES_EACH: usize = MAX_BYTES / 2;
+/// A parent that has tried a waiting delete has an item at most this old: twice the time between recounts.
+const TRIED: SignedDuration = SignedDuration::from_secs(30);
 
 /// By id.
 #[derive(Clone, Default, PartialEq)]
@@ -59,7 +61,9 @@ impl Book {
     /// Whether this is held, and not due to be counted afresh. The answer is then a refusal, whatever the write.
     pub fn refuses(&self, ask: &Ask) -> bool {
         self.find(ask).is_some_and(|(_, hold)| match &ask.question.count {
-            Count::Budget { .. } => hold.is_held(),
+            Count::Budget { apps, .. } => {
+                hold.is_held() && !apps.iter().any(|app| is_due_for_a_stamp(hold, app, ask.time))
+            }
             Count::Plan { .. } => counted(hold) >= hold.limit && !is_due_for_a_recount(hold, ask.time),
         })
     }
@@ -136,6 +140,16 @@ impl Book {
             }
         }
         parents
+    }
+
+    /// Whether a delete that the parent has lately tried is still to be made. One that has passed stays in its plan, so
+    /// `is_intact` says whether the child with a uid is still there.
+    pub fn awaits_a_pass(&self, parent: &OwnerId, now: Timestamp, is_intact: impl Fn(&str) -> bool) -> bool {
+        self.0.values().any(|hold| {
+            let own = hold.items.iter().filter(|item| item.target.parent.as_ref().is_some_and(|it| it.id() == *parent));
+            own.filter(|item| item.state != State::Spent && now.duration_since(item.time) < TRIED)
+                .any(|item| hold.rule == RuleId::DeleteBudget || is_intact(&item.target.uid))
+        })
     }
 
     /// The parent was seen at rest at this time, so what it had tried by then is no longer its plan.

@@ -57,6 +57,12 @@ impl Page<'_> {
         let counted = self.hold.weight(|item| item.state != State::Released) + more;
         if stance == Stance::Enforce && (counted >= self.hold.limit || self.hold.is_held()) {
             self.add_missing(apps, State::Refused, None);
+            for app in apps {
+                let place = place_of(self.hold, app).filter(|_| is_due_for_a_stamp(self.hold, app, self.time));
+                if let Some(place) = place {
+                    self.hold.items[place].time = self.time;
+                }
+            }
             return self.too_many(counted);
         }
         let until = self.time.checked_add(window).ok();
@@ -133,6 +139,12 @@ pub fn counted(hold: &Hold) -> usize {
 
 pub fn is_due_for_a_recount(hold: &Hold, now: Timestamp) -> bool {
     hold.rule == RuleId::MassTeardown && now.duration_since(hold.counted_since) > RECOUNT
+}
+
+/// A budget keeps the time of a parent's refused delete recent, to show that the parent still asks for it.
+pub fn is_due_for_a_stamp(hold: &Hold, app: &Target, now: Timestamp) -> bool {
+    let item = place_of(hold, app).map(|place| &hold.items[place]);
+    app.parent.is_some() && item.is_none_or(|item| item.is_waiting() && now.duration_since(item.time) > RECOUNT)
 }
 
 pub fn size_of(Target { name, uid, takes, witness, parent, .. }: &Target) -> usize {

@@ -70,6 +70,15 @@ impl Shared {
         self.stored.lock().clone()
     }
 
+    /// Whether the watch is keeping the copy current.
+    pub fn is_fresh(&self) -> bool {
+        self.is_fresh.load(Ordering::Relaxed)
+    }
+
+    pub async fn read(&self) -> Result<Stored, Error> {
+        Stored::read(&self.api, &self.namespace).await
+    }
+
     pub(super) async fn ask(&self, ask: Ask, leads: &(dyn Leads + Sync)) -> Result<Answer, String> {
         let stored = self.last_seen();
         if let Some(answer) = stored.book.settled(&ask, leads) {
@@ -79,7 +88,7 @@ impl Shared {
             return self.observe(stored.book.clone(), ask, leads);
         }
         // A refusal need not wait for its write, unless a release may be on its way.
-        if stored.book.refuses(&ask) && self.is_fresh.load(Ordering::Relaxed) && !stored.has_requests() {
+        if stored.book.refuses(&ask) && self.is_fresh() && !stored.has_requests() {
             let mut book = stored.book.clone();
             let answer = book.ask(&ask, leads);
             if matches!(answer, Ok(Answer::TooMany { .. })) {
@@ -204,7 +213,7 @@ impl Shared {
         leads: &(dyn Leads + Sync),
     ) -> Result<(Stored, Arc<Stored>, Vec<Result<Answer, String>>), Error> {
         loop {
-            let (before, now) = (Stored::read(&self.api, &self.namespace).await?, Timestamp::now());
+            let (before, now) = (self.read().await?, Timestamp::now());
             let (mut book, mut answers) = (before.with_releases(now), Vec::new());
             for job in jobs {
                 match job {

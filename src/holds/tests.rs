@@ -6,7 +6,7 @@ use super::config_map::Stored;
 use super::hold::Release;
 use super::*;
 use crate::index::{Index, Watch};
-use crate::model::{Count, Object, Plan, Target, UsingKind};
+use crate::model::{Count, Object, Plan, Retrying, Target, UsingKind};
 
 const STORED: &str = include_str!("../../tests/formats/holds-v1.json");
 
@@ -214,4 +214,26 @@ fn the_first_format_opens_whole_and_a_later_one_is_left_alone() {
     }
     let released = stored.with_releases(Timestamp::now());
     assert_eq!(released.0.values().map(Hold::state).collect::<Vec<_>>(), ["held", "released"]);
+}
+
+#[test]
+fn a_parent_awaits_a_pass_for_as_long_as_it_asks_for_what_a_plan_or_a_budget_holds() {
+    let parent: Retrying = serde_json::from_value(json!({"tool": "argocd", "namespace": "a", "name": "set"})).unwrap();
+    let child = |n| Target { parent: Some(parent.clone()), ..app(n) };
+    for rule in [RuleId::MassTeardown, RuleId::DeleteBudget] {
+        let mut desk = Desk::default();
+        for _ in 0..20 {
+            desk.wait(7_000);
+            for n in 0..6 {
+                let count = match rule {
+                    RuleId::MassTeardown => Count::Plan { own: Some(child(n)), plan: Plan::InPasses },
+                    _ => Count::Budget { apps: vec![child(n)], window: SignedDuration::from_mins(10) },
+                };
+                desk.ask(rule, "set", 4, count, Stance::Enforce).unwrap();
+            }
+            assert!(desk.book.awaits_a_pass(&parent.id(), desk.now, |_| true), "{rule}");
+        }
+        desk.wait(30_000);
+        assert!(desk.held() == 1 && !desk.book.awaits_a_pass(&parent.id(), desk.now, |_| true), "{rule}");
+    }
 }

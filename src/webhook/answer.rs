@@ -69,6 +69,16 @@ pub fn respond(review: &Review, decision: &Decision, report: Option<String>) -> 
     let warnings = decision.with_verdict(Verdict::Warn).map(Finding::warning).chain(report).collect();
     let audit_annotations = audit::annotations(decision);
     let response = Answer { uid: &review.uid, allowed: status.is_none(), status, warnings, audit_annotations };
+    send(response)
+}
+
+pub fn respond_to_status(review: &Review, refusal: Option<String>) -> Response {
+    let status = refusal.map(|message| Status { code: 403, reason: "Forbidden", message, details: None });
+    let (warnings, audit_annotations) = Default::default();
+    send(Answer { uid: &review.uid, allowed: status.is_none(), status, warnings, audit_annotations })
+}
+
+fn send(response: Answer) -> Response {
     let envelope = Envelope { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response };
     // Strings and numbers always serialize.
     ([(header::CONTENT_TYPE, "application/json")], serde_json::to_vec(&envelope).unwrap_or_default()).into_response()

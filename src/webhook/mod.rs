@@ -5,6 +5,7 @@ mod health;
 mod holds;
 mod intake;
 mod listener;
+mod pass;
 mod pause;
 mod probe;
 pub mod review;
@@ -64,6 +65,9 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
             return (status, format!("{cause}\n")).into_response();
         }
     };
+    if let Some(parent) = &review.status_of {
+        return answer::respond_to_status(&review, pass::end_of_pass(&guard, parent).await);
+    }
     let Some(request) = &review.request else { return answer::respond(&review, &Decision::default(), None) };
     // An answer that comes after the API server has stopped waiting is a failed call.
     let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));

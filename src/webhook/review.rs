@@ -42,6 +42,8 @@ pub struct Review {
     pub uid: String,
     /// `None` for what no rule is about: a create, a connect, a subresource.
     pub request: Option<Request>,
+    /// The object whose status is being written, unless this is a dry run.
+    pub status_of: Option<ObjectKey>,
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
@@ -63,7 +65,10 @@ pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
     if uid.is_empty() {
         return Err(Error::Missing("uid"));
     }
-    Ok(Review { uid, request: wire.into_request()? })
+    let writes_status = wire.operation == "UPDATE" && wire.sub_resource == "status" && !wire.dry_run;
+    let status_of =
+        writes_status.then(|| ObjectKey::new(&wire.kind.group, &wire.kind.kind, &wire.namespace, &wire.name));
+    Ok(Review { uid, status_of, request: wire.into_request()? })
 }
 
 /// Skipping takes no stack, so this is a stated limit and not a defence. Most reviews are too short to need the scan.
@@ -125,6 +130,8 @@ struct Wire<'a> {
     sub_resource: String,
     #[serde(deserialize_with = "or_default")]
     namespace: String,
+    #[serde(deserialize_with = "or_default")]
+    name: String,
     operation: String,
     #[serde(borrow)]
     user_info: Option<&'a RawValue>,

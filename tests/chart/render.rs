@@ -19,6 +19,24 @@ fn the_chart_renders_the_same_bytes_every_time_with_no_certificate_in_them() {
 }
 
 #[test]
+fn an_application_sets_status_is_reviewed_only_where_its_deletes_can_be_held() {
+    for (policy, expected) in [
+        ("{}", false),
+        ("{preset: production}", false),
+        ("{preset: recommended}", true),
+        ("{preset: recommended, mode: warn}", false),
+        ("{preset: recommended, tools: {argocd: false}}", false),
+        ("{preset: recommended, rules: {mass-teardown: warn, delete-budget: disabled}}", false),
+        ("{rules: {delete-budget: deny}}", true),
+        ("{scopes: [{namespaces: [argocd], rules: {mass-teardown: deny}}]}", true),
+    ] {
+        let Some(chart) = Rendered::with(&format!("policy: {policy}")) else { return };
+        let entry = chart.webhooks().iter().find(|webhook| webhook["name"] == "retry.gcguard.dev");
+        assert_eq!(entry.is_some_and(|entry| entry["failurePolicy"] == "Ignore"), expected, "{policy}");
+    }
+}
+
+#[test]
 fn nothing_needs_a_hook_or_a_finalizer_to_install_or_uninstall() {
     let Some(chart) = Rendered::with("") else { return };
     for object in &chart.0 {

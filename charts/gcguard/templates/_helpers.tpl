@@ -83,6 +83,18 @@ resources:
 {{- end -}}
 {{- end }}
 
+{{/* Empty unless an ApplicationSet's deletes can be held. Only the preset `recommended` denies these rules. */}}
+{{- define "gcguard.holdsSets" -}}
+{{- $policy := .Values.policy -}}
+{{- if and (eq $policy.mode "enforce") (dig "argocd" true $policy.tools) -}}
+  {{- $preset := ternary "deny" "warn" (eq (dig "preset" "" $policy) "recommended") -}}
+  {{- range $rule := list "mass-teardown" "delete-budget" -}}
+    {{- if eq (dig "rules" $rule $preset $policy) "deny" }}true{{ end -}}
+    {{- range $policy.scopes }}{{ if eq (dig "rules" $rule "" .) "deny" }}true{{ end }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- end }}
+
 {{/* The API groups of the entries that fail closed, as JSON. The API server takes "*" only by itself. */}}
 {{- define "gcguard.failClosedGroups" -}}
 {{- $groups := .Values.webhook.failClosedGroups | default (list "*") -}}

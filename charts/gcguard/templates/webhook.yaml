@@ -89,6 +89,22 @@ webhooks:
         expression: |-
           {{- include "gcguard.condition.ephemeral" . | nindent 10 }}
 
+  {{- if include "gcguard.holdsSets" . }}
+
+  # The write that ends an ApplicationSet's pass. Up to Argo CD 3.4, only its failure makes the set try a delete again.
+  - name: retry.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [argoproj.io], apiVersions: ["*"], resources: [applicationsets/status], scope: Namespaced}
+    matchConditions:
+      - name: end-of-pass
+        expression: |-
+          request.userInfo.username.endsWith('applicationset-controller') &&
+          object.?status.?conditions == oldObject.?status.?conditions &&
+          object.?status.?applicationStatus == oldObject.?status.?applicationStatus
+  {{- end }}
+
   {{- range $i, $guardrail := include "gcguard.guardrails" . | fromJsonArray }}
   {{- if and (include "gcguard.requirements" .namespaceSelector | fromJsonArray) (eq $closed "Fail") }}
 

@@ -56,7 +56,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let opened = basis.open(&args.inputs.state).await?;
     let review = match written {
         Some(review) => review,
-        None => Review { uid: String::new(), request: Some(imagine_delete(&args, &basis, &opened).await?) },
+        None => {
+            Review { uid: String::new(), status_of: None, request: Some(imagine_delete(&args, &basis, &opened).await?) }
+        }
     };
     let mut explanation = Explanation::default();
     if let Some(request) = &review.request {

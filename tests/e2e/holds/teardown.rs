@@ -120,6 +120,12 @@ fn applications(pair: &Pair, count: usize, adopt: impl Fn(Value) -> Value) -> Ve
     apps
 }
 
+fn generated_by(app: Value, set: &Value) -> Value {
+    let mut app = owned_by(app, set);
+    app["metadata"]["ownerReferences"][0]["controller"] = true.into();
+    app
+}
+
 /// Stores an Application, and waits until both replicas have that and all before it.
 fn store(pair: &Pair, app: &Value) {
     pair.api().put(app);
@@ -131,11 +137,7 @@ fn store(pair: &Pair, app: &Value) {
 fn an_emptied_set_stays_held_across_a_restart_and_kubectl_alone_shows_and_releases_it() {
     let Some(mut pair) = Pair::start(RECOMMENDED) else { return };
     let set = pair.api().put(&object("argoproj.io/v1alpha1", "ApplicationSet", "shop", "fleet"));
-    let apps = applications(&pair, 12, |app| {
-        let mut app = owned_by(app, &set);
-        app["metadata"]["ownerReferences"][0]["controller"] = true.into();
-        app
-    });
+    let apps = applications(&pair, 12, |app| generated_by(app, &set));
     store(&pair, &argo_application("shop", "other", &[]));
     let pass = |pair: &Pair| pair.review_at_once(&apps, "argocd/argocd-applicationset-controller");
     for _ in 0..3 {
@@ -156,6 +158,49 @@ fn an_emptied_set_stays_held_across_a_restart_and_kubectl_alone_shows_and_releas
     pair.wait_for_metric(r#"gcguard_holds{rule="mass-teardown",state="released"} 1"#);
     assert_eq!(pass(&pair), ["allow"; 12]);
     wait_until("the release is audited", || pair.audited("RELEASE").len() == 1);
+}
+
+/// Up to Argo CD 3.4, a set tries a refused delete again only if the write of its status fails too.
+#[test]
+fn the_status_write_that_ends_a_sets_pass_is_refused_while_its_plan_needs_another() {
+    let Some(pair) = Pair::start(RECOMMENDED) else { return };
+    let [set, other] =
+        ["fleet", "other"].map(|name| pair.api().put(&object("argoproj.io/v1alpha1", "ApplicationSet", "shop", name)));
+    let apps = applications(&pair, 6, |app| generated_by(app, &set));
+    store(&pair, &argo_application("shop", "other", &[]));
+    let controller = pair.api().as_service_account("argocd", "argocd-applicationset-controller");
+    let write = |set: &Value, status: Value| {
+        let path = format!("{}/status", controller.path(set));
+        controller.send("PATCH", &path, "application/merge-patch+json", &json!({ "status": status }))
+    };
+    let end = |set| write(set, json!({"resourcesCount": 6}));
+    // One replica gets the deletes, and the other the write.
+    let pass = |dropped: &[Value]| {
+        pair.take_turns(0);
+        let refusals = dropped.iter().map(|app| controller.delete(app)).filter(|answer| !answer.is_ok()).collect();
+        pair.take_turns(1);
+        refusals
+    };
+    end(&set).ok();
+
+    let refusals: Vec<Response> = pass(&apps[..1]);
+    refusals[0].denied("mass-teardown").names(&["The first try is refused"]);
+    end(&set).denied("mass-teardown").names(&["to make it try again"]);
+    end(&other).ok();
+    write(&set, json!({"conditions": [{"type": "ErrorOccurred", "status": "True"}]})).ok();
+    write(&set, json!({"applicationStatus": [{"application": "app-1"}]})).ok();
+    assert!(pass(&apps[..1]).is_empty());
+    wait_until("a pass ends the plan", || {
+        end(&set).is_ok() && pair.holds().iter().all(|hold| hold["rule"] == "delete-budget")
+    });
+
+    let denial = pass(&apps[1..])[4].denied("mass-teardown");
+    wait_until("the whole plan is listed", || pair.holds()[0]["items"].as_array().unwrap().len() == 5);
+    denial.run(&pair.shell, "holds release");
+    end(&set).denied("mass-teardown");
+    assert!(pass(&apps[1..]).is_empty(), "a release in the middle of a pass is kept for the next");
+    wait_until("the set is left alone", || end(&set).is_ok());
+    assert!(pair.audited("UPDATE").is_empty());
 }
 
 #[test]
