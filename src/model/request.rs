@@ -14,6 +14,8 @@ pub struct Request {
     pub dry_run: bool,
     /// It deletes a ConfigMap or a Secret that can only be changed by making it anew.
     pub is_immutable: bool,
+    /// A delete that names background propagation.
+    pub is_in_background: bool,
     /// The API version that the client used, which may not be the one that `object` is written in.
     pub version: String,
 }
@@ -29,7 +31,8 @@ impl Request {
         // The API server adds the precondition to these, whoever asks.
         let has_uid_precondition = object.key.is_namespace() || object.key.is_crd();
         let operation = Operation::Delete { orphans_dependents: false, has_uid_precondition };
-        Self { operation, object, record, user, dry_run: false, is_immutable: false, version: String::new() }
+        let (dry_run, is_immutable, is_in_background, version) = Default::default();
+        Self { operation, object, record, user, dry_run, is_immutable, is_in_background, version }
     }
 
     pub fn is_delete(&self) -> bool {

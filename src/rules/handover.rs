@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::parent::{arriving, siblings};
 use super::{Case, way_out};
 use crate::claims::Claim;
-use crate::model::{Finding, Intent, Known, Object, Owner, OwnerId, RuleId};
+use crate::model::{Finding, Intent, Known, Object, Owner, OwnerId, Request, RuleId};
 use crate::shell::to_delete_anyway;
 use crate::tools::{Marks, Pace, adapter};
 
@@ -120,7 +120,8 @@ fn expecting_parent(case: &Case, anchor: &Object) -> Known<Option<(OwnerId, Sign
     for id in leads.listers(&anchor.key).iter().filter(|_| is_within(case, UNBORN, since)) {
         for parent in case.facts.owners(id)? {
             let judge = adapter(id.tool).judge;
-            let is_blind = judge.pace(&parent, case.request) == Pace::AllAtOnce && !judge.drops(&parent, &anchor.key);
+            let of_child = Request::delete(anchor.clone(), None, case.request.user.clone());
+            let is_blind = judge.pace(&parent, &of_child) == Pace::AllAtOnce && !judge.drops(&parent, &anchor.key);
             let limit = if arriving(leads, &parent) > 0 { Some(UNBORN) } else { is_blind.then_some(UNANNOUNCED) };
             let left = limit.map(|limit| time_left(case, limit, since)).filter(SignedDuration::is_positive);
             if let Some(left) = left.filter(|_| !judge.is_deleting(&parent)) {

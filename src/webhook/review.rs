@@ -207,6 +207,7 @@ impl Wire<'_> {
             record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
             operation,
             is_immutable: is_immutable(&object.key, json),
+            is_in_background: options.propagation_policy.as_deref() == Some("Background"),
             object,
             user: user.map_err(|cause| Error::Object("userInfo", cause))?,
             dry_run: self.dry_run,

@@ -13,6 +13,8 @@ use crate::tools::{bare_path, fingerprint};
 pub struct Application {
     pub activity: Activity,
     pub cascades: bool,
+    /// The sync under way does, where the default is the foreground.
+    pub prunes_in_background: bool,
     /// It has never been synced, and is not in sync.
     pub is_new: bool,
     pub destination: Destination,
@@ -53,6 +55,8 @@ pub fn read(object: &Object, json: &str) -> Record {
         keys
     };
     let OperationState { phase, finished_at } = &status.operation_state;
+    let mut options = operation.iter().flat_map(|operation| &operation.sync.sync_options);
+    let prunes_in_background = options.any(|option| option == "PrunePropagationPolicy=background");
     let activity = match (operation, phase.as_str()) {
         (Some(Operation { sync }), _) if sync.only_prunes(&spec.sync_policy) => Activity::Pruning,
         (Some(_), _) | (None, "Running" | "Terminating") => Activity::Other,
@@ -63,6 +67,7 @@ pub fn read(object: &Object, json: &str) -> Record {
     let source = (!sources.is_empty()).then(|| fingerprint((sources, &spec.destination)));
     let state = Application {
         activity,
+        prunes_in_background,
         cascades: object.meta.finalizers.iter().any(|name| name.starts_with("resources-finalizer.argocd.argoproj.io")),
         is_new: status.history.is_empty()
             && phase != "Succeeded"

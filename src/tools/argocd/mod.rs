@@ -184,7 +184,10 @@ impl Judge for ArgoCd {
     fn pace(&self, owner: &Owner, request: &Request) -> Pace {
         let is_by_hand = request.user.service_account().is_some_and(|(_, name)| name.ends_with("argocd-server"));
         let is_forced = sync_options(&request.object).any(|option| option == "Force=true");
-        let prunes = application(owner).is_some_and(|app| app.activity == Activity::Pruning);
+        // An object that has `Force` only in the source shows it by how it is deleted: in the background.
+        let prunes = application(owner).is_some_and(|app| {
+            app.activity == Activity::Pruning && (app.prunes_in_background || !request.is_in_background)
+        });
         if prunes && !is_by_hand && !is_forced { Pace::AllAtOnce } else { Pace::Unknown }
     }
 
