@@ -27,11 +27,11 @@ impl Engine {
             }
             let stance = if ruling.verdict == Verdict::Deny { Stance::Enforce } else { Stance::Observe };
             let ask = Ask { rule, question: question.clone(), stance, time: terms.now };
-            let answer = self.holds.ask(ask, request.dry_run, self.source.index());
-            match timeout_at(deadline, answer)
-                .await
-                .unwrap_or_else(|_| Err("the API server did not answer in time".into()))
-            {
+            let index = self.source.index();
+            let answer = timeout_at(deadline, self.holds.ask(ask.clone(), request.dry_run, index)).await;
+            let answer = answer.unwrap_or_else(|_| Err("the API server did not answer in time".into()));
+            let alone = || if request.dry_run { None } else { self.holds.refusal_alone(&ask, index) };
+            match answer.or_else(|cause| alone().ok_or(cause)) {
                 Ok(Answer::Passes) => {}
                 Ok(Answer::Released { reason }) => {
                     lift(&mut decision, ruling, reason);

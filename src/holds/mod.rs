@@ -71,6 +71,12 @@ impl Holds {
         }
     }
 
+    /// For a question that could not be stored: the refusal, if this replica knows enough for one.
+    pub fn refusal_alone(&self, ask: &Ask, leads: &dyn Leads) -> Option<Answer> {
+        let shared = self.shared().filter(|_| ask.stance == Stance::Enforce)?;
+        shared.count_alone(ask, leads).filter(|answer| *answer != Answer::Passes)
+    }
+
     pub fn shared(&self) -> Option<&Shared> {
         if let Self::Shared(shared) = self { Some(shared) } else { None }
     }

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::config_map::{self, NAME, Stored};
 use super::{Answer, Ask, Book, Hold, Stance};
 use crate::api::{self, Api, Error, Start};
-use crate::model::{Leads, Object, Retrying};
+use crate::model::{Leads, Object, Retrying, RuleId};
 
 /// How long a write that nobody waits for is put off, so that a pass over a large plan takes few.
 const BATCH: Duration = Duration::from_millis(250);
@@ -55,6 +55,8 @@ pub struct Shared {
     queue: Mutex<VecDeque<Job>>,
     /// The questions that only observe, until they are stored.
     observed: Mutex<VecDeque<Ask>>,
+    /// The prunes that this replica has seen. A large one can keep the API server too busy to store its count.
+    prunes: Mutex<Book>,
     is_urgent: Notify,
     /// Questions that could not be stored.
     pub failures: Counter,
@@ -62,8 +64,8 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(api: Api, namespace: String) -> Self {
-        let (stored, is_fresh, queue, observed, is_urgent, failures) = Default::default();
-        Self { api, namespace, stored, is_fresh, queue, observed, is_urgent, failures }
+        let (stored, is_fresh, queue, observed, prunes, is_urgent, failures) = Default::default();
+        Self { api, namespace, stored, is_fresh, queue, observed, prunes, is_urgent, failures }
     }
 
     pub fn last_seen(&self) -> Arc<Stored> {
@@ -87,6 +89,10 @@ impl Shared {
         if ask.stance == Stance::Observe {
             return self.observe(stored.book.clone(), ask, leads);
         }
+        if let Some(answer @ Answer::TooMany { .. }) = self.count_alone(&ask, leads) {
+            drop(self.enqueue(Job::Ask(ask, None)));
+            return Ok(answer);
+        }
         // A refusal need not wait for its write, unless a release may be on its way.
         if stored.book.refuses(&ask) && self.is_fresh() && !stored.has_requests() {
             let mut book = stored.book.clone();
@@ -102,6 +108,13 @@ impl Shared {
         self.enqueue(Job::Ask(ask, Some(reply)))?;
         self.is_urgent.notify_one();
         answer.await.unwrap_or_else(|_| Err("gcguard is stopping".into()))
+    }
+
+    /// The answer on a prune by this replica's own count. No release applies to one, so a refusal needs no more.
+    pub(super) fn count_alone(&self, ask: &Ask, leads: &dyn Leads) -> Option<Answer> {
+        let mut prunes = (ask.rule == RuleId::MassPrune).then(|| self.prunes.lock())?;
+        prunes.expire(ask.time);
+        prunes.ask(ask, leads).ok()
     }
 
     /// Answers from the copy and from what this replica has yet to write, so that nothing is delayed.

@@ -4,7 +4,7 @@
 //! Pulumi and Kusion keep no records in the cluster, so their files have no adapter.
 
 mod adapter;
-mod argocd;
+pub mod argocd;
 mod flux;
 mod flux_operator;
 mod helm;

@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 use super::Guard;
 use crate::model::{Leads, ObjectKey, RuleId};
 use crate::policy::Mode;
+use crate::tools::argocd;
 
 /// How long another replica's count of the pass's last delete gets to come through the watch.
 const WATCH_LAG: Duration = Duration::from_millis(250);
@@ -18,7 +19,7 @@ const WATCH_LAG: Duration = Duration::from_millis(250);
 /// Gives the refusal.
 pub async fn end_of_pass(guard: &Guard, key: &ObjectKey) -> Option<String> {
     let (shared, index, now) = (guard.engine.holds().shared()?, guard.engine.source().index(), Timestamp::now());
-    let parent = index.record_at(key)?.owner.clone();
+    let parent = argocd::set_at(key)?;
     if guard.pause.cap(guard.policy.borrow().clone(), now).mode != Mode::Enforce {
         return None;
     }

@@ -34,6 +34,11 @@ impl In<'_> {
         objects::deployment(self.0, name)
     }
 
+    /// A Deployment with a Pod, on a stage that runs them.
+    pub fn running(self, name: &str) -> Value {
+        self.deployment(name).set("/spec/replicas", 1)
+    }
+
     pub fn autoscaler(self, version: &str, name: &str, replicas: u32) -> Value {
         let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
         let spec = json!({"scaleTargetRef": target, "maxReplicas": replicas});

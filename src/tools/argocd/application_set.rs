@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::TOOL;
 use crate::json;
-use crate::model::{Object, OwnerId, Record, Request};
+use crate::model::{Object, ObjectKey, OwnerId, Record, Request};
 use crate::tools::{RecordKind, Role};
 
 pub static SETS: RecordKind = RecordKind {
@@ -29,6 +29,11 @@ pub struct ApplicationSet {
 
 fn owner(namespace: &str, name: &str) -> OwnerId {
     OwnerId::new(TOOL, namespace, &format!("{PREFIX}{name}"))
+}
+
+/// The owner that an object stands for, if it is a set.
+pub fn set_at(key: &ObjectKey) -> Option<OwnerId> {
+    SETS.holds(key).then(|| owner(key.namespace(), key.name()))
 }
 
 /// The set's own name, if this owner is one.

@@ -5,6 +5,7 @@ mod application_set;
 mod settings;
 
 use self::application::{Activity, Application};
+pub use self::application_set::set_at;
 use self::application_set::{ApplicationSet, SETS};
 pub use self::settings::ToolPolicy;
 use super::{

@@ -245,3 +245,15 @@ fn a_sync_with_no_refresh_is_judged_by_how_many_deletes_come_at_once() {
     }
     assert_eq!(pair.holds(), Vec::<Value>::new());
 }
+
+#[test]
+fn a_replica_that_has_seen_a_large_prune_refuses_it_though_the_count_cannot_be_stored() {
+    let Some(pair) = Pair::start("preset: production") else { return };
+    pair.api().put(&with(holds_map(), "immutable", true.into()));
+    let part = |n| argo_marked(config_map("shop", &format!("part-{n}")), "shop", "shop");
+    let parts: Vec<Value> = (0..10).map(|n| applied_by(&pair, "argocd-controller", &part(n))).collect();
+    store(&pair, &with(argo_application("shop", "shop", &parts), "operation", json!({"sync": {"prune": true}})));
+    // Each replica gets them all.
+    let twice: Vec<Value> = parts.iter().flat_map(|part| [part.clone(), part.clone()]).collect();
+    wait_until("the prune is refused", || pair.review_at_once(&twice, ARGO) == ["deny mass-prune"; 20]);
+}

@@ -1,4 +1,4 @@
-//! A running Argo CD: redis, the repo server, the application controller and the API server, over one git repository.
+//! A running Argo CD: redis, the repo server, both controllers and the API server, over one git repository.
 
 use std::net::TcpStream;
 use std::path::Path;
@@ -11,10 +11,17 @@ use crate::shapes::{Edit, In};
 use crate::stage::Stage;
 
 pub const CASCADE: &str = "resources-finalizer.argocd.argoproj.io";
+pub const OPTIONS: &str = "argocd.argoproj.io/sync-options";
+pub const WAVE: &str = "argocd.argoproj.io/sync-wave";
+pub const RECOMMENDED: &str = "preset: recommended";
+
+pub fn automatic(app: &Value) -> Value {
+    app.set("/spec/syncPolicy/automated", json!({"prune": true, "selfHeal": true}))
+}
 
 pub struct Argo {
     processes: Vec<Process>,
-    /// Has `argocd` and `kubectl`. Its folder `git` is the repository.
+    /// Has `argocd`, `gcguard` and `kubectl`. Its folder `git` is the repository.
     pub shell: Shell,
     pub stage: Stage,
 }
@@ -22,16 +29,28 @@ pub struct Argo {
 impl Argo {
     /// `settings` is the data of `argocd-cm`.
     pub fn start(settings: &Value) -> Self {
+        Self::on(Stage::start, settings)
+    }
+
+    /// The same, and Pods run.
+    pub fn with_pods(settings: &Value) -> Self {
+        Self::on(Stage::with_pods, settings)
+    }
+
+    fn on(stage: fn(&'static str) -> Stage, settings: &Value) -> Self {
         let routes = std::fs::read_to_string("/proc/self/net/route").unwrap();
         assert!(
             routes.lines().count() <= 1,
             "Argo CD's controller serves metrics on every interface: run this in a network namespace with only loopback"
         );
-        let (binary, stage) = (path_from("GCGUARD_ARGOCD"), Stage::start("argocd"));
+        let (binary, stage) = (path_from("GCGUARD_ARGOCD"), stage("argocd"));
         let [redis, repo, server] = [(); 3].map(|()| free_port());
         let options = format!("--server 127.0.0.1:{server} --plaintext");
         let shell = stage.plane.shell().with_program("argocd", &binary).with_env("ARGOCD_OPTS", options);
-        let shell = shell.with_env("ARGOCD_AUTH_TOKEN", "unchecked");
+        let shell =
+            shell.with_env("ARGOCD_AUTH_TOKEN", "unchecked").with_program("gcguard", env!("CARGO_BIN_EXE_gcguard"));
+        // The repo server renders charts with it.
+        let shell = shell.with_program("helm", path_from("GCGUARD_HELM3"));
         configure(stage.api(), settings);
         shell
             .run("git init -qb main git; cd git; git config user.name test; git config user.email test@example.com")
@@ -55,6 +74,12 @@ impl Argo {
             let flags = format!("{flags} --redis 127.0.0.1:{redis} --metrics-port {} --loglevel warn", free_port());
             processes.push(component(&stage, &shell, &binary, name, &flags));
         }
+        let addresses = ["metrics", "probe", "webhook"].map(|name| format!("--{name}-addr 127.0.0.1:{}", free_port()));
+        let flags = format!(
+            "--namespace argocd --argocd-repo-server 127.0.0.1:{repo} --repo-server-plaintext --loglevel warn {}",
+            addresses.join(" ")
+        );
+        processes.push(component(&stage, &shell, &binary, "argocd-applicationset-controller", &flags));
         for port in [redis, repo, server] {
             wait_until("Argo CD listens", || {
                 processes.iter().for_each(Process::assert_running);
@@ -67,6 +92,38 @@ impl Argo {
 
     pub fn api(&self) -> &Api {
         self.stage.api()
+    }
+
+    /// Runs each scenario as if the last had been ten minutes ago.
+    pub fn play(&self, scenarios: &[fn(&Self)]) {
+        for scenario in scenarios {
+            self.stage.new_scenario();
+            self.later();
+            let n = {
+                static N: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+                N.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+            }; // DEV
+            if std::env::var("ONLY").is_ok_and(|it| !it.is_empty() && !it.split(',').any(|it| it == n.to_string())) {
+                continue;
+            } // DEV
+            let (t, l) = (std::time::Instant::now(), self.stage.audit().len()); // DEV
+            let r = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                // DEV
+                scenario(self);
+            }));
+            eprintln!("SCENARIO {n} ok={} {:?}", r.is_ok(), t.elapsed()); // DEV
+            if r.is_err() {
+                let m = crate::stage::messages(&self.stage.audit()[l..]);
+                let v: Vec<String> = m.lines().map(|l| l.chars().take(330).collect()).collect();
+                eprintln!("AUDIT {}\n{}", v[v.len().saturating_sub(8)..].join("\n"), self.shell.run("kubectl get applications -A | grep -v 'Synced *Healthy' | tail -30; gcguard holds -n default").text());
+            } // DEV
+        }
+    }
+
+    /// As if ten minutes had passed: every delete here comes from one of three accounts, and each has a budget.
+    pub fn later(&self) {
+        let status = self.api().delete(&In("default").config("gcguard-holds")).status;
+        assert!([200, 404].contains(&status), "the holds were not deleted: {status}");
     }
 
     /// The manifest of an Application that deploys the repository's folder `name` into `destination`.
@@ -111,7 +168,7 @@ impl Argo {
         self.head()
     }
 
-    fn head(&self) -> String {
+    pub fn head(&self) -> String {
         self.shell.run("git -C git rev-parse HEAD").ok().trim().to_owned()
     }
 

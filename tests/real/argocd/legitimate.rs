@@ -1,12 +1,10 @@
 //! What Argo CD and its users rightly delete.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::install::{Argo, CASCADE};
+use super::install::{Argo, CASCADE, OPTIONS, automatic};
 use crate::objects::widget_crd;
 use crate::shapes::{Edit, In, uid};
-
-const OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 #[test]
 fn ordinary_work_is_never_denied() {
@@ -195,10 +193,6 @@ fn by_hand(argo: &Argo) {
         argo.stage.until_gone(&[&app]);
         argo.shell.run("kubectl -n by-hand delete configmap wanted").ok();
     });
-}
-
-fn automatic(app: &Value) -> Value {
-    app.set("/spec/syncPolicy/automated", json!({"prune": true, "selfHeal": true}))
 }
 
 fn automated(argo: &Argo) {
