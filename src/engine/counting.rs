@@ -32,7 +32,6 @@ impl Engine {
             let answer = answer.unwrap_or_else(|_| Err("the API server did not answer in time".into()));
             let alone = || if request.dry_run { None } else { self.holds.refusal_alone(&ask, index) };
             match answer.or_else(|cause| alone().ok_or(cause)) {
-                Ok(Answer::Passes) => {}
                 Ok(Answer::Released { reason }) => {
                     lift(&mut decision, ruling, reason);
                     break;
@@ -47,7 +46,7 @@ impl Engine {
                     decision.rulings.push(ruling);
                 }
                 Err(cause) if stance == Stance::Enforce => decision.rulings.push(fail_open(request, rule, &cause)),
-                Err(_) => {}
+                Ok(Answer::Passes) | Err(_) => {}
             }
         }
         decision.sort();

@@ -100,11 +100,11 @@ impl Evaluation<'_> {
             match if self.policy.disables(*rule) { Ok(None) } else { check(case) } {
                 Ok(finding) => findings.extend(finding.map(|finding| (self.action(&finding), finding))),
                 Err(gap) => {
-                    let (worst, cause) =
+                    let (worst, why) =
                         (self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap));
                     // Or an upgrade would bring new outcomes, which a policy may have set to deny.
                     if worst == Action::Deny || !RuleId::LATER.contains(rule) {
-                        gaps.push((worst, cause));
+                        gaps.push((worst, why));
                     }
                 }
             }

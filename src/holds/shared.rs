@@ -87,7 +87,7 @@ impl Shared {
             return Ok(answer);
         }
         if ask.stance == Stance::Observe {
-            return self.observe(stored.book.clone(), ask, leads);
+            return self.observe(stored.book.clone(), &ask, leads);
         }
         if let Some(answer @ Answer::TooMany { .. }) = self.count_alone(&ask, leads) {
             drop(self.enqueue(Job::Ask(ask, None)));
@@ -118,18 +118,18 @@ impl Shared {
     }
 
     /// Answers from the copy and from what this replica has yet to write, so that nothing is delayed.
-    fn observe(&self, mut book: Book, ask: Ask, leads: &dyn Leads) -> Result<Answer, String> {
+    fn observe(&self, mut book: Book, ask: &Ask, leads: &dyn Leads) -> Result<Answer, String> {
         let mut observed = self.observed.lock();
         for earlier in observed.iter().filter(|earlier| earlier.question.subject == ask.question.subject) {
             drop(book.ask(earlier, leads));
         }
-        if let Some(answer) = book.settled(&ask, leads) {
+        if let Some(answer) = book.settled(ask, leads) {
             return Ok(answer);
         }
         self.enqueue(Job::Ask(ask.clone(), None))?;
         self.is_urgent.notify_one();
         observed.push_back(ask.clone());
-        book.ask(&ask, leads)
+        book.ask(ask, leads)
     }
 
     /// The parent was seen at rest by a read that began at this time.
@@ -265,8 +265,8 @@ fn changes(before: &Stored, after: &Stored) -> Vec<Changed> {
         let has_ended = after.book.0.get(id).is_none_or(|hold| !hold.is_held() && hold.release == old.release);
         changes.extend(has_ended.then_some((Change::Ended, id, old)));
     }
-    let changed = |(change, id, hold): (_, &String, &Hold)| {
+    let report = |(change, id, hold): (_, &String, &Hold)| {
         Some(Changed { change, id: id.clone(), hold: hold.clone(), config_map: after.object.clone()? })
     };
-    changes.into_iter().filter_map(changed).collect()
+    changes.into_iter().filter_map(report).collect()
 }

@@ -207,7 +207,7 @@ fn the_first_format_opens_whole_and_a_later_one_is_left_alone() {
     let mut config_map: Value = serde_json::from_str(STORED).unwrap();
     config_map["data"]["later"] = json!({"version": 2}).to_string().into();
     let stored = Stored::parse(&config_map.to_string()).unwrap();
-    assert_eq!((stored.book.0.len(), Vec::from_iter(stored.unreadable.keys().map(String::as_str))), (2, vec!["later"]));
+    assert_eq!((stored.book.0.len(), stored.unreadable.keys().map(String::as_str).collect()), (2, vec!["later"]));
     for (id, hold) in &stored.book.0 {
         assert_eq!(json!(hold), serde_json::from_str::<Value>(config_map["data"][id].as_str().unwrap()).unwrap());
         assert!(hold.is_held());

@@ -73,9 +73,7 @@ fn promised_to(case: &Case, claim: &Claim) -> Known<Option<OwnerId>> {
     let promise = claim.adapter().lineage.promised_to(case.object);
     // helm-controller can store a release in another namespace than the one that the annotation names.
     let Some((heir, since)) = promise.filter(|_| claim.marks == Marks::Other) else { return Ok(None) };
-    let judge = claim.adapter().judge;
-    let is_waiting =
-        |it: &Owner| !judge.is_deleting(it) && it.entries().next().is_some() && !it.lists(&case.object.key);
+    let is_waiting = |it: &Owner| claim.adapter().lineage.can_adopt(it) && !it.lists(&case.object.key);
     let exists = is_within(case, BY_HAND, since) && case.facts.owners(&heir)?.iter().any(|it| is_waiting(it));
     Ok(exists.then_some(heir))
 }

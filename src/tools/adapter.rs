@@ -145,6 +145,11 @@ pub trait Lineage: Sync {
     fn promised_to(&self, _object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
         None
     }
+
+    /// Whether its next run would take an object that is marked for it.
+    fn can_adopt(&self, _owner: &Owner) -> bool {
+        false
+    }
 }
 
 /// The sentences and commands for whoever was refused.

@@ -12,6 +12,7 @@ use crate::{Rendered, server};
 const VALUES: &str = r#"
 webhook: {failClosedGroups: ["", apiextensions.k8s.io], systemUsers: [a, "b*"]}
 policy:
+  rules: {mass-teardown: deny}
   guardrails:
     - {name: gold, selector: {matchLabels: {tier: gold}}}
     - {name: prod, namespaces: ["prod*"], namespaceSelector: {matchLabels: {env: prod}}}

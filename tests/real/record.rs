@@ -111,7 +111,8 @@ impl Recorder {
 
 /// The items of a collection, each with the type that a list leaves out.
 pub fn list(api: &Api, path: &str) -> Vec<Value> {
-    let response = api.get_path(path);
+    let response =
+        testkit::wait_for("a list is not throttled", || Some(api.get_path(path)).filter(|it| it.status != 429));
     if response.status == 404 {
         return Vec::new();
     }

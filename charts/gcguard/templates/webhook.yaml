@@ -101,8 +101,8 @@ webhooks:
       - name: end-of-pass
         expression: |-
           request.userInfo.username.endsWith('applicationset-controller') &&
-          object.?status.?conditions == oldObject.?status.?conditions &&
-          object.?status.?applicationStatus == oldObject.?status.?applicationStatus
+          has(object.status) && has(oldObject.status) && ['conditions', 'applicationStatus'].all(key,
+            key in object.status ? key in oldObject.status && object.status[key] == oldObject.status[key] : !(key in oldObject.status))
   {{- end }}
 
   {{- range $i, $guardrail := include "gcguard.guardrails" . | fromJsonArray }}

@@ -55,7 +55,7 @@ pub fn read(object: &Object, json: &str) -> Record {
         keys
     };
     let OperationState { phase, finished_at } = &status.operation_state;
-    let mut options = operation.iter().flat_map(|operation| &operation.sync.sync_options);
+    let mut options = operation.iter().flat_map(|operation| &operation.sync.options);
     let prunes_in_background = options.any(|option| option == "PrunePropagationPolicy=background");
     let activity = match (operation, phase.as_str()) {
         (Some(Operation { sync }), _) if sync.only_prunes(&spec.sync_policy) => Activity::Pruning,
@@ -136,13 +136,13 @@ struct Operation {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 struct Sync {
     prune: bool,
-    #[serde(deserialize_with = "or_default")]
-    sync_options: Vec<String>,
-    #[serde(deserialize_with = "or_default")]
-    sync_strategy: Strategies,
+    #[serde(rename = "syncOptions", deserialize_with = "or_default")]
+    options: Vec<String>,
+    #[serde(rename = "syncStrategy", deserialize_with = "or_default")]
+    strategy: Strategies,
 }
 
 #[derive(Default, Deserialize)]
@@ -160,10 +160,10 @@ struct Strategy {
 
 impl Sync {
     fn only_prunes(&self, policy: &SyncPolicy) -> bool {
-        let Strategies { apply, hook } = &self.sync_strategy;
+        let Strategies { apply, hook } = &self.strategy;
         self.prune
             && !apply.iter().chain(hook).any(|strategy| strategy.force)
-            && !self.sync_options.iter().chain(&policy.sync_options).any(|option| option == "Force=true")
+            && !self.options.iter().chain(&policy.sync_options).any(|option| option == "Force=true")
     }
 }
 

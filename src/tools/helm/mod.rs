@@ -88,6 +88,18 @@ impl<'a> Release<'a> {
         (self.newest.status == Status::Failed).then_some(record)
     }
 
+    /// Whether a rollback is taking back the last change, or one that failed.
+    fn is_undoing(&self) -> bool {
+        let last = self
+            .owner
+            .records_of::<Revision>()
+            .find(|(_, revision)| Some(revision.number) == self.newest.number.checked_sub(1));
+        self.newest.status == Status::PendingRollback
+            && last.is_some_and(|(_, last)| {
+                last.status == Status::Failed || self.newest.copy_of == last.number.checked_sub(1)
+            })
+    }
+
     fn may_be_cleaning_up(&self, now: Timestamp) -> bool {
         self.newest.status == Status::Failed
             && self.newest.written.iter().flatten().any(|time| now.duration_since(*time).abs() < CLEAN_UP_TIME)
@@ -207,9 +219,8 @@ impl Judge for Helm {
         object.annotation("helm.sh/resource-policy") == Some("keep")
     }
 
-    /// A rollback renders nothing, so it cannot have rendered too little.
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        let release = Release::of(owner).filter(|release| release.newest.status != Status::PendingRollback)?;
+        let release = Release::of(owner).filter(|release| !release.is_undoing())?;
         let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
         let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
         Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
@@ -224,11 +235,17 @@ impl Lineage for Helm {
 
     /// Helm adopts an object that has a release's annotations. Where it wrote them itself, it has done so already.
     fn promised_to(&self, object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
-        let writer = object.meta.managed_fields.iter().find(|manager| manager.has_annotation(RELEASE_NAME));
+        let writers: Vec<_> = object.meta.managed_fields.iter().filter(|manager| manager.is_main()).collect();
+        // The fields of a lone writer may not have been kept.
+        let writer = writers.iter().find(|manager| writers.len() == 1 || manager.has_annotation(RELEASE_NAME));
         if writer.is_some_and(|writer| matches!(writer.name.as_str(), "helm" | "helm-controller")) {
             return None;
         }
         Some((lead(TOOL, marks(object)?)?, writer.and_then(|writer| writer.time)))
+    }
+
+    fn can_adopt(&self, owner: &Owner) -> bool {
+        !self.is_deleting(owner) && Release::of(owner).is_some_and(|it| it.newest.status != Status::Uninstalled)
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Revision {
     /// The release's namespace, which need not be the one that it is stored in.
     pub namespace: String,
     pub first_deployed: Option<Timestamp>,
+    /// The revision that a rollback has copied.
+    pub copy_of: Option<u64>,
     /// When it was last written, by the client's clock and by the API server's.
     pub written: [Option<Timestamp>; 2],
 }
@@ -61,6 +63,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         status,
         namespace: object.key.namespace().into(),
         first_deployed: None,
+        copy_of: None,
         written: [by_client, by_server.flatten().max()],
     };
     let entries = match status {
@@ -90,6 +93,7 @@ impl Revision {
             self.namespace = release.namespace;
         }
         self.first_deployed = release.info.first_deployed.parse().ok();
+        self.copy_of = release.info.description.strip_prefix("Rollback to ").and_then(|number| number.parse().ok());
         let mut reader = manifest::Reader::new(&self.namespace);
         reader.add(&release.manifest)?;
         release.hooks.iter().try_for_each(|hook| reader.add_hook(&hook.manifest))?;
@@ -128,6 +132,8 @@ struct Release {
 struct Info {
     #[serde(deserialize_with = "or_default")]
     first_deployed: String,
+    #[serde(deserialize_with = "or_default")]
+    description: String,
 }
 
 #[derive(Deserialize)]

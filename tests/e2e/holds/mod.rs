@@ -66,8 +66,8 @@ impl Pair {
             let send = |(object, replica): (_, _)| {
                 scope.spawn(move || outcome(&Guard::review(replica, &delete_review(object, user))))
             };
-            let sent: Vec<_> = objects.iter().zip(self.replicas.iter().cycle()).map(send).collect();
-            sent.into_iter().map(|review| review.join().unwrap()).collect()
+            let reviews: Vec<_> = objects.iter().zip(self.replicas.iter().cycle()).map(send).collect();
+            reviews.into_iter().map(|review| review.join().unwrap()).collect()
         })
     }
 

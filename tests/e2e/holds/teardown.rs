@@ -218,7 +218,9 @@ fn one_release_of_an_app_of_apps_covers_its_later_waves_and_mass_prune() {
         released.contains("Released 6 apps") && released.contains("`argocd app sync shop/root --prune`"),
         "{released}"
     );
-    dropped.iter().for_each(|object| drop(controller.delete(object).ok()));
+    for object in &dropped {
+        controller.delete(object).ok();
+    }
 }
 
 #[test]

@@ -99,24 +99,7 @@ impl Argo {
         for scenario in scenarios {
             self.stage.new_scenario();
             self.later();
-            let n = {
-                static N: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-                N.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
-            }; // DEV
-            if std::env::var("ONLY").is_ok_and(|it| !it.is_empty() && !it.split(',').any(|it| it == n.to_string())) {
-                continue;
-            } // DEV
-            let (t, l) = (std::time::Instant::now(), self.stage.audit().len()); // DEV
-            let r = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                // DEV
-                scenario(self);
-            }));
-            eprintln!("SCENARIO {n} ok={} {:?}", r.is_ok(), t.elapsed()); // DEV
-            if r.is_err() {
-                let m = crate::stage::messages(&self.stage.audit()[l..]);
-                let v: Vec<String> = m.lines().map(|l| l.chars().take(330).collect()).collect();
-                eprintln!("AUDIT {}\n{}", v[v.len().saturating_sub(8)..].join("\n"), self.shell.run("kubectl get applications -A | grep -v 'Synced *Healthy' | tail -30; gcguard holds -n default").text());
-            } // DEV
+            scenario(self);
         }
     }
 

@@ -21,9 +21,6 @@ fn a_sync_with_no_refresh_prunes_everything_only_without_the_guard() {
     for preset in ["recommended", "production"] {
         argo.stage.guard_on(&format!("preset: {preset}"));
         for count in [10, 200] {
-            if std::env::var("SKIP").is_ok_and(|it| it == format!("{preset}{count}")) {
-                continue;
-            } // DEV
             argo.later();
             let (shown, lost) = emptied(&argo, preset, count);
             report(&Denial::expect(&shown.unwrap_err(), "mass-prune").message);

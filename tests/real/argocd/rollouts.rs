@@ -155,7 +155,7 @@ fn replacing(argo: &Argo) {
         let web = |name: &str| reading(&ns.running(name), &config("")).selecting(&format!("{name}-{round}"));
         ["a", "b", "c", "d", "e", "f"].map(web).into()
     };
-    let app = argo.install("replacing", ns, &Vec::from_iter(webs("0").iter().chain([&config("blue")])));
+    let app = argo.install("replacing", ns, &webs("0").iter().chain([&config("blue")]).collect::<Vec<_>>());
     let replace = |what: &str, colour, round, options: &str, flags: &str| {
         let objects: Vec<_> = webs(round).into_iter().chain([config(colour)]).collect();
         let objects: Vec<_> = objects.iter().map(|object| object.annotated(OPTIONS, options)).collect();
@@ -241,7 +241,9 @@ fn large_app(argo: &Argo) {
     let webs: Vec<_> = (0..16).map(|number| ns.running(&format!("web-{number}"))).collect();
     let webs = Vec::from_iter(&webs);
     let app = argo.install("large", ns, &webs);
-    webs.iter().for_each(|web| argo.until_ready(web));
+    for web in &webs {
+        argo.until_ready(web);
+    }
     argo.wait_until_synced(&app);
     change(argo, "prune five Deployments of sixteen", &app, Sync::WithoutRefresh, &webs[..11], &webs[11..]);
     change(argo, "prune five Deployments of eleven", &app, Sync::AfterRefresh, &webs[..6], &webs[6..11]);

@@ -203,13 +203,3 @@ fn an_operator_remakes_and_removes_what_it_controls() {
         });
     });
 }
-#[test]
-fn probe() {
-    with_each_helm("probe", |helm| {
-        if helm.major == 4 { return; }
-        let t = helm.stage.watch(|| for n in ["a","b","c","d","e"] {
-            drop(deploy(&helm.shell, n, &[&running(&helm.namespace, n), &claim(&helm.namespace, n)], "--atomic --timeout 4s"));
-        });
-        eprintln!("PROBE {}", crate::stage::messages(&t.audit));
-    });
-}

@@ -47,3 +47,4 @@ cases:
   - {about: It has been uninstalled, add: *releases, patch: {*data : *annotated, Secret/new.v1: {metadata: {labels: {status: uninstalled}}}}, delete: *data, expect: allow}
   - {about: That release once had it, add: *releases, patch: {*data : {metadata: {annotations: *marks, managedFields: [{<<: *writer, manager: helm}]}}}, delete: *data, expect: allow}
   - {about: It was annotated days ago, add: *releases, patch: {*data : {metadata: {annotations: *marks, managedFields: [{<<: *writer, time: "2026-02-20T12:00:00Z"}]}}}, delete: *data, expect: allow}
+  - {about: Helm alone has written it, add: *releases, patch: {*data : {metadata: {annotations: *marks, managedFields: [{manager: helm, operation: Update}]}}}, delete: *data, expect: allow}

@@ -138,13 +138,3 @@ fn a_public_chart_passes_through_helm_controller() {
     podinfo.change("podinfo: rename its ServiceAccount", &renamed, &[&account]);
     flux.delete("podinfo: delete its HelmRelease", &podinfo.object, &[&web]);
 }
-#[test]
-fn probe() {
-    let flux = turn();
-    let mut fleet = Fleet::create(&flux, "probe", 1, Shape::HelmReleases);
-    let before = uids(flux.stage.api(), &fleet.workloads);
-    let old = fleet.rename(1);
-    fleet.children[0]["spec"]["releaseName"] = "probe-0".into();
-    let t = flux.stage.watch(|| { fleet.root.deploy(&fleet.children); flux.stage.until_gone(&[&old[0]]); std::thread::sleep(std::time::Duration::from_secs(8)); });
-    eprintln!("PROBE {before:?} {} {} {}", flux.stage.api().get(&fleet.workloads[0]).json()["metadata"]["uid"], crate::stage::messages(&t.audit), flux.stage.api().get(&fleet.children[0]).json()["status"]["conditions"]);
-}
