@@ -162,7 +162,7 @@ fn judge_entries(index: &Index) {
 }
 
 fn judge(request: &Request, index: &Index, policy: &Policy) {
-    let case = Case::new(request, index, policy, Timestamp::UNIX_EPOCH);
+    let case = Case::new(request, index, policy, Timestamp::UNIX_EPOCH, None);
     for finding in rules::for_request(request, false).iter().filter_map(|(_, rule)| rule(&case).ok()?) {
         policy.action(&finding, request, None);
         check(finding);

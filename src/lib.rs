@@ -25,6 +25,7 @@ mod metrics;
 mod model;
 mod pause;
 mod policy;
+mod rehearsal;
 mod rules;
 mod scan;
 mod shell;

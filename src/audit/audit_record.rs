@@ -70,6 +70,13 @@ impl StoredLine {
         self.enforced == "deny" && matches!(self.verdict.as_str(), "warn" | "audit")
     }
 
+    /// Whether its object is in this namespace, or is in none and has an owner there.
+    pub fn concerns(&self, namespace: &str) -> bool {
+        let mut owners = self.rest.get("owners").and_then(Value::as_array).into_iter().flatten();
+        self.object.home() == namespace
+            || (self.object.namespace.is_empty() && owners.any(|owner| owner["namespace"] == namespace))
+    }
+
     pub fn scale(&self) -> Option<Scale> {
         Scale::deserialize(self.rest.get("scale")?).ok()
     }

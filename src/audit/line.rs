@@ -104,7 +104,15 @@ impl Line {
             dry_run: request.dry_run,
             user: Requester { name: request.user.name.clone(), groups: request.user.groups.clone() },
             object: (&request.object).into(),
-            owners: ruling.finding.owners.iter().take(MAX_OWNERS).map(Into::into).collect(),
+            // They are all that ties a cluster-scoped object to a namespace.
+            owners: match &ruling.finding.owners[..] {
+                [] if request.object.key.namespace().is_empty() => &decision.owners[..],
+                owners => owners,
+            }
+            .iter()
+            .take(MAX_OWNERS)
+            .map(Into::into)
+            .collect(),
             message: ruling.finding.message(),
             enforced: ruling.enforced,
             override_reason: decision.override_reason.clone().filter(|_| ruling.verdict == Verdict::Override),

@@ -15,9 +15,10 @@ use crate::engine::{Engine, Terms};
 use crate::holds::Holds;
 use crate::holds::config_map::Stored;
 use crate::index::Index;
+use crate::model::{Owner, OwnerId, Tool, User};
 use crate::policy::{self, Mode, Policy};
 use crate::source::Source;
-use crate::text::plain;
+use crate::text::{plain, prose};
 
 /// How long the live reads for one question may take.
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -35,6 +36,29 @@ pub struct Inputs {
     at: Option<Timestamp>,
     #[command(flatten)]
     pub connection: Connection,
+}
+
+/// On whose behalf a question is asked.
+#[derive(clap::Args)]
+pub struct Asker {
+    /// Who deletes [default: you]. Nobody is impersonated
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+    /// A group of that user; can be repeated
+    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
+    groups: Vec<String>,
+}
+
+impl Asker {
+    pub async fn user(&self, basis: &Basis) -> Result<User, String> {
+        match (&self.user, &basis.api) {
+            (Some(name), _) => Ok(User::named(name, &self.groups)),
+            (None, Some(api)) => {
+                api.own_user().await.map_err(|why| format!("cannot tell who you are, so give --as: {why}"))
+            }
+            (None, None) => Ok(User::named("someone", &[])),
+        }
+    }
 }
 
 /// The terms that a question is asked on.
@@ -106,6 +130,27 @@ pub struct Opened {
     pub types: Types,
     /// The records that could not be listed. Their owners are then found only by an object's marks.
     pub unread: Vec<String>,
+}
+
+impl Opened {
+    /// The owners of this name, in any namespace.
+    pub fn namesakes(&self, tool: Tool, name: &str) -> Vec<OwnerId> {
+        let ids = self.engine.source().index().all_owners().into_iter().map(|owner| owner.id.clone());
+        ids.filter(|id| id.tool == tool && &*id.name == name).collect()
+    }
+
+    pub fn owner(&self, id: &OwnerId) -> Result<Arc<Owner>, String> {
+        let index = self.engine.source().index();
+        index.last_seen_owner(id).ok_or_else(|| {
+            if index.remote_owners().contains(id) {
+                return format!("{id} is taken to deploy to another cluster");
+            }
+            let namesakes = self.namesakes(id.tool, &id.name).into_iter();
+            let hints = namesakes.map(|it| format!("; there is one with -n {}", prose(&it.namespace)));
+            let hints: Vec<String> = hints.chain(self.unread.iter().map(|why| format!("; {why}"))).collect();
+            format!("there is no {id}{}", hints.concat())
+        })
+    }
 }
 
 pub async fn served_types(api: &Api) -> Result<Types, String> {

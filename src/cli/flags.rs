@@ -7,6 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Failure, aim};
 use crate::api::Api;
+use crate::model::Tool;
+use crate::tools::{TOOL_IDS, all_tools};
 
 /// A reason is copied into every audit line that it lifts.
 const MAX_REASON: usize = 500;
@@ -70,6 +72,13 @@ pub fn reason(text: &str) -> Result<String, String> {
         1..=MAX_REASON => Ok(text.trim().into()),
         _ => Err(format!("keep it to {MAX_REASON} characters")),
     }
+}
+
+/// The value of `--owner`.
+pub fn owner(text: &str) -> Result<(Tool, String), String> {
+    let parsed = text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/'));
+    let parsed = parsed.and_then(|(id, name)| Some((all_tools().find(|tool| tool.id() == id)?, name.into())));
+    parsed.ok_or_else(|| format!("write TOOL/NAME, such as helm/web. The tools are {}", TOOL_IDS.join(", ")))
 }
 
 /// When `what` ends, given `--for`, to the second.

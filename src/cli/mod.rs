@@ -12,6 +12,7 @@ mod install;
 mod kubectl;
 mod output;
 mod pause;
+mod plan;
 mod policy;
 mod scan;
 mod serve;
@@ -46,6 +47,8 @@ enum Command {
     Scan(scan::Args),
     /// Tell who owns an object, what the webhook would answer to its delete, and what else would go
     Explain(explain::Args),
+    /// Tell what a change to a release, an app or a Kustomization would delete, and whether that would be refused
+    Plan(Box<plan::Args>),
     /// Let a refused delete through for a while; list and revoke such overrides
     Allow(Box<allow::Args>),
     /// Show the teardowns and budgets that are held, and release one
@@ -81,6 +84,7 @@ pub fn run() -> ExitCode {
                 Command::Serve(args) => serve::run(*args).await,
                 Command::Scan(args) => scan::run(args).await,
                 Command::Explain(args) => explain::run(args).await,
+                Command::Plan(args) => plan::run(*args).await,
                 Command::Allow(args) => allow::run(*args).await,
                 Command::Holds(args) => holds::run(*args).await,
                 Command::Audit(args) => audit::run(*args).await,

@@ -15,11 +15,12 @@ use super::output::{Style, key_json, print, print_json, table, with_commands};
 use crate::dump::{Dump, Snapshot, Unread};
 use crate::engine::Engine;
 use crate::explain::lacks;
+use crate::index::Watch;
 use crate::model::{ObjectKey, Tool};
-use crate::scan::{self, Hazard, Report};
+use crate::scan::{self, Hazard, Listing, Report};
 use crate::source::Source;
 use crate::text::{count, first_few, plain, prose};
-use crate::tools::all_tools;
+use crate::tools::{adapter, all_tools};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,7 +76,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     bar.set_message("Judging objects");
     bar.set_length(objects as u64);
     bar.set_position(0);
-    let mut report = scan::scan(&engine, files, namespace, basis.terms(), || bar.inc(1)).await;
+    let is_unread = |tool: &Tool| {
+        let is_off = |kind| !Watch::Records(kind).is_enabled(&basis.policy);
+        unread.iter().any(|it| it.tool == Some(*tool))
+            || adapter(*tool).kinds.iter().any(|kind| !kind.role.is_auxiliary() && is_off(kind))
+    };
+    let listing = Listing { is_live: basis.api.is_some(), unread: all_tools().filter(is_unread).collect() };
+    let mut report = scan::scan(&engine, files, &listing, namespace, basis.terms(), || bar.inc(1)).await;
     bar.finish_and_clear();
     report.hazards.iter_mut().for_each(|hazard| hazard.fix = args.inputs.connection.aim(&hazard.fix));
 

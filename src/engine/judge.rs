@@ -5,10 +5,12 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
-use crate::claims::FoundClaims;
-use crate::model::{Action, Decision, Facts, Finding, Gap, Object, Proof, Request, RuleId, Ruling, Verdict};
+use crate::claims::{Claim, FoundClaims};
+use crate::model::{
+    Action, Decision, Facts, Finding, Gap, Intent, Known, Object, Proof, Request, RuleId, Ruling, Verdict,
+};
 use crate::policy::Policy;
-use crate::rules::{self, Case};
+use crate::rules::{self, Case, Verdicts};
 use crate::shell::allow;
 use crate::text::{plain, prose};
 use crate::tools::is_tracker;
@@ -26,6 +28,22 @@ pub struct Judgement {
 }
 
 pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timestamp) -> Judgement {
+    judge_with(request, facts, policy, now, Some(rehearsed))
+}
+
+/// A rehearsed delete begins no rehearsal of its own, since owners can list each other.
+fn rehearsed(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timestamp) -> Known<Decision> {
+    let Judgement { decision, is_final, .. } = judge_with(request, facts, policy, now, None);
+    if is_final { Ok(decision) } else { Err(Gap::Pending) }
+}
+
+fn judge_with(
+    request: &Request,
+    facts: &dyn Facts,
+    policy: &Policy,
+    now: Timestamp,
+    verdicts: Option<Verdicts>,
+) -> Judgement {
     let (object, allowed) =
         (&request.object, || Judgement { decision: Decision::default(), is_final: true, claims: None });
     if object.is_terminating() || object.key.is_never_intercepted() || request.user.is_namespace_controller() {
@@ -41,7 +59,7 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
     let is_routine = request.user.is_control_plane() || namespace.is_some_and(Object::is_ephemeral_namespace);
     let evaluation = Evaluation { request, facts, policy, namespace, is_routine, is_pending: Cell::new(false) };
 
-    let case = Case::new(request, facts, policy, now);
+    let case = Case::new(request, facts, policy, now, verdicts);
     let mut findings = evaluation.findings(&case);
     // An upgrade refuses nothing new: what would have passed without the tools that it brought only warns.
     let denies = |findings: &[(Finding, Action)]| findings.iter().any(|(finding, action)| refuses(finding, *action));
@@ -50,7 +68,7 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
         && let Some(policy) = &policy.without_later_tools()
     {
         let earlier = Evaluation { policy, is_pending: Cell::new(false), ..evaluation };
-        if !denies(&earlier.findings(&Case::new(request, facts, policy, now))) {
+        if !denies(&earlier.findings(&Case::new(request, facts, policy, now, verdicts))) {
             for (_, action) in &mut findings {
                 *action = Action::Warn.min(*action);
             }
@@ -58,8 +76,16 @@ pub fn judge(request: &Request, facts: &dyn Facts, policy: &Policy, now: Timesta
         evaluation.is_pending.set(earlier.is_pending.get());
     }
     let awaits_namespace = !findings.is_empty() && matches!(enclosing, Err(Gap::Pending));
-    let decision = evaluation.decide(findings, now);
-    Judgement { decision, is_final: !awaits_namespace && !evaluation.is_pending.get(), claims: case.into_claims() }
+    let is_coverable = findings.iter().any(|(finding, _)| rules::is_covered_by_consent(finding));
+    let mut decision = evaluation.decide(findings, is_coverable.then(|| rules::consent(&case)).flatten(), now);
+    let claims = case.into_claims();
+    if !decision.rulings.is_empty() || !decision.tentative.is_empty() {
+        let all = || claims.iter().flat_map(|found| &found.claims);
+        let hides = |it: &Claim| it.intent == Intent::Dropping && it.adapter().advisor.hides_refusals(&it.owner);
+        decision.is_hidden = all().any(hides) || request.change.as_ref().is_some_and(|change| change.is_uninstall());
+        decision.owners = all().map(Claim::summary).collect();
+    }
+    Judgement { decision, is_final: !awaits_namespace && !evaluation.is_pending.get(), claims }
 }
 
 /// Whatever the holds may say.
@@ -138,7 +164,8 @@ impl Evaluation<'_> {
         (self.action(&finding).min(cap), finding)
     }
 
-    fn decide(&self, findings: Vec<(Finding, Action)>, now: Timestamp) -> Decision {
+    /// `consent` is the reason of an override on the whole change that the request is a part of.
+    fn decide(&self, findings: Vec<(Finding, Action)>, consent: Option<String>, now: Timestamp) -> Decision {
         let written = self.request.written_override();
         let flaw = written.as_ref().and_then(|written| written.flaw(now));
         let reason = written.filter(|_| flaw.is_none()).map(|valid| valid.reason);
@@ -147,6 +174,7 @@ impl Evaluation<'_> {
             let flaw = if reason.is_some() { self.guardrail_flaw(&finding) } else { flaw.map(Into::into) };
             let verdict = match enforced.min(self.policy.mode.cap()) {
                 _ if reason.is_some() && flaw.is_none() => Verdict::Override,
+                _ if consent.is_some() && rules::is_covered_by_consent(&finding) => Verdict::Override,
                 Action::Deny => Verdict::Deny,
                 Action::Warn => Verdict::Warn,
                 Action::Audit | Action::Disabled => Verdict::Audit,
@@ -162,7 +190,7 @@ impl Evaluation<'_> {
             let finding = Finding::new(RuleId::Override, summary, String::new());
             rulings.push(Ruling { finding, verdict: Verdict::Override, enforced: Action::Audit });
         }
-        let mut decision = Decision { rulings, tentative, override_reason: reason, is_provisional: false };
+        let mut decision = Decision { rulings, tentative, override_reason: reason.or(consent), ..Decision::default() };
         decision.sort();
         decision
     }

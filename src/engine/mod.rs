@@ -1,7 +1,8 @@
 //! The only place that fetches: it runs the rules, meets their needs from a source, and runs them again, under one
-//! deadline. The webhook, `explain` and `scan` all ask it, so they cannot disagree.
+//! deadline. The webhook, `explain`, `plan` and `scan` all ask it, so they cannot disagree.
 
 mod counting;
+mod forecast;
 mod gathered;
 mod judge;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+pub use self::forecast::{Forecast, Step};
 use self::gathered::Gathered;
 use self::judge::{Judgement, judge};
 use crate::claims::{ClaimFinder, FoundClaims, Senders};

@@ -77,6 +77,15 @@ impl Holds {
         shared.count_alone(ask, leads).filter(|answer| *answer != Answer::Passes)
     }
 
+    /// One to try questions on, of which nothing is stored.
+    pub fn scratch_copy(&self) -> Self {
+        let book = match self {
+            Self::Local(book, _) => book.lock().clone(),
+            Self::Shared(shared) => shared.last_seen().book.clone(),
+        };
+        Self::Local(book.into(), None)
+    }
+
     pub fn shared(&self) -> Option<&Shared> {
         if let Self::Shared(shared) = self { Some(shared) } else { None }
     }

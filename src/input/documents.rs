@@ -45,18 +45,22 @@ pub fn paste_mistake(text: &str, error_line: usize) -> Option<(usize, &'static s
 
 pub struct Documents {
     json: String,
+    /// It is YAML whose last line has no end. JSON shows by itself whether it is whole.
+    pub ends_mid_line: bool,
     /// The last place that was asked for, and its line. Places are asked for in order, so no line is counted twice.
     counted: Cell<(usize, usize)>,
 }
 
 impl Documents {
     pub fn parse(text: String) -> Result<Self, Fault> {
-        let json = if is_json(&text) {
+        let is_json = is_json(&text);
+        let ends_mid_line = !is_json && !text.trim_end_matches([' ', '\t']).ends_with('\n');
+        let json = if is_json {
             checked(without_comments(text))?
         } else {
             yaml::to_json(&text).map_err(|fault| fault.with_hint(&text))?
         };
-        Ok(Self { json, counted: Cell::new((0, 1)) })
+        Ok(Self { json, ends_mid_line, counted: Cell::new((0, 1)) })
     }
 
     /// Those that are not empty.

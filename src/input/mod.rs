@@ -1,6 +1,7 @@
 //! Reading files as people save them: in UTF-8 or PowerShell's UTF-16, with any line ending.
 
 mod documents;
+mod objects;
 mod yaml;
 
 use std::fs::File;
@@ -11,6 +12,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use self::documents::{Documents, Fault, paste_mistake};
+pub use self::objects::{Collector, FileError, Written};
 
 /// The most that [`read_text`] reads.
 const MAX_BYTES: usize = 64 << 20;

@@ -105,7 +105,7 @@ impl Metrics {
     /// Prometheus cannot see the increase with which a series begins, and the first denial is the one that matters.
     fn start_at_zero(&self) {
         for verdict in VERDICTS.map(Verdict::as_str).into_iter().chain(["allow"]) {
-            for operation in ["DELETE", "UPDATE"] {
+            for operation in ["CREATE", "DELETE", "UPDATE"] {
                 self.requests.get_or_create_owned(&[("operation", operation), ("verdict", verdict)]);
             }
             self.durations.get_or_create_owned(&[("verdict", verdict)]);

@@ -117,6 +117,12 @@ pub struct Ruling {
     pub enforced: Action,
 }
 
+impl Ruling {
+    pub fn denies_when_enforced(&self) -> bool {
+        self.enforced == Action::Deny && self.verdict != Verdict::Override
+    }
+}
+
 /// All rulings on one request, the most severe first. None means a plain allow.
 #[derive(Clone, Debug, Default)]
 pub struct Decision {
@@ -127,6 +133,10 @@ pub struct Decision {
     pub override_reason: Option<String>,
     /// The denial rests on what could not be confirmed or counted yet, so the client is asked to send the request again.
     pub is_provisional: bool,
+    /// The sender would keep a denial from its user, though it prints warnings.
+    pub is_hidden: bool,
+    /// The claims on the object, as far as a rule asked for them.
+    pub owners: Vec<OwnerClaim>,
 }
 
 impl Decision {
@@ -136,6 +146,15 @@ impl Decision {
 
     pub fn denial(&self) -> Option<&Finding> {
         self.with_verdict(Verdict::Deny).next()
+    }
+
+    /// Whether it is refused by a rule, and not for lack of evidence.
+    pub fn is_refused(&self) -> bool {
+        self.denial().is_some_and(|denial| !denial.rule.is_about_evidence())
+    }
+
+    pub fn lacks_evidence(&self) -> bool {
+        self.rulings.iter().any(|ruling| ruling.verdict != Verdict::Override && ruling.finding.rule.is_about_evidence())
     }
 
     pub fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &Finding> {

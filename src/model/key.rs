@@ -93,7 +93,16 @@ impl ObjectKey {
     }
 
     pub fn without_namespace(&self) -> Self {
-        Self::new(self.group(), self.kind(), "", self.name())
+        self.in_namespace("")
+    }
+
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        Self::new(self.group(), self.kind(), namespace, self.name())
+    }
+
+    /// In this namespace, unless it has one.
+    pub fn or_in(&self, namespace: &str) -> Self {
+        if self.namespace().is_empty() { self.in_namespace(namespace) } else { self.clone() }
     }
 
     /// Whether a record's `entry` means this object. Records give cluster-scoped objects a namespace (Helm the

@@ -1,5 +1,6 @@
 //! The domain: keys, owners, claims, requests and verdicts. No I/O and no cluster client.
 
+mod change;
 mod facts;
 pub mod fields;
 mod finding;
@@ -15,6 +16,7 @@ mod tool;
 mod usage;
 mod user;
 
+pub use change::{Change, Manifest};
 pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, Instances, Known, Leads, Need};
 pub use finding::{Action, Decision, Finding, OwnerClaim, Proof, Ruling, Verdict};
 pub use key::{ObjectKey, Resource};

@@ -14,6 +14,8 @@ pub const ALLOW_DELETE: &str = "gcguard.dev/allow-delete";
 pub const ALLOW_UPDATE: &str = "gcguard.dev/allow-update";
 /// Annotation: when the overrides end.
 pub const ALLOW_UNTIL: &str = "gcguard.dev/allow-until";
+/// Label on a Helm revision, as `NUMBER.REASON`: an override for the change that leaves that revision.
+pub const ALLOW_RELEASE: &str = "gcguard.dev/allow-release";
 /// Label: the ConfigMap whose dry-run delete `gcguard status` tries.
 pub const CANARY: &str = "gcguard.dev/canary";
 /// The field manager in the commands that we print, since Flux strips what kubectl's own managers wrote.

@@ -95,6 +95,17 @@ impl Object {
         Ok(Self { key, meta, detail })
     }
 
+    /// An object of a manifest, where a tool would put it. Only its key and what it names are kept.
+    pub fn placed(key: ObjectKey, json: &str) -> Self {
+        let key = if key.kind() == "ClusterRoleBinding" { key.without_namespace() } else { key };
+        Self { detail: Detail::parse(&key, json).unwrap_or_default(), ..Self::bare(key) }
+    }
+
+    /// One of which only the key is known.
+    pub fn bare(key: ObjectKey) -> Self {
+        Self { key, meta: Meta::default(), detail: Detail::None }
+    }
+
     /// The label's value, unless it is absent or empty.
     pub fn label(&self, key: &str) -> Option<&str> {
         self.meta.labels.get(key).map(String::as_str).filter(|value| !value.is_empty())
@@ -115,6 +126,12 @@ impl Object {
 
     pub fn is_terminating(&self) -> bool {
         self.meta.deletion_timestamp.is_some()
+    }
+
+    /// Whether one of its field managers is as `is_meant` says. A dump may have none, and then anyone may have.
+    pub fn may_be_written_by(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+        let managers = &self.meta.managed_fields;
+        managers.is_empty() || managers.iter().any(|manager| is_meant(&manager.name))
     }
 
     /// Whether it is a workload with a ready Pod.

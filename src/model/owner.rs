@@ -69,6 +69,7 @@ pub struct Entry {
 }
 
 /// What is kept of one of a tool's own objects: the keys that it lists, and what its adapter needs to know.
+#[derive(Clone)]
 pub struct Record {
     pub key: ObjectKey,
     pub owner: OwnerId,
@@ -81,7 +82,7 @@ pub struct Record {
     /// The same for two owners with one source, path and destination.
     pub source: Option<u64>,
     entries: Box<[Entry]>,
-    state: Box<dyn Any + Send + Sync>,
+    state: Arc<dyn Any + Send + Sync>,
 }
 
 impl Record {
@@ -94,13 +95,19 @@ impl Record {
         let (mut entries, fault) = entries.map_or_else(|fault| (Vec::new(), Some(fault)), |entries| (entries, None));
         entries.sort_unstable();
         entries.dedup_by(|later, earlier| later.key == earlier.key);
-        let (entries, state) = (entries.into(), Box::new(state));
+        let (entries, state) = (entries.into(), Arc::new(state));
         Self { key: key.clone(), owner, version: Box::default(), anchor: None, fault, source: None, entries, state }
     }
 
     /// A record of which nothing could be read.
     pub fn corrupt(key: &ObjectKey, owner: OwnerId, fault: impl Into<String>) -> Self {
         Self::new(key, owner, (), Err(fault.into()))
+    }
+
+    /// The same record after a write by its tool.
+    pub fn rewritten(&self, state: impl Any + Send + Sync, entries: impl IntoIterator<Item = Entry>) -> Self {
+        let written = Self::new(&self.key, self.owner.clone(), state, Ok(entries.into_iter().collect()));
+        Self { anchor: self.anchor.clone(), source: self.source, ..written }
     }
 
     /// The fault, with the record's name.
@@ -165,6 +172,13 @@ impl Owner {
             Ok(place) => self.records[place] = record,
             Err(place) => self.records.insert(place, record),
         }
+    }
+
+    /// A copy that has this record.
+    pub fn with(&self, record: impl Into<Arc<Record>>) -> Self {
+        let mut owner = self.clone();
+        owner.put(record.into());
+        owner
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {

@@ -1,15 +1,17 @@
-//! The delete or update to judge.
+//! The request to judge.
 
 use std::sync::Arc;
 
-use super::{Object, Override, Record, User, names};
+use super::{Change, Object, Override, Record, User, names};
 
 pub struct Request {
     pub operation: Operation,
-    /// The object as it is stored now.
+    /// The object as it is stored now, or as it is to be created.
     pub object: Object,
     /// The same object as a tool's record, if it is an owner or a tracker that is being deleted.
     pub record: Option<Arc<Record>>,
+    /// What a tool begins by this write of its record.
+    pub change: Option<Arc<Change>>,
     pub user: User,
     pub dry_run: bool,
     /// It deletes a ConfigMap or a Secret that can only be changed by making it anew.
@@ -21,8 +23,16 @@ pub struct Request {
 }
 
 pub enum Operation {
-    Delete { orphans_dependents: bool, has_uid_precondition: bool },
-    Update { new: Box<Object>, field_manager: Option<String> },
+    /// Only of a record that begins a change.
+    Create,
+    Delete {
+        orphans_dependents: bool,
+        has_uid_precondition: bool,
+    },
+    Update {
+        new: Box<Object>,
+        field_manager: Option<String>,
+    },
 }
 
 impl Request {
@@ -32,7 +42,7 @@ impl Request {
         let has_uid_precondition = object.key.is_namespace() || object.key.is_crd();
         let operation = Operation::Delete { orphans_dependents: false, has_uid_precondition };
         let (dry_run, is_immutable, is_in_background, version) = Default::default();
-        Self { operation, object, record, user, dry_run, is_immutable, is_in_background, version }
+        Self { operation, object, record, change: None, user, dry_run, is_immutable, is_in_background, version }
     }
 
     pub fn is_delete(&self) -> bool {
@@ -44,7 +54,11 @@ impl Request {
     }
 
     pub fn operation_name(&self) -> &'static str {
-        if self.is_delete() { "DELETE" } else { "UPDATE" }
+        match self.operation {
+            Operation::Create => "CREATE",
+            Operation::Delete { .. } => "DELETE",
+            Operation::Update { .. } => "UPDATE",
+        }
     }
 
     /// The annotation that overrides a finding on this request.

@@ -29,6 +29,7 @@ pub enum RuleId {
     ForeignPrune,
     WorkloadLoss,
     DeleteBudget,
+    UnsafeRelease,
     NoEvidence,
     PartialEvidence,
     // Only ever audited: a delete that carried an override which no finding needed.
@@ -43,7 +44,7 @@ pub enum RuleId {
 
 impl RuleId {
     /// Those that a request can meet.
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::Protected,
         Self::CurrentTracker,
         Self::OwnerMismatch,
@@ -62,17 +63,30 @@ impl RuleId {
         Self::ForeignPrune,
         Self::WorkloadLoss,
         Self::DeleteBudget,
+        Self::UnsafeRelease,
         Self::NoEvidence,
         Self::PartialEvidence,
         Self::Override,
     ];
 
     /// Those that came after the first release. So that an upgrade refuses nothing new, only `recommended` has them deny.
-    pub const LATER: [Self; 6] =
-        [Self::MassTeardown, Self::Handover, Self::InUse, Self::ForeignPrune, Self::WorkloadLoss, Self::DeleteBudget];
+    pub const LATER: [Self; 7] = [
+        Self::MassTeardown,
+        Self::Handover,
+        Self::InUse,
+        Self::ForeignPrune,
+        Self::WorkloadLoss,
+        Self::DeleteBudget,
+        Self::UnsafeRelease,
+    ];
 
     /// Those that keep state in the holds.
     pub const COUNTING: [Self; 3] = [Self::MassTeardown, Self::MassPrune, Self::DeleteBudget];
+
+    /// Whether it only says that a request could not be judged.
+    pub fn is_about_evidence(self) -> bool {
+        matches!(self, Self::NoEvidence | Self::PartialEvidence)
+    }
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -94,6 +108,7 @@ impl RuleId {
             Self::ForeignPrune => "foreign-prune",
             Self::WorkloadLoss => "workload-loss",
             Self::DeleteBudget => "delete-budget",
+            Self::UnsafeRelease => "unsafe-release",
             Self::NoEvidence => "no-evidence",
             Self::PartialEvidence => "partial-evidence",
             Self::Override => "override",

@@ -46,6 +46,8 @@ impl ObjectKey {
 pub struct Usage {
     /// It is a workload with a ready Pod.
     pub is_running: bool,
+    /// Its template names a ServiceAccount, if only `default`.
+    names_account: bool,
     /// In order. Optional references are left out.
     pub uses: Box<[ObjectKey]>,
 }
@@ -60,7 +62,19 @@ impl Usage {
         }));
         uses.sort_unstable();
         uses.dedup();
-        Ok(Self { is_running: status.ready_replicas > 0 || status.number_ready > 0, uses: uses.into() })
+        let names_account = [&spec.template, &spec.job_template.spec.template]
+            .iter()
+            .any(|it| !it.spec.service_account_name.is_empty());
+        Ok(Self { is_running: status.ready_replicas > 0 || status.number_ready > 0, names_account, uses: uses.into() })
+    }
+
+    /// Once `new` has been applied over it. A ServiceAccount that is only left out stays, because the API server fills
+    /// it in again from the deprecated field.
+    pub fn updated(&self, new: &Self) -> Self {
+        let stays = self.uses.iter().filter(|key| !new.names_account && key.is("", "ServiceAccount"));
+        let mut uses: Box<[ObjectKey]> = new.uses.iter().chain(stays).cloned().collect();
+        uses.sort_unstable();
+        Self { uses, ..*self }
     }
 }
 

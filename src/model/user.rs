@@ -52,6 +52,20 @@ pub struct User {
 }
 
 impl User {
+    /// With the groups that the API server would add.
+    pub fn named(name: &str, groups: &[String]) -> Self {
+        let mut user = Self { name: name.into(), groups: groups.into(), ..Self::default() };
+        if let Some(own) = user.service_account().map(|(namespace, _)| format!("system:serviceaccounts:{namespace}")) {
+            user.groups.extend(["system:serviceaccounts".into(), own]);
+        }
+        user.groups.push("system:authenticated".into());
+        user
+    }
+
+    pub fn of_account(namespace: &str, name: &str) -> Self {
+        Self::named(&format!("system:serviceaccount:{namespace}:{name}"), &[])
+    }
+
     /// Namespace and name, if a ServiceAccount is asking.
     pub fn service_account(&self) -> Option<(&str, &str)> {
         self.name.strip_prefix("system:serviceaccount:")?.split_once(':')

@@ -26,7 +26,9 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         } else {
             return None;
         };
-        let remedy = format!("Check that its source rendered in full. {}", way_out(case, claims));
+        let remedy = claim.adapter().advisor.way_back(&claim.owner);
+        let remedy =
+            remedy.unwrap_or_else(|| format!("Check that its source rendered in full. {}", way_out(case, claims)));
         Some(Finding { owners: claims.summaries(), question, ..Finding::new(RuleId::MassPrune, summary, remedy) })
     }))
 }

@@ -24,20 +24,25 @@ mod takeover;
 #[cfg(test)]
 mod tests;
 mod tracked_object;
+mod unsafe_release;
 mod workload_loss;
 
 use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
+pub use self::unsafe_release::{consent, is_covered_by_consent};
 use crate::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::impact::{Goal, Impact};
-use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Request, RuleId};
+use crate::model::{Decision, Facts, Finding, Gap, Intent, Known, Object, Request, RuleId};
 use crate::policy::Policy;
 use crate::text::first_few;
 use crate::tools::{Pace, children};
 
 pub type Check = fn(&Case) -> Known<Option<Finding>>;
+
+/// How the engine would answer another request.
+pub type Verdicts = fn(&Request, &dyn Facts, &Policy, Timestamp) -> Known<Decision>;
 
 const ON_DELETE: &[(RuleId, Check)] = &[
     (RuleId::Protected, protected::check),
@@ -56,20 +61,24 @@ const ON_DELETE: &[(RuleId, Check)] = &[
     (RuleId::ForeignPrune, foreign_prune::check),
     (RuleId::WorkloadLoss, workload_loss::check),
     (RuleId::DeleteBudget, delete_budget::check),
+    (RuleId::UnsafeRelease, unsafe_release::check),
 ];
 
 /// For control-plane controllers, and for an ephemeral namespace and its contents.
 const ON_ROUTINE_DELETE: &[(RuleId, Check)] = &[(RuleId::Protected, protected::check_with_contents)];
 
-const ON_UPDATE: &[(RuleId, Check)] =
-    &[(RuleId::Takeover, takeover::check), (RuleId::ForeignMetadata, foreign_metadata::check)];
+const ON_WRITE: &[(RuleId, Check)] = &[
+    (RuleId::Takeover, takeover::check),
+    (RuleId::ForeignMetadata, foreign_metadata::check),
+    (RuleId::UnsafeRelease, unsafe_release::check),
+];
 
 /// The rules that apply. A routine request is one that only `protected` may stand in the way of.
 pub fn for_request(request: &Request, is_routine: bool) -> &'static [(RuleId, Check)] {
     match (request.is_delete(), is_routine) {
         (true, false) => ON_DELETE,
         (true, true) => ON_ROUTINE_DELETE,
-        (false, false) => ON_UPDATE,
+        (false, false) => ON_WRITE,
         (false, true) => &[],
     }
 }
@@ -81,14 +90,22 @@ pub struct Case<'a> {
     pub facts: &'a dyn Facts,
     pub policy: &'a Policy,
     pub now: Timestamp,
+    /// `None` for a delete that is itself being rehearsed.
+    verdicts: Option<Verdicts>,
     finder: ClaimFinder<'a>,
     claims: OnceCell<Known<Claims>>,
 }
 
 impl<'a> Case<'a> {
-    pub fn new(request: &'a Request, facts: &'a dyn Facts, policy: &'a Policy, now: Timestamp) -> Self {
+    pub fn new(
+        request: &'a Request,
+        facts: &'a dyn Facts,
+        policy: &'a Policy,
+        now: Timestamp,
+        verdicts: Option<Verdicts>,
+    ) -> Self {
         let finder = ClaimFinder::new(facts, policy, now);
-        Self { request, object: &request.object, facts, policy, now, finder, claims: OnceCell::new() }
+        Self { request, object: &request.object, facts, policy, now, verdicts, finder, claims: OnceCell::new() }
     }
 
     /// The claims on the request's own object.

@@ -55,7 +55,7 @@ fn ask(rule: Check, state: &[Value], policy: &str) -> Known<Option<Finding>> {
     );
     let request = Request::delete(Object::clone(files.get(&key).unwrap()), files.doomed_record(&key), User::default());
     let facts = Strained { source: Source::files(files, &policy), policy };
-    rule(&Case::new(&request, &facts, &facts.policy, Timestamp::UNIX_EPOCH))
+    rule(&Case::new(&request, &facts, &facts.policy, Timestamp::UNIX_EPOCH, None))
 }
 
 fn object(api_version: &str, kind: &str, name: &str) -> Value {

@@ -8,7 +8,7 @@ use crate::shell::{annotate, kubectl, label};
 use crate::text::{first_few, prose};
 
 /// A deletion that takes longer than this is stuck.
-const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(15);
+pub const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(15);
 
 pub fn hazards(object: &Object, now: Timestamp) -> Vec<Hazard> {
     if object.is_terminating() {

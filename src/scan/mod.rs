@@ -4,6 +4,7 @@ mod coverage;
 mod hazard;
 mod marks;
 mod rivals;
+mod strays;
 
 use std::collections::HashSet;
 
@@ -11,10 +12,11 @@ use self::coverage::Coverage;
 use self::hazard::Check;
 pub use self::hazard::Hazard;
 use self::rivals::Rivals;
+use self::strays::Strays;
 use crate::claims::FoundClaims;
 use crate::dump::Dump;
 use crate::engine::{Engine, Terms};
-use crate::model::{Decision, Leads, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User};
+use crate::model::{Decision, Leads, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, Tool, User};
 use crate::shell::annotate;
 use crate::tools::{adapter, is_tracker};
 
@@ -26,6 +28,14 @@ pub struct Report {
     pub unreadable: Vec<String>,
     /// The owners that are taken to deploy to another cluster, and so make no claim here.
     pub remote: Vec<OwnerId>,
+}
+
+/// How far the absence of a record can be trusted.
+pub struct Listing {
+    /// It is of a cluster, and not of files that may leave anything out.
+    pub is_live: bool,
+    /// The tools of whose records some were not read.
+    pub unread: Vec<Tool>,
 }
 
 /// The objects that a scan of `namespace` is about: all of them if it is empty. A tracker is where its owner is.
@@ -42,7 +52,16 @@ pub fn in_scope<'a>(files: &'a Dump, namespace: &'a str) -> impl Iterator<Item =
 }
 
 /// `engine` must read from `files`. `progress` is called once an object.
-pub async fn scan(engine: &Engine, files: &Dump, namespace: &str, terms: Terms<'_>, progress: impl Fn()) -> Report {
+pub async fn scan(
+    engine: &Engine,
+    files: &Dump,
+    listing: &Listing,
+    namespace: &str,
+    terms: Terms<'_>,
+    progress: impl Fn(),
+) -> Report {
+    let index = engine.source().index();
+    let mut strays = Strays::new(index, listing);
     let mut scan = Scan { engine, report: Report::default(), rivals: Rivals::default(), folded: HashSet::new() };
     // Someone whom no exemption names, and who is no tool's controller.
     let user = User { name: "someone".into(), ..User::default() };
@@ -53,12 +72,14 @@ pub async fn scan(engine: &Engine, files: &Dump, namespace: &str, terms: Terms<'
         let (decision, claims) = engine.assess(&request, terms).await;
         scan.note_findings(&request, &decision, &claims);
         if !object.is_terminating() {
-            scan.rivals.note(object, &claims, engine.source().index(), terms.policy);
+            scan.rivals.note(object, &claims, index, terms.policy);
+            strays.note(object, &claims, &decision, index, terms.policy);
         }
         scan.report.hazards.extend(marks::hazards(object, terms.now));
         scan.report.coverage.count(object, &claims, &decision);
         progress();
     }
+    scan.report.hazards.extend(strays.hazards(index, namespace, terms.now));
     scan.finish(namespace)
 }
 

@@ -1,5 +1,5 @@
 //! What a tool's file provides: its declaration, and how to read its records, judge by them, tell its
-//! owners' kin and advise its user.
+//! owners' kin, foresee a change and advise its user.
 
 use std::sync::Arc;
 
@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use super::{Context, Pace, Position, Query, RecordKind, ToolPolicy};
 use crate::model::{
-    EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+    Change, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage,
+    Tool, User,
 };
 
 /// The watches, the live reads, `--state`, the policy's switch and schema, and the chart's RBAC all follow from this.
@@ -27,6 +28,7 @@ pub struct Declaration {
     pub reader: &'static dyn Reader,
     pub judge: &'static dyn Judge,
     pub lineage: &'static dyn Lineage,
+    pub planner: &'static dyn Planner,
     pub advisor: &'static dyn Advisor,
 }
 
@@ -62,6 +64,11 @@ pub trait Judge: Sync {
         owner.anchor().is_some_and(Object::is_terminating)
     }
 
+    /// The record that shows an uninstall under way, and when that was written.
+    fn uninstall_began(&self, _owner: &Owner) -> Option<(ObjectKey, Option<Timestamp>)> {
+        None
+    }
+
     /// For a request on which the owner's claim is unsure.
     fn pace(&self, _owner: &Owner, _request: &Request) -> Pace {
         Pace::Unknown
@@ -79,6 +86,12 @@ pub trait Judge: Sync {
 
     /// Whether the tool's controller sent this delete, of an object that has the tool's marks and none of its writes.
     fn prunes_unwritten(&self, _request: &Request, _policy: &ToolPolicy) -> bool {
+        false
+    }
+
+    /// Whether the tool itself has marked the object as one to delete when it is no longer wanted. Copied marks, and an
+    /// object that it was told to leave, do not count.
+    fn is_its_to_delete(&self, _object: &Object) -> bool {
         false
     }
 
@@ -152,10 +165,90 @@ pub trait Lineage: Sync {
     }
 }
 
+/// What the tool would do about a change that it has yet to carry out.
+pub trait Planner: Sync {
+    /// Whether it stores its whole plan before it acts.
+    fn announces(&self) -> bool {
+        false
+    }
+
+    /// The change that the tool begins by storing this record.
+    fn begun_by(&self, _record: &Object, _json: &str) -> Option<Change> {
+        None
+    }
+
+    /// Where the owner would put an object of its source. `None` for one that it does not keep, such as a hook.
+    fn place(&self, _owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+        Ok(Some(rendered.key.clone()))
+    }
+
+    /// Gives an object of the source the marks without which the owner would not want it.
+    fn mark(&self, _owner: &Owner, _object: &mut Object) {}
+
+    /// `None` if the owner's records are not those of one that could make the change.
+    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage>;
+
+    /// Whether the staged owner would send the delete of an object that the change drops.
+    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool;
+
+    /// Who sends the deletes in a usual install, unless whoever asks for the change does.
+    fn controller(&self, _owner: &Owner, _policy: &ToolPolicy) -> Option<User> {
+        None
+    }
+
+    /// The reason of the override that someone has given the owner's change as a whole.
+    fn consent<'a>(&self, _owner: &'a Owner) -> Option<&'a str> {
+        None
+    }
+}
+
+/// An owner in the middle of a change.
+pub struct Stage {
+    /// With the records that it has while it deletes.
+    pub owner: Owner,
+    /// The keys that it had, of which the change may keep any.
+    pub had: Vec<ObjectKey>,
+    /// Present if the tool stores its whole plan before it acts.
+    pub announcement: Option<Announcement>,
+}
+
+pub struct Announcement {
+    /// The record that holds the plan.
+    pub record: ObjectKey,
+    /// Such as "upgrade".
+    pub noun: &'static str,
+    /// The change takes back one that failed. Refusing it would leave things broken.
+    pub is_repair: bool,
+}
+
+impl Stage {
+    /// For a tool that announces nothing, and deletes from what its records list.
+    pub fn of(owner: Owner) -> Self {
+        let had = owner.entries().filter(|entry| entry.state != EntryState::Hook).map(|entry| entry.key.clone());
+        Self { had: had.collect(), owner, announcement: None }
+    }
+}
+
 /// The sentences and commands for whoever was refused.
 pub trait Advisor: Sync {
     /// What the refusal does to this owner, and how to make it let go of the object without deleting it.
     fn way_out(&self, owner: &Owner, object: &Object) -> String;
+
+    /// All that there is to say to an owner that has dropped most of what it had, where a way out for each object would
+    /// be the wrong advice.
+    fn way_back(&self, _owner: &Owner) -> Option<String> {
+        None
+    }
+
+    /// The command that gives the owner's change as a whole an override.
+    fn give_consent(&self, _owner: &Owner) -> Option<String> {
+        None
+    }
+
+    /// Whether the owner, as it deletes now, would not show its user a refusal.
+    fn hides_refusals(&self, _owner: &Owner) -> bool {
+        false
+    }
 
     /// How to have this owner delete an object that it wants now, to follow the words "To delete it,".
     fn proper_delete(&self) -> &'static str;

@@ -5,11 +5,13 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
-    ToolPolicy, bare_path, fingerprint, inventory_id, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
+    Role, Stage, ToolPolicy, bare_path, fingerprint, inventory_id, lead,
 };
 use crate::json::{self, or_default};
-use crate::model::{Entry, EntryState, Intent, Object, Owner, OwnerId, Record, Request, Tool, ToolName};
+use crate::model::{
+    Change, Entry, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName, User,
+};
 use crate::shell;
 
 const TOOL: Tool = Tool(&ToolName { id: "flux", place: 2, owner_noun: |_| "Flux Kustomization" });
@@ -17,6 +19,8 @@ const TOOL: Tool = Tool(&ToolName { id: "flux", place: 2, owner_noun: |_| "Flux 
 const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 /// Its ServiceAccount and its field manager.
 const CONTROLLER: &str = "kustomize-controller";
+/// Where Flux's controllers usually run.
+pub const NAMESPACE: &str = "flux-system";
 /// Flux Operator heeds it too.
 pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 
@@ -40,11 +44,13 @@ pub static DECLARATION: Declaration = Declaration {
     reader: &Flux,
     judge: &Flux,
     lineage: &Flux,
+    planner: &Flux,
     advisor: &Flux,
 };
 
 struct Flux;
 
+#[derive(Clone)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 struct Kustomization {
     may_be_pruning: bool,
@@ -60,6 +66,9 @@ struct Kustomization {
     has_failed_to_apply: bool,
     /// The repository that it follows, and the revision of that which it last began to apply.
     progress: Option<(u64, u64)>,
+    target_namespace: Box<str>,
+    /// It gives its objects' names a prefix or a suffix.
+    renames: bool,
 }
 
 fn state(owner: &Owner) -> Option<&Kustomization> {
@@ -91,6 +100,10 @@ fn is_kept(object: &Object) -> bool {
     .any(|(key, off)| object.label(key).into_iter().chain(object.annotation(key)).any(|v| v.eq_ignore_ascii_case(off)))
 }
 
+fn may_delete(owner: &Owner, object: &Object) -> bool {
+    marks(object).is_some_and(|(namespace, name)| owner.id.is(namespace, name)) && !is_kept(object)
+}
+
 impl Reader for Flux {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         let owner = OwnerId::named_after(TOOL, &object.key);
@@ -120,6 +133,8 @@ impl Reader for Flux {
             is_outdated: !spec.suspend && is_outdated(object, status.observed_generation),
             has_failed_to_apply: status.has_failed_to_apply(),
             progress: repository.filter(|_| !spec.suspend).map(|it| (it, fingerprint(&status.last_attempted_revision))),
+            target_namespace: spec.target_namespace.as_str().into(),
+            renames: !spec.name_prefix.is_empty() || !spec.name_suffix.is_empty(),
         };
         let mut record = Record::new(&object.key, owner, state, status.entries());
         record.source = repository.map(|it| fingerprint((it, bare_path(&spec.path), &spec.target_namespace)));
@@ -171,14 +186,16 @@ impl Judge for Flux {
             && object.meta.managed_fields.iter().all(|manager| is_foreign(&manager.name))
     }
 
+    fn is_its_to_delete(&self, object: &Object) -> bool {
+        marks(object).is_some() && !is_kept(object) && object.may_be_written_by(|manager| manager == CONTROLLER)
+    }
+
     fn cascades(&self, owner: &Owner) -> bool {
         state(owner).is_some_and(|state| state.prunes_when_deleted)
     }
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        self.cascades(owner)
-            && marks(object).is_some_and(|(namespace, name)| owner.id.is(namespace, name))
-            && !is_kept(object)
+        self.cascades(owner) && may_delete(owner, object)
     }
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {
@@ -206,6 +223,39 @@ impl Lineage for Flux {
             repository == others && (revision != newest || own.may_be_pruning)
         };
         own.is_outdated || own.progress.zip(state(other).and_then(|other| other.progress)).is_some_and(lags)
+    }
+}
+
+impl Planner for Flux {
+    /// What `flux build kustomization` prints has the marks, and is in its place already.
+    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+        let key = &rendered.key;
+        let Some(state) = state(owner).filter(|_| marks(rendered).is_none()) else { return Ok(Some(key.clone())) };
+        if state.renames || key.as_str().contains("${") {
+            return Err(format!("{} changes the name of {key}: give what flux build kustomization prints", owner.id));
+        }
+        Ok(Some(match &*state.target_namespace {
+            "" => key.clone(),
+            target if key.is_namespace() => ObjectKey::of_namespace(target),
+            target => key.in_namespace(target),
+        }))
+    }
+
+    fn stage(&self, owner: &Owner, _: &Change) -> Option<Stage> {
+        let (record, state) = owner.records_of::<Kustomization>().next()?;
+        let applied =
+            Kustomization { may_be_pruning: true, is_outdated: false, has_failed_to_apply: false, ..state.clone() };
+        Some(Stage::of(owner.with(record.rewritten(applied, record.entries().to_vec()))))
+    }
+
+    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
+        let prunes =
+            |state: &Kustomization| if change.is_uninstall() { state.prunes_when_deleted } else { state.prunes };
+        state(staged).is_some_and(prunes) && may_delete(staged, object)
+    }
+
+    fn controller(&self, _: &Owner, _: &ToolPolicy) -> Option<User> {
+        Some(User::of_account(NAMESPACE, CONTROLLER))
     }
 }
 
@@ -246,6 +296,8 @@ struct Spec {
     source_ref: Option<SourceRef>,
     path: String,
     target_namespace: String,
+    name_prefix: String,
+    name_suffix: String,
     /// With one, the inventory describes another cluster.
     kube_config: Option<IgnoredAny>,
 }

@@ -6,10 +6,10 @@ use serde::de::IgnoredAny;
 
 use super::flux::{REQUESTED_AT, Status, may_be_replaced};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
-    ToolPolicy, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
+    Role, Stage, ToolPolicy, lead,
 };
-use crate::model::{Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName};
+use crate::model::{Change, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName, User};
 use crate::{json, shell};
 
 const GROUP: &str = "fluxcd.controlplane.io";
@@ -42,6 +42,7 @@ pub static DECLARATION: Declaration = Declaration {
     reader: &FluxOperator,
     judge: &FluxOperator,
     lineage: &FluxOperator,
+    planner: &FluxOperator,
     advisor: &FluxOperator,
 };
 
@@ -163,6 +164,21 @@ impl Lineage for FluxOperator {
 
     fn rested<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
         owner.records_of::<State>().any(|(_, state)| state.has_pruned).then_some("")
+    }
+}
+
+impl Planner for FluxOperator {
+    fn stage(&self, owner: &Owner, _: &Change) -> Option<Stage> {
+        let (record, state) = owner.records_of::<State>().next()?;
+        Some(Stage::of(owner.with(record.rewritten(State { is_applying: true, ..*state }, record.entries().to_vec()))))
+    }
+
+    fn deletes(&self, staged: &Owner, _: &Change, object: &Object) -> bool {
+        self.cascades(staged) && marks(staged, object) == Marks::This && !self.spares(staged, object)
+    }
+
+    fn controller(&self, _: &Owner, _: &ToolPolicy) -> Option<User> {
+        Some(User::of_account(super::flux::NAMESPACE, "flux-operator"))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{adapter, all_tools};
-use crate::model::{Entry, Object, ObjectKey, Owner, OwnerId, Record, Tool};
+use crate::model::{Change, Entry, Object, ObjectKey, Owner, OwnerId, Record, Tool};
 
 pub fn record_kinds() -> impl Iterator<Item = &'static RecordKind> {
     all_tools().flat_map(|tool| adapter(tool).kinds.iter().copied())
@@ -78,6 +78,12 @@ impl RecordKind {
 pub fn doomed_record(object: &Object, json: &str) -> Option<Arc<Record>> {
     let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(&object.key))?;
     kind.read(object, json).map(Arc::new)
+}
+
+/// What a tool begins by storing this object, if it is one of its records.
+pub fn change_begun_by(object: &Object, json: &str) -> Option<Arc<Change>> {
+    let mut kinds = record_kinds().filter(|kind| kind.holds(&object.key));
+    kinds.find_map(|kind| adapter(kind.tool).planner.begun_by(object, json)).map(Arc::new)
 }
 
 /// The entries that stand for owners in turn.

@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
-    ToolPolicy, inventory_id, is_label_value,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
+    Role, Stage, ToolPolicy, entries_during, inventory_id, is_label_value,
 };
 use crate::json::{self, or_default};
 use crate::model::{
-    Entry, EntryState, Intent, Object, ObjectKey, Operation, Owner, OwnerId, Record, Request, Shrinkage, Tool, ToolName,
+    Change, Entry, EntryState, Intent, Object, ObjectKey, Operation, Owner, OwnerId, Record, Request, Shrinkage, Tool,
+    ToolName,
 };
 use crate::shell;
 
@@ -49,6 +50,7 @@ pub static DECLARATION: Declaration = Declaration {
     reader: &Kpt,
     judge: &Kpt,
     lineage: &Kpt,
+    planner: &Kpt,
     advisor: &Kpt,
 };
 
@@ -58,6 +60,8 @@ struct Inventory {
     id: Option<String>,
     /// A prune has been announced and not yet carried out.
     prune_is_pending: bool,
+    /// Only ever staged, since a real `destroy` writes nothing first.
+    is_destroying: bool,
 }
 
 fn is_pruning(owner: &Owner, key: &ObjectKey) -> bool {
@@ -69,7 +73,7 @@ fn is_pruning(owner: &Owner, key: &ObjectKey) -> bool {
 impl Reader for Kpt {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         let id = object.label(INVENTORY_ID);
-        let mut state = Inventory { id: id.map(Into::into), prune_is_pending: false };
+        let mut state = Inventory { id: id.map(Into::into), prune_is_pending: false, is_destroying: false };
         let entries = if GROUPS.holds(&object.key) {
             json::parse(json).map_err(String::from).map(|group| state.read_group(&group))
         } else {
@@ -133,11 +137,35 @@ impl Judge for Kpt {
     }
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        Some(Shrinkage::marked_in(owner))
+        owner.records_of::<Inventory>().all(|(_, it)| !it.is_destroying).then(|| Shrinkage::marked_in(owner))
     }
 }
 
 impl Lineage for Kpt {}
+
+impl Planner for Kpt {
+    fn place(&self, _: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+        let is_local = rendered.annotation("config.kubernetes.io/local-config").is_some_and(|value| value != "false");
+        Ok((!is_local).then(|| rendered.key.clone()))
+    }
+
+    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage> {
+        let (record, Inventory { id, .. }) = owner.records_of().next()?;
+        let pruning = Inventory { id: id.clone(), prune_is_pending: true, is_destroying: change.is_uninstall() };
+        Some(Stage::of(owner.with(record.rewritten(pruning, entries_during(change, record)))))
+    }
+
+    /// With the default inventory policy, `strict`.
+    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
+        let (key, mark) = (&object.key, object.annotation(OWNING_INVENTORY));
+        let is_still_used = key.is_namespace()
+            && change.manifest.as_ref().is_some_and(|manifest| {
+                staged.home() == key.name() || manifest.entries().any(|entry| entry.key.namespace() == key.name())
+            });
+        let is_own = staged.records_of::<Inventory>().any(|(_, it)| it.id.as_deref() == mark);
+        is_own && !is_still_used && !self.spares(staged, object)
+    }
+}
 
 impl Advisor for Kpt {
     fn way_out(&self, _: &Owner, object: &Object) -> String {

@@ -27,10 +27,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-pub use self::adapter::{Advisor, Declaration, Judge, Lineage, Reader};
+pub use self::adapter::{Advisor, Announcement, Declaration, Judge, Lineage, Planner, Reader, Stage};
 pub use self::argocd::ToolPolicy;
-pub use self::kinds::{Pick, Query, RecordKind, Role, children, doomed_record, has_trackers, is_tracker, record_kinds};
-use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Request, Settings, Shrinkage, Tool};
+pub use self::kinds::{
+    Pick, Query, RecordKind, Role, change_begun_by, children, doomed_record, has_trackers, is_tracker, record_kinds,
+};
+use crate::model::{
+    Change, Entry, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+};
 
 /// Each at its `place`.
 static ADAPTERS: &[&Declaration] = &[
@@ -158,6 +162,14 @@ impl Shrinkage {
         let had = owner.entries().filter(|entry| entry.state != EntryState::Hook);
         Self::tally(had.map(|entry| entry.state == EntryState::Dropped))
     }
+}
+
+/// For a tool whose one record marks what it is about to remove: that record's entries during a change.
+fn entries_during(change: &Change, record: &Record) -> impl Iterator<Item = Entry> {
+    record.entries().iter().map(|Entry { key, state }| {
+        let due = if change.keeps(key) { EntryState::Live } else { EntryState::Dropped };
+        Entry { key: key.clone(), state: if *state == EntryState::Hook { *state } else { due } }
+    })
 }
 
 /// One number for the words that say what an owner deploys, and where to.

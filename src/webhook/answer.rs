@@ -66,7 +66,10 @@ impl Status {
 /// `report` is one more warning, for `gcguard status`.
 pub fn respond(review: &Review, decision: &Decision, report: Option<String>) -> Response {
     let status = review.request.as_ref().and_then(|request| Status::of(decision, request));
-    let warnings = decision.with_verdict(Verdict::Warn).map(Finding::warning).chain(report).collect();
+    let hidden =
+        decision.denial().filter(|_| decision.is_hidden).map(|denial| format!("refused: {}", denial.message()));
+    let warnings =
+        hidden.into_iter().chain(decision.with_verdict(Verdict::Warn).map(Finding::warning)).chain(report).collect();
     let audit_annotations = audit::annotations(decision);
     let response = Answer { uid: &review.uid, allowed: status.is_none(), status, warnings, audit_annotations };
     send(response)

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use crate::json::{self, or_default};
 use crate::model::{Object, ObjectKey, Operation, Request, User};
-use crate::tools::doomed_record;
+use crate::tools::{change_begun_by, doomed_record};
 
 /// An UPDATE holds two objects of up to 3 MiB, and JSON can spell one byte in six.
 pub const MAX_BYTES: usize = 40 << 20;
@@ -40,7 +40,7 @@ pub enum Error {
 
 pub struct Review {
     pub uid: String,
-    /// `None` for what no rule is about: a create, a connect, a subresource.
+    /// `None` for what no rule is about: a connect, a subresource, and any create but of a record that begins a change.
     pub request: Option<Request>,
     /// The object whose status is being written, unless this is a dry run.
     pub status_of: Option<ObjectKey>,
@@ -188,8 +188,9 @@ impl Wire<'_> {
     fn into_request(mut self) -> Result<Option<Request>, Error> {
         let options = std::mem::take(&mut self.options);
         let operation = match self.operation.as_str() {
-            "CREATE" | "CONNECT" => return Ok(None),
-            "DELETE" | "UPDATE" if !self.sub_resource.is_empty() => return Ok(None),
+            "CONNECT" => return Ok(None),
+            "CREATE" | "DELETE" | "UPDATE" if !self.sub_resource.is_empty() => return Ok(None),
+            "CREATE" => Operation::Create,
             "DELETE" => Operation::Delete {
                 orphans_dependents: options.propagation_policy.as_deref() == Some("Orphan")
                     || options.orphan_dependents == Some(true),
@@ -201,11 +202,29 @@ impl Wire<'_> {
             },
             _ => return Err(Error::Missing("known operation")),
         };
-        let (object, json) = self.object("oldObject", self.old_object)?;
+        let (object, json) = match (&operation, self.object("oldObject", self.old_object)) {
+            // An object that is to get a generated name has none yet.
+            (Operation::Create, _) => match self.object("object", self.object) {
+                Ok(new) => new,
+                Err(_) => return Ok(None),
+            },
+            (_, old) => old?,
+        };
+        let change = match &operation {
+            Operation::Create => change_begun_by(&object, json),
+            Operation::Update { new, .. } => {
+                self.object.and_then(|json| change_begun_by(new, json.get())).filter(|change| change.is_uninstall())
+            }
+            Operation::Delete { .. } => None,
+        };
+        if matches!(operation, Operation::Create) && change.is_none() {
+            return Ok(None);
+        }
         let user = self.user_info.map_or_else(|| Ok(User::default()), |user| json::parse(user.get()));
         Ok(Some(Request {
             record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
             operation,
+            change,
             is_immutable: is_immutable(&object.key, json),
             is_in_background: options.propagation_policy.as_deref() == Some("Background"),
             object,

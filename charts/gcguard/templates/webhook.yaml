@@ -89,6 +89,30 @@ webhooks:
         expression: |-
           {{- include "gcguard.condition.ephemeral" . | nindent 10 }}
 
+  {{- if and (dig "helm" true .Values.policy.tools) (include "gcguard.anyRuleIsOn" (list . "unsafe-release")) }}
+
+  # The write with which Helm begins an upgrade, a rollback or an uninstall.
+  - name: releases.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      - operations: [CREATE, UPDATE]
+        apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps{{ if .Values.policy.readSecrets }}, secrets{{ end }}]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions: [{{ toJson $lasting }}]
+    objectSelector:
+      matchLabels: {owner: helm}
+      matchExpressions: [{key: status, operator: In, values: [pending-upgrade, pending-rollback, uninstalling]}]
+    matchConditions:
+      - name: begins
+        expression: |-
+          request.operation == 'CREATE' || !has(oldObject.metadata.labels) || !('status' in oldObject.metadata.labels) ||
+          !(oldObject.metadata.labels.status in ['pending-upgrade', 'pending-rollback', 'uninstalling'])
+  {{- end }}
+
   {{- if include "gcguard.holdsSets" . }}
 
   # The write that ends an ApplicationSet's pass. Up to Argo CD 3.4, only its failure makes the set try a delete again.

@@ -6,11 +6,11 @@ use futures::{StreamExt, stream};
 
 use crate::api::{Api, Collection, Error as ApiError, Served, Types, View, list_objects, view_of};
 use crate::cli::ask::Opened;
-use crate::cli::flags::Namespaces;
+use crate::cli::flags::{Namespaces, owner};
 use crate::cli::target::{Found, Target};
 use crate::model::{EntryState, Object, ObjectKey, OwnerId, Record, Resource, Tool};
-use crate::text::{first_few, prose};
-use crate::tools::{TOOL_IDS, adapter, all_tools};
+use crate::text::first_few;
+use crate::tools::adapter;
 
 const CONCURRENT_READS: usize = 8;
 
@@ -32,12 +32,6 @@ pub struct Selection {
 /// An empty one, as from a variable that is not set, would select everything.
 fn selector(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it must not be empty") } else { Ok(text.into()) }
-}
-
-fn owner(text: &str) -> Result<(Tool, String), String> {
-    let parsed = text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/'));
-    let parsed = parsed.and_then(|(id, name)| Some((all_tools().find(|tool| tool.id() == id)?, name.into())));
-    parsed.ok_or_else(|| format!("write TOOL/NAME, such as helm/web. The tools are {}", TOOL_IDS.join(", ")))
 }
 
 /// The objects, and what kept others from being seen.
@@ -131,13 +125,7 @@ async fn list(
 }
 
 async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected, String> {
-    let index = opened.engine.source().index();
-    let Some(owner) = index.last_seen_owner(id) else {
-        let namesakes = index.all_owners().into_iter().filter(|it| it.id.tool == id.tool && it.id.name == id.name);
-        let hints = namesakes.map(|it| format!("; there is one with -n {}", prose(&it.id.namespace)));
-        let hints: Vec<String> = hints.chain(opened.unread.iter().map(|why| format!("; {why}"))).collect();
-        return Err(format!("there is no {id}{}", hints.concat()));
-    };
+    let owner = opened.owner(id)?;
     let entries = owner.entries().filter(|entry| entry.state != EntryState::Hook && !entry.key.is_never_intercepted());
     let entries: BTreeSet<&ObjectKey> = entries.map(|entry| &entry.key).collect();
     let places: BTreeMap<ObjectKey, &Resource> = entries

@@ -45,7 +45,7 @@ impl Filter {
     pub fn admits(&self, AuditRecord { last_time, finding, .. }: &AuditRecord, now: Timestamp) -> bool {
         let (object, user) = (&finding.object, &finding.user);
         let (full_kind, account) = (object.full_kind(), user.service_account());
-        self.namespaces.namespace.as_ref().is_none_or(|namespace| namespace == object.home())
+        self.namespaces.namespace.as_ref().is_none_or(|namespace| finding.concerns(namespace))
             && any(&self.rule, |rule| rule == finding.rule)
             && any(&self.verdict, |verdict| verdict == finding.verdict)
             && (!self.would_deny || finding.would_be_denied())

@@ -9,7 +9,7 @@ use crate::audit;
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, key_json, with_commands};
 use crate::explain::Holder;
-use crate::model::{Action, Decision, Intent, ObjectKey, Request, RuleId, Verdict};
+use crate::model::{Action, Decision, Intent, ObjectKey, Request, Verdict};
 use crate::text::{count, first_few, prose};
 use crate::webhook::review::Review;
 
@@ -28,11 +28,9 @@ pub struct Explanation {
 
 impl Explanation {
     pub fn exit_code(&self) -> u8 {
-        let is_about_evidence = |rule| matches!(rule, RuleId::NoEvidence | RuleId::PartialEvidence);
-        let mut standing = self.decision.rulings.iter().filter(|ruling| ruling.verdict != Verdict::Override);
-        if self.decision.denial().is_some_and(|denial| !is_about_evidence(denial.rule)) {
+        if self.decision.is_refused() {
             1
-        } else if self.is_partial || standing.any(|ruling| is_about_evidence(ruling.finding.rule)) {
+        } else if self.is_partial || self.decision.lacks_evidence() {
             2
         } else {
             0

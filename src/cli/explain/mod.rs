@@ -8,21 +8,21 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use self::explanation::Explanation;
-use super::Failure;
-use super::ask::{Basis, Inputs, Opened};
-use super::flags::Format;
+use super::ask::{Asker, Basis, Inputs, Opened};
+use super::flags::{Format, owner};
 use super::output::{Style, print, print_json};
 use super::target::Target;
+use super::{Failure, plan};
 use crate::explain::{holders, lacks};
 use crate::impact::{Goal, Impact};
 use crate::index::Index;
-use crate::model::{Gap, Intent, ObjectKey, Operation, Request, User};
+use crate::model::{Gap, Intent, ObjectKey, Operation, Request, Tool};
 use crate::text::{first_few, plain};
 use crate::webhook::review::Review;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The object whose delete to judge: TYPE/NAME, or TYPE NAME
+    /// The object whose delete to judge: TYPE/NAME, or TYPE NAME. Or an owner whose uninstall to judge, as in helm/web
     #[arg(value_name = "TYPE/NAME", num_args = 1..=2, required_unless_present = "review")]
     target: Vec<String>,
     /// Judge this AdmissionReview instead (- is stdin)
@@ -31,12 +31,8 @@ pub struct Args {
     /// The object's namespace [default: the context's; with --state, whichever has the object]
     #[arg(short, long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     namespace: Option<String>,
-    /// Who deletes [default: you]. Nobody is impersonated
-    #[arg(long = "as", value_name = "USER")]
-    user: Option<String>,
-    /// A group of that user; can be repeated
-    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
-    groups: Vec<String>,
+    #[command(flatten)]
+    asker: Asker,
     /// As for kubectl delete
     #[arg(long, value_parser = ["background", "foreground", "orphan"])]
     cascade: Option<String>,
@@ -54,6 +50,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let written = written.transpose()?;
     let basis = args.inputs.basis().await?;
     let opened = basis.open(&args.inputs.state).await?;
+    if let Some(owner) = &named_owner(&args, &opened) {
+        let Args { namespace, asker, inputs, .. } = &args;
+        let question = plan::Question { owner, namespace: namespace.as_deref(), rendered: None, asker, inputs };
+        return plan::answer(question, &basis, &opened, if args.format.is_json() { "json" } else { "text" }).await;
+    }
     let review = match written {
         Some(review) => review,
         None => {
@@ -85,13 +86,7 @@ async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<R
         (_, Some(files)) => target.in_files(files, &opened.types, namespace)?,
         (None, None) => return Err("there is no cluster and no state".into()),
     };
-    let user = match (&args.user, &basis.api) {
-        (Some(name), _) => named_user(name, &args.groups),
-        (None, Some(api)) => {
-            api.own_user().await.map_err(|why| format!("cannot tell who you are, so give --as: {why}"))?
-        }
-        (None, None) => named_user("someone", &[]),
-    };
+    let user = args.asker.user(basis).await?;
     let mut request = Request { version: found.resource.version, ..Request::delete(found.object, found.record, user) };
     if let Operation::Delete { orphans_dependents, .. } = &mut request.operation {
         *orphans_dependents = args.cascade.as_deref() == Some("orphan");
@@ -99,14 +94,10 @@ async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<R
     Ok(request)
 }
 
-/// With the groups that the API server would add.
-fn named_user(name: &str, groups: &[String]) -> User {
-    let mut user = User { name: name.into(), groups: groups.into(), ..User::default() };
-    if let Some(own) = user.service_account().map(|(namespace, _)| format!("system:serviceaccounts:{namespace}")) {
-        user.groups.extend(["system:serviceaccounts".into(), own]);
-    }
-    user.groups.push("system:authenticated".into());
-    user
+/// `helm/web`, unless the cluster has a type of that name.
+fn named_owner(args: &Args, opened: &Opened) -> Option<(Tool, String)> {
+    let owner = owner(&args.target.join("/")).ok()?;
+    opened.types.named(owner.0.id()).is_err().then_some(owner)
 }
 
 async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unread }: &Opened) -> Explanation {

@@ -10,6 +10,7 @@ use crate::json::{self, or_default};
 use crate::model::{Entry, EntryState, Object, ObjectKey, OwnerId, Record};
 use crate::tools::{bare_path, fingerprint};
 
+#[derive(Clone)]
 pub struct Application {
     pub activity: Activity,
     pub cascades: bool,

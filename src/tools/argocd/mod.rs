@@ -9,11 +9,12 @@ pub use self::application_set::set_at;
 use self::application_set::{ApplicationSet, SETS};
 pub use self::settings::ToolPolicy;
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Position, Query, Reader, RecordKind, Role,
-    children, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
+    Role, Stage, children, entries_during, lead,
 };
 use crate::model::{
-    EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool, ToolName,
+    Change, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+    ToolName, User,
 };
 use crate::shell;
 
@@ -50,6 +51,7 @@ pub static DECLARATION: Declaration = Declaration {
     reader: &ArgoCd,
     judge: &ArgoCd,
     lineage: &ArgoCd,
+    planner: &ArgoCd,
     advisor: &ArgoCd,
 };
 
@@ -97,8 +99,11 @@ fn marks(owner: &Owner, context: &Context) -> Marks {
 
 /// Tracking by label, Argo CD lists, and prunes, whatever carries the app's name, such as a Helm release of that name.
 fn was_never_applied(object: &Object) -> bool {
-    let managers = &object.meta.managed_fields;
-    !managers.is_empty() && !managers.iter().any(|manager| manager.name.starts_with("argocd"))
+    !object.may_be_written_by(|manager| manager.starts_with("argocd"))
+}
+
+fn is_hook(object: &Object) -> bool {
+    ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|hook| object.annotation(hook).is_some())
 }
 
 impl Application {
@@ -204,7 +209,18 @@ impl Judge for ArgoCd {
         user.service_account().is_some_and(|(_, name)| name.ends_with(CONTROLLER))
             && was_never_applied(object)
             && (object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, policy).next().is_some())
-            && ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().all(|hook| object.annotation(hook).is_none())
+            && !is_hook(object)
+    }
+
+    /// It leaves a CRD behind when the app is deleted.
+    fn is_its_to_delete(&self, object: &Object) -> bool {
+        let is_kept = sync_options(object).any(|option| matches!(option, "Prune=false" | "Delete=false"))
+            || object.annotation("helm.sh/resource-policy") == Some("keep");
+        AppName::annotated(object).is_some()
+            && !was_never_applied(object)
+            && !is_hook(object)
+            && !is_kept
+            && !object.key.is_crd()
     }
 
     fn cascades(&self, owner: &Owner) -> bool {
@@ -249,6 +265,33 @@ impl Lineage for ArgoCd {
 
     fn is_new(&self, owner: &Owner) -> bool {
         application(owner).is_some_and(|app| app.is_new)
+    }
+}
+
+impl Planner for ArgoCd {
+    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+        let namespace = application(owner).map_or("", |app| &app.destination.namespace);
+        Ok((!is_hook(rendered)).then(|| rendered.key.or_in(namespace)))
+    }
+
+    /// A sync with pruning, after a refresh.
+    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage> {
+        let (record, app) = owner.records_of::<Application>().next()?;
+        let Some(manifest) = &change.manifest else { return Some(Stage::of(owner.clone())) };
+        let is_new = |key: &ObjectKey| record.lists(key).or(record.lists(&key.without_namespace())).is_none();
+        let new: Vec<_> = manifest.entries().filter(|entry| is_new(&entry.key)).collect();
+        let out_of_sync = new.iter().map(|entry| entry.key.clone()).collect();
+        let syncing = Application { activity: Activity::Pruning, unknown: [].into(), out_of_sync, ..app.clone() };
+        Some(Stage::of(owner.with(record.rewritten(syncing, entries_during(change, record).chain(new)))))
+    }
+
+    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
+        let is_own = AppName::annotated(object).is_none_or(|name| name.names(&staged.id)) && !has_copied_mark(object);
+        is_own && if change.is_uninstall() { self.takes_along(staged, object) } else { !self.spares(staged, object) }
+    }
+
+    fn controller(&self, _: &Owner, policy: &ToolPolicy) -> Option<User> {
+        Some(User::of_account(&policy.namespace, CONTROLLER))
     }
 }
 

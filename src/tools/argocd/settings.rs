@@ -93,12 +93,12 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
 }
 
 /// Where an Application deploys to.
-#[derive(Default, Hash, Deserialize)]
+#[derive(Clone, Default, Hash, Deserialize)]
 #[serde(default)]
 pub struct Destination {
     server: Box<str>,
     name: Box<str>,
-    namespace: Box<str>,
+    pub namespace: Box<str>,
 }
 
 /// Argo CD reads its settings in its own namespace. An Application is either there too, or in a tenant's, where the

@@ -1,8 +1,10 @@
 //! Helm 3 and 4, and Flux's helm-controller. Helm stores the new revision before it deletes anything, so its intent
 //! can be read. But it never checks that what it deletes is still its own.
 
+mod advice;
 mod helm_release;
 mod manifest;
+mod planner;
 mod revision;
 
 use std::collections::BTreeSet;
@@ -11,14 +13,15 @@ use jiff::{SignedDuration, Timestamp};
 
 use self::revision::{Revision, Status};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pick, Position, Query, Reader, RecordKind, Role,
-    ToolPolicy, is_label_value, lead,
+    Backing, Context, Declaration, Judge, Lineage, Marks, Pick, Position, Query, Reader, RecordKind, Role, ToolPolicy,
+    is_label_value, lead,
 };
 use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName};
-use crate::shell::{annotate, command};
 
 const TOOL: Tool = Tool(&ToolName { id: "helm", place: 1, owner_noun: |_| "Helm release" });
 
+/// Flux's ServiceAccount and field manager.
+const CONTROLLER: &str = "helm-controller";
 const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
@@ -49,11 +52,12 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&SECRETS, &CONFIG_MAPS, &HELM_RELEASES],
     mark_annotations: &[RELEASE_NAME, RELEASE_NAMESPACE],
     has_common_labels: false,
-    is_controller_account: |name| name == "helm-controller",
+    is_controller_account: |name| name == CONTROLLER,
     is_added_later: false,
     reader: &Helm,
     judge: &Helm,
     lineage: &Helm,
+    planner: &Helm,
     advisor: &Helm,
 };
 
@@ -100,8 +104,18 @@ impl<'a> Release<'a> {
             })
     }
 
-    fn may_be_cleaning_up(&self, now: Timestamp) -> bool {
+    /// The revision that the change under way leaves, or that the next one will.
+    fn outgoing(&self) -> Option<(&'a Record, &'a Revision)> {
+        let record = self.base().unwrap_or(self.record);
+        Some((record, record.state()?))
+    }
+
+    /// A clean-up deletes only what the failed revision made.
+    fn may_be_cleaning_up(&self, object: &Object, now: Timestamp) -> bool {
+        let is_older =
+            object.meta.creation_timestamp.zip(self.newest.created).is_some_and(|(own, failed)| own < failed);
         self.newest.status == Status::Failed
+            && !(is_older && self.still_deployed().is_some())
             && self.newest.written.iter().flatten().any(|time| now.duration_since(*time).abs() < CLEAN_UP_TIME)
     }
 
@@ -121,6 +135,14 @@ impl<'a> Release<'a> {
         key.namespace() == &*self.owner.id.namespace
             && context.rivals(self.owner).filter_map(Release::of).any(installed_earlier)
     }
+}
+
+fn is_helm(manager: &str) -> bool {
+    ["helm", CONTROLLER].contains(&manager)
+}
+
+fn has_keep_mark(object: &Object) -> bool {
+    object.annotation("helm.sh/resource-policy") == Some("keep")
 }
 
 fn has_in_manifest(revision: &Record, key: &ObjectKey) -> bool {
@@ -183,7 +205,7 @@ impl Judge for Helm {
             has_in_manifest(release.base()?, key).then_some(Intent::Dropping)?
         } else if self.is_deleting(owner) {
             Intent::Dropping
-        } else if release.may_be_cleaning_up(context.now) && context.sent_by(marks).is_some() {
+        } else if release.may_be_cleaning_up(context.object, context.now) && context.sent_by(marks).is_some() {
             Intent::Unsure
         } else {
             wanted()?
@@ -198,6 +220,11 @@ impl Judge for Helm {
     fn is_deleting(&self, owner: &Owner) -> bool {
         owner.anchor().is_some_and(Object::is_terminating)
             || Release::of(owner).is_some_and(|release| release.newest.status == Status::Uninstalling)
+    }
+
+    fn uninstall_began(&self, owner: &Owner) -> Option<(ObjectKey, Option<Timestamp>)> {
+        let release = Release::of(owner).filter(|release| release.newest.status == Status::Uninstalling)?;
+        Some((release.record.key.clone(), release.newest.written.into_iter().flatten().max()))
     }
 
     fn drops(&self, owner: &Owner, key: &ObjectKey) -> bool {
@@ -216,7 +243,11 @@ impl Judge for Helm {
 
     /// An upgrade reads the keep mark from the object.
     fn spares(&self, _: &Owner, object: &Object) -> bool {
-        object.annotation("helm.sh/resource-policy") == Some("keep")
+        has_keep_mark(object)
+    }
+
+    fn is_its_to_delete(&self, object: &Object) -> bool {
+        marks(object).is_some() && !has_keep_mark(object) && object.may_be_written_by(is_helm)
     }
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
@@ -238,7 +269,7 @@ impl Lineage for Helm {
         let writers: Vec<_> = object.meta.managed_fields.iter().filter(|manager| manager.is_main()).collect();
         // The fields of a lone writer may not have been kept.
         let writer = writers.iter().find(|manager| writers.len() == 1 || manager.has_annotation(RELEASE_NAME));
-        if writer.is_some_and(|writer| matches!(writer.name.as_str(), "helm" | "helm-controller")) {
+        if writer.is_some_and(|writer| is_helm(&writer.name)) {
             return None;
         }
         Some((lead(TOOL, marks(object)?)?, writer.and_then(|writer| writer.time)))
@@ -246,39 +277,5 @@ impl Lineage for Helm {
 
     fn can_adopt(&self, owner: &Owner) -> bool {
         !self.is_deleting(owner) && Release::of(owner).is_some_and(|it| it.newest.status != Status::Uninstalled)
-    }
-}
-
-impl Advisor for Helm {
-    fn way_out(&self, owner: &Owner, object: &Object) -> String {
-        if let Some(forget) = self.forget(owner).filter(|_| self.is_deleting(owner)) {
-            return format!(
-                "Helm deletes the release's other objects and leaves it uninstalling. To finish the uninstall and keep \
-                 this object, run {forget}"
-            );
-        }
-        let keep = annotate(&object.key, &["helm.sh/resource-policy=keep"]);
-        format!(
-            "Helm 3 carries on and forgets the object, so nothing is left to do. Helm 4 fails the upgrade: to make it \
-             leave the object in place, upgrade again after running {keep}"
-        )
-    }
-
-    fn proper_delete(&self) -> &'static str {
-        "remove it from the chart or its values and upgrade the release"
-    }
-
-    fn retry(&self, _: &OwnerId) -> String {
-        "run the helm command again. A Helm 3 upgrade has forgotten the object: delete it by hand.".into()
-    }
-
-    fn forget(&self, owner: &Owner) -> Option<String> {
-        let store = Release::of(owner)?.record.key.kind().to_lowercase();
-        let selector = format!("owner=helm,name={}", owner.id.name);
-        Some(command(["kubectl", "delete", &store, "-n", &owner.id.namespace, "-l", &selector]))
-    }
-
-    fn keep_mark(&self, _: &Object) -> Option<String> {
-        Some("helm.sh/resource-policy=keep".into())
     }
 }

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::TOOL;
 use super::{SECRETS, manifest};
 use crate::json::{self, or_default};
-use crate::model::{Entry, Object, OwnerId, Record};
+use crate::model::{Entry, Object, OwnerId, Record, names};
 use crate::tools::unpack;
 
+#[derive(Clone)]
 pub struct Revision {
     pub number: u64,
     pub status: Status,
@@ -19,6 +21,11 @@ pub struct Revision {
     pub first_deployed: Option<Timestamp>,
     /// The revision that a rollback has copied.
     pub copy_of: Option<u64>,
+    /// The reason of an override for the change that leaves this revision.
+    pub consent: Option<Box<str>>,
+    /// Helm 4 wrote it, which records how it applies.
+    pub is_by_helm_4: bool,
+    pub created: Option<Timestamp>,
     /// When it was last written, by the client's clock and by the API server's.
     pub written: [Option<Timestamp>; 2],
 }
@@ -42,6 +49,11 @@ impl Status {
 }
 
 pub fn read(object: &Object, json: &str) -> Option<Record> {
+    read_with_manifest(object, json).map(|(record, _)| record)
+}
+
+/// The manifest holds the data of the release's Secrets, so it must not outlive the request.
+pub fn read_with_manifest(object: &Object, json: &str) -> Option<(Record, String)> {
     object.label("owner").filter(|owner| *owner == "helm")?;
     let (name, number) = (object.label("name")?, object.label("version")?.parse().ok()?);
     let status = match object.label("status")? {
@@ -64,14 +76,26 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         namespace: object.key.namespace().into(),
         first_deployed: None,
         copy_of: None,
+        consent: consent(object, number),
+        is_by_helm_4: false,
+        created: object.meta.creation_timestamp,
         written: [by_client, by_server.flatten().max()],
     };
-    let entries = match status {
-        Status::Uninstalled => Ok(Vec::new()),
+    let read = match status {
+        Status::Uninstalled => Ok(Default::default()),
         Status::Unknown => Err("its status label is not one that Helm writes".into()),
         _ => unwrap_release(object, json).and_then(|release| revision.read_release(&release)),
     };
-    Some(Record::new(&object.key, OwnerId::new(TOOL, object.key.namespace(), name), revision, entries))
+    let (entries, manifest) =
+        read.map_or_else(|fault| (Err(fault), String::new()), |(entries, text)| (Ok(entries), text));
+    Some((Record::new(&object.key, OwnerId::new(TOOL, object.key.namespace(), name), revision, entries), manifest))
+}
+
+/// It is a label, since Helm wipes a revision's annotations when an uninstall begins. Helm also copies labels to the
+/// next revision, so the value starts with the number of the one that it is meant for.
+fn consent(object: &Object, number: u64) -> Option<Box<str>> {
+    let (meant, reason) = object.label(names::ALLOW_RELEASE)?.split_once('.')?;
+    (meant.parse() == Ok(number)).then(|| reason.into())
 }
 
 fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
@@ -87,17 +111,18 @@ fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
 }
 
 impl Revision {
-    fn read_release(&mut self, json: &str) -> Result<Vec<Entry>, String> {
+    fn read_release(&mut self, json: &str) -> Result<(Vec<Entry>, String), String> {
         let release: Release = json::parse(json)?;
         if !release.namespace.is_empty() {
             self.namespace = release.namespace;
         }
         self.first_deployed = release.info.first_deployed.parse().ok();
         self.copy_of = release.info.description.strip_prefix("Rollback to ").and_then(|number| number.parse().ok());
+        self.is_by_helm_4 = release.apply_method.is_some();
         let mut reader = manifest::Reader::new(&self.namespace);
         reader.add(&release.manifest)?;
         release.hooks.iter().try_for_each(|hook| reader.add_hook(&hook.manifest))?;
-        Ok(reader.finish())
+        Ok((reader.finish(), release.manifest))
     }
 }
 
@@ -125,6 +150,7 @@ struct Release {
     manifest: String,
     #[serde(default, deserialize_with = "json::list")]
     hooks: Vec<Hook>,
+    apply_method: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod application;
 mod collection;
+mod planner;
 mod remedy;
 mod table;
 mod tracker;
@@ -44,6 +45,7 @@ pub static DECLARATION: Declaration = Declaration {
     reader: &KubeVela,
     judge: &KubeVela,
     lineage: &KubeVela,
+    planner: &KubeVela,
     advisor: &KubeVela,
 };
 
@@ -62,6 +64,12 @@ fn marked_apps(object: &Object) -> impl Iterator<Item = (&str, &str)> {
 /// Only the labels count: an app that merely shares an object lets go of it with an UPDATE.
 fn marks(owner: &Owner, object: &Object) -> Marks {
     Marks::of(marked_apps(object).next(), |(namespace, name)| owner.id.is(namespace, name))
+}
+
+fn may_delete(owner: &Owner, object: &Object) -> bool {
+    !owner.records().any(|record| record.lists(&object.key) == Some(EntryState::Kept))
+        && marks(owner, object) == Marks::This
+        && marked_apps(object).all(|(namespace, name)| owner.id.is(namespace, name))
 }
 
 /// How the app holds on to an object that it lists, or `None` if it is letting go.
@@ -141,10 +149,7 @@ impl Judge for KubeVela {
     }
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        self.cascades(owner)
-            && !owner.records().any(|record| record.lists(&object.key) == Some(EntryState::Kept))
-            && marks(owner, object) == Marks::This
-            && marked_apps(object).all(|(namespace, name)| owner.id.is(namespace, name))
+        self.cascades(owner) && may_delete(owner, object)
     }
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use super::TOOL;
 use super::{PUBLISH_VERSION, labelled_app};
 use crate::json::{self, or_default};
-use crate::model::{Entry, EntryState, Object, ObjectKey, Override, OwnerId, Record, names};
+use crate::model::{End, Entry, EntryState, Object, ObjectKey, Override, OwnerId, Record, names};
 use crate::tools::unpack;
 
+#[derive(Clone, Default)]
 pub struct Tracker {
     pub is_root: bool,
     pub generation: i64,
@@ -29,6 +30,17 @@ pub struct Tracker {
 impl Tracker {
     pub fn is_terminating(&self) -> bool {
         self.deleted.is_some()
+    }
+
+    /// Once a run that succeeded has made it history, and the controller has deleted it with nobody objecting.
+    pub fn collected(&self) -> Self {
+        let allow_delete = Some(Override { reason: String::new(), end: End::Never });
+        Self { generation: -1, publish_version: None, deleted: Some(Timestamp::MIN), allow_delete, ..self.clone() }
+    }
+
+    /// The current one of this generation and publish version.
+    pub fn current(generation: i64, publish_version: Option<String>) -> Self {
+        Self { generation, publish_version, ..Self::default() }
     }
 
     pub fn is_overridden(&self, now: Timestamp) -> bool {

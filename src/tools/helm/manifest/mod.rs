@@ -8,10 +8,12 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use serde_saphyr::options::DuplicateKeyPolicy;
 
 use crate::json::MAX_ITEMS;
-use crate::model::{Entry, EntryState, ObjectKey};
+use crate::model::{Entry, EntryState, Object, ObjectKey, UsingKind};
 
 /// Lists inside Lists are legal, and never deep.
 const MAX_LIST_DEPTH: usize = 8;
@@ -59,6 +61,29 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// The workloads and bindings, with what they name. One that cannot be read is left out.
+    pub fn users(mut self, manifest: &str) -> Vec<Object> {
+        let may_be_one = |text: &&str| UsingKind::ALL.iter().any(|it| text.contains(it.kind));
+        let mut texts = documents(manifest).filter(may_be_one);
+        let (mut open, mut users) = (Vec::<Value>::new(), Vec::new());
+        while let Some(text) = texts.next().filter(|_| self.spend(DOCUMENT_COST).is_ok()) {
+            open.extend(self.parse(text));
+            while let Some(mut object) = open.pop() {
+                if let Some(Value::Array(items)) = object.get_mut("items") {
+                    open.append(items);
+                }
+                let word = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+                let [version, kind, namespace, name] =
+                    ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"].map(word);
+                let key = ObjectKey::from_api_version(version, kind, namespace, name).or_in(self.namespace);
+                if UsingKind::of(&key).is_some() && self.spend(key.as_str().len()).is_ok() {
+                    users.push(Object::placed(key, &object.to_string()));
+                }
+            }
+        }
+        users
+    }
+
     pub fn finish(self) -> Vec<Entry> {
         self.entries
     }
@@ -79,13 +104,13 @@ impl<'a> Reader<'a> {
         let head = head(text);
         if let Some(document) = head.as_deref().and_then(plain::read) {
             #[cfg(any(test, fuzzing))]
-            assert_eq!(head.and_then(|head| Self::new("").parse(&head)).as_ref(), Some(&document));
+            assert_eq!(head.and_then(|head| Self::new("").parse::<Document>(&head)).as_ref(), Some(&document));
             return Some(document);
         }
         head.and_then(|head| self.parse(&head)).or_else(|| self.parse(text))
     }
 
-    fn parse(&mut self, text: &str) -> Option<Document> {
+    fn parse<T: Default + DeserializeOwned>(&mut self, text: &str) -> Option<T> {
         let cost = Rc::new(Cell::new(0));
         let reported = cost.clone();
         let options = serde_saphyr::options! {
@@ -107,7 +132,7 @@ impl<'a> Reader<'a> {
                 (it.nodes + it.recorded_anchor_events, it.total_scalar_bytes + it.recorded_anchor_bytes);
             reported.set(nodes * NODE_COST + text);
         });
-        let document = serde_saphyr::from_str_with_options::<Option<Document>>(text, options);
+        let document = serde_saphyr::from_str_with_options::<Option<T>>(text, options);
         self.used += cost.get();
         document.ok().map(Option::unwrap_or_default)
     }

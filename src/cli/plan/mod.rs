@@ -1,0 +1,105 @@
+//! `gcguard plan`: what a change to an owner would delete, and whether that would be refused. It only reads.
+
+mod markdown;
+mod rendered;
+mod report;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use self::rendered::Rendered;
+use self::report::Report;
+use super::Failure;
+use super::ask::{Asker, Basis, Inputs, Opened};
+use super::flags::owner;
+use super::output::{print, print_json};
+use crate::engine::Step;
+use crate::explain::lacks;
+use crate::model::{Change, OwnerId, Tool};
+use crate::text::{plain, prose};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The owner: its tool, as the policy names it, and its name, as in helm/web
+    #[arg(long, value_name = "TOOL/NAME", value_parser = owner)]
+    owner: (Tool, String),
+    /// The owner's namespace [default: the context's; with --state, whichever has the owner]
+    #[arg(short, long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
+    /// All that the owner is to have: rendered manifests in a file or a folder (- is stdin); can be repeated
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required_unless_present = "uninstall")]
+    files: Vec<PathBuf>,
+    /// Judge the owner's uninstall instead
+    #[arg(long, conflicts_with = "files")]
+    uninstall: bool,
+    #[command(flatten)]
+    asker: Asker,
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", value_parser = ["text", "json", "markdown"], default_value = "text")]
+    output: String,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+/// One owner, and what it is to have. No manifests mean an uninstall.
+pub struct Question<'a> {
+    pub owner: &'a (Tool, String),
+    pub namespace: Option<&'a str>,
+    pub rendered: Option<Rendered>,
+    pub asker: &'a Asker,
+    pub inputs: &'a Inputs,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let Args { owner, namespace, files, asker, inputs, .. } = &args;
+    if [files, &inputs.state].iter().all(|paths| paths.iter().any(|path| path == Path::new("-"))) {
+        return Err("only one of -f and --state can be stdin".into());
+    }
+    let rendered = (!args.uninstall).then(|| Rendered::read(files)).transpose()?;
+    let basis = inputs.basis().await?;
+    let opened = basis.open(&inputs.state).await?;
+    let question = Question { owner, namespace: namespace.as_deref(), rendered, asker, inputs };
+    answer(question, &basis, &opened, &args.output).await
+}
+
+pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, format: &str) -> Result<ExitCode, Failure> {
+    let Question { owner: (tool, name), namespace, rendered, asker, inputs } = question;
+    if !basis.policy.reads(*tool) {
+        return Err(format!("the policy switches the tool {} off", tool.id()).into());
+    }
+    let source = opened.engine.source();
+    let id = match namespace.or(basis.api.as_ref().map(|api| api.default_namespace())) {
+        Some(namespace) => OwnerId::new(*tool, namespace, name),
+        None => match &opened.namesakes(*tool, name)[..] {
+            [only] => only.clone(),
+            [] => return Err(format!("the state has no owner {}/{}", tool.id(), prose(name)).into()),
+            _ => return Err("the state has such an owner in several namespaces: say which with -n".into()),
+        },
+    };
+    let owner = opened.owner(&id)?;
+    let manifest = rendered.map(|rendered| rendered.placed_by(&owner)).transpose()?;
+    let change = Arc::new(Change { owner: id, manifest, record: None });
+    let forecast = opened.engine.forecast(&change, &asker.user(basis).await?, basis.terms()).await;
+    let mut forecast = forecast.map_err(|why| plain(&why).into_owned())?;
+    forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
+    let mut notes = Vec::new();
+    if let Some(files) = source.held() {
+        let objects = forecast.deletes.iter().map(|step| &step.request.object);
+        notes.extend(lacks(objects, files, source.index(), &basis.policy));
+        // A live object that is missing has gone. One that a dump lacks may only have been left out of it.
+        forecast.gaps.extend(forecast.missing.iter().map(|key| format!("the state lacks {key}")));
+    }
+    for Step { decision, .. } in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
+        for ruling in &mut decision.rulings {
+            ruling.finding.remedy = inputs.connection.aim(&ruling.finding.remedy);
+        }
+    }
+    let report = Report::new(change, forecast, notes, basis);
+    match format {
+        "json" => print_json(&report.to_json()),
+        "markdown" => print(&markdown::render(&report)?),
+        _ => print(&report.render()?),
+    }?;
+    Ok(ExitCode::from(report.exit_code()))
+}

@@ -1,0 +1,196 @@
+//! What `plan` has found, as text, as JSON and as an exit code.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::cli::ask::Basis;
+use crate::cli::output::{Style, key_json, with_commands};
+use crate::engine::{Forecast, Step};
+use crate::model::{Change, Gap, ObjectKey, Ruling, Verdict};
+use crate::text::{count, first_few, plain};
+
+pub struct Report {
+    change: Arc<Change>,
+    /// The request that begins the change, if a rule has something to say about it.
+    pub opening: Option<Step>,
+    /// The worst first.
+    pub deletes: Vec<Step>,
+    spared: usize,
+    /// Whether something that bears on a verdict could not be read.
+    is_partial: bool,
+    pub notes: Vec<String>,
+    pub policy: String,
+}
+
+/// One finding that stands for all of its rule's, which mostly differ only in the object that they name.
+pub struct Reason<'a> {
+    pub ruling: &'a Ruling,
+    pub objects: usize,
+}
+
+impl Reason<'_> {
+    pub fn summary(&self) -> String {
+        let more =
+            if self.objects > 1 { format!(" The same rule finds {} more.", self.objects - 1) } else { String::new() };
+        let would = self.ruling.verdict != Verdict::Deny && self.ruling.denies_when_enforced();
+        format!(
+            "{}{more}{}",
+            self.ruling.finding.warning(),
+            if would { " Enforce mode would refuse this." } else { "" }
+        )
+    }
+}
+
+impl Report {
+    pub fn new(change: Arc<Change>, forecast: Forecast, mut notes: Vec<String>, basis: &Basis) -> Self {
+        let Forecast { opening, mut deletes, spared, gaps, .. } = forecast;
+        deletes.sort_by_cached_key(|step| {
+            let worst = step.decision.rulings.first();
+            let rank = (Reverse(worst.map(|it| (it.verdict, it.enforced))), worst.map(|it| it.finding.rule));
+            (rank, Reverse(step.impact.taken.len()), step.request.object.key.to_string())
+        });
+        let unfollowed = deletes.iter().flat_map(|step| &step.impact.gaps);
+        let unfollowed = unfollowed.filter_map(|gap| if let Gap::Unreadable(why) = gap { Some(why) } else { None });
+        notes.extend(sentence("The plan is incomplete", gaps.iter()));
+        notes.extend(sentence("More may go with it than is shown", unfollowed));
+        let opening = opening.filter(|step| !step.decision.rulings.is_empty());
+        Self { change, opening, deletes, spared, is_partial: !gaps.is_empty(), notes, policy: basis.origin.clone() }
+    }
+
+    fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.opening.iter().chain(&self.deletes)
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        if self.steps().any(|step| step.decision.is_refused()) {
+            1
+        } else if self.is_partial || self.steps().any(|step| step.decision.lacks_evidence()) {
+            2
+        } else {
+            0
+        }
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        ["allowed", "refused", "could not tell"][usize::from(self.exit_code())]
+    }
+
+    /// The owner is named in the middle, so that Markdown can quote it.
+    pub fn headline(&self, quote: impl Fn(&str) -> String) -> String {
+        let what = if self.change.is_uninstall() { "uninstalling" } else { "this change to" };
+        let deleted = if self.deletes.is_empty() { "nothing".into() } else { count(self.deletes.len(), "object") };
+        let mut text = format!("{what} {} would delete {deleted}.", quote(&self.change.owner.to_string()));
+        let refused = self.deletes.iter().filter(|step| step.decision.denial().is_some()).count();
+        if self.opening.as_ref().is_some_and(|step| step.decision.denial().is_some()) {
+            text += " It would be stopped before its first delete.";
+        } else if refused > 0 {
+            let _ = write!(text, " It would be refused {refused} of those deletes.");
+        }
+        if self.spared > 0 {
+            let _ = write!(text, " It would let go of {}, and leave that in place.", count(self.spared, "object"));
+        }
+        text
+    }
+
+    /// The worst first, and the opening request's before its equals.
+    pub fn reasons(&self) -> Vec<Reason<'_>> {
+        let mut reasons: Vec<Reason> = Vec::new();
+        for ruling in self.steps().flat_map(|step| &step.decision.rulings) {
+            let kind = |it: &Ruling| (it.verdict, it.finding.rule);
+            match reasons.iter_mut().find(|reason| kind(reason.ruling) == kind(ruling)) {
+                Some(reason) => reason.objects += 1,
+                None => reasons.push(Reason { ruling, objects: 1 }),
+            }
+        }
+        reasons.sort_by_key(|reason| Reverse(reason.ruling.verdict));
+        reasons
+    }
+
+    /// What to do about a denial. Once the opening is refused, no other denial comes about.
+    pub fn remedy<'a>(&self, reason: &Reason<'a>) -> Option<&'a str> {
+        let (finding, opening) = (&reason.ruling.finding, self.opening.as_ref().and_then(|it| it.decision.denial()));
+        let comes_about = reason.ruling.verdict == Verdict::Deny && opening.is_none_or(|it| it.rule == finding.rule);
+        comes_about.then_some(&*finding.remedy)
+    }
+
+    pub fn to_json(&self) -> Value {
+        let id = &self.change.owner;
+        json!({
+            "allowed": self.exit_code() == 0,
+            "complete": !self.is_partial && self.steps().all(|step| !step.decision.lacks_evidence()),
+            "owner": { "tool": id.tool, "namespace": id.namespace, "name": id.name },
+            "uninstall": self.change.is_uninstall(),
+            "opening": self.opening.as_ref().map(step_json),
+            "deletes": self.deletes.iter().map(step_json).collect::<Vec<_>>(),
+            "leftInPlace": self.spared,
+            "policy": self.policy,
+            "notes": self.notes,
+        })
+    }
+
+    pub fn render(&self) -> Result<String, fmt::Error> {
+        let style = [Style::Good, Style::Bad, Style::Caution][usize::from(self.exit_code())];
+        let mut text = format!("{}: {}\n", style.paint(self.outcome()), self.headline(str::to_owned));
+        if !self.deletes.is_empty() {
+            text.push('\n');
+        }
+        for step in &self.deletes {
+            let style = step.decision.rulings.first().map_or(Style::Good, |it| Style::of(it.verdict));
+            let rules = Some(rules_of(step)).filter(|it| !it.is_empty()).map(|it| format!(" [{}]", it.join(", ")));
+            let verdict = style.paint(&format!("{:8}", verdict_of(step)));
+            writeln!(text, "{verdict} {}{}", step.request.object.key, rules.unwrap_or_default())?;
+            takes_along(step).iter().try_for_each(|taken| writeln!(text, "{:8}   takes along {taken}", ""))?;
+        }
+        for reason in self.reasons() {
+            writeln!(
+                text,
+                "\n{} {}",
+                Style::of(reason.ruling.verdict).paint(reason.ruling.verdict.as_str()),
+                reason.summary()
+            )?;
+            self.remedy(&reason).iter().try_for_each(|remedy| writeln!(text, "  {}", with_commands(remedy)))?;
+        }
+        writeln!(text, "\n{} {}", Style::Strong.paint("Policy:"), self.policy)?;
+        self.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
+        Ok(text)
+    }
+}
+
+fn sentence<'a>(start: &str, causes: impl Iterator<Item = &'a String>) -> Option<String> {
+    let causes: BTreeSet<_> = causes.map(|why| plain(why)).collect();
+    (!causes.is_empty()).then(|| format!("{start}: {}.", first_few(&causes, causes.len())))
+}
+
+pub fn verdict_of(step: &Step) -> &'static str {
+    step.decision.rulings.first().map_or("allow", |ruling| ruling.verdict.as_str())
+}
+
+pub fn rules_of(step: &Step) -> Vec<&'static str> {
+    step.decision.rulings.iter().map(|ruling| ruling.finding.rule.as_str()).collect()
+}
+
+/// Volumes and their claims come first.
+pub fn takes_along(Step { impact, .. }: &Step) -> Option<String> {
+    let mut keys: Vec<&ObjectKey> = impact.taken.keys().collect();
+    keys.sort_by_key(|key| !key.kind().starts_with("PersistentVolume"));
+    (!keys.is_empty()).then(|| first_few(&keys, keys.len() + impact.unread))
+}
+
+fn step_json(step: &Step) -> Value {
+    let finding = |Ruling { finding, verdict, enforced }: &Ruling| json!({ "rule": finding.rule, "verdict": verdict, "enforced": enforced, "message": finding.message() });
+    let taken =
+        step.impact.taken.iter().map(|(key, it)| json!({ "object": key_json(key), "with": key_json(&it.with) }));
+    json!({
+        "title": step.request.object.key.to_string(),
+        "object": key_json(&step.request.object.key),
+        "user": step.request.user.name,
+        "verdict": verdict_of(step),
+        "findings": step.decision.rulings.iter().map(finding).collect::<Vec<_>>(),
+        "alsoDeletes": taken.collect::<Vec<_>>(),
+        "alsoDeletesUnlisted": step.impact.unread,
+    })
+}

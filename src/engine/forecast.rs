@@ -1,0 +1,106 @@
+//! What a change would delete, and how each delete would be answered.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+
+use super::judge::judge;
+use super::{Engine, Terms};
+use crate::impact::{Goal, Impact};
+use crate::model::{Change, Decision, Facts, Gap, Known, Object, ObjectKey, Operation, Owner, Record, Request, User};
+use crate::rehearsal::{Fate, Rehearsal};
+use crate::tools::adapter;
+
+/// Long enough for deletes that come side by side to have been counted.
+const BETWEEN_TRIES: SignedDuration = SignedDuration::from_secs(3);
+
+pub struct Step {
+    pub request: Request,
+    pub decision: Decision,
+    pub impact: Impact,
+}
+
+#[derive(Default)]
+pub struct Forecast {
+    /// The request that begins the change: Helm's write of its plan, or the delete of the owner's own object.
+    pub opening: Option<Step>,
+    pub deletes: Vec<Step>,
+    /// How many objects the owner would let go of, and leave in place.
+    pub spared: usize,
+    /// The dropped keys under which there is no object.
+    pub missing: Vec<ObjectKey>,
+    /// Why some deletes could not be foreseen.
+    pub gaps: Vec<String>,
+}
+
+impl Engine {
+    /// `user` asks for the change. The deletes are theirs too, unless the owner has a controller.
+    pub async fn forecast(&self, change: &Arc<Change>, user: &User, terms: Terms<'_>) -> Result<Forecast, String> {
+        let forecast = self.gather(terms, |facts| foresee(change, user, facts, terms)).await;
+        let mut forecast = forecast.map_err(|gap| match gap {
+            Gap::Unreadable(why) => why,
+            Gap::Pending => "a fact was not read".into(),
+        })?;
+        // The holds know a plan only once all of it has been tried, so it is the second try that tells.
+        let engine = self.clone().with_holds(self.holds.scratch_copy());
+        let later = Terms { now: terms.now.saturating_add(BETWEEN_TRIES).unwrap_or(terms.now), ..terms };
+        for step in forecast.opening.iter().chain(&forecast.deletes) {
+            engine.count(&step.request, step.decision.clone(), terms).await;
+        }
+        for step in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
+            step.decision = engine.count(&step.request, std::mem::take(&mut step.decision), later).await;
+        }
+        Ok(forecast)
+    }
+}
+
+fn foresee(change: &Arc<Change>, user: &User, facts: &dyn Facts, terms: Terms) -> Known<Forecast> {
+    let gone = || Gap::Unreadable(format!("{} has nothing deployed", change.owner));
+    let owner = facts.owners(&change.owner)?.pop().ok_or_else(gone)?;
+    let tool = adapter(owner.id.tool);
+    if let Some(fault) = tool.reader.fault(&owner).map(Record::describe_fault) {
+        return Err(Gap::Unreadable(fault));
+    }
+    let rehearsal = Rehearsal::of(change, &owner, facts, terms.now).ok_or_else(gone)?;
+    let sender = tool.planner.controller(&owner, &terms.policy.argocd).unwrap_or_else(|| user.clone());
+    let step = |request: Request, facts: &dyn Facts, goal: Option<Goal>| Step {
+        decision: judge(&request, facts, terms.policy, terms.now).decision,
+        impact: goal.map(|goal| Impact::of(&request, facts, terms.policy, goal)).unwrap_or_default(),
+        request,
+    };
+    let opening = opening(change, &owner, &rehearsal, [user, &sender], facts)?;
+    let mut forecast = Forecast { opening: opening.map(|request| step(request, facts, None)), ..Forecast::default() };
+    let mut seen = HashSet::new();
+    for key in &rehearsal.dropped {
+        match rehearsal.fate(key, &sender) {
+            Ok(Fate::Deleted(delete)) if seen.insert(delete.object.key.clone()) => {
+                forecast.deletes.push(step(*delete, &rehearsal, Some(Goal::Everything)));
+            }
+            Ok(Fate::Missing) => forecast.missing.push(key.clone()),
+            Ok(Fate::Spared) => forecast.spared += 1,
+            Err(Gap::Unreadable(why)) => forecast.gaps.push(why),
+            Ok(_) | Err(Gap::Pending) => {}
+        }
+    }
+    Ok(forecast)
+}
+
+fn opening(
+    change: &Arc<Change>,
+    owner: &Owner,
+    rehearsal: &Rehearsal,
+    [user, sender]: [&User; 2],
+    facts: &dyn Facts,
+) -> Known<Option<Request>> {
+    if let Some(anchor) = owner.anchor().filter(|_| change.is_uninstall()) {
+        let delete =
+            |it: Arc<Object>| Request::delete(Object::clone(&it), facts.leads().record_at(&it.key), user.clone());
+        return Ok(facts.object(&anchor.key)?.map(delete));
+    }
+    Ok(rehearsal.announcement.as_ref().map(|announcement| Request {
+        operation: Operation::Create,
+        change: Some(change.clone()),
+        ..Request::delete(Object::bare(announcement.record.clone()), None, sender.clone())
+    }))
+}

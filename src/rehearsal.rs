@@ -1,0 +1,154 @@
+//! The facts as they would be while an owner carries out a change, and the deletes that it would send. The rules then
+//! judge those deletes as they would the real ones.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::model::{
+    Change, Detail, Fact, Facts, Known, Leads, Need, Object, ObjectKey, Owner, OwnerId, Record, Request, Resource,
+    Settings, User, UsingKind, names,
+};
+use crate::tools::{Announcement, Planner, Stage, adapter};
+
+pub struct Rehearsal<'a> {
+    facts: &'a dyn Facts,
+    change: &'a Change,
+    /// With the records that it has while it deletes.
+    pub owner: Arc<Owner>,
+    pub announcement: Option<Announcement>,
+    /// The keys that leave the owner, as its records spell them.
+    pub dropped: BTreeSet<ObjectKey>,
+}
+
+/// What becomes of one dropped key.
+pub enum Fate {
+    Deleted(Box<Request>),
+    /// The owner lets go of it, and leaves it in place.
+    Spared,
+    Missing,
+    /// It is going already, or the source still has it under another spelling.
+    Unaffected,
+}
+
+impl<'a> Rehearsal<'a> {
+    pub fn of(change: &'a Change, owner: &Owner, facts: &'a dyn Facts, now: Timestamp) -> Option<Self> {
+        let Stage { mut owner, had, announcement } = adapter(owner.id.tool).planner.stage(owner, change)?;
+        // An owner that has an object of its own is uninstalled by deleting that.
+        let anchored = owner.records().find(|record| record.anchor.is_some()).cloned();
+        if let Some(mut record) = anchored.filter(|_| change.is_uninstall() && change.record.is_none()) {
+            record.anchor.iter_mut().for_each(|anchor| anchor.meta.deletion_timestamp = Some(now));
+            owner.put(record.into());
+        }
+        let dropped = had.into_iter().filter(|key| !change.keeps(key)).collect();
+        Some(Self { facts, change, owner: owner.into(), announcement, dropped })
+    }
+
+    fn planner(&self) -> &'static dyn Planner {
+        adapter(self.owner.id.tool).planner
+    }
+
+    pub fn fate(&self, key: &ObjectKey, sender: &User) -> Known<Fate> {
+        let Some(object) = self.facts.object(key)? else { return Ok(Fate::Missing) };
+        // The registration never sends the real delete of gcguard's own canary.
+        if object.is_terminating() || self.change.keeps(&object.key) || object.label(names::CANARY).is_some() {
+            return Ok(Fate::Unaffected);
+        }
+        if !self.planner().deletes(&self.owner, self.change, &object) {
+            return Ok(Fate::Spared);
+        }
+        let record = self.facts.leads().record_at(&object.key);
+        Ok(Fate::Deleted(Box::new(Request::delete(Object::clone(&object), record, sender.clone()))))
+    }
+
+    /// A workload or a binding of the new source, once that has been applied over what there is now.
+    fn applied(&self, key: &ObjectKey, live: Option<Arc<Object>>) -> Option<Arc<Object>> {
+        let manifest = self.change.manifest.as_ref().filter(|it| UsingKind::of(key).is_some() && it.has(key));
+        let Some(users) = manifest.map(|manifest| manifest.users()) else { return live };
+        let new = users.get(key).or_else(|| users.get(&key.without_namespace()));
+        let mut object = live.as_deref().or(new)?.clone();
+        object.detail = match (&object.detail, new.map(|new| &new.detail)) {
+            (Detail::Uses(old), Some(Detail::Uses(new))) => Detail::Uses(old.updated(new).into()),
+            _ => Detail::None,
+        };
+        self.planner().mark(&self.owner, &mut object);
+        Some(object.into())
+    }
+}
+
+impl Facts for Rehearsal<'_> {
+    fn leads(&self) -> &dyn Leads {
+        self
+    }
+
+    fn get(&self, need: Need) -> Known<Fact> {
+        match need {
+            Need::Owners(id) if id == self.owner.id => Ok(Fact::Owners(vec![self.owner.clone()])),
+            Need::Departure(id) if id == self.owner.id => Ok(Fact::Departure),
+            Need::Object(key) => Ok(Fact::Object(self.applied(&key, self.facts.object(&key)?))),
+            need => self.facts.get(need),
+        }
+    }
+
+    fn require_live(&self) -> Known<()> {
+        self.facts.require_live()
+    }
+}
+
+impl Leads for Rehearsal<'_> {
+    fn users(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        let names_it = |user: &&Object| matches!(&user.detail, Detail::Uses(usage) if usage.uses.contains(key));
+        let new = self.change.manifest.iter().flat_map(|manifest| manifest.users().values()).filter(names_it);
+        let staying = self.facts.leads().users(key).into_iter().filter(|user| !self.dropped.contains(user));
+        staying.chain(new.map(|user| user.key.clone())).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
+        self.facts.leads().listers(key)
+    }
+
+    fn listed(&self, resource: &Resource) -> Vec<ObjectKey> {
+        self.facts.leads().listed(resource)
+    }
+
+    fn anchored_at(&self, key: &ObjectKey) -> Option<Arc<Owner>> {
+        self.facts.leads().anchored_at(key)
+    }
+
+    fn anchors(&self) -> Vec<ObjectKey> {
+        self.facts.leads().anchors()
+    }
+
+    fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.facts.leads().dependents(key)
+    }
+
+    fn with_dependents(&self, prefix: &str) -> Vec<ObjectKey> {
+        self.facts.leads().with_dependents(prefix)
+    }
+
+    fn record_at(&self, key: &ObjectKey) -> Option<Arc<Record>> {
+        self.facts.leads().record_at(key)
+    }
+
+    fn with_source(&self, source: u64) -> Vec<Arc<Record>> {
+        self.facts.leads().with_source(source)
+    }
+
+    fn running(&self, key: &str) -> Option<String> {
+        self.facts.leads().running(key)
+    }
+
+    fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.facts.leads().running_in(namespace)
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        self.facts.leads().settings()
+    }
+
+    fn is_local(&self, record: &Record) -> bool {
+        self.facts.leads().is_local(record)
+    }
+}
