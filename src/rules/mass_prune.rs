@@ -18,8 +18,9 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         let (had, limit) = (shrinkage.had, case.policy.mass_prune.limit(shrinkage.had)?);
         let (summary, question) = if pace.is_some() {
             let own = Some(target(key.to_string(), &case.object.meta.uid, 1, &[]));
-            let question =
-                Question { subject: owner.to_string(), limit, count: Count::Plan { own, plan: Plan::AllAtOnce } };
+            let began = claim.adapter().judge.prune_began(&claim.owner);
+            let subject = began.map_or_else(|| owner.to_string(), |time| format!("{owner}, from {time}"));
+            let question = Question { subject, limit, count: Count::Plan { own, plan: Plan::AllAtOnce } };
             (format!("{owner}, which has {had} objects, is pruning {key} with no refresh before."), Some(question))
         } else if shrinkage.dropped >= limit {
             (format!("{owner} is dropping {} of its {had} objects, {key} among them.", shrinkage.dropped), None)

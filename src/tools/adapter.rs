@@ -67,6 +67,11 @@ pub trait Judge: Sync {
         Pace::Unknown
     }
 
+    /// What tells one prune whose deletes come all at once from the next.
+    fn prune_began(&self, _owner: &Owner) -> Option<Timestamp> {
+        None
+    }
+
     /// Whether the owner's records show that it is dropping this key, which they list.
     fn drops(&self, owner: &Owner, key: &ObjectKey) -> bool {
         owner.records().any(|record| record.lists(key) == Some(EntryState::Dropped))

@@ -15,6 +15,8 @@ pub struct Application {
     pub cascades: bool,
     /// The sync under way does, where the default is the foreground.
     pub prunes_in_background: bool,
+    /// When the latest sync began.
+    pub sync_began: Option<Timestamp>,
     /// It has never been synced, and is not in sync.
     pub is_new: bool,
     pub destination: Destination,
@@ -54,7 +56,7 @@ pub fn read(object: &Object, json: &str) -> Record {
         keys.sort_unstable();
         keys
     };
-    let OperationState { phase, finished_at } = &status.operation_state;
+    let OperationState { phase, started_at, finished_at } = &status.operation_state;
     let mut options = operation.iter().flat_map(|operation| &operation.sync.options);
     let prunes_in_background = options.any(|option| option == "PrunePropagationPolicy=background");
     let activity = match (operation, phase.as_str()) {
@@ -68,6 +70,7 @@ pub fn read(object: &Object, json: &str) -> Record {
     let state = Application {
         activity,
         prunes_in_background,
+        sync_began: *started_at,
         cascades: object.meta.finalizers.iter().any(|name| name.starts_with("resources-finalizer.argocd.argoproj.io")),
         is_new: status.history.is_empty()
             && phase != "Succeeded"
@@ -191,6 +194,7 @@ struct SyncStatus {
 #[serde(default, rename_all = "camelCase")]
 struct OperationState {
     phase: String,
+    started_at: Option<Timestamp>,
     finished_at: Option<Timestamp>,
 }
 

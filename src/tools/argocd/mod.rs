@@ -4,6 +4,8 @@ mod application;
 mod application_set;
 mod settings;
 
+use jiff::Timestamp;
+
 use self::application::{Activity, Application};
 pub use self::application_set::set_at;
 use self::application_set::{ApplicationSet, SETS};
@@ -190,6 +192,10 @@ impl Judge for ArgoCd {
             app.activity == Activity::Pruning && (app.prunes_in_background || !request.is_in_background)
         });
         if prunes && !is_by_hand && !is_forced { Pace::AllAtOnce } else { Pace::Unknown }
+    }
+
+    fn prune_began(&self, owner: &Owner) -> Option<Timestamp> {
+        application(owner)?.sync_began
     }
 
     fn has_yet_to_apply(&self, owner: &Owner, key: &ObjectKey) -> bool {

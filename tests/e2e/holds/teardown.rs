@@ -226,16 +226,21 @@ fn one_release_of_an_app_of_apps_covers_its_later_waves_and_mass_prune() {
 #[test]
 fn a_sync_with_no_refresh_is_judged_by_how_many_deletes_come_at_once() {
     let Some(pair) = Pair::start("preset: production") else { return };
-    for (name, pruned, expected) in [("emptied", 10, "deny mass-prune"), ("trimmed", 3, "allow")] {
+    // The syncs of one app are counted apart, however soon one follows another.
+    let syncs = [("emptied", 10, "deny mass-prune"), ("trimmed", 4, "allow"), ("trimmed", 4, "allow")];
+    for (sync, (name, pruned, expected)) in syncs.into_iter().enumerate() {
         let part = |n| {
             applied_by(
                 &pair,
                 "argocd-controller",
-                &argo_marked(config_map("shop", &format!("{name}-{n}")), "shop", name),
+                &argo_marked(config_map("shop", &format!("{name}-{sync}-{n}")), "shop", name),
             )
         };
         let parts: Vec<Value> = (0..10).map(part).collect();
-        store(&pair, &with(argo_application("shop", name, &parts), "operation", json!({"sync": {"prune": true}})));
+        let mut app = with(argo_application("shop", name, &parts), "operation", json!({"sync": {"prune": true}}));
+        app["status"]["operationState"] =
+            json!({"phase": "Running", "startedAt": format!("2026-03-01T12:00:0{sync}Z")});
+        store(&pair, &app);
         // On a busy machine some are told to try again, as client-go then does.
         let is_counting =
             || pair.audited("DELETE").iter().filter(|it| it["message"].to_string().contains("being counted")).count();
