@@ -7,7 +7,7 @@ use super::{Case, Verdicts};
 use crate::model::{Change, Decision, Finding, Gap, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId};
 use crate::rehearsal::{Fate, Rehearsal};
 use crate::text::{count, first_few};
-use crate::tools::{Marks, adapter};
+use crate::tools::{Marks, Pace, adapter};
 
 /// The rules that it speaks for. An override of the change as a whole lifts all but the first.
 const RULES: [RuleId; 5] = [RuleId::Protected, RuleId::CrdInUse, RuleId::DataLoss, RuleId::MassPrune, RuleId::InUse];
@@ -60,10 +60,17 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
         first_few(&rules, rules.len()),
         gravest.summary,
     );
+    let parents = if case.request.is_delete() { Some(case.claims()?) } else { None };
+    let is_in_a_pass = parents.is_some_and(|it| it.pruning().any(|parent| case.pace(parent) == Some(Pace::InPasses)));
+    let caveat = if is_in_a_pass && gravest.rule == RuleId::CrdInUse {
+        "This ends by itself if the same prune takes the instances too. "
+    } else {
+        ""
+    };
     Ok(Some(Finding {
         owners: vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }],
         at_stake: at_stake.into_iter().collect(),
-        ..Finding::new(RuleId::UnsafeRelease, summary, remedy(gravest, &rehearsal.owner))
+        ..Finding::new(RuleId::UnsafeRelease, summary, format!("{caveat}{}", remedy(gravest, &rehearsal.owner)))
     }))
 }
 

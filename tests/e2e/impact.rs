@@ -9,6 +9,7 @@ use crate::support::objects::{
     config_map, name_of, namespace_of, object, owned_by, stateful_set, widget, widget_crd, with, with_finalizer,
 };
 use crate::support::records::{argo_application, flux_marked, kustomization};
+use crate::support::volumes::{bind, claim, retain, volume_for};
 use crate::support::{GCGUARD, patient_guard, wait_until_guarded};
 
 const CONTROLLERS: &str = "garbage-collector-controller,statefulset-controller,persistentvolume-binder-controller";
@@ -26,32 +27,6 @@ fn production() -> Option<&'static ControlPlane> {
         Some((guard, plane))
     };
     CLUSTER.get_or_init(start).as_ref().map(|(_, plane)| plane)
-}
-
-/// A volume that is wiped with its claim, set aside for that claim.
-fn volume_for(api: &Api, namespace: &str, claim: &str) -> Value {
-    let spec = json!({
-        "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "persistentVolumeReclaimPolicy": "Delete",
-        "csi": {"driver": "disks.example.com", "volumeHandle": namespace}, "claimRef": {"namespace": namespace, "name": claim},
-    });
-    api.put(&with(object("v1", "PersistentVolume", "", namespace), "spec", spec))
-}
-
-fn claim(namespace: &str, name: &str) -> Value {
-    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    with(object("v1", "PersistentVolumeClaim", namespace, name), "spec", spec)
-}
-
-/// Stores the claim as bound, and gives its volume.
-fn bind(api: &Api, mut claim: Value) -> Value {
-    let volume = volume_for(api, namespace_of(&claim), name_of(&claim));
-    claim["spec"]["volumeName"] = name_of(&volume).into();
-    api.put(&with(claim, "status", json!({"phase": "Bound"})));
-    volume
-}
-
-fn retain(api: &Api, volume: &Value) {
-    api.patch(volume, &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}})).ok();
 }
 
 #[test]

@@ -4,6 +4,7 @@ pub mod helm;
 pub mod objects;
 pub mod records;
 pub mod vela;
+pub mod volumes;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -12,6 +13,9 @@ use serde_json::{Value, json};
 use testkit::{Api, ControlPlane, Denial, Guard, GuardBuilder, Shell, crds, wait_until};
 
 pub const GCGUARD: &str = env!("CARGO_BIN_EXE_gcguard");
+
+/// The policy of [`Site::recommended`].
+const RECOMMENDED: &str = "preset: recommended\nscopes: [{namespaces: [halfway*], rules: {unsafe-release: warn}}]";
 
 const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,deployment-controller,\
     replicaset-controller,statefulset-controller,job-controller,ttl-after-finished-controller,endpoints-controller,\
@@ -71,10 +75,10 @@ impl Site {
         Self::on(CLUSTER.get_or_init(|| Cluster::start(Some(""))).as_ref(), name)
     }
 
-    /// On the cluster where it has the strictest preset.
+    /// On the cluster where it has the strictest preset. If `name` starts with `halfway`, `unsafe-release` only warns.
     pub fn recommended(name: &str) -> Option<Self> {
         static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
-        Self::on(CLUSTER.get_or_init(|| Cluster::start(Some("preset: recommended"))).as_ref(), name)
+        Self::on(CLUSTER.get_or_init(|| Cluster::start(Some(RECOMMENDED))).as_ref(), name)
     }
 
     /// On a cluster with no gcguard, to show a loss.
@@ -97,6 +101,11 @@ impl Site {
 
     pub fn guard(&self) -> &'static Guard {
         self.guard.expect("a guarded site")
+    }
+
+    /// Makes a command judge by the guard's policy, which is in no ConfigMap here.
+    pub fn policy_flag(&self) -> String {
+        format!("--policy {}", self.guard().folder.path().join("policy.yaml").display())
     }
 
     /// A name that is this test's across the cluster.

@@ -90,6 +90,15 @@ pub fn deployment(namespace: &str, name: &str, image: &str) -> Value {
     with(object("apps/v1", "Deployment", namespace, name), "spec", spec)
 }
 
+/// A Deployment with no Pods, whose template names this ConfigMap.
+pub fn reading(namespace: &str, name: &str, config_map: &str) -> Value {
+    let mut deployment = deployment(namespace, name, "shop:1");
+    deployment["spec"]["replicas"] = 0.into();
+    deployment["spec"]["template"]["spec"]["containers"][0]["envFrom"] =
+        json!([{"configMapRef": {"name": config_map}}]);
+    deployment
+}
+
 pub fn stateful_set(namespace: &str, name: &str) -> Value {
     let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": pod_template(name, "db:1")});
     with(object("apps/v1", "StatefulSet", namespace, name), "spec", spec)
