@@ -9,6 +9,7 @@ mod load;
 mod opa;
 mod soak;
 mod throughput;
+mod upgrades;
 mod webhook;
 
 use std::time::Duration;
@@ -35,11 +36,12 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => measure(1),
         ["bursts"] => bursts::report(),
+        ["upgrades"] => upgrades::report(),
         ["scale", times] => measure(number(times) as usize),
         ["soak", minutes] => soak::run(&plane(), Duration::from_mins(number(minutes).into())),
         ["floor", address, cert, key] => floor::serve(address, cert, key),
         _ => {
-            eprintln!("usage: scripts/bench [bursts | scale TIMES | soak MINUTES]");
+            eprintln!("usage: scripts/bench [bursts | upgrades | scale TIMES | soak MINUTES]");
             std::process::exit(2);
         }
     }

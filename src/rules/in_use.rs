@@ -27,14 +27,16 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     let names = first_few(&users, users.len());
-    let summary = format!("{} is pruning {key}, which is still named by {names}.", pruner.owner.id);
+    let mut summary = format!("{} is pruning {key}, which is still named by {names}.", pruner.owner.id);
+    if key.is("", "ServiceAccount") {
+        // The API server fills that field in again from the deprecated `serviceAccount`.
+        summary += " Set serviceAccountName to default: removing the field changes nothing.";
+    }
     let is_child = |owner: &Arc<Owner>| owner.anchor().is_some_and(|anchor| pruner.owner.lists(&anchor.key));
     let caveat = match case.pace(pruner) {
         // `mass-teardown` may be holding them.
         Some(_) if owners.iter().all(is_child) => " This ends by itself if the same prune takes their owners too.",
         Some(_) if key.is("", "Secret") => " If it is only being replaced by force, the next try passes.",
-        // The API server fills that field in again from the deprecated `serviceAccount`.
-        _ if key.is("", "ServiceAccount") => " Set serviceAccountName to default: removing the field changes nothing.",
         _ => "",
     };
     let remedy = format!("Put it back in the source, or take the reference out.{caveat} {}", way_out(case, claims));

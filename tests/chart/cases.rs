@@ -44,6 +44,14 @@ impl Cases {
         self.api.create(&object).ok()
     }
 
+    pub fn create(&mut self, route: Route, kind: &str, namespace: &str, metadata: &str) {
+        let metadata = yaml(&format!("{{name: new, {metadata}}}"));
+        let (api, object) = (self.api.clone(), json!({"apiVersion": "v1", "kind": kind, "metadata": metadata}));
+        let path = format!("/api/v1/namespaces/{namespace}/{}s?dryRun=All", kind.to_lowercase());
+        let about = format!("admin creates {} in {namespace}", brief(&object));
+        self.all.push((about, route, Box::new(move || api.send("POST", &path, "application/json", &object))));
+    }
+
     pub fn delete(&mut self, route: Route, object: &Value) {
         self.delete_as(&self.api.clone(), "admin", route, object);
     }

@@ -81,7 +81,9 @@ fn every_request_that_a_scenario_refuses_or_warns_of_reaches_the_webhook_once() 
         let scenario: Value =
             serde_saphyr::from_str_with_options(&fs::read_to_string(&path).unwrap(), options).unwrap();
         let cases = scenario["cases"].as_array().into_iter().flatten().chain([&scenario]);
-        for case in cases.filter(|case| case["expect"].as_str().is_some_and(|expect| expect.contains(' '))) {
+        // Helm's own writes are picked by their labels, which routing.rs tries.
+        let is_sent = |expect: &str| expect.contains(' ') && !expect.ends_with("unsafe-release");
+        for case in cases.filter(|case| case["expect"].as_str().is_some_and(is_sent)) {
             // Only these keys widen what is sent, so the other policies can share a registration.
             let mut policy = case.get("policy").unwrap_or(&scenario["policy"]).as_object().cloned().unwrap_or_default();
             policy.retain(|key, _| ["guardrails", "preset", "foreignMetadata"].contains(&key.as_str()));

@@ -177,6 +177,31 @@ fn updates(cases: &mut Cases) {
     }
 }
 
+fn helm_records(cases: &mut Cases) {
+    let labels = |status: &str| format!("labels: {{owner: helm, status: {status}}}");
+    for kind in ["Secret", "ConfigMap"] {
+        for (route, namespace, metadata) in [
+            (Open, "default", labels("pending-upgrade")),
+            (Open, "default", labels("pending-rollback")),
+            (Never, "default", labels("pending-install")),
+            (Never, "default", labels("deployed")),
+            (Never, "default", "labels: {status: pending-upgrade}".into()),
+            (Never, "preview", labels("pending-upgrade")),
+        ] {
+            cases.create(route, kind, namespace, &metadata);
+        }
+        for (route, from, to) in [
+            (Open, "deployed", "uninstalling"),
+            (Never, "deployed", "superseded"),
+            (Never, "pending-upgrade", "deployed"),
+            (Never, "uninstalling", "uninstalling"),
+        ] {
+            let record = cases.object(kind, "default", &labels(from));
+            cases.update(route, &record, "helm", &format!("metadata: {{{}}}", labels(to)));
+        }
+    }
+}
+
 fn guardrails(cases: &mut Cases) {
     cases.api.namespace("prod-eu");
     let labelled = cases.object("Namespace", "", "name: labelled, labels: {env: prod}");
@@ -236,9 +261,12 @@ fn each_request_reaches_the_webhook_or_not_and_fails_open_or_closed_as_documente
     api.service_account_token("default", "default");
 
     let mut cases = Cases::new(api);
-    for add in [critical_objects, what_an_outage_never_blocks, kinds_that_are_never_intercepted, updates, guardrails] {
-        add(&mut cases);
-    }
+    critical_objects(&mut cases);
+    what_an_outage_never_blocks(&mut cases);
+    kinds_that_are_never_intercepted(&mut cases);
+    updates(&mut cases);
+    helm_records(&mut cases);
+    guardrails(&mut cases);
     cases.check_routes(&plane, chart.webhooks());
 
     for mode in ["warn", "audit"] {

@@ -96,7 +96,9 @@ fn a_stuck_uninstall_shows_in_audit_explain_and_scan(flavour: Flavour) {
         |namespace: &str| site.shell.run(&format!("gcguard audit -n {namespace} --rule crd-in-use audit.jsonl")).text();
     assert!(audit(here).contains(crd) && !audit("default").contains(crd), "{}", audit(here));
 
-    let [stuck] = &hazards(&site, &format!("-n {here} {}", site.policy_flag()))[..] else { panic!("not one hazard") };
+    // The scan of one namespace does not see the CRD, so there the release may still be at work.
+    assert!(site.shell.run(&format!("gcguard scan -n {here}")).stdout.contains("warning stuck-uninstall"));
+    let [stuck] = &hazards(&site, &format!("-A {}", site.policy_flag()))[..] else { panic!("not one hazard") };
     assert!(stuck["check"] == "stuck-uninstall" && stuck["message"].to_string().contains(crd), "{stuck}");
     let explained = site.shell.run(&format!("{} {}", fix_of(stuck).command("explain"), site.policy_flag()));
     assert!(

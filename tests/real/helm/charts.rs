@@ -1,9 +1,9 @@
 //! Public charts, from the folder `GCGUARD_CHARTS`. No Pod serves, so their webhooks and aggregated APIs are off.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::with_each_helm;
-use crate::objects::{config_map, deployment, object, service};
+use super::{RECOMMENDED, with_each_helm};
+use crate::objects::{config_map, deployment, object, service, uids, with};
 use crate::path_from;
 use crate::workloads::{account, claim, role, secret, until_running};
 
@@ -105,4 +105,35 @@ fn metrics_server() {
         ("switch its roles off", "rbac.create=true", cluster_role, "system:metrics-server"),
     ];
     exercise("metrics-server", "apiService.create=false,rbac.create=false", "metrics-server", &features);
+}
+
+#[test]
+fn keda_is_not_uninstalled_while_its_crd_is_in_use() {
+    let folder = path_from("GCGUARD_CHARTS").join("keda");
+    with_each_helm("scaled", |helm| {
+        let (api, space) = (helm.stage.api(), &helm.namespace);
+        let chart = format!("keda '{}' --set webhooks.enabled=false,metricsServer.enabled=false", folder.display());
+        helm.run(&format!("helm install {chart}"));
+        let operator = [deployment(space, "keda-operator")];
+        until_running(helm.stage, &operator);
+        let spec = json!({"scaleTargetRef": {"name": "web"}, "triggers": [{"type": "cpu", "metadata": {}}]});
+        let scaled = api.put(&with(object("keda.sh/v1alpha1", "ScaledObject", "default", "web"), "/spec", spec));
+
+        let plan = "gcguard plan --owner helm/keda -n $HELM_NAMESPACE --policy policy.yaml";
+        helm.shell.write("policy.yaml", format!("apiVersion: gcguard.dev/v1\nkind: Policy\n{RECOMMENDED}"));
+        assert!(helm.run(&format!("helm template {chart} | {plan} -f -")).contains("would delete nothing"));
+        assert_eq!(helm.shell.run(&format!("{plan} --uninstall")).code, Some(1));
+
+        let before = uids(api, &operator);
+        helm.shell.run("helm uninstall keda").denied("unsafe-release").names(&["ScaledObject default/web"]);
+        assert!(helm.run("helm status keda").contains("STATUS: deployed"));
+        helm.legitimate("keda: upgrade and roll back after a refused uninstall", &[], || {
+            helm.run(&format!("helm upgrade {chart} && helm rollback keda"));
+        });
+        assert_eq!(uids(api, &operator), before);
+        api.delete(&scaled).ok();
+        helm.legitimate("keda: uninstall once its CRDs are unused", &[&operator[0]], || {
+            helm.run("helm uninstall keda --wait");
+        });
+    });
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{RECOMMENDED, deploy, with_each_helm};
+use super::{HALFWAY, RECOMMENDED, deploy, with_each_helm};
 use crate::objects::{config_map, namespace, service, uids};
 use crate::workloads::{account, naming, running, until_running, whole_app};
 
@@ -21,7 +21,7 @@ fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
             helm.deploy("shop", &rest);
             stage.until_gone(&[object]);
 
-            stage.guard_on(RECOMMENDED);
+            stage.guard_on(HALFWAY);
             helm.deploy("shop", &app.each_ref());
             let before = uids(stage.api(), &app);
             // Helm 3 logs a refused delete, and reports success.
@@ -59,7 +59,7 @@ fn dropping_a_service_account_that_a_template_still_has_is_stopped() {
         stage.guard_on(RECOMMENDED);
         install();
         let denied = stage.watch(|| drop(deploy(&helm.shell, "shop", &[&web], "")));
-        denied.denial("in-use").names(&["Set serviceAccountName to default"]);
+        denied.denial("unsafe-release").names(&["Set serviceAccountName to default"]);
         install();
         helm.legitimate("drop a ServiceAccount for the default one", &[&own], || {
             helm.deploy("shop", &[&naming(web.clone(), &[&account(space, "default")])]);

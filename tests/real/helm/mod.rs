@@ -15,6 +15,8 @@ use crate::stage::{Stage, Traffic};
 use crate::workloads::forget_holds;
 
 const RECOMMENDED: &str = "preset: recommended";
+/// Helm then gets as far as its deletes.
+const HALFWAY: &str = "preset: recommended\nrules: {unsafe-release: warn}";
 
 /// Installs or upgrades a chart that renders these objects.
 fn deploy(shell: &Shell, release: &str, objects: &[&Value], flags: &str) -> Output {

@@ -5,6 +5,7 @@ mod incidents;
 mod references;
 mod releases;
 mod trees;
+mod whole;
 
 use std::io::Write;
 use std::sync::LazyLock;

@@ -27,7 +27,7 @@ fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
     stage.until_gone(&[&word]);
     flux.ready(&shop.object, |_| true);
 
-    stage.guard_on(RECOMMENDED);
+    stage.guard_on(&format!("{RECOMMENDED}\nrules: {{unsafe-release: warn}}"));
     shop.set(&values(&whole));
     flux.ready(&shop.object, |_| true);
     let before = uids(api, &whole);
