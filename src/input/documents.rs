@@ -5,7 +5,7 @@ use std::cell::Cell;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::yaml;
+use super::yaml::{self, Repeats};
 use crate::json;
 
 /// What is wrong with a file, and where. It never quotes a value.
@@ -53,12 +53,16 @@ pub struct Documents {
 
 impl Documents {
     pub fn parse(text: String) -> Result<Self, Fault> {
+        Self::parse_with(text, Repeats::Refused)
+    }
+
+    pub(super) fn parse_with(text: String, repeats: Repeats) -> Result<Self, Fault> {
         let is_json = is_json(&text);
         let ends_mid_line = !is_json && !text.trim_end_matches([' ', '\t']).ends_with('\n');
         let json = if is_json {
             checked(without_comments(text))?
         } else {
-            yaml::to_json(&text).map_err(|fault| fault.with_hint(&text))?
+            yaml::to_json(&text, repeats).map_err(|fault| fault.with_hint(&text))?
         };
         Ok(Self { json, ends_mid_line, counted: Cell::new((0, 1)) })
     }

@@ -13,6 +13,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use self::documents::{Documents, Fault, paste_mistake};
 pub use self::objects::{Collector, FileError, Written};
+pub use self::yaml::Repeats;
 
 /// The most that [`read_text`] reads.
 const MAX_BYTES: usize = 64 << 20;

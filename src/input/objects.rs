@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Documents, Fault};
+use super::{Documents, Fault, Repeats};
 use crate::json;
 use crate::text::plain;
 
@@ -37,6 +37,7 @@ pub struct Written<'a> {
 pub trait Collector {
     /// What to do about a file that holds something other than objects.
     const ADVICE: &str;
+    const REPEATS: Repeats = Repeats::Refused;
 
     fn object(&mut self, written: &Written) -> Result<(), json::Error>;
 
@@ -99,7 +100,7 @@ impl<C: Collector + ?Sized> Walk<'_, C> {
                 .try_for_each(|entry| self.add_path(entry, false));
         }
         let text = super::read_text_within(path, MAX_BYTES).map_err(|error| failed(&error))?;
-        let documents = Documents::parse(text).map_err(|fault| failed(&fault))?;
+        let documents = Documents::parse_with(text, C::REPEATS).map_err(|fault| failed(&fault))?;
         let file = File { path: path.into(), documents: &documents };
         self.collector.file(path, &documents, is_named).map_err(|cause| failed(&cause))?;
         documents

@@ -37,9 +37,18 @@ const TEXT_FIELDS: &[&str] = &[
 /// Maps and lists that only ever hold text.
 const TEXT_HOLDERS: &[&str] = &["annotations", "data", "finalizers", "groups", "labels"];
 
+/// What becomes of a key that a map has twice.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Repeats {
+    #[default]
+    Refused,
+    /// Charts do it, and Helm lets the last one count. Two objects that have run together are still refused.
+    Kept,
+}
+
 /// One JSON value for each document, one after the other.
-pub fn to_json(text: &str) -> Result<String, Fault> {
-    let mut writer = Writer { json: String::with_capacity(text.len()), line: 1, ..Writer::default() };
+pub fn to_json(text: &str, repeats: Repeats) -> Result<String, Fault> {
+    let mut writer = Writer { json: String::with_capacity(text.len()), line: 1, repeats, ..Writer::default() };
     for event in Parser::new_from_str(text) {
         // The parser's words quote one character at most.
         let (event, span) = event.map_err(|error| Fault::new(error.marker().line(), error.info()))?;
@@ -56,6 +65,7 @@ struct Writer<'a> {
     open: Vec<Collection<'a>>,
     anchors: HashMap<usize, Anchored<'a>>,
     copied: usize,
+    repeats: Repeats,
 }
 
 #[derive(Clone)]
@@ -172,10 +182,11 @@ impl<'a> Writer<'a> {
             self.json.push(':');
         }
         let is_top = self.open.len() == 1;
+        let may_repeat = self.repeats == Repeats::Kept && !(is_top && ["apiVersion", "kind"].contains(&&*key));
         let Some(map) = self.open.last_mut() else { return Ok(()) };
         if is_merge {
             map.merging = Some(self.json.len());
-        } else if let Some(first) = map.keys.insert(key.clone(), line) {
+        } else if let Some(first) = map.keys.insert(key.clone(), line).filter(|_| !may_repeat) {
             let hint = if is_top { ": if two files were joined, put a line of --- between them" } else { "" };
             return Err(format!("this key repeats the one on line {first}{hint}"));
         }
@@ -270,7 +281,7 @@ mod tests {
     use super::*;
 
     fn read(yaml: &str) -> Value {
-        serde_json::from_str(&to_json(yaml).unwrap()).unwrap()
+        serde_json::from_str(&to_json(yaml, Repeats::Refused).unwrap()).unwrap()
     }
 
     #[test]
@@ -300,20 +311,23 @@ mod tests {
 
     #[test]
     fn each_value_stays_on_its_line() {
-        let json = to_json("# one\na: &a\n  b: |\n    x\n    y\nc:\n  <<:\n    d: 1\ne: *a\n---\nlast: 1\n").unwrap();
+        let json =
+            to_json("# one\na: &a\n  b: |\n    x\n    y\nc:\n  <<:\n    d: 1\ne: *a\n---\nlast: 1\n", Repeats::Refused)
+                .unwrap();
         assert_eq!(json.lines().position(|line| line.contains("last")), Some(10));
     }
 
     #[test]
     fn an_alias_bomb_meets_the_limit() {
         let levels = (1..12).map(|n| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(",")));
-        let fault = to_json(&format!("l0: &l0 [x]\n{}", levels.collect::<Vec<_>>().concat())).unwrap_err();
+        let fault =
+            to_json(&format!("l0: &l0 [x]\n{}", levels.collect::<Vec<_>>().concat()), Repeats::Refused).unwrap_err();
         assert_eq!(fault.to_string(), "line 8: anchors and aliases repeat more than the limit of 32 MiB");
     }
 
     #[test]
     fn a_repeated_key_is_refused_with_both_lines() {
-        let fault = to_json("data:\n  a: hunter2\n  a: hunter3\n").unwrap_err();
+        let fault = to_json("data:\n  a: hunter2\n  a: hunter3\n", Repeats::Refused).unwrap_err();
         assert_eq!(fault.to_string(), "line 3: this key repeats the one on line 2");
     }
 }

@@ -67,10 +67,11 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     } else {
         ""
     };
+    let remedy = format!("{caveat}A refusal leaves the release unchanged. {}", remedy(gravest, &rehearsal.owner));
     Ok(Some(Finding {
         owners: vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }],
         at_stake: at_stake.into_iter().collect(),
-        ..Finding::new(RuleId::UnsafeRelease, summary, format!("{caveat}{}", remedy(gravest, &rehearsal.owner)))
+        ..Finding::new(RuleId::UnsafeRelease, summary, remedy)
     }))
 }
 
@@ -107,17 +108,15 @@ fn is_protection(finding: &Finding) -> bool {
 
 fn remedy(cause: &Finding, owner: &Owner) -> String {
     let first = match cause.rule {
-        RuleId::Protected => return format!("The release is unchanged. {}", cause.remedy),
-        _ if cause.takes_protected => {
-            return "The release is unchanged. Delete or move what is protected first.".into();
-        }
+        RuleId::Protected => return cause.remedy.clone(),
+        _ if cause.takes_protected => return "Delete or move what is protected first.".into(),
         RuleId::CrdInUse => "Delete the instances first",
         RuleId::DataLoss => "To keep the data, set the volume's reclaim policy to Retain",
         _ => "Check the values and the chart",
     };
     let consent = adapter(owner.id.tool).advisor.give_consent(owner);
     let consent = consent.map(|command| format!(" If it is meant, first run {command}")).unwrap_or_default();
-    format!("The release is unchanged. {first}.{consent}")
+    format!("{first}.{consent}")
 }
 
 /// Whether an override of the whole change would lift the finding.

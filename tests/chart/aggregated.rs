@@ -19,7 +19,7 @@ policy:
 "#;
 
 /// Each of these is in k8s.io/apiserver 0.27, the first that reads conditions. Check there before adding one.
-const FUNCTIONS: &str = "has size all exists filter map contains startsWith split substring replace trim \
+const FUNCTIONS: &str = "has size all exists filter map contains startsWith endsWith split substring replace trim \
     group resource name check allowed";
 
 #[test]

@@ -3,10 +3,10 @@
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, Helm, crds, wait_until};
+use testkit::{ControlPlane, Guard, Helm, crds, wait_until};
 
 use crate::support::objects::{
-    config_map, name_of, namespace_of, object, owned_by, stateful_set, widget, widget_crd, with, with_finalizer,
+    config_map, name_of, object, owned_by, stateful_set, widget, widget_crd, with, with_finalizer,
 };
 use crate::support::records::{argo_application, flux_marked, kustomization};
 use crate::support::volumes::{bind, claim, retain, volume_for};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::input::{Collector, Documents, Written};
+use crate::input::{Collector, Documents, Repeats, Written};
 use crate::json;
 use crate::model::{Manifest, Object, ObjectKey, Owner, UsingKind};
 use crate::text::plain;
@@ -40,6 +40,7 @@ impl Rendered {
 
 impl Collector for Rendered {
     const ADVICE: &str = "give what helm template or kustomize build prints";
+    const REPEATS: Repeats = Repeats::Kept;
 
     /// An object that was cut off looks like any other, but for this.
     fn file(&mut self, _: &Path, documents: &Documents, is_named: bool) -> Result<(), String> {

@@ -197,5 +197,5 @@ fn a_release_that_still_has_an_object_of_its_own_is_never_called_left_over() {
 
     // An uninstall does not read that mark.
     api.put(&helm_revision(here, "old", 2, "uninstalling", &[moved]));
-    assert_eq!(checks(&scan()), ["pending-prune"]);
+    assert_eq!(checks(&scan()), ["pending-prune", "stuck-uninstall"]);
 }

@@ -44,15 +44,19 @@ fn present(site: &Site) -> BTreeSet<String> {
     all.iter().filter(|it| site.api.is_intact(it)).map(title).collect()
 }
 
+fn widgets(crd: &Value) -> String {
+    format!("/apis/{}/v1/widgets", crd["spec"]["group"].as_str().unwrap())
+}
+
 /// Gives how many of the upgrades were refused, and how many deleted something.
 fn compare(site: &Site, flavour: Flavour, seed: u64) -> Option<[usize; 2]> {
     let (releases, here) = (Releases::new(site, flavour)?, &site.namespace);
     let (mut random, mut seen) = (fastrand::Rng::with_seed(seed), [0; 2]);
     releases.deploy("web", &source(site, &mut fastrand::Rng::with_seed(0)).iter().collect::<Vec<_>>(), "").ok();
-    for round in 0..setting("GCGUARD_TEST_PLANS", 8) {
+    for round in 0..setting("GCGUARD_TEST_PLANS", 12) {
         let (crd, instance) = (widget_crd(here), widget(here, here, "orders"));
         if site.api.is_intact(&crd) {
-            site.api.install_crd(&site.api.get(&crd).ok());
+            wait_until("the CRD is served", || site.api.get_path(&format!("{}?limit=1", widgets(&crd))).is_ok());
             drop(if random.u8(..4) == 0 { site.api.create(&instance) } else { site.api.delete(&instance) });
         }
         let label = if random.u8(..6) == 0 { json!("true") } else { Value::Null };

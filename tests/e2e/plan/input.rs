@@ -51,6 +51,7 @@ fn input_that_is_empty_or_cut_off_and_an_unknown_owner_are_never_a_pass() {
         ("helm/web -f -", &json[..json.len() - 2], "cut short"),
         ("helm/web -f -", &format!("{whole}---\napiVersion: v1\n"), "line 8: this object has no kind"),
         ("helm/web -f -", &format!("{whole}---\napiVersion: v1\nkind: Secret\n"), "no metadata.name"),
+        ("helm/web -f -", &format!("{whole}{whole}"), "line 7: this key repeats the one on line 1"),
         ("helm/web -f -", "Error: template: chart/a.yaml: nil pointer\n", "line 1"),
         ("helm/web -f base", "", "kustomize build"),
         ("helm/web -f absent.yaml", "", "no such file"),

@@ -26,7 +26,7 @@ cases:
   - {about: An instance with an owner reference, patch: {*one : {metadata: *owned}}, delete: *crd, expect: allow}
   - {about: The same but protected, patch: {*one : {metadata: {<<: [*owned, *protect]}}}, delete: *crd, expect: deny crd-in-use}
   - {about: The same under a guardrail, patch: {*one : {metadata: *owned}}, policy: {guardrails: [{name: widgets, kinds: [Widget.example.com]}]}, delete: *crd, expect: deny crd-in-use}
-  - {about: An upgrade drops the CRD, add: [*release, *upgrade], delete: *crd, expect: deny crd-in-use, says: [helm.sh/resource-policy=keep]}
+  - {about: An upgrade drops the CRD, add: [*release, *upgrade], delete: *crd, expect: deny crd-in-use, says: [Helm 3 reports success]}
   - about: An upgrade drops the CRD with its own instance
     add: [*release, *upgrade]
     patch: {Secret/v1: {data: {release: {manifest: [*crd-doc, *widget]}}}}

@@ -107,7 +107,7 @@ cases:
     patch: {*data : *adopted}
     delete: *data
     expect: deny shared-object
-    says: [wanted by Helm release shop/new, Helm 3 carries on, Helm 4 fails, helm.sh/resource-policy=keep]
+    says: [wanted by Helm release shop/new, Helm 3 reports success, rollback would fail]
   - about: So does a rollback
     add: [*upgrade, *adopter]
     patch: {*data : *adopted, *v2 : &rollback {metadata: {labels: {status: pending-rollback}}}}

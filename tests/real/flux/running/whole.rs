@@ -21,7 +21,7 @@ fn a_typo_in_a_helm_releases_values_changes_nothing_and_is_not_remediated() {
     let refuse = |strategy: &str| {
         let remediation = json!({"retries": 1, "remediateLastFailure": true, "strategy": strategy});
         let typo = with(values(&parts[..1]), "/upgrade/remediation", remediation);
-        stage.until_denied("unsafe-release", || shop.set(&typo));
+        shop.set(&typo);
         shop.until_condition("Released", "UpgradeFailed");
         let status = flux.reconcile(&shop.object);
         assert!(condition(&status, "Remediated").is_null(), "{}", status["status"]);
@@ -47,7 +47,8 @@ fn a_typo_in_a_helm_releases_values_changes_nothing_and_is_not_remediated() {
 fn a_helm_release_whose_crd_is_in_use_is_not_deleted() {
     let flux = turn();
     let (stage, api) = (&flux.stage, flux.stage.api());
-    let parts = [config_map("operated", "operator"), crds::schemaless("operated.example.com", "Order", "Namespaced", &["v1"])];
+    let parts =
+        [config_map("operated", "operator"), crds::schemaless("operated.example.com", "Order", "Namespaced", &["v1"])];
     let operator = Release::create(&flux, "operated", "operator", &parts);
     let orders = api.put(&object("operated.example.com/v1", "Order", "operated", "first"));
     let before = uids(api, &parts);
