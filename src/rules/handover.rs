@@ -88,12 +88,20 @@ fn successor(case: &Case, claim: &Claim, anchor: &Object) -> Known<Option<OwnerI
     for sibling in siblings(case.facts.leads(), record) {
         for owner in case.facts.owners(&sibling.owner)? {
             let may_take_it = owner.entries().next().is_none() || owner.lists(&case.object.key);
-            if is_young(case, &owner) && may_take_it && claim.adapter().lineage.is_new(&owner) {
+            let is_due = claim.adapter().lineage.is_new(&owner) || only_seems_to_leave(case, &owner)?;
+            if is_young(case, &owner) && may_take_it && is_due {
                 return Ok(Some(owner.id.clone()));
             }
         }
     }
     Ok(None)
+}
+
+/// After a sync with no refresh, Argo CD compares the parent with the commit before, and so reports the new child as one
+/// to prune. That child's claim then stops nothing.
+fn only_seems_to_leave(case: &Case, owner: &Owner) -> Known<bool> {
+    let is_dropped_by_parent = case.claims()?.pruning().any(|claim| claim.owner.id == owner.id && claim.is_leaving);
+    Ok(is_dropped_by_parent && !adapter(owner.id.tool).judge.drops(owner, &case.object.key))
 }
 
 /// Argo CD's finalizer works from a cache, so it can delete what the successor marked a moment ago. While that one's sync
