@@ -34,6 +34,10 @@ fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
                 &format!("upgrade after the remedy of in-use for a {}", object["kind"].as_str().unwrap()),
                 &[],
                 || {
+                    if helm.major == 3 {
+                        denied.denial("in-use").names(&["upgrade again with it put back"]);
+                        return helm.deploy("shop", &app.each_ref());
+                    }
                     denied.denial("in-use").run(&helm.shell, "resource-policy");
                     helm.deploy("shop", &rest);
                 },
