@@ -170,6 +170,7 @@ fn by_hand(argo: &Argo) {
     });
     traffic.keep("ConfigMap/extra", "allow", "extraneous-by-hand", "A user deletes what has left the source.");
     stage.legitimate("delete by hand what Prune=false has left", || {
+        stage.until("Argo CD has seen it go", || !argo.status(&app)["resources"].to_string().contains("extra"));
         argo.sync(&app).unwrap();
         argo.shell.run("kubectl -n by-hand delete configmap kept").ok();
     });

@@ -148,6 +148,8 @@ fn a_kustomization_takes_its_helm_release_apart() {
         let mut shop = Release::declare(&flux, home, "stack", &[settings.clone(), crd.clone()]);
         shop.object["spec"]["targetNamespace"] = "stack".into();
         let parent = Kustomization::create(&flux, "stack", &[]);
+        // Flux deletes the HelmRelease before the instance, so `unsafe-release` costs it one retry where that denies.
+        parent.configure(&json!({"retryInterval": "2s"}));
         let build = || {
             parent.deploy(&[space.clone(), shop.object.clone()]);
             flux.ready(&shop.object, |_| true);
@@ -157,7 +159,7 @@ fn a_kustomization_takes_its_helm_release_apart() {
         let pruned =
             parent.update(&format!("prune a HelmRelease in {home} and its Namespace"), &[], &[&shop.object, &space]);
         let about = "A Kustomization prunes a Namespace and the HelmRelease that fills it.";
-        pruned.keep("Namespace/stack", "allow", &format!("helm-prune-from-{home}"), about);
+        pruned.keep_last(|it| it.is_about("Namespace", "stack"), &format!("helm-prune-from-{home}"), about);
         build();
         flux.delete(&format!("delete the parent of a HelmRelease in {home}"), &parent.object, &[&shop.object, &space]);
     }
