@@ -5,6 +5,7 @@
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod api;
+mod attribution;
 mod audit;
 #[cfg(test)]
 mod chart;
@@ -33,6 +34,7 @@ mod source;
 mod text;
 mod tls;
 mod tools;
+mod undo;
 mod webhook;
 
 pub use cli::run;

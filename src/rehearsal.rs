@@ -7,8 +7,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Change, Detail, Fact, Facts, Known, Leads, Need, Object, ObjectKey, Owner, OwnerId, Record, Request, Resource,
-    Settings, User, UsingKind, names,
+    Change, Detail, Fact, Facts, Known, Leads, Manifest, Need, Object, ObjectKey, Owner, OwnerId, Record, Request,
+    Resource, Settings, User, UsingKind, names,
 };
 use crate::tools::{Announcement, Planner, Stage, adapter};
 
@@ -65,7 +65,7 @@ impl<'a> Rehearsal<'a> {
     /// A workload or a binding of the new source, once that has been applied over what there is now.
     fn applied(&self, key: &ObjectKey, live: Option<Arc<Object>>) -> Option<Arc<Object>> {
         let manifest = self.change.manifest.as_ref().filter(|it| UsingKind::of(key).is_some() && it.has(key));
-        let Some(users) = manifest.map(|manifest| manifest.users()) else { return live };
+        let Some(users) = manifest.map(Manifest::users) else { return live };
         let new = users.get(key).or_else(|| users.get(&key.without_namespace()));
         let mut object = live.as_deref().or(new)?.clone();
         object.detail = match (&object.detail, new.map(|new| &new.detail)) {

@@ -9,7 +9,7 @@ use testkit::{Api, ControlPlane, Guard, Response, crds, wait_until};
 use crate::webhook::Webhook;
 use crate::{STRICT, load, metric, percentile};
 
-const LABEL: &str = "bench.gcguard.dev/arm";
+pub const LABEL: &str = "bench.gcguard.dev/arm";
 
 struct Arm {
     name: String,
@@ -23,7 +23,7 @@ fn arm(api: &Api, name: &str, webhook: &str, mut object: Value, rule: Option<&'s
     Arm { name: name.into(), object: api.put(&object), rule }
 }
 
-fn register(plane: &ControlPlane, name: &str, mut webhooks: Vec<Value>, url: &str, ca_bundle: &str) {
+pub fn register(plane: &ControlPlane, name: &str, mut webhooks: Vec<Value>, url: &str, ca_bundle: &str) {
     for webhook in &mut webhooks {
         webhook["clientConfig"] = json!({"url": url, "caBundle": ca_bundle});
         webhook["objectSelector"]["matchLabels"][LABEL] = name.into();

@@ -9,6 +9,7 @@ mod load;
 mod opa;
 mod soak;
 mod throughput;
+mod undo;
 mod upgrades;
 mod webhook;
 
@@ -36,12 +37,13 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => measure(1),
         ["bursts"] => bursts::report(),
+        ["undo"] => undo::report(),
         ["upgrades"] => upgrades::report(),
         ["scale", times] => measure(number(times) as usize),
         ["soak", minutes] => soak::run(&plane(), Duration::from_mins(number(minutes).into())),
         ["floor", address, cert, key] => floor::serve(address, cert, key),
         _ => {
-            eprintln!("usage: scripts/bench [bursts | upgrades | scale TIMES | soak MINUTES]");
+            eprintln!("usage: scripts/bench [bursts | upgrades | undo | scale TIMES | soak MINUTES]");
             std::process::exit(2);
         }
     }

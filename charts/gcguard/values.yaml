@@ -25,6 +25,8 @@ policy:
   # true lets gcguard read EVERY SECRET in the cluster: Helm keeps its releases in Secrets, and RBAC cannot grant
   # "every kind but Secrets" for looking into a Namespace. docs/security.md says what false gives up.
   readSecrets: true
+  # Saves what is deleted, and keeps volumes that would be wiped. It needs more rights: see docs/undo.md.
+  # undo: {enabled: true, keep: 24h}
 
 webhook:
   # Requests in these namespaces, and in gcguard's own, are judged but pass when no replica answers. A name may end in *.

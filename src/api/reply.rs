@@ -72,6 +72,17 @@ impl Api {
 
     /// Every change that gcguard makes to a cluster, under its own field manager. Any status is a reply.
     pub async fn write(&self, collection: &Collection, write: Write<'_>, body: &Value) -> Result<Reply, Error> {
+        self.write_as(names::FIELD_MANAGER, collection, write, body).await
+    }
+
+    /// As [`Self::write`], for a write that has to be told from the others later.
+    pub async fn write_as(
+        &self,
+        manager: &str,
+        collection: &Collection,
+        write: Write<'_>,
+        body: &Value,
+    ) -> Result<Reply, Error> {
         let (method, path, content) = match write {
             Write::Create => (Method::POST, collection.path(), "json"),
             Write::Replace(name) => (Method::PUT, collection.path_of(name), "json"),
@@ -83,7 +94,7 @@ impl Api {
         let force = if matches!(write, Write::Apply(_)) { "&force=true" } else { "" };
         let request = http::Request::builder()
             .method(method)
-            .uri(format!("{path}?fieldManager={}{force}", names::FIELD_MANAGER))
+            .uri(format!("{path}?fieldManager={manager}{force}"))
             .header(http::header::CONTENT_TYPE, format!("application/{content}"))
             .header(http::header::ACCEPT, collection.view.accept_one());
         self.reply(request, body.to_string().into()).await

@@ -2,14 +2,19 @@
 
 use jiff::Timestamp;
 
-use super::line::{Line, Requester, SCHEMA_VERSION};
+use super::line::{Line, MAX_OWNERS, Requester, SCHEMA_VERSION};
+use crate::attribution::Attribution;
 use crate::holds::{Change, Changed, Item, State, release_advice};
-use crate::model::{Action, Decision, Finding, Object, Request, RuleId, Verdict};
+use crate::model::{Action, Decision, Finding, Intent, Object, OwnerClaim, Request, RuleId, Verdict};
 use crate::text::{first_few, plain};
 
 pub enum AuditEvent<'a> {
     /// An admission review, with a line for each finding.
     Review { uid: &'a str, request: &'a Request, decision: &'a Decision },
+    /// A real delete that passes, for the trail.
+    Passed { uid: &'a str, request: &'a Request, whose: &'a Attribution },
+    /// What became of a kept volume, or of saved objects.
+    Undo { operation: &'static str, object: &'a Object, summary: &'a str },
     /// `by` is what the ConfigMap says, and may be empty.
     Pause { change: PauseChange, config_map: &'a Object, by: &'a str, summary: &'a str },
     /// A plan or a budget came to be held, was released, or ended by itself.
@@ -37,7 +42,8 @@ impl AuditEvent<'_> {
     /// The object that it is about, and the version of its API.
     pub(super) fn object(&self) -> (&Object, &str) {
         match self {
-            Self::Review { request, .. } => (&request.object, &request.version),
+            Self::Undo { object, .. } => (object, "v1"),
+            Self::Review { request, .. } | Self::Passed { request, .. } => (&request.object, &request.version),
             Self::Pause { config_map, .. } => (config_map, "v1"),
             Self::Hold { changed, .. } => (&changed.config_map, "v1"),
         }
@@ -46,6 +52,11 @@ impl AuditEvent<'_> {
     pub(super) fn lines(&self, time: Timestamp) -> Vec<Line> {
         match *self {
             Self::Review { uid, request, decision } => Line::all(uid, request, decision, time),
+            Self::Passed { uid, request, whose } => Vec::from_iter(trail_line(uid, request, whose, time)),
+            Self::Undo { operation, object, summary } => {
+                let finding = Finding::new(RuleId::Undo, summary.to_owned(), String::new());
+                vec![Line::of_own(operation, object, "gcguard", &finding, time)]
+            }
             Self::Pause { change, config_map, by, summary } => {
                 let finding = Finding::new(RuleId::Pause, summary.to_owned(), String::new());
                 vec![Line::of_own(change.operation(), config_map, by, &finding, time)]
@@ -56,17 +67,17 @@ impl AuditEvent<'_> {
 }
 
 impl Line {
-    /// About gcguard's own state, which this ConfigMap keeps.
-    fn of_own(operation: &'static str, config_map: &Object, by: &str, finding: &Finding, time: Timestamp) -> Self {
+    /// About gcguard's own state, which this object keeps.
+    fn of_own(operation: &'static str, object: &Object, by: &str, finding: &Finding, time: Timestamp) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
             time,
-            verdict: Verdict::Audit,
+            verdict: Verdict::Audit.as_str(),
             rule: finding.rule,
             operation,
             dry_run: false,
             user: Requester { name: if by.is_empty() { "unknown" } else { by }.into(), groups: Vec::new() },
-            object: config_map.into(),
+            object: object.into(),
             owners: Vec::new(),
             message: finding.message(),
             enforced: Action::Audit,
@@ -75,6 +86,26 @@ impl Line {
             request_uid: String::new(),
         }
     }
+}
+
+/// `None` for an object that is nobody's, and takes nothing with it.
+fn trail_line(uid: &str, request: &Request, whose: &Attribution, time: Timestamp) -> Option<Line> {
+    let Request { object: object @ Object { key, .. }, user, .. } = request;
+    let own = whose.record_of.iter().map(|owner| OwnerClaim { owner: owner.clone(), intent: Intent::Dropping });
+    let owners: Vec<OwnerClaim> = own.chain(whose.listers.iter().cloned()).take(MAX_OWNERS).collect();
+    if object.is_terminating() || (owners.is_empty() && !(key.is_namespace() || key.is_crd() || key.is_pvc())) {
+        return None;
+    }
+    let names = first_few(owners.iter().map(|it| &it.owner), owners.len());
+    let summary =
+        format!("The delete of {key}{} was allowed.", if owners.is_empty() { names } else { format!(", of {names},") });
+    Some(Line {
+        verdict: "allow",
+        user: Requester { name: user.name.clone(), groups: user.groups.clone() },
+        owners: owners.iter().map(Into::into).collect(),
+        request_uid: uid.into(),
+        ..Line::of_own("DELETE", object, "", &Finding::new(RuleId::Trail, summary, String::new()), time)
+    })
 }
 
 fn hold_line(Changed { change, id, hold, config_map }: &Changed, namespace: &str, time: Timestamp) -> Line {
@@ -100,6 +131,6 @@ fn hold_line(Changed { change, id, hold, config_map }: &Changed, namespace: &str
     let release = release.filter(|_| *change == Change::Released);
     let by = release.map_or("gcguard", |release| &release.by);
     let line = Line::of_own(operation, config_map, by, &Finding::new(hold.rule, summary, remedy), time);
-    let verdict = if release.is_some() { Verdict::Override } else { Verdict::Audit };
+    let verdict = if release.is_some() { Verdict::Override } else { Verdict::Audit }.as_str();
     Line { verdict, override_reason: release.map(|release| release.reason.clone()), ..line }
 }

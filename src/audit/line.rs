@@ -7,14 +7,15 @@ use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId
 
 pub(super) const SCHEMA_VERSION: u32 = 1;
 /// A cascade can involve thousands of owners.
-const MAX_OWNERS: usize = 20;
+pub(super) const MAX_OWNERS: usize = 20;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Line {
     pub schema_version: u32,
     pub time: Timestamp,
-    pub verdict: Verdict,
+    /// A [`Verdict`], or `allow`.
+    pub verdict: &'static str,
     pub rule: RuleId,
     pub operation: &'static str,
     pub dry_run: bool,
@@ -98,7 +99,7 @@ impl Line {
         let lines = decision.rulings.iter().map(|ruling| Self {
             schema_version: SCHEMA_VERSION,
             time,
-            verdict: ruling.verdict,
+            verdict: ruling.verdict.as_str(),
             rule: ruling.finding.rule,
             operation: request.operation_name(),
             dry_run: request.dry_run,

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 pub use self::annotations::annotations;
 pub use self::audit_record::{AuditRecord, StoredLine, collection};
 pub use self::event::{AuditEvent, PauseChange};
-pub use self::line::Line;
+pub use self::line::{Line, Subject};
 pub use self::log::Log;
 pub use self::recorder::Recorder;
 pub use self::store::Retention;
@@ -35,7 +35,8 @@ impl Trail {
         if lines.is_empty() {
             return;
         }
-        if let Some(recorder) = &self.recorder {
+        // The trail is as large as the cluster is busy, so it stays out of the cluster.
+        if let Some(recorder) = self.recorder.as_ref().filter(|_| !matches!(event, AuditEvent::Passed { .. })) {
             recorder.note(event, &lines, index);
         }
         self.log.write(&lines).await;

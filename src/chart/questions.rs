@@ -100,6 +100,23 @@ pub fn by_control_plane() -> Condition {
     Condition::new(cel, |case| case.request.user.is_control_plane())
 }
 
+pub fn pvc() -> Condition {
+    Condition::new(kind_in(&[("", "PersistentVolumeClaim")]), |case| case.request.object.key.is_pvc())
+}
+
+pub fn secret() -> Condition {
+    Condition::new(kind_in(&[("", "Secret")]), |case| case.request.object.key.is("", "Secret"))
+}
+
+/// The delete of an object with an owner reference, unless it goes with its Namespace.
+pub fn collected() -> Condition {
+    let cel = "has(oldObject.metadata.ownerReferences) &&
+        request.userInfo.username != 'system:serviceaccount:kube-system:namespace-controller'";
+    Condition::new(cel, |Case { request, .. }| {
+        !request.object.meta.owner_references.is_empty() && !request.user.is_namespace_controller()
+    })
+}
+
 pub fn by_node_or_system_user() -> Condition {
     let cel = format!(
         "(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups

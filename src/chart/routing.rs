@@ -17,7 +17,9 @@ pub fn entries(case: &Case) -> Vec<String> {
             it.needs_namespace() && it.covers_namespace(case.namespace) && is::in_closed_group().holds(case);
         is_delete && is_selected && guardrail().holds(&Case { guardrail: Some(it), ..*case })
     });
-    shared.chain(own.map(|(n, _)| format!("guardrail-{n}"))).collect()
+    let is_asked = case.policy.undo.enabled || (case.policy.has_trail() && case.request.object.key.is_pvc());
+    let followers = (is_delete && is_asked && followers().holds(case)).then(|| "followers".into());
+    shared.chain(followers).chain(own.map(|(n, _)| format!("guardrail-{n}"))).collect()
 }
 
 /// The same as `intercepted` and `worth_blocking`, in the order that an ordinary request leaves soonest.
@@ -31,6 +33,12 @@ pub fn ordinary() -> Condition {
 
 pub fn ephemeral() -> Condition {
     with_guardrails(all([live(), intercepted_delete()]))
+}
+
+/// The control plane's deletes that no rule is about, but that take something which no controller makes again.
+pub fn followers() -> Condition {
+    let is_unique = any([is::pvc(), all([is::collected(), any([is::secret(), is::uncontrolled()])])]);
+    all([is::by_control_plane(), live(), is_unique, with_guardrails(!intercepted_delete())])
 }
 
 /// For a guardrail with a `namespaceSelector`. CEL cannot see a namespace's labels, so it has an entry of its own.

@@ -26,6 +26,7 @@ webhook:
   failClosedGroups: ["", apiextensions.k8s.io, cluster.x-k8s.io, core.oam.dev, discovery.k8s.io, rbac.authorization.k8s.io]
 policy:
   preset: production
+  undo: {enabled: true}
   tools: {kubevela: false}
   foreignMetadata: {managers: [acme]}
   guardrails:
@@ -50,7 +51,8 @@ const NAMESPACES: [(&str, &str); 5] = [
     ("gcguard", "{}"),
 ];
 
-const NAMESPACED: [&str; 9] = [
+const NAMESPACED: [&str; 10] = [
+    "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}}",
     "{apiVersion: v1, kind: ConfigMap}",
     "{apiVersion: v1, kind: Secret}",
     "{apiVersion: v1, kind: Endpoints}",

@@ -18,6 +18,7 @@ mod scan;
 mod serve;
 mod status;
 mod target;
+mod undo;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -53,6 +54,8 @@ enum Command {
     Allow(Box<allow::Args>),
     /// Show the teardowns and budgets that are held, and release one
     Holds(Box<holds::Args>),
+    /// List what was deleted lately, and bring it back with its data
+    Undo(Box<undo::Args>),
     /// Show what was found and done, and what enforce mode would have denied
     Audit(Box<audit::Args>),
     /// Check a policy file, or print its schema
@@ -87,6 +90,7 @@ pub fn run() -> ExitCode {
                 Command::Plan(args) => plan::run(*args).await,
                 Command::Allow(args) => allow::run(*args).await,
                 Command::Holds(args) => holds::run(*args).await,
+                Command::Undo(args) => undo::run(*args).await,
                 Command::Audit(args) => audit::run(*args).await,
                 Command::Policy(args) => policy::run(args),
                 Command::Status(args) => status::run(args).await,

@@ -18,6 +18,7 @@ use crate::index::Index;
 use crate::metrics::Metrics;
 use crate::pause::Switch;
 use crate::source::Source;
+use crate::undo::Undo;
 use crate::webhook::{self, Guard, Intake, Shutdown};
 use crate::{audit, policy, tls};
 
@@ -50,7 +51,7 @@ pub struct Args {
     /// How many AuditRecords are kept
     #[arg(long, value_name = "N", default_value = "2000", requires = "record")]
     record_max_count: NonZeroUsize,
-    /// gcguard's own namespace, where it looks for a pause and keeps its holds
+    /// gcguard's own namespace, where it looks for a pause and keeps its holds and saved objects
     #[arg(long, value_name = "NAME", env = "POD_NAMESPACE")]
     namespace: Option<String>,
     #[command(flatten)]
@@ -85,10 +86,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let log = audit::Log::start(std::io::stdout());
     let retention = audit::Retention { max_age: args.record_max_age, max_count: args.record_max_count.get() };
     let recorder = api.as_ref().filter(|_| args.record).map(|api| audit::Recorder::start(api, retention, &metrics));
-    let holds = api.clone().map_or_else(Holds::default, |api| {
-        let namespace = args.namespace.clone().unwrap_or_else(|| api.default_namespace().into());
-        Holds::Shared(Box::new(Shared::new(api, namespace)))
-    });
+    let home = api.clone().map(|api| (args.namespace.clone().unwrap_or_else(|| api.default_namespace().into()), api));
+    let holds = home.clone().map_or_else(Holds::default, |(home, api)| Holds::Shared(Box::new(Shared::new(api, home))));
     let guard = Arc::new(Guard {
         intake: Intake::default(),
         engine: Engine::new(source).with_holds(holds),
@@ -97,7 +96,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         metrics,
         deadline: args.deadline,
         pause: Switch::default(),
+        undo: home.map(|(home, api)| Undo::new(api, home)),
     });
+    webhook::sweep_undo(guard.clone());
     webhook::keep_holds(guard.clone());
     if let Some((api, namespace)) = api.zip(args.namespace.as_deref()) {
         webhook::follow_pause(guard.clone(), api, namespace).await;
@@ -116,6 +117,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     shutdown.begin(args.drain_delay).await;
     // Whatever is still open after a whole deadline is a client that has stalled.
     drop(tokio::time::timeout(args.deadline + Duration::from_secs(1), server).await);
+    if let Some(undo) = &guard.undo {
+        drop(tokio::time::timeout(Duration::from_secs(2), undo.store_losses()).await);
+    }
     if let Some(recorder) = &guard.trail.recorder {
         recorder.finish().await;
     }

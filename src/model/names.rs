@@ -16,6 +16,10 @@ pub const ALLOW_UPDATE: &str = "gcguard.dev/allow-update";
 pub const ALLOW_UNTIL: &str = "gcguard.dev/allow-until";
 /// Label on a Helm revision, as `NUMBER.REASON`: an override for the change that leaves that revision.
 pub const ALLOW_RELEASE: &str = "gcguard.dev/allow-release";
+/// Label and annotation: a volume that undo keeps. Whoever takes the label off keeps it for good.
+pub const KEPT: &str = "gcguard.dev/kept";
+/// Label and annotation: a Secret that holds deleted objects.
+pub const SAVED: &str = "gcguard.dev/saved";
 /// Label: the ConfigMap whose dry-run delete `gcguard status` tries.
 pub const CANARY: &str = "gcguard.dev/canary";
 /// The field manager in the commands that we print, since Flux strips what kubectl's own managers wrote.

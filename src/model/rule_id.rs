@@ -40,11 +40,19 @@ pub enum RuleId {
     #[serde(skip_deserializing)]
     #[schemars(skip)]
     Pause,
+    // What undo could not save, and what it does to volumes.
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
+    Undo,
+    // Only ever audited: a delete that passed.
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
+    Trail,
 }
 
 impl RuleId {
     /// Those that a request can meet.
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 23] = [
         Self::Protected,
         Self::CurrentTracker,
         Self::OwnerMismatch,
@@ -67,6 +75,7 @@ impl RuleId {
         Self::NoEvidence,
         Self::PartialEvidence,
         Self::Override,
+        Self::Undo,
     ];
 
     /// Those that came after the first release. So that an upgrade refuses nothing new, only `recommended` has them deny.
@@ -113,13 +122,15 @@ impl RuleId {
             Self::PartialEvidence => "partial-evidence",
             Self::Override => "override",
             Self::Pause => "pause",
+            Self::Undo => "undo",
+            Self::Trail => "trail",
         }
     }
 
     pub fn default_action(self) -> Action {
         match self {
-            Self::DataLoss | Self::MassPrune | Self::PartialEvidence => Action::Warn,
-            Self::Override | Self::Pause => Action::Audit,
+            Self::DataLoss | Self::MassPrune | Self::PartialEvidence | Self::Undo => Action::Warn,
+            Self::Override | Self::Pause | Self::Trail => Action::Audit,
             _ if Self::LATER.contains(&self) => Action::Warn,
             _ => Action::Deny,
         }

@@ -13,6 +13,7 @@ mod shapes;
 mod tests;
 mod thresholds;
 mod typed;
+mod undo;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -26,6 +27,7 @@ use self::matching::{Kind, Place, Selector, Subjects};
 use self::presets::{Preset, Provider};
 pub use self::reload::follow;
 use self::thresholds::{DeleteBudget, Handover, MassPrune, MassTeardown, WorkloadLoss};
+pub use self::undo::UndoPolicy;
 pub use self::validate::{is_valid_kind, is_valid_name};
 use crate::model::{Action, Object, RuleId, Tool, User};
 use crate::tools::{ToolPolicy, adapter, all_tools, kusion};
@@ -76,6 +78,12 @@ pub struct Policy {
     pub delete_budget: DeleteBudget,
     #[serde(default)]
     pub handover: Handover,
+    /// An audit line for each delete of something that matters, also when no rule minds it. The preset `recommended` turns it on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "bool")]
+    trail: Option<bool>,
+    #[serde(default)]
+    pub undo: UndoPolicy,
     /// Actions for some objects only. The last scope that matches wins.
     #[serde(default)]
     scopes: Vec<Scope>,
@@ -268,6 +276,10 @@ impl Policy {
 
     pub fn is_recommended(&self) -> bool {
         self.preset == Preset::Recommended
+    }
+
+    pub fn has_trail(&self) -> bool {
+        self.trail.unwrap_or_else(|| self.is_recommended())
     }
 
     pub fn reads_secrets(&self) -> bool {

@@ -91,6 +91,12 @@ impl Check<'_> {
         {
             self.that((1..=1440).contains(&minutes), path, "minutes must be from 1 to 1440");
         }
+        let undo = &policy.undo;
+        self.that(undo.valid_keep().is_some(), "undo.keep", "write a time from 1s to 2160h, such as 30m or 72h");
+        self.that(undo.max_count > 0, "undo.maxCount", "maxCount must be at least 1");
+        self.that((1..=1024).contains(&undo.max_mib), "undo.maxMiB", "maxMiB must be from 1 to 1024");
+        let has_rights = !undo.enabled || policy.reads_secrets();
+        self.that(has_rights, "undo.enabled", "undo saves Secrets, so it needs readSecrets: true");
         self.that(is_name(&argocd.namespace, "-"), "argocd.namespace", "that is not the name of a namespace");
         self.that(is_label_key(&argocd.tracking_label), "argocd.trackingLabel", "that is not the key of a label");
         self.each("deployAccounts", &policy.deploy_accounts, account_flaw);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Case, Verdicts};
-use crate::model::{Change, Decision, Finding, Gap, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId};
+use crate::model::{Change, Decision, Finding, Gap, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId, Ruling};
 use crate::rehearsal::{Fate, Rehearsal};
 use crate::text::{count, first_few};
 use crate::tools::{Marks, Pace, adapter};
@@ -97,7 +97,7 @@ fn begun(case: &Case) -> Known<Option<(Arc<Change>, Arc<Owner>)>> {
 /// it is how a move ends.
 fn causes(decision: Decision) -> impl Iterator<Item = Finding> {
     let denials: Vec<Finding> =
-        decision.rulings.into_iter().filter(|it| it.denies_when_enforced()).map(|it| it.finding).collect();
+        decision.rulings.into_iter().filter(Ruling::denies_when_enforced).map(|it| it.finding).collect();
     let is_moving = denials.iter().any(|it| matches!(it.rule, RuleId::SharedObject | RuleId::Handover));
     denials.into_iter().filter(move |denial| !is_moving && RULES.contains(&denial.rule))
 }

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{Context, Pace, Position, Query, RecordKind, ToolPolicy};
 use crate::model::{
@@ -48,6 +49,20 @@ pub trait Reader: Sync {
     /// The owners that the object's marks name. Marks get copied, so these are leads and prove nothing. `listers` are
     /// this tool's owners that are already known to list the object.
     fn leads(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId>;
+
+    /// The owner of which this object, of one of the tool's kinds, is a record. Only its metadata is known.
+    fn owner_of(&self, kind: &RecordKind, object: &Object) -> Option<OwnerId> {
+        let is_selected = kind.selector.is_empty() || object.label(kind.selector).is_some();
+        is_selected.then(|| OwnerId::named_after(kind.tool, &object.key))
+    }
+
+    /// Whether this record only tells what its owner once had.
+    fn is_history(&self, _record: &Object) -> bool {
+        false
+    }
+
+    /// Makes one owner's deleted records, as whole objects, what they were before its uninstall began.
+    fn revive(&self, _records: &mut [&mut Value]) {}
 
     /// An unreadable record without which the owner's claims cannot be told.
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
@@ -260,6 +275,16 @@ pub trait Advisor: Sync {
 
     /// How to have this owner try a refused delete again, to follow the words "If it was refused,".
     fn retry(&self, owner: &OwnerId) -> String;
+
+    /// What this owner, which stays, does about objects that it has pruned and undo has restored. It follows its name.
+    fn after_undo(&self) -> &'static str {
+        "no longer lists them, so nothing updates or guards them. Put them back in its source."
+    }
+
+    /// What to do when an uninstall has left the owner's records in place, and undo has restored its objects.
+    fn reinstate(&self, _owner: &OwnerId) -> Option<String> {
+        None
+    }
 
     /// The annotation that has this owner try again at once, when it is set to a new value.
     fn wake_mark(&self, _owner: &OwnerId) -> Option<&'static str> {

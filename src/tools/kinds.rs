@@ -80,6 +80,12 @@ pub fn doomed_record(object: &Object, json: &str) -> Option<Arc<Record>> {
     kind.read(object, json).map(Arc::new)
 }
 
+/// The owner of which the object is a record, if it is one.
+pub fn owner_of_record(object: &Object) -> Option<OwnerId> {
+    let mut kinds = record_kinds().filter(|kind| kind.role != Role::Setting && kind.holds(&object.key));
+    kinds.find_map(|kind| adapter(kind.tool).reader.owner_of(kind, object))
+}
+
 /// What a tool begins by storing this object, if it is one of its records.
 pub fn change_begun_by(object: &Object, json: &str) -> Option<Arc<Change>> {
     let mut kinds = record_kinds().filter(|kind| kind.holds(&object.key));

@@ -30,7 +30,8 @@ use serde::{Deserialize, Deserializer};
 pub use self::adapter::{Advisor, Announcement, Declaration, Judge, Lineage, Planner, Reader, Stage};
 pub use self::argocd::ToolPolicy;
 pub use self::kinds::{
-    Pick, Query, RecordKind, Role, change_begun_by, children, doomed_record, has_trackers, is_tracker, record_kinds,
+    Pick, Query, RecordKind, Role, change_begun_by, children, doomed_record, has_trackers, is_tracker, owner_of_record,
+    record_kinds,
 };
 use crate::model::{
     Change, Entry, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,

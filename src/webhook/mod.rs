@@ -10,6 +10,7 @@ mod pause;
 mod probe;
 pub mod review;
 mod scrape;
+mod undo;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,6 +29,7 @@ pub use self::intake::Intake;
 pub use self::listener::{Shutdown, serve};
 pub use self::pause::follow_pause;
 pub use self::probe::Report;
+pub use self::undo::sweep_undo;
 use crate::audit::{self, AuditEvent};
 use crate::engine::{Engine, Terms};
 use crate::metrics::Metrics;
@@ -43,6 +45,8 @@ pub struct Guard {
     pub metrics: Metrics,
     pub deadline: Duration,
     pub pause: crate::pause::Switch,
+    /// `None` with no cluster.
+    pub undo: Option<crate::undo::Undo>,
 }
 
 impl Guard {
@@ -74,7 +78,10 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
     let deadline = left.map_or(guard.deadline, |left| left.min(guard.deadline));
     let now = Timestamp::now();
     let policy = guard.pause.cap(guard.policy.borrow().clone(), now);
-    let decision = guard.engine.decide(request, Terms { policy: &policy, now, deadline }).await;
+    let terms = Terms { policy: &policy, now, deadline };
+    let (began, mut decision) = (Instant::now(), guard.engine.decide(request, terms).await);
+    let rest = left.map_or(guard.deadline, |left| left.saturating_sub(began.elapsed()));
+    undo::before_it_passes(&guard, &review.uid, request, &mut decision, Terms { deadline: rest, ..terms }).await;
     guard.audit(&AuditEvent::Review { uid: &review.uid, request, decision: &decision }, now).await;
     guard.metrics.answered(request, &decision, arrived.elapsed());
     answer::respond(&review, &decision, Report::answering(request, &guard, now).map(|report| report.warning()))

@@ -15,6 +15,7 @@ use crate::metrics::{self, Labels, register};
 use crate::model::{RuleId, Tool};
 use crate::policy::Mode;
 use crate::tls::Tls;
+use crate::undo::{Figures, Undo};
 
 const HEALTHS: [(Health, &str); 4] =
     [(Health::Empty, "empty"), (Health::Fresh, "fresh"), (Health::Stale, "stale"), (Health::Absent, "absent")];
@@ -45,6 +46,26 @@ fn register_current(guard: &Guard, tls: &Tls, registry: &mut Registry) {
     if let Some(shared) = guard.engine.holds().shared() {
         register_holds(shared, registry);
     }
+    if let Some(undo) = &guard.undo {
+        register_undo(undo, registry);
+    }
+}
+
+fn figure(count: impl TryInto<i64>) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}
+
+fn register_undo(undo: &Undo, registry: &mut Registry) {
+    let Figures { mistakes, bytes, kept, overdue, left, volume_bytes } = undo.figures();
+    let volumes: Family<Labels<1>, Gauge> = register(registry, "undo_volumes", "Volumes that are retained for undo");
+    for (state, count) in [("kept", kept), ("overdue", overdue), ("left", left)] {
+        volumes.get_or_create(&[("state", state)]).set(figure(count));
+    }
+    registry.register("undo_volume_bytes", "The capacity of those volumes", ConstGauge::new(figure(volume_bytes)));
+    registry.register("undo_mistakes", "Mistakes whose objects are saved", ConstGauge::new(figure(mistakes)));
+    registry.register("undo_saved_bytes", "The room that they take", ConstGauge::new(figure(bytes)));
+    registry.register("undo_failures", "Deletes that were not saved in full", undo.failures.clone());
+    registry.register("undo_evictions", "Mistakes whose objects were removed to make room", undo.evictions.clone());
 }
 
 fn register_holds(shared: &Shared, registry: &mut Registry) {
@@ -60,7 +81,6 @@ fn register_holds(shared: &Shared, registry: &mut Registry) {
 }
 
 fn register_index(index: &Index, registry: &mut Registry) {
-    let figure = |count: usize| i64::try_from(count).unwrap_or(i64::MAX);
     let health: Family<Labels<3>, Gauge> = register(registry, "index_health", "1 for the state of each watch");
     let items: Family<Labels<2>, Gauge> = register(registry, "index_records", "Records and namespaces in the index");
     let unreadable: Family<Labels<2>, Gauge> = register(registry, "index_unreadable_records", "Undecodable records");

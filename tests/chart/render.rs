@@ -37,6 +37,35 @@ fn an_application_sets_status_is_reviewed_only_where_its_deletes_can_be_held() {
 }
 
 #[test]
+fn undo_has_rights_and_entries_only_while_it_is_on() {
+    let of = |policy: &str| {
+        let chart = Rendered::with(&format!("policy: {policy}"))?;
+        let rules = chart.0.iter().filter_map(|object| object["rules"].as_array()).flatten();
+        let added = chart
+            .webhooks()
+            .iter()
+            .filter(|it| it["name"] == "followers.gcguard.dev" || it["name"] == "kept.gcguard.dev");
+        let added =
+            added.map(|it| format!("{} {}", it["rules"][0]["resources"][0], it["failurePolicy"]).replace('"', ""));
+        Some((rules.cloned().collect::<Vec<_>>(), added.collect::<Vec<_>>()))
+    };
+    let Some((usual, none)) = of("{}") else { return };
+    assert!(none.is_empty() && usual.iter().all(|rule| rule["resources"][0] != "*" || rule["verbs"][0] == "list"));
+    assert_eq!(of("{undo: {enabled: false, keep: 1h}}").unwrap(), (usual.clone(), none));
+    assert_eq!(of("{preset: recommended}").unwrap(), (usual.clone(), vec!["persistentvolumeclaims Ignore".into()]));
+    let (rules, entries) = of("{undo: {enabled: true}}").unwrap();
+    let more = rules
+        .iter()
+        .filter(|rule| !usual.contains(rule))
+        .map(|it| format!("{}{}", it["resources"], it["verbs"]).replace('"', ""));
+    assert_eq!(
+        more.collect::<Vec<_>>(),
+        ["[*][get]", "[persistentvolumes][patch]", "[secrets][list,watch,create,delete]"]
+    );
+    assert_eq!(entries, ["* Ignore", "persistentvolumes Ignore"]);
+}
+
+#[test]
 fn nothing_needs_a_hook_or_a_finalizer_to_install_or_uninstall() {
     let Some(chart) = Rendered::with("") else { return };
     for object in &chart.0 {

@@ -28,4 +28,5 @@ mod remedies;
 mod requests;
 mod scale;
 mod support;
+mod undo;
 mod walk;

@@ -9,7 +9,8 @@ use testkit::{Api, Client, Helm, Process, Shell, program, wait_until};
 const API_SERVER: &str = "10.96.0.1";
 const CONTROLLERS: &str = "deployment-controller,replicaset-controller,endpoints-controller,endpointslice-controller,\
     serviceaccount-controller,root-ca-certificate-publisher-controller,namespace-controller,\
-    garbage-collector-controller,disruption-controller";
+    garbage-collector-controller,disruption-controller,persistentvolume-binder-controller,\
+    persistentvolumeclaim-protection-controller,persistentvolume-protection-controller";
 
 pub struct Cluster {
     pub api: Api,

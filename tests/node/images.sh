@@ -25,6 +25,7 @@ image() {
 }
 
 install -D "$(type -P busybox)" "$work/pause/sleep"
+ln -s sleep "$work/pause/sh"
 image localhost/pause:1 "$work/pause" --entrypoint '["/sleep", "infinity"]'
 buildah push --quiet localhost/pause:1 "docker-archive:$work/pause.tar:localhost/pause:1"
 

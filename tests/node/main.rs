@@ -8,6 +8,7 @@ mod handshake;
 mod shop;
 mod steps;
 mod traffic;
+mod undo;
 
 use std::path::Path;
 use std::process::Command;

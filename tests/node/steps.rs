@@ -9,7 +9,7 @@ use testkit::{Api, Helm, Scratch, Shell, wait_for, wait_until, yaml};
 use crate::cluster::Cluster;
 use crate::handshake::{served, trusted};
 use crate::shop::{Shop, config_map};
-use crate::{step, traffic};
+use crate::{step, traffic, undo};
 
 const PODS: &str = "/api/v1/namespaces/gcguard/pods?labelSelector=app.kubernetes.io/component=webhook";
 const UPGRADE: &str = r#"helm upgrade gcguard "$CHART" -n gcguard --reuse-values"#;
@@ -35,6 +35,7 @@ pub fn run(cluster: &Cluster) {
     step("a CA rotation fails no call", || site.rotate("ca"));
     step("a killed replica loses no fail-closed object", || site.kill());
     step("a new policy applies with no restart", || site.reload_policy());
+    step("a Pod finds its file again after its Namespace was deleted and restored", || site.undo());
     step("with no replica, only what is critical is refused", || site.outage());
     step("with no replica, helm uninstall leaves nothing that blocks", || site.uninstall());
 
@@ -174,6 +175,20 @@ impl Site<'_> {
         let id =
             |containers: Vec<Value>| containers.iter().map(|all| all[0]["containerID"].clone()).collect::<Vec<_>>();
         assert_eq!(id(containers()), id(before));
+    }
+
+    fn undo(&self) {
+        let switch = |is_on: bool| {
+            self.shell.run(&format!("{UPGRADE} --set policy.undo.enabled={is_on}")).ok();
+            self.shell.run("kubectl -n gcguard rollout restart deployment/gcguard").ok();
+            self.settled(2);
+        };
+        switch(true);
+        undo::restore_a_namespace(
+            self.api,
+            &self.cluster.shell(Helm::V4).with_program("gcguard", env!("CARGO_BIN_EXE_gcguard")),
+        );
+        switch(false);
     }
 
     fn outage(&self) {

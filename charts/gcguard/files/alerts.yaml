@@ -84,6 +84,21 @@ groups:
           summary: Deletes passed without being counted.
           description: gcguard cannot write the ConfigMap gcguard-holds, or that is full. The log gives the cause.
 
+      - alert: GcguardUndoFailing
+        expr: sum(increase(gcguard_undo_failures_total{TARGET}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Deletes passed that cannot be undone in full.
+          description: Run `gcguard audit --rule undo` for the objects and the cause.
+
+      - alert: GcguardVolumesOverdue
+        expr: max(gcguard_undo_volumes{TARGET, state="overdue"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Volumes that undo has kept cannot be wiped, and their disks are still paid for.
+          description: Undo was switched off, or lacks its rights. Run `gcguard undo list`, and drop what is not needed.
+
       - alert: GcguardPolicyInvalid
         expr: max(gcguard_policy_load_failed{TARGET}) == 1
         for: 2m

@@ -268,6 +268,41 @@ request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.k
 has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
 {{- end }}
 
+{{/* Sent only for the trail and for undo. */}}
+{{- define "gcguard.condition.followers" -}}
+(request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+(request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] ||
+has(oldObject.metadata.ownerReferences) &&
+request.userInfo.username != 'system:serviceaccount:kube-system:namespace-controller' &&
+(request.kind.kind in ['Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.'] ||
+(!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
+!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)))) &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
+{{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
+(row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
+row[1].contains(request.kind.kind) &&
+(request.kind.kind in row[1].split(',') || request.kind.kind + '.' + request.kind.group in row[1].split(','))) &&
+(row[2] == '' && row[3] == '' || has(request.namespace) && (request.namespace in row[2].split(',') ||
+row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(pattern.replace('*', ''))))) &&
+(row[4] == '' || row[4].split(';').all(text, [text.split(':')].all(label, (label[1] in ['In', 'Exists']) ==
+(has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
+(label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
+.map(row, row[0]) : []].all(guardrails,
+{{ end }}!((!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) ||
+(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
+request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }})) &&
+!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
+has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun))){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+{{- end }}
+
 {{/* Held by `.guardrail`, once the selectors of its entry have matched. */}}
 {{- define "gcguard.condition.guardrail" -}}
 {{ $bare := list }}{{ $full := list }}{{ range .guardrail.kinds -}}

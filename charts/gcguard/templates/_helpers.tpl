@@ -95,6 +95,11 @@ resources:
 {{- end -}}
 {{- end }}
 
+{{/* Empty unless undo is on. */}}
+{{- define "gcguard.hasUndo" -}}
+{{- if dig "undo" "enabled" false .Values.policy }}true{{ end -}}
+{{- end }}
+
 {{/* The API groups of the entries that fail closed, as JSON. The API server takes "*" only by itself. */}}
 {{- define "gcguard.failClosedGroups" -}}
 {{- $groups := .Values.webhook.failClosedGroups | default (list "*") -}}
@@ -122,6 +127,9 @@ resources:
 {{- $ports := list (int .Values.ports.webhook) (int .Values.ports.metrics) -}}
 {{- if and .Values.hostNetwork (has 10250 $ports) -}}
 {{- fail "hostNetwork with port 10250 clashes with the kubelet: set ports.webhook to a free port, such as 10260" -}}
+{{- end -}}
+{{- if and (include "gcguard.hasUndo" .) (not .Values.policy.readSecrets) -}}
+{{- fail "undo saves Secrets, so policy.undo.enabled needs policy.readSecrets" -}}
 {{- end -}}
 {{- if eq (first $ports) (last $ports) -}}
 {{- fail "ports.webhook and ports.metrics must differ" -}}

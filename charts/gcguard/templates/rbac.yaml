@@ -40,6 +40,12 @@ rules:
   {{- $groups := list "apps" "autoscaling" "batch" "discovery.k8s.io" "networking.k8s.io" "policy" "rbac.authorization.k8s.io" }}
   - {apiGroups: {{ concat $groups .Values.rbac.extraGroups | toJson }}, resources: ["*"], verbs: [list]}
   {{- end }}
+  {{- if include "gcguard.hasUndo" . }}
+
+  # Undo reads each object that it saves, and switches volumes to Retain and back.
+  - {apiGroups: ["*"], resources: ["*"], verbs: [get]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
+  {{- end }}
 
   # Whether a requester may override a guardrail.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
@@ -77,6 +83,9 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [gcguard-holds], verbs: [get, list, watch, patch]}
   # The chart does not render that ConfigMap, so that no upgrade or GitOps tool resets it.
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  {{- end }}
+  {{- if include "gcguard.hasUndo" . }}
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch, create, delete]}
   {{- end }}
   {{- if $managed }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-tls], verbs: [get, watch, update]}

@@ -113,6 +113,43 @@ webhooks:
           !(oldObject.metadata.labels.status in ['pending-upgrade', 'pending-rollback', 'uninstalling'])
   {{- end }}
 
+  {{- if or (include "gcguard.hasUndo" .) (dig "trail" (eq (dig "preset" "" .Values.policy) "recommended") .Values.policy) }}
+
+  # What the control plane deletes in the wake of another delete, for the trail and for undo.
+  - name: followers.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      {{- if include "gcguard.hasUndo" . }}
+      - {operations: [DELETE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: "*"}
+      {{- else }}
+      - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims], scope: Namespaced}
+      {{- end }}
+    namespaceSelector:
+      matchExpressions: [{{ toJson $lasting }}]
+    matchConditions:
+      - name: follows
+        expression: |-
+          {{- include "gcguard.condition.followers" . | nindent 10 }}
+  {{- end }}
+
+  {{- if include "gcguard.hasUndo" . }}
+
+  # Setting Retain on a kept volume changes nothing, and so shows nowhere else.
+  - name: kept.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumes], scope: Cluster}
+    objectSelector:
+      matchLabels: {gcguard.dev/kept: "true"}
+    matchConditions:
+      - name: unchanged
+        expression: |-
+          object.spec == oldObject.spec && ['labels', 'annotations', 'finalizers'].all(key, key in object.metadata ?
+            key in oldObject.metadata && object.metadata[key] == oldObject.metadata[key] : !(key in oldObject.metadata))
+  {{- end }}
+
   {{- if include "gcguard.holdsSets" . }}
 
   # The write that ends an ApplicationSet's pass. Up to Argo CD 3.4, only its failure makes the set try a delete again.

@@ -16,10 +16,10 @@ pub struct Filter {
     namespaces: Namespaces,
     /// Only these rules
     #[arg(long, value_name = "ID", value_delimiter = ',', hide_possible_values = true,
-        value_parser = PossibleValuesParser::new(RuleId::ALL.into_iter().chain([RuleId::Pause]).map(RuleId::as_str)))]
+        value_parser = PossibleValuesParser::new(RuleId::ALL.into_iter().chain([RuleId::Pause, RuleId::Trail]).map(RuleId::as_str)))]
     rule: Vec<String>,
-    /// Only these verdicts
-    #[arg(long, value_delimiter = ',', value_parser = ["deny", "warn", "audit", "override"])]
+    /// Only these verdicts. Only audit lines have allow, which is the trail
+    #[arg(long, value_delimiter = ',', value_parser = ["deny", "warn", "audit", "override", "allow"])]
     verdict: Vec<String>,
     /// Only what went through, but would be denied in enforce mode
     #[arg(long)]

@@ -48,7 +48,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let now = Timestamp::now();
     let (mut audit_records, mut dry_runs, mut is_whole) = (HashMap::<String, AuditRecord>::new(), 0, true);
     let mut take = |audit_record: AuditRecord| {
-        if !args.filter.admits(&audit_record, now) {
+        // The trail has no bearing on a rollout.
+        if !args.filter.admits(&audit_record, now) || (args.summary && audit_record.finding.verdict == "allow") {
             return Ok(());
         }
         if audit_record.finding.dry_run && !args.filter.dry_runs {

@@ -14,6 +14,7 @@ use super::Failure;
 use super::ask::{Asker, Basis, Inputs, Opened};
 use super::flags::owner;
 use super::output::{print, print_json};
+use crate::api::Api;
 use crate::engine::Step;
 use crate::explain::lacks;
 use crate::model::{Change, OwnerId, Tool};
@@ -69,7 +70,7 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
         return Err(format!("the policy switches the tool {} off", tool.id()).into());
     }
     let source = opened.engine.source();
-    let id = match namespace.or(basis.api.as_ref().map(|api| api.default_namespace())) {
+    let id = match namespace.or(basis.api.as_ref().map(Api::default_namespace)) {
         Some(namespace) => OwnerId::new(*tool, namespace, name),
         None => match &opened.namesakes(*tool, name)[..] {
             [only] => only.clone(),

@@ -319,6 +319,11 @@ impl Advisor for ArgoCd {
         "remove it from the Application's source and sync with pruning"
     }
 
+    fn after_undo(&self) -> &'static str {
+        "prunes them again at its next sync with pruning, which an automated one begins at once. First put them back in its \
+         source, or switch its automated sync off."
+    }
+
     fn wake_mark(&self, owner: &OwnerId) -> Option<&'static str> {
         application_set::name_of(owner).map(|_| "argocd.argoproj.io/application-set-refresh")
     }

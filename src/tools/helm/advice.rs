@@ -58,6 +58,15 @@ impl Advisor for Helm {
         "run the helm command again. A Helm 3 upgrade has forgotten the object: delete it by hand.".into()
     }
 
+    fn after_undo(&self) -> &'static str {
+        "no longer lists them. Put them back in the chart or its values and upgrade, which adopts them."
+    }
+
+    fn reinstate(&self, owner: &OwnerId) -> Option<String> {
+        let rollback = command(["helm", "rollback", &owner.name, "REVISION", "-n", &owner.namespace]);
+        Some(format!("If it was uninstalled with --keep-history, run {rollback} with its last revision."))
+    }
+
     fn forget(&self, owner: &Owner) -> Option<String> {
         let store = Release::of(owner)?.record.key.kind().to_lowercase();
         let selector = format!("owner=helm,name={}", owner.id.name);

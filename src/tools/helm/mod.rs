@@ -6,6 +6,7 @@ mod helm_release;
 mod manifest;
 mod planner;
 mod revision;
+mod revival;
 
 use std::collections::BTreeSet;
 
@@ -180,6 +181,22 @@ impl Reader for Helm {
     fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         let Some((namespace, name)) = marks(object) else { return Vec::new() };
         [namespace].into_iter().chain(flux_namespace(object)).filter_map(|store| lead(TOOL, (store, name))).collect()
+    }
+
+    fn owner_of(&self, kind: &RecordKind, object: &Object) -> Option<OwnerId> {
+        if kind.role == Role::Anchor {
+            return Some(OwnerId::named_after(TOOL, &object.key));
+        }
+        let name = object.label("name").filter(|_| object.label("owner") == Some("helm"))?;
+        Some(OwnerId::new(TOOL, object.key.namespace(), name))
+    }
+
+    fn is_history(&self, record: &Object) -> bool {
+        record.label("status") == Some("superseded")
+    }
+
+    fn revive(&self, records: &mut [&mut serde_json::Value]) {
+        revival::revive(records);
     }
 
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {

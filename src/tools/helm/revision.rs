@@ -98,7 +98,7 @@ fn consent(object: &Object, number: u64) -> Option<Box<str>> {
     (meant.parse() == Ok(number)).then(|| reason.into())
 }
 
-fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
+pub fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
     let Stored { r#type, data } = json::parse(json)?;
     if r#type.starts_with("helm.sh/release.") && r#type != "helm.sh/release.v1" {
         return Err("its type is a version other than helm.sh/release.v1".into());

@@ -139,3 +139,19 @@ tests:
       - {expr: *firing, eval_time: 13m, exp_samples: [{labels: '{alertname="GcguardHeld"}', value: 1}]}
       - {expr: *firing, eval_time: 25m, exp_samples: []}
       - {expr: *firing, eval_time: 31m, exp_samples: [{labels: '{alertname="GcguardNotCounting"}', value: 1}]}
+  - name: a delete that was not saved, and a volume that outlasts its time
+    interval: 1m
+    input_series:
+      - series: 'up{job="gcguard", namespace="gcguard", pod="a"}'
+        values: 1x70
+      - series: 'gcguard_undo_volumes{job="gcguard", namespace="gcguard", state="kept"}'
+        values: 3x70
+      - series: 'gcguard_undo_volumes{job="gcguard", namespace="gcguard", state="overdue"}'
+        values: 0x39 1x30
+      - series: 'gcguard_undo_failures_total{job="gcguard", namespace="gcguard"}'
+        values: 0x9 1x60
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="GcguardUndoFailing"}', value: 1}]}
+      - {expr: *firing, eval_time: 50m, exp_samples: []}
+      - {expr: *firing, eval_time: 56m, exp_samples: [{labels: '{alertname="GcguardVolumesOverdue"}', value: 1}]}

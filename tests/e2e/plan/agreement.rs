@@ -51,7 +51,7 @@ fn widgets(crd: &Value) -> String {
 /// Gives how many of the upgrades were refused, and how many deleted something.
 fn compare(site: &Site, flavour: Flavour, seed: u64) -> Option<[usize; 2]> {
     let (releases, here) = (Releases::new(site, flavour)?, &site.namespace);
-    let (mut random, mut seen) = (fastrand::Rng::with_seed(seed), [0; 2]);
+    let (mut random, mut tally) = (fastrand::Rng::with_seed(seed), [0; 2]);
     releases.deploy("web", &source(site, &mut fastrand::Rng::with_seed(0)).iter().collect::<Vec<_>>(), "").ok();
     for round in 0..setting("GCGUARD_TEST_PLANS", 12) {
         let (crd, instance) = (widget_crd(here), widget(here, here, "orders"));
@@ -89,12 +89,12 @@ fn compare(site: &Site, flavour: Flavour, seed: u64) -> Option<[usize; 2]> {
         let about = format!("seed {seed}, round {round}: {}", upgrade.text());
         assert_eq!(steps.iter().cloned().collect::<BTreeSet<_>>(), happened, "{about}");
         assert_eq!(code, i32::from(!refused.is_empty()), "{about}");
-        seen[usize::from(code == 0)] += usize::from(!steps.is_empty());
+        tally[usize::from(code == 0)] += usize::from(!steps.is_empty());
         if !site.api.is_intact(&crd) {
             site.api.wait_until_gone(&crd);
         }
     }
-    Some(seen)
+    Some(tally)
 }
 
 with_each_helm!(a_plan_agrees_with_the_upgrade);

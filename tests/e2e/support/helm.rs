@@ -1,7 +1,7 @@
 //! Real Helm, with a chart that renders whichever objects it is given.
 
 use serde_json::{Value, json};
-use testkit::{Helm, Output, Shell};
+use testkit::{ControlPlane, Helm, Output, Shell};
 
 use super::objects::annotated;
 use super::{GCGUARD, Site};
@@ -37,12 +37,16 @@ pub struct Releases {
 }
 
 impl Releases {
-    pub fn new(site: &Site, Flavour(version, driver): Flavour) -> Option<Self> {
-        let shell = site.plane.shell().with_helm(version)?.with_env("HELM_DRIVER", driver);
+    pub fn new(site: &Site, flavour: Flavour) -> Option<Self> {
+        Self::on(site.plane, &site.namespace, flavour)
+    }
+
+    pub fn on(plane: &ControlPlane, namespace: &str, Flavour(version, driver): Flavour) -> Option<Self> {
+        let shell = plane.shell().with_helm(version)?.with_env("HELM_DRIVER", driver);
         let shell = shell.with_program("gcguard", GCGUARD);
         shell.write("chart/Chart.yaml", "apiVersion: v2\nname: objects\nversion: 1.0.0\n");
         shell.write("chart/templates/all.yaml", "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n");
-        Some(Self { shell, version, namespace: site.namespace.clone() })
+        Some(Self { shell, version, namespace: namespace.into() })
     }
 
     pub fn helm(&self, arguments: &str) -> Output {

@@ -17,9 +17,10 @@ pub const GCGUARD: &str = env!("CARGO_BIN_EXE_gcguard");
 /// The policy of [`Site::recommended`].
 const RECOMMENDED: &str = "preset: recommended\nscopes: [{namespaces: [halfway*], rules: {unsafe-release: warn}}]";
 
-const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,deployment-controller,\
+pub const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,deployment-controller,\
     replicaset-controller,statefulset-controller,job-controller,ttl-after-finished-controller,endpoints-controller,\
-    endpointslice-controller,persistentvolume-binder-controller,persistentvolumeclaim-protection-controller";
+    endpointslice-controller,persistentvolume-binder-controller,persistentvolumeclaim-protection-controller,\
+    persistentvolume-protection-controller";
 
 /// A guard with the chart's RBAC, and a deadline so long that a loaded machine does not change a verdict.
 pub fn patient_guard() -> GuardBuilder {

@@ -149,8 +149,16 @@ impl Guard {
         self.health.get("/metrics").expect("gcguard serves metrics").body
     }
 
-    /// Every audit line so far. A line is written before its answer is sent, so there is nothing to wait for.
+    /// Every audit line so far, but for the trail. A line is written before its answer is sent, so there is nothing to wait for.
     pub fn audit(&self) -> Vec<Value> {
+        self.lines().into_iter().filter(|line| line["verdict"] != "allow").collect()
+    }
+
+    pub fn trail(&self) -> Vec<Value> {
+        self.lines().into_iter().filter(|line| line["verdict"] == "allow").collect()
+    }
+
+    fn lines(&self) -> Vec<Value> {
         let stdout = self.process.stdout();
         let lines = stdout.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         lines.map(|line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error} in {line}"))).collect()

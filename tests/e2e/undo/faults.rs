@@ -1,0 +1,229 @@
+//! Replicas and restores that die halfway, rights that are missing, and more than there is room for.
+
+use std::net::TcpListener;
+
+use base64::Engine;
+use serde_json::{Value, json};
+use testkit::burst::{Adoption, Pipeline};
+use testkit::{ControlPlane, Helm, delete_review, wait_until};
+
+use super::stories::secret;
+use super::{Cluster, Disk, UNDO, User, obstacle, obstruct};
+use crate::support::helm::{Flavour, Releases};
+use crate::support::objects::{config_map, labelled, object, owned_by, service, with};
+use crate::support::patient_guard;
+use crate::support::volumes::claim;
+
+/// Refuses this operation on what has the label `blocked` for this namespace, so that a restore stops there.
+fn block(plane: &ControlPlane, namespace: &str, operation: &str) -> Value {
+    obstruct(
+        plane.api(),
+        namespace,
+        &[obstacle(operation, "*", testkit::free_port(), &format!("{{blocked: {namespace}}}"))],
+    )
+}
+
+#[test]
+fn a_restore_that_was_stopped_at_any_step_can_be_run_again() {
+    let Some(user) = Cluster::shared().map(|cluster| cluster.user("stopped")) else { return };
+    let (api, here) = (user.api, &user.namespace);
+    let owner = api.put(&with(
+        object("v1", "PodTemplate", here, "owner"),
+        "template",
+        json!({"spec": {"containers": [{"name": "a", "image": "a"}]}}),
+    ));
+    let word = api.put(&labelled(owned_by(secret(here, "word"), &owner), "blocked", here));
+    let disk = Disk::bound_to(api, &api.put(&labelled(claim(here, "data"), "blocked", here)));
+    for object in [&word, &disk.claim, &owner] {
+        api.delete(object).ok();
+    }
+    disk.wait_until("Released Retain kept");
+    let probe = labelled(config_map(here, "probe"), "blocked", here);
+    let can_create = || api.apply(&probe, "fieldManager=probe&dryRun=All").is_ok();
+
+    // Between freeing the volume and making its claim. Not even its time's end wipes it now.
+    block(&user.cluster.plane, here, "CREATE");
+    wait_until("creates are blocked", || !can_create());
+    let stopped = user.undo("restore", "");
+    assert!(
+        stopped.code == Some(1) && stopped.stdout.contains("it waits for") && api.is_gone(&owner),
+        "{}",
+        stopped.text()
+    );
+    disk.wait_until("Available Retain kept");
+
+    // Between making an object and mending it.
+    let registration = block(&user.cluster.plane, here, "UPDATE");
+    wait_until("creates pass", can_create);
+    assert_eq!(user.undo("restore", "--timeout 1s").code, Some(1));
+    assert!(api.get(&word).ok()["metadata"]["ownerReferences"].is_null());
+
+    api.delete(&registration).ok();
+    wait_until("patches pass", || {
+        api.patch_with(&word, &json!({"metadata": {"labels": {"a": "b"}}}), "dryRun=All").is_ok()
+    });
+    user.undo("restore", "").ok();
+    let mended = api.get(&word).ok()["metadata"].take();
+    assert_eq!(
+        (&mended["ownerReferences"][0]["uid"], &mended["managedFields"][0]["manager"]),
+        (&api.get(&owner).ok()["metadata"]["uid"], &"testkit".into())
+    );
+    disk.wait_until("Bound Delete");
+}
+
+/// Deletes the claim through a new replica, which is killed while the API server holds back its write of this resource.
+fn delete_and_kill(user: &User, disk: &Disk, resource: &str, failure_policy: &str) -> bool {
+    let (plane, here) = (&user.cluster.plane, &user.namespace);
+    let victim = patient_guard().policy(UNDO).start(plane);
+    let mut webhooks = plane.chart_webhooks(UNDO);
+    for webhook in &mut webhooks {
+        webhook["failurePolicy"] = failure_policy.into();
+    }
+    plane.register_webhooks(&webhooks, &victim.url(), &victim.identity.ca_bundle());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut stall = obstacle("*", resource, listener.local_addr().unwrap().port(), "{}");
+    stall["matchConditions"] =
+        json!([{"name": "replica", "expression": "request.userInfo.username.contains(':gcguard-')"}]);
+    let registration =
+        obstruct(user.api, here, &[stall, obstacle("CREATE", "configmaps", testkit::free_port(), "{probe: a}")]);
+    let passes =
+        || user.api.apply(&labelled(config_map(here, "probe"), "probe", "a"), "fieldManager=a&dryRun=All").is_ok();
+    wait_until("the write will be held back", || !passes());
+    let is_deleted = std::thread::scope(|scope| {
+        let delete = scope.spawn(|| user.api.delete(&disk.claim).is_ok());
+        let held_back = listener.accept();
+        victim.process.signal("KILL");
+        victim.process.wait();
+        drop((held_back, listener));
+        delete.join().unwrap()
+    });
+    user.cluster.replicas[0].register(plane);
+    user.api.delete(&registration).ok();
+    wait_until("writes pass", passes);
+    is_deleted
+}
+
+#[test]
+fn a_replica_that_is_killed_at_each_step_leaves_no_volume_unaccounted_for() {
+    let Some(mut cluster) = Cluster::start(UNDO, 1) else { return };
+    let user = cluster.user("killed");
+    let [unswitched, switched, staying] = ["unswitched", "switched", "staying"].map(|name| user.disk(name));
+    // As in any outage.
+    assert!(delete_and_kill(&user, &unswitched, "persistentvolumes", "Ignore"));
+    unswitched.wait_until_wiped();
+
+    assert!(!delete_and_kill(&user, &staying, "secrets", "Fail"));
+    staying.wait_until("Bound Retain kept");
+    staying.age(1);
+    staying.wait_until("Bound Delete");
+
+    assert!(delete_and_kill(&user, &switched, "secrets", "Ignore"));
+    switched.wait_until("Released Retain kept");
+    let restore = user.undo("restore", "");
+    assert!(
+        restore.code == Some(1) && restore.stdout.contains("was never written.\nRestored 1 object"),
+        "{}",
+        restore.text()
+    );
+    switched.wait_until("Bound Delete");
+
+    // After the answer, the volume's end is any later replica's to see to.
+    let api = cluster.api().clone();
+    drop((unswitched, switched, staying));
+    let answered = Disk::bound_to(&api, &api.put(&claim(&user.namespace, "answered")));
+    api.delete(&answered.claim).ok();
+    cluster.restart(UNDO, 0);
+    answered.wait_until("Released Retain kept");
+    answered.age(25);
+    cluster.restart(UNDO, 2);
+    answered.wait_until_wiped();
+}
+
+#[test]
+fn an_uninstall_says_what_passed_while_no_replica_answered() {
+    let Some(mut cluster) = Cluster::start(UNDO, 1) else { return };
+    let here = cluster.user("gap").namespace;
+    let Some(releases) = Releases::on(&cluster.plane, &here, Flavour(Helm::V3, "secret")) else { return };
+    let (lost, web) = (config_map(&here, "lost"), service(&here, "web"));
+    releases.deploy("web", &[&lost, &web], "").ok();
+    cluster.restart(UNDO, 0);
+    cluster.api().delete(&lost).ok();
+    cluster.restart(UNDO, 1);
+    releases.helm("uninstall web").ok();
+    let user = User { namespace: here, ..cluster.user("admin") };
+    let restore = user.undo("restore", "");
+    assert!(
+        restore.code == Some(1) && restore.stdout.contains("/lost, of which nothing was saved"),
+        "{}",
+        restore.text()
+    );
+    assert!(user.only()["complete"] == false && user.api.is_intact(&web));
+
+    // Helm 3 sends all deletes of a kind at once.
+    let adoption = Adoption::new(&cluster.plane, &Pipeline::on(&cluster.plane), "burst", 500).unwrap();
+    user.shell.run("kubectl delete secret -n burst -l name=old").ok();
+    let uninstall = adoption.uninstall("new");
+    assert!(uninstall.is_ok() && !uninstall.text().contains("[undo]") && adoption.left() == 0, "{}", uninstall.text());
+    let user = User { namespace: "burst".into(), ..cluster.user("admin") };
+    assert_eq!(user.undo("restore", "").ok(), "Restored 501 objects of Helm release burst/new.\n");
+    assert_eq!(adoption.left(), 500);
+}
+
+#[test]
+fn a_delete_that_cannot_be_saved_passes_with_a_warning_unless_the_policy_refuses_a_claim() {
+    let Some(mut cluster) = Cluster::start("", 0) else { return };
+    // The rights of an install without undo.
+    let account = cluster.plane.chart_kubeconfig("", true);
+    for (action, is_refused) in [("warn", false), ("deny", true)] {
+        let policy = format!("undo: {{enabled: true, ifNotKept: {action}}}\nrules: {{data-loss: disabled}}");
+        cluster.replicas = vec![patient_guard().policy(&policy).kubeconfig(&account).start(&cluster.plane)];
+        cluster.replicas[0].register(&cluster.plane);
+        let user = cluster.user("unsaved");
+        let (disk, web) = (user.disk("data"), user.api.put(&service(&user.namespace, "web")));
+        let deleted = user.api.delete(&web);
+        assert!(deleted.is_ok() && deleted.warnings()[0].contains("[undo] The delete of Service"), "{deleted:?}");
+        let mut deleted = user.api.delete(&disk.claim);
+        if is_refused {
+            deleted.denied("undo").names(&["was not kept, because RBAC forbids it"]).run(&user.shell, "allow-delete");
+            deleted = user.api.delete(&disk.claim);
+        }
+        assert!(deleted.is_ok() && deleted.warnings().concat().contains("was not kept"), "{deleted:?}");
+        disk.wait_until_wiped();
+        let failures = 2 + usize::from(is_refused);
+        assert_eq!(cluster.audited(&user.namespace).len(), failures);
+        cluster.wait_for_metric(&format!("gcguard_undo_failures_total {failures}"));
+        // It may still make Secrets, so it can say that something is missing.
+        wait_until("the ID says that it is incomplete", || {
+            user.list().first().is_some_and(|row| row["complete"] == false)
+        });
+    }
+}
+
+#[test]
+fn a_noisy_tenant_pushes_out_only_its_own_and_the_rest_expires() {
+    let Some(mut cluster) = Cluster::start("undo: {enabled: true, maxMiB: 1}", 2) else { return };
+    let (quiet, noisy) = (cluster.user("quiet"), cluster.user("noisy"));
+    let delete = |object: Value| cluster.api().delete(&cluster.api().create(&object).ok()).warnings();
+    assert_eq!(delete(config_map(&quiet.namespace, "first")), [""; 0]);
+    let filler = || {
+        base64::prelude::BASE64_STANDARD
+            .encode(std::iter::repeat_with(|| fastrand::u8(..)).take(300_000).collect::<Vec<_>>())
+    };
+    let flood =
+        (0..8).map(|n| delete(with(secret(&noisy.namespace, &n.to_string()), "data", json!({"noise": filler()}))));
+    assert!(flood.collect::<Vec<_>>()[7].concat().contains("no room left"));
+    assert_eq!(delete(config_map(&quiet.namespace, "second")), [""; 0]);
+    let staying = cluster.api().put(&config_map(&quiet.namespace, "staying"));
+    cluster.replicas[1].review(&delete_review(&staying, "ann"));
+
+    // Room is made once the deletes have settled, and that also removes what was saved for one that never happened.
+    let secrets = || quiet.shell.run("kubectl get secrets -o name").ok().lines().count();
+    wait_until("only the quiet tenant's are left", || secrets() == 2);
+    assert_eq!((quiet.items(), noisy.list()), (vec!["ConfigMap/first".into(), "ConfigMap/second".into()], Vec::new()));
+    wait_until("that is audited", || cluster.audited(&noisy.namespace).iter().any(|line| line["operation"] == "EVICT"));
+
+    cluster.restart("undo: {enabled: true, keep: 1s}", 1);
+    let user = cluster.user("brief");
+    user.api.delete(&user.api.put(&config_map(&user.namespace, "brief"))).ok();
+    wait_until("only that has expired", || user.shell.run("kubectl get secrets -o name").ok().lines().count() == 2);
+}

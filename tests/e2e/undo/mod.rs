@@ -1,0 +1,211 @@
+//! The trail and undo, with two replicas, the real controller manager, and real files in the volumes.
+
+mod faults;
+mod objects;
+mod property;
+mod stories;
+mod trail;
+mod volumes;
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+use testkit::{Api, ControlPlane, Guard, Helm, Output, Shell, crds, wait_for, wait_until};
+
+use crate::support::helm::{Flavour, Releases};
+use crate::support::objects::{name_of, namespace_of, object, with};
+use crate::support::{CONTROLLERS, GCGUARD, patient_guard};
+
+const UNDO: &str = "trail: true\nundo: {enabled: true}";
+const KEPT: &str = "gcguard.dev/kept";
+
+struct Cluster {
+    replicas: Vec<Guard>,
+    plane: ControlPlane,
+}
+
+impl Cluster {
+    fn start(policy: &str, replicas: usize) -> Option<Self> {
+        let plane = ControlPlane::builder().controllers(CONTROLLERS).start()?;
+        crds::install_all(plane.api());
+        let mut cluster = Self { replicas: Vec::new(), plane };
+        cluster.restart(policy, replicas);
+        Some(cluster)
+    }
+
+    /// The API server calls the first replica, and both sweep.
+    fn shared() -> Option<&'static Self> {
+        static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
+        let cluster = CLUSTER.get_or_init(|| Self::start(UNDO, 2)).as_ref();
+        if cluster.is_none() {
+            testkit::skip("the shared control plane's programs are missing; scripts/test gets them");
+        }
+        cluster
+    }
+
+    /// Kills the replicas, and starts others with the chart's rights for this policy.
+    fn restart(&mut self, policy: &str, replicas: usize) {
+        self.replicas.clear();
+        self.replicas.extend((0..replicas).map(|_| patient_guard().policy(policy).start(&self.plane)));
+        match self.replicas.first() {
+            Some(first) => first.register(&self.plane),
+            None => self.plane.unregister(),
+        }
+    }
+
+    fn api(&self) -> &Api {
+        self.plane.api()
+    }
+
+    /// With a new namespace of about this name.
+    fn user(&self, name: &str) -> User<'_> {
+        let namespace = format!("{name}-{:05}", fastrand::u32(..100_000));
+        self.api().namespace(&namespace);
+        let shell = self.plane.shell().with_program("gcguard", GCGUARD).with_env("POD_NAMESPACE", "default");
+        User { cluster: self, api: self.api(), namespace, shell }
+    }
+
+    /// All replicas' lines by the rule `undo` that name this.
+    fn audited(&self, name: &str) -> Vec<Value> {
+        let lines = self.replicas.iter().flat_map(Guard::audit);
+        lines.filter(|line| line["rule"] == "undo" && line["message"].to_string().contains(name)).collect()
+    }
+
+    fn wait_for_metric(&self, sample: &str) {
+        wait_until(sample, || self.replicas.iter().all(|replica| replica.metrics().lines().any(|line| line == sample)));
+    }
+}
+
+struct User<'a> {
+    cluster: &'a Cluster,
+    api: &'a Api,
+    namespace: String,
+    shell: Shell,
+}
+
+impl User<'_> {
+    fn releases(&self, helm: Helm, driver: &'static str) -> Option<Releases> {
+        Releases::on(&self.cluster.plane, &self.namespace, Flavour(helm, driver))
+    }
+
+    /// The IDs in this namespace, the newest first.
+    fn list(&self) -> Vec<Value> {
+        let all: Vec<Value> = serde_json::from_str(&self.shell.run("gcguard undo list -o json").ok()).unwrap();
+        all.into_iter().filter(|row| row["namespace"] == *self.namespace).collect()
+    }
+
+    #[track_caller]
+    fn only(&self) -> Value {
+        let mut rows = self.list();
+        assert_eq!(rows.len(), 1, "{rows:#?}");
+        rows.remove(0)
+    }
+
+    /// A command on the newest ID.
+    fn undo(&self, verb: &str, flags: &str) -> Output {
+        self.shell.run(&format!("gcguard undo {verb} {} {flags}", self.list()[0]["id"].as_str().unwrap()))
+    }
+
+    /// As `Kind/name`.
+    fn items(&self) -> Vec<String> {
+        let shown: Value = serde_json::from_str(&self.undo("show", "-o json").ok()).unwrap();
+        let title = |it: &Value| format!("{}/{}", it["kind"].as_str().unwrap(), it["name"].as_str().unwrap());
+        shown["items"].as_array().unwrap().iter().map(title).collect()
+    }
+
+    /// A claim that is bound to a new disk.
+    fn disk(&self, name: &str) -> Disk<'_> {
+        let claim = self.api.put(&crate::support::volumes::claim(&self.namespace, name));
+        Disk::bound_to(self.api, &claim)
+    }
+}
+
+/// A volume with a file in it. The controller manager wipes a released `hostPath` under `/tmp` as a provisioner would.
+struct Disk<'a> {
+    api: &'a Api,
+    volume: Value,
+    claim: Value,
+    file: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl<'a> Disk<'a> {
+    fn bound_to(api: &'a Api, claim: &Value) -> Self {
+        let folder = tempfile::Builder::new().prefix("gcguard-disk-").tempdir_in("/tmp").unwrap();
+        let (namespace, name, file) = (namespace_of(claim), name_of(claim), folder.path().join("orders"));
+        fs::write(&file, "all the orders").unwrap();
+        let spec = json!({
+            "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "persistentVolumeReclaimPolicy": "Delete",
+            "hostPath": {"path": folder.path()}, "claimRef": {"namespace": namespace, "name": name},
+        });
+        let volume = object("v1", "PersistentVolume", "", &format!("{namespace}-{name}-{}", fastrand::u16(..)));
+        let volume = api.create(&with(volume, "spec", spec)).ok();
+        wait_until("the claim exists", || api.is_intact(claim));
+        api.patch(claim, &json!({"spec": {"volumeName": name_of(&volume)}})).ok();
+        let claim =
+            wait_for("the claim is bound", || Some(api.get(claim).ok()).filter(|it| it["status"]["phase"] == "Bound"));
+        Self { api, volume, claim, file, _folder: folder }
+    }
+
+    fn has_its_file(&self) -> bool {
+        fs::read_to_string(&self.file).is_ok_and(|text| text == "all the orders")
+    }
+
+    /// Its phase, its reclaim policy, and whether it is marked as kept.
+    fn state(&self) -> String {
+        let volume = self.api.get(&self.volume).json();
+        let kept = if volume["metadata"]["labels"][KEPT].is_null() { "" } else { " kept" };
+        format!("{} {}{kept}", volume["status"]["phase"], volume["spec"]["persistentVolumeReclaimPolicy"])
+            .replace('"', "")
+    }
+
+    #[track_caller]
+    fn wait_until(&self, state: &str) {
+        wait_until(&format!("the volume is {state}"), || self.state() == state);
+        assert!(self.has_its_file());
+    }
+
+    #[track_caller]
+    fn wait_until_wiped(&self) {
+        self.api.wait_until_gone(&self.volume);
+        assert!(!self.has_its_file());
+    }
+
+    /// Moves all its times so many hours back.
+    fn age(&self, hours: i64) {
+        wait_until("the volume is aged", || {
+            let mut volume = self.api.get(&self.volume).ok();
+            let mut mark: Value =
+                serde_json::from_str(volume["metadata"]["annotations"][KEPT].as_str().unwrap()).unwrap();
+            let back = |time: &mut Value| {
+                let then = time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+                *time = (then - jiff::SignedDuration::from_hours(hours)).to_string().into();
+            };
+            for it in ["/reviewed", "/receipt/time", "/receipt/until"] {
+                back(mark.pointer_mut(it).unwrap());
+            }
+            back(&mut volume["status"]["lastPhaseTransitionTime"]);
+            let metadata = json!({"resourceVersion": volume["metadata"]["resourceVersion"], "annotations": {KEPT: mark.to_string()}});
+            let patch = json!({"metadata": metadata, "status": volume["status"]});
+            let status = format!("{}/status", self.api.path(&volume));
+            self.api.send("PATCH", &status, "application/merge-patch+json", &patch).is_ok()
+        });
+    }
+}
+
+/// Another webhook's entry, which fails closed on what has these labels, since nothing at that port answers.
+fn obstacle(operation: &str, resource: &str, port: u16, labels: &str) -> Value {
+    json!({
+        "name": format!("port-{port}.example.com"), "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": {"url": format!("https://127.0.0.1:{port}/")}, "timeoutSeconds": 30,
+        "rules": [{"operations": [operation], "apiGroups": ["*"], "apiVersions": ["*"], "resources": [resource]}],
+        "objectSelector": {"matchLabels": testkit::yaml(labels)},
+    })
+}
+
+fn obstruct(api: &Api, name: &str, obstacles: &[Value]) -> Value {
+    let registration = object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", name);
+    api.put(&with(registration, "webhooks", obstacles.into()))
+}
