@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::parts::Saved;
 use super::volumes::Volume;
 use crate::model::{Object, ObjectKey, Resource, names};
-use crate::tools::owner_of_record;
+use crate::tools::{Role, owner_of_record, record_kinds};
 
 /// The order of a restore.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,14 +19,21 @@ pub enum Rank {
     Other,
     /// These would judge, or change, what had been admitted once already.
     Gate,
+    /// Helm's revisions, which helm-controller must find in place.
+    Inventory,
     /// With these a deploy tool begins to act again.
-    Record,
+    Owner,
 }
 
 pub fn rank(object: &Object) -> Rank {
     match (object.key.group(), object.key.kind()) {
         _ if object.key.is_namespace() || object.key.is_crd() => Rank::Container,
-        _ if owner_of_record(object).is_some() => Rank::Record,
+        _ if record_kinds()
+            .any(|kind| kind.holds(&object.key) && matches!(kind.role, Role::Anchor | Role::Generator)) =>
+        {
+            Rank::Owner
+        }
+        _ if owner_of_record(object).is_some() => Rank::Inventory,
         (
             _,
             "PersistentVolume" | "StorageClass" | "PriorityClass" | "RuntimeClass" | "ClusterRole" | "Role"

@@ -111,8 +111,8 @@ impl<'a> Restore<'a> {
     /// Gives whether there was one.
     async fn await_the_end(&self, chosen: &[&Saved], bar: &ProgressBar) -> Result<bool, String> {
         let mut has_waited = false;
-        let records = self.all.iter().filter(|saved| rank(&saved.object) == Rank::Record);
-        for saved in chosen.iter().copied().filter(|saved| rank(&saved.object) == Rank::Container).chain(records) {
+        let owners = self.all.iter().filter(|saved| rank(&saved.object) == Rank::Owner);
+        for saved in chosen.iter().copied().filter(|saved| rank(&saved.object) == Rank::Container).chain(owners) {
             let key = &saved.object.key;
             while self.live(saved).await.ok().flatten().as_ref().is_some_and(is_terminating) {
                 bar.set_message(format!("Waiting until {key} has gone"));

@@ -5,6 +5,7 @@ mod incidents;
 mod references;
 mod releases;
 mod trees;
+mod undo;
 mod whole;
 
 use std::io::Write;
