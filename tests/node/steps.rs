@@ -1,4 +1,4 @@
-//! The life of one installation, from `helm install` to `helm uninstall`, and then of a second with other values.
+//! The life of one installation, from `helm install` to `helm uninstall`, and then of two more with other values.
 
 use std::net::SocketAddr;
 
@@ -42,6 +42,12 @@ pub fn run(cluster: &Cluster) {
     site.shell = cluster.shell(Helm::V3);
     step("Helm 3 installs on the host's network, with its own certificate and no Secrets", || site.install_otherwise());
     step("with a replica running, helm uninstall leaves nothing that blocks", || site.uninstall());
+    step("under the preset recommended and with undo, it does not refuse its own uninstall", || {
+        let values = "replicas=1,policy.preset=recommended,policy.undo.enabled=true";
+        site.shell.run(&format!(r#"helm install gcguard "$CHART" -n gcguard --set {values} --wait --timeout=3m"#)).ok();
+        site.wait_until_guarded();
+        site.uninstall();
+    });
 }
 
 impl Site<'_> {
@@ -220,9 +226,9 @@ impl Site<'_> {
         self.shell.run("helm uninstall gcguard -n gcguard").ok();
         let kinds = "validatingwebhookconfigurations,clusterroles,clusterrolebindings,priorityclasses,\
             deployments,services,secrets,configmaps";
-        wait_until("nothing is left", || {
-            !self.shell.run(&format!("kubectl get {kinds} -n gcguard -o name")).ok().contains("/gcguard")
-        });
+        // The holds are not the chart's, and go with the namespace. They have counted this very uninstall.
+        let list = format!("kubectl get {kinds} -n gcguard -o name --field-selector metadata.name!=gcguard-holds");
+        wait_until("nothing is left", || !self.shell.run(&list).ok().contains("/gcguard"));
         wait_until("nothing blocks", || self.api.dry_delete(&self.shop.tracker).is_ok());
     }
 
