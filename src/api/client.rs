@@ -238,6 +238,12 @@ impl Api {
         self.text(http::Request::get(url).header(http::header::ACCEPT, accept), Vec::new()).await
     }
 
+    /// From the API server's cache, once that has reached this resource version.
+    pub async fn get_cached(&self, collection: &Collection, name: &str, version: &str) -> Result<String, Error> {
+        let url = format!("{}?resourceVersion={}", collection.path_of(name), segment(version));
+        self.get_path(&url, collection.view.accept_one()).await
+    }
+
     /// `None` if there is no such object, or no such type.
     pub async fn get(&self, collection: &Collection, name: &str) -> Result<Option<String>, Error> {
         if name.is_empty() {

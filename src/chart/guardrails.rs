@@ -20,7 +20,7 @@ fn covering<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a Guardrail> {
 pub fn looked_up(when: &Condition, condition: Condition) -> Condition {
     let (when, inherits, inner) = (&when.cel, inheriting_labels().cel, &condition.cel);
     let cel = format!(
-        r#"{IF_ANY}[{when} ?
+        r#"{IF_ANY}[{{{{ include "gcguard.guardrails.kindTest" . }}}}{when} ?
         {{{{ include "gcguard.guardrails.rows" . }}}}.map(row, row.split(' ')).filter(row,
         (row[1] == '' ? row[4] == '' || !({inherits}) :
             row[1].contains(request.kind.kind) &&

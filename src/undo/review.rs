@@ -91,7 +91,7 @@ impl Undo {
         let until = terms.now.checked_add(terms.policy.undo.keep()).ok()?;
         let receipt = Receipt::of(request, whose, namespace.as_deref(), [terms.now, until]);
         let save = Save { undo: self, receipt: &receipt, engine, terms, deadline: Instant::now() + terms.deadline };
-        let failure = Box::pin(save.run(&object.key)).await.err()?;
+        let failure = Box::pin(save.run(object)).await.err()?;
         self.failures.inc();
         Some(self.report(request, &receipt, failure, terms))
     }

@@ -39,10 +39,11 @@ async fn by<T, E: ToString>(deadline: Instant, work: impl Future<Output = Result
 
 impl Save<'_> {
     /// Volumes come first, and are kept also where there is no room for objects.
-    pub async fn run(&self, key: &ObjectKey) -> Result<(), Failure> {
+    pub async fn run(&self, reviewed: &Object) -> Result<(), Failure> {
+        let key = &reviewed.key;
         let unsaved = |cause| format!("{key} was not saved, because {cause}");
         let unread = if key.is_pvc() { Failure::Volume } else { Failure::Objects };
-        let found = by(self.deadline, self.read(key)).await.map_err(|cause| unread(unsaved(cause)))?;
+        let found = by(self.deadline, self.read(reviewed)).await.map_err(|cause| unread(unsaved(cause)))?;
         let Some((resource, object, json)) = found else { return Ok(()) };
         let kept = by(self.deadline, self.keep_volumes(&object)).await;
         let saved = by(self.deadline, Box::pin(self.save(&resource, &object, &json))).await;
@@ -54,14 +55,14 @@ impl Save<'_> {
     }
 
     /// `None` unless the API server has the very object that the review is about.
-    async fn read(&self, key: &ObjectKey) -> Result<Option<(Resource, Object, String)>, Error> {
+    async fn read(&self, reviewed: &Object) -> Result<Option<(Resource, Object, String)>, Error> {
         let get = async |resource: Resource, key: ObjectKey| {
             let collection = Collection::new(resource, key.namespace(), View::Whole);
-            let json = self.undo.api.get_path(&collection.path_of(key.name()), View::Whole.accept_one()).await?;
+            let json = self.undo.api.get_cached(&collection, key.name(), &reviewed.meta.resource_version).await?;
             Ok((collection.resource, Object::parse(key.group(), key.kind(), &json)?, json))
         };
         let _turn = self.undo.saves.acquire().await;
-        match self.undo.catalog.with_type_of(key, Instant::now(), get).await {
+        match self.undo.catalog.with_type_of(&reviewed.key, Instant::now(), get).await {
             Err(Error::NotFound) => Ok(None),
             found => Ok(found?
                 .filter(|(_, live, json)| live.meta.uid == self.receipt.object.uid && is_worth_saving(live, json))),

@@ -121,7 +121,7 @@
 
 {{/* Sent, and refused in an outage. */}}
 {{- define "gcguard.condition.critical" -}}
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
@@ -177,7 +177,7 @@ part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item
 
 {{/* Sent, and let through in an outage. */}}
 {{- define "gcguard.condition.ordinary" -}}
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
@@ -243,7 +243,7 @@ oldObject.metadata.name == {{ include "gcguard.fullname" . | toJson }})){{ if in
 
 {{/* Sent from an ephemeral namespace. */}}
 {{- define "gcguard.condition.ephemeral" -}}
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
@@ -280,7 +280,7 @@ request.userInfo.username != 'system:serviceaccount:kube-system:namespace-contro
 (request.kind.kind in ['Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.'] ||
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)))) &&
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[request.operation == 'DELETE' &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,

@@ -24,6 +24,16 @@ One with a namespaceSelector has no name here, since only its own entry can tell
 {{ include "gcguard.guardrail.row" . }}{{ end }}]
 {{- end }}
 
+{{/* Where the guardrails name only a few kinds, CEL that spares all other requests the reading of the rows. It ends in &&. */}}
+{{- define "gcguard.guardrails.kindTest" -}}
+{{- $kinds := list -}}
+{{- range include "gcguard.guardrails" . | fromJsonArray -}}
+  {{- range .kinds | default (list "") }}{{ $kinds = append $kinds (splitList "." . | first) }}{{ end -}}
+{{- end -}}
+{{- $text := join " " (uniq $kinds) -}}
+{{- if and (not (has "" $kinds)) (lt (len $text) 300) }}{{ toJson $text }}.contains(request.kind.kind) && {{ end -}}
+{{- end }}
+
 {{- define "gcguard.guardrail.row" -}}
 {{- $exact := list }}{{ $patterns := list }}{{ $labels := list -}}
 {{- range .namespaces }}{{ if hasSuffix "*" . }}{{ $patterns = append $patterns . }}{{ else }}{{ $exact = append $exact . }}{{ end }}{{ end -}}

@@ -136,13 +136,15 @@ impl<'a> Restore<'a> {
                     && (saved.object.key.is_pvc() || saved.object.key.is("", "Secret"))
             };
             let blocker = outcomes.iter().find(is_blocking).map(|(saved, _)| saved.object.key.clone());
+            // A type may not be served yet, and a Pod needs the ServiceAccount that a new Namespace is about to get.
+            let patience = Instant::now() + Duration::from_secs(10);
             let steps = stage.iter().map(async |saved| {
                 let outcome = match (&blocker, owner_of_record(&saved.object).filter(|it| replaced.contains(it))) {
                     (_, Some(owner)) => Outcome::LeftOut(format!("{owner} has been installed again")),
                     (Some(blocker), _) if rank(&saved.object) > Rank::Data => {
                         Outcome::Failed(format!("it waits for {blocker}, or it could make a new one"))
                     }
-                    _ => self.one(saved).await.unwrap_or_else(Outcome::Failed),
+                    _ => self.one(saved, patience).await.unwrap_or_else(Outcome::Failed),
                 };
                 bar.inc(1);
                 (*saved, outcome)
@@ -162,11 +164,12 @@ impl<'a> Restore<'a> {
         outcomes.into_iter().map(|(saved, outcome)| (saved.object.key.clone(), outcome)).collect()
     }
 
-    async fn one(&self, saved: &Saved) -> Result<Outcome, String> {
+    async fn one(&self, saved: &Saved, patience: Instant) -> Result<Outcome, String> {
         let (key, mut live) = (&saved.object.key, self.live(saved).await?);
         while live.as_ref().is_some_and(is_terminating) && !self.options.dry_run {
             if !self.pause().await {
-                return Err(format!("it is still terminating. See why with {}", kubectl("describe", key, &[])));
+                let hint = if key.is_pvc() { ", as it is while a Pod uses it" } else { "" };
+                return Err(format!("it is still terminating{hint}. See why with {}", kubectl("describe", key, &[])));
             }
             live = self.live(saved).await?;
         }
@@ -186,7 +189,7 @@ impl<'a> Restore<'a> {
             None => match self.reserve_volume(saved).await? {
                 Some(obstacle) => return Ok(Outcome::LeftOut(obstacle)),
                 None if self.options.dry_run => return Ok(Outcome::Restored),
-                None => self.create(saved).await?,
+                None => self.create(saved, patience).await?,
             },
         };
         if saved.object.meta.owner_references.is_empty() && !self.options.dry_run {
@@ -206,10 +209,8 @@ impl<'a> Restore<'a> {
         self.store.api.write_as(UNFINISHED, &saved.collection(), write, body).await.map_err(|error| error.in_detail())
     }
 
-    async fn create(&self, saved: &Saved) -> Result<Outcome, String> {
+    async fn create(&self, saved: &Saved, patience: Instant) -> Result<Outcome, String> {
         let (key, mut body, mut outcome) = (&saved.object.key, manifest(saved), Outcome::Restored);
-        // Its type may not be served yet, and a Pod needs the ServiceAccount that a new Namespace is about to get.
-        let patience = Instant::now() + Duration::from_secs(10);
         loop {
             let reply = self.write(saved, Write::Create, &body).await?;
             let is_early = reply.status == 404 || (reply.status == 403 && reply.body.contains("service account"));
@@ -241,6 +242,9 @@ impl<'a> Restore<'a> {
                 .await;
             let owner = found.map_err(|error| format!("its owner cannot be read: {}", error.in_detail()))?;
             let is_saved = self.all.iter().any(|it| it.object.meta.uid == reference.uid);
+            if is_saved && owner.is_none() && self.options.only.is_empty() {
+                return Err(format!("it is back, but its owner {} is not", prose(&reference.name)));
+            }
             // With a UID that has gone, the garbage collector would delete it again.
             if let Some(owner) = owner.filter(|it| !it.is_terminating() && (is_saved || it.meta.uid == reference.uid)) {
                 managers = managers.replace(&reference.uid, &owner.meta.uid);

@@ -34,7 +34,8 @@ fn a_restore_that_was_stopped_at_any_step_can_be_run_again() {
     ));
     let word = api.put(&labelled(owned_by(secret(here, "word"), &owner), "blocked", here));
     let disk = Disk::bound_to(api, &api.put(&labelled(claim(here, "data"), "blocked", here)));
-    for object in [&word, &disk.claim, &owner] {
+    let note = api.put(&owned_by(config_map(here, "note"), &owner));
+    for object in [&word, &note, &disk.claim, &owner] {
         api.delete(object).ok();
     }
     disk.wait_until("Released Retain kept");
@@ -68,6 +69,8 @@ fn a_restore_that_was_stopped_at_any_step_can_be_run_again() {
         (&mended["ownerReferences"][0]["uid"], &mended["managedFields"][0]["manager"]),
         (&api.get(&owner).ok()["metadata"]["uid"], &"testkit".into())
     );
+    // It was made in the first run, when its owner could not be.
+    assert_eq!(api.get(&note).ok()["metadata"]["ownerReferences"], mended["ownerReferences"]);
     disk.wait_until("Bound Delete");
 }
 
