@@ -52,7 +52,7 @@ const NAMESPACES: [(&str, &str); 5] = [
 ];
 
 const NAMESPACED: [&str; 10] = [
-    "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}}",
+    "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
     "{apiVersion: v1, kind: ConfigMap}",
     "{apiVersion: v1, kind: Secret}",
     "{apiVersion: v1, kind: Endpoints}",
