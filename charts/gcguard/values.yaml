@@ -90,7 +90,7 @@ drainSeconds: 10
 resources:
   requests:
     cpu: 50m
-    memory: 64Mi
+    memory: 96Mi
   # No CPU limit: throttling would slow every delete in the cluster.
   limits:
     memory: 512Mi

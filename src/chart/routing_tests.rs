@@ -277,5 +277,5 @@ fn the_api_server_calls_the_entries_that_the_routing_names() {
         wrong.extend(agreed(&api.delete(canary)).err().map(|what| format!("a real delete of {canary}: {what}")));
     }
     assert!(wrong.is_empty(), "{} disagree, such as:\n{}", wrong.len(), wrong[..wrong.len().min(20)].join("\n"));
-    assert_eq!(Vec::from_iter(seen), ["critical", "ephemeral", "guardrail-4", "guardrail-5", "ordinary"]);
+    assert_eq!(Vec::from_iter(seen), ["critical", "ephemeral", "followers", "guardrail-4", "guardrail-5", "ordinary"]);
 }
