@@ -34,14 +34,14 @@ if [[ -n $binary ]]; then
     for library in $(ldd "$binary" | grep -o '/[^ ]*'); do install -D "$library" "$work/wrapped$library"; done
     image gcguard "$work/wrapped" --entrypoint '["/gcguard"]' --user 65532:65532
 else
-    # The stand-in for the Rust image is a skeleton, on which this machine's compilers are mounted. It links
+    # The stand-in for the Rust image is a skeleton, on which this machine's compilers are mounted. It builds
     # with less optimization than a release, which saves minutes and only makes the image larger.
     mkdir -p "$work/rust/usr"
     install -d -m 1777 "$work/rust/tmp"
     for folder in bin lib lib64; do ln -s "usr/$folder" "$work/rust/$folder"; done
     image "$(awk '/^FROM .* AS build$/ { print $2 }' Dockerfile)" "$work/rust" \
         --env PATH=/toolchain/bin:/usr/bin --env CARGO_HOME=/cargo --env CARGO_NET_OFFLINE=true \
-        --env CARGO_PROFILE_RELEASE_LTO=thin --env CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
+        --env CARGO_PROFILE_RELEASE_LTO=off --env CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 --env CARGO_PROFILE_RELEASE_OPT_LEVEL=1
     buildah build --pull-never --tag gcguard --volume /usr:/usr:ro --volume /etc/alternatives:/etc/alternatives:ro \
         --volume "$toolchain:/toolchain:ro" --volume "${CARGO_HOME:-$HOME/.cargo}:/cargo" .
 fi

@@ -52,20 +52,15 @@ fn a_helm_release_whose_crd_is_in_use_is_not_deleted() {
     let operator = Release::create(&flux, "operated", "operator", &parts);
     let orders = api.put(&object("operated.example.com/v1", "Order", "operated", "first"));
     let before = uids(api, &parts);
-    let mut denial = None;
-    let refused = stage.watch(|| denial = Some(api.delete(&operator.object).denied("unsafe-release")));
-    let about = "A person deletes a HelmRelease whose CRD has an instance that someone else made.";
-    refused.keep("HelmRelease/operator", "deny unsafe-release", "unsafe-release", about);
+    let denial = api.delete(&operator.object).denied("unsafe-release");
     operator.change("upgrade a HelmRelease whose delete was refused", &json!({"maxHistory": 3}), &[]);
     assert_eq!(uids(api, &parts), before);
 
-    denial.unwrap().run(&shell(&flux), "allow-release");
+    denial.run(&shell(&flux), "allow-release");
     flux.delete("delete a HelmRelease with the printed override", &operator.object, &[&parts[0], &parts[1], &orders]);
 
     let operator = Release::create(&flux, "operated", "operator", &parts);
-    let deleted = flux.delete("delete a HelmRelease whose CRD is unused", &operator.object, &parts.each_ref());
-    let about = "A person deletes a HelmRelease whose CRD has no instance.";
-    deleted.keep("HelmRelease/operator", "allow", "unsafe-release-twin", about);
+    flux.delete("delete a HelmRelease whose CRD is unused", &operator.object, &parts.each_ref());
 }
 
 #[test]
