@@ -60,7 +60,8 @@ fn build_image(work: &Path) {
     }
     let size = fs::metadata(work.join("gcguard.tar")).unwrap().len();
     println!("    {size} bytes, uncompressed");
-    assert!(size < 20_000_000);
+    // images.sh hardly optimizes, so this is larger than a release.
+    assert!(size < 30_000_000);
     assert_eq!(fs::read_to_string(work.join("gcguard.user")).unwrap().trim(), "65532:65532");
     assert_eq!(fs::read_to_string(work.join("gcguard.files")).unwrap(), "LICENSE\ngcguard\n");
 }

@@ -46,7 +46,7 @@ fn a_typo_in_a_helm_releases_values_changes_nothing_and_is_not_remediated() {
 #[test]
 fn a_helm_release_whose_crd_is_in_use_is_not_deleted() {
     let flux = turn();
-    let (stage, api) = (&flux.stage, flux.stage.api());
+    let api = flux.stage.api();
     let parts =
         [config_map("operated", "operator"), crds::schemaless("operated.example.com", "Order", "Namespaced", &["v1"])];
     let operator = Release::create(&flux, "operated", "operator", &parts);
