@@ -116,8 +116,8 @@ impl Leads for Rehearsal<'_> {
         self.facts.leads().anchored_at(key)
     }
 
-    fn anchors(&self) -> Vec<ObjectKey> {
-        self.facts.leads().anchors()
+    fn anchors_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.facts.leads().anchors_in(namespace)
     }
 
     fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey> {

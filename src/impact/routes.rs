@@ -1,7 +1,6 @@
 //! Which ways may lead to a walk's goal, as far as the index can tell. Only those are read live.
 
-use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::Goal;
 use crate::model::{EntryState, Leads, ObjectKey, Resource};
@@ -9,13 +8,11 @@ use crate::model::{EntryState, Leads, ObjectKey, Resource};
 pub struct Routes<'a> {
     leads: &'a dyn Leads,
     goal: Goal,
-    /// By namespace. Few walks need them.
-    anchors: OnceCell<HashMap<String, Vec<ObjectKey>>>,
 }
 
 impl<'a> Routes<'a> {
     pub fn new(leads: &'a dyn Leads, goal: Goal) -> Self {
-        Self { leads, goal, anchors: OnceCell::new() }
+        Self { leads, goal }
     }
 
     pub fn dependents_of(&self, key: &ObjectKey) -> Vec<ObjectKey> {
@@ -24,7 +21,7 @@ impl<'a> Routes<'a> {
 
     /// The Applications, Kustomizations and HelmReleases in a namespace.
     pub fn owners_in(&self, namespace: &str) -> Vec<ObjectKey> {
-        self.promising(self.anchors().get(namespace).cloned().unwrap_or_default())
+        self.promising(self.leads.anchors_in(namespace))
     }
 
     /// Those with dependents. Not a deploy tool's own, whose uninstall takes their finalizers off first.
@@ -74,15 +71,5 @@ impl<'a> Routes<'a> {
     fn deployed_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
         let Some(owner) = self.leads.anchored_at(key) else { return Vec::new() };
         owner.entries().filter(|entry| entry.state == EntryState::Live).map(|entry| entry.key.clone()).collect()
-    }
-
-    fn anchors(&self) -> &HashMap<String, Vec<ObjectKey>> {
-        self.anchors.get_or_init(|| {
-            let mut anchors: HashMap<String, Vec<ObjectKey>> = HashMap::new();
-            for key in self.leads.anchors() {
-                anchors.entry(key.namespace().into()).or_default().push(key);
-            }
-            anchors
-        })
     }
 }

@@ -305,8 +305,8 @@ impl Leads for Index {
         self.last_seen_owner(&self.record(Watch::Records(kind), key)?.owner)
     }
 
-    fn anchors(&self) -> Vec<ObjectKey> {
-        self.inner.read().owners.by_id.values().filter_map(|owner| Some(owner.anchor()?.key.clone())).collect()
+    fn anchors_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.inner.read().owners.anchors_in(namespace)
     }
 
     fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey> {

@@ -1,16 +1,18 @@
 //! The owners that the index has seen, and which of them list each key.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::model::{ObjectKey, Owner, OwnerId, Record};
+use crate::model::{Object, ObjectKey, Owner, OwnerId, Record};
 
 #[derive(Default)]
 pub struct Owners {
     pub by_id: HashMap<OwnerId, Arc<Owner>>,
     /// Nearly every key has one lister, and all such keys of a record share that list.
     listers: BTreeMap<ObjectKey, Arc<[OwnerId]>>,
+    /// By namespace.
+    anchors: HashMap<Box<str>, BTreeSet<ObjectKey>>,
 }
 
 impl Owners {
@@ -32,7 +34,23 @@ impl Owners {
         self.listers.len()
     }
 
+    pub fn anchors_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.anchors.get(namespace).into_iter().flatten().cloned().collect()
+    }
+
+    fn swap_anchor(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        if let Some(Object { key, .. }) = old
+            && self.anchors.get_mut(key.namespace()).is_some_and(|keys| keys.remove(key) && keys.is_empty())
+        {
+            self.anchors.remove(key.namespace());
+        }
+        if let Some(Object { key, .. }) = new {
+            self.anchors.entry(key.namespace().into()).or_default().insert(key.clone());
+        }
+    }
+
     pub fn swap_record(&mut self, old: Option<&Record>, new: Option<&Arc<Record>>) {
+        self.swap_anchor(old.and_then(|it| it.anchor.as_ref()), new.and_then(|it| it.anchor.as_ref()));
         // Most changes are to a status, and leave the list as it was.
         let lists_the_same =
             old.zip(new).is_some_and(|(old, new)| old.owner == new.owner && old.entries() == new.entries());

@@ -89,8 +89,8 @@ pub trait Leads {
     /// The owner that the object with this key stands for.
     fn anchored_at(&self, key: &ObjectKey) -> Option<Arc<Owner>>;
 
-    /// The objects that stand for an owner.
-    fn anchors(&self) -> Vec<ObjectKey>;
+    /// The objects in this namespace that stand for an owner.
+    fn anchors_in(&self, namespace: &str) -> Vec<ObjectKey>;
 
     /// Those with an owner reference to this key, if they are PVCs, CRDs, Namespaces or anchors, or own one in turn.
     fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey>;
