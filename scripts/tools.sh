@@ -18,6 +18,19 @@ from_conda() {
     echo "$prefix/bin"
 }
 
+# need_cluster_tools exports where a control plane and Helm 4 are, and exits if they cannot be had.
+need_cluster_tools() {
+    local advice="or put micromamba, mamba or conda on PATH: https://mamba.readthedocs.io"
+    if [[ ! -x ${KUBEBUILDER_ASSETS:-/nonexistent}/kube-controller-manager ]]; then
+        KUBEBUILDER_ASSETS=$(from_conda etcd kubernetes-server=1.34 kubernetes-client=1.34) ||
+            { echo "Set KUBEBUILDER_ASSETS to a folder with etcd, kube-apiserver, kube-controller-manager and kubectl, $advice" >&2 && exit 1; }
+    fi
+    if [[ -z ${GCGUARD_HELM4:-} ]]; then
+        GCGUARD_HELM4=$(from_conda kubernetes-helm=4.2)/helm || { echo "Set GCGUARD_HELM4 to Helm 4's binary, $advice" >&2 && exit 1; }
+    fi
+    export KUBEBUILDER_ASSETS GCGUARD_HELM4
+}
+
 # from_apt PROGRAM PACKAGE... prints a folder that holds one program, unpacked from the first of these Debian packages
 # that has it. Nothing is installed, so it needs no root and starts no service.
 from_apt() (

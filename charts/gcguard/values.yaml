@@ -8,6 +8,9 @@ image:
   # Names of Secrets.
   pullSecrets: []
 
+# Written into audit lines, records and alerts, to tell the clusters of a fleet apart.
+clusterName: ""
+
 # The policy file, without its apiVersion and kind. Replicas reload it without a restart.
 # The registration and RBAC follow it, so change it here and not in the ConfigMap.
 policy:
@@ -38,6 +41,8 @@ webhook:
   failClosedGroups: ["*"]
   # How long the API server waits. gcguard answers within half of it.
   timeoutSeconds: 10
+  # A mutating webhook writes on each override who set it. Without it, only `gcguard allow` does.
+  signOverrides: true
   annotations: {}
 
 tls:

@@ -19,3 +19,6 @@ pub use self::list::read_in_pieces;
 pub use self::list::{ListMeta, PAGE, Page, list_objects};
 pub use self::reply::{Reply, Write};
 pub use self::types::Types;
+
+/// The cause that is given when a deadline passes during a call.
+pub const LATE: &str = "the API server did not answer in time";

@@ -18,11 +18,18 @@ pub fn collection() -> Collection {
     Collection::new(Resource::new("gcguard.dev", "v1", "AuditRecord", "auditrecords"), "", View::Whole)
 }
 
+/// The copies that are kept in the namespaces, for their teams. An empty name is for all of them.
+pub fn local_collection(namespace: &str) -> Collection {
+    Collection::new(Resource::new("gcguard.dev", "v1", "LocalAuditRecord", "localauditrecords"), namespace, View::Whole)
+}
+
 /// An audit line as any release wrote it. Rules and verdicts are text, since a later release may have more.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredLine {
     pub time: Timestamp,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cluster: String,
     pub verdict: String,
     pub rule: String,
     pub operation: String,
@@ -35,6 +42,8 @@ pub struct StoredLine {
     pub enforced: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub override_reason: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub override_by: String,
     /// Handed on as it is.
     #[serde(flatten)]
     rest: Map<String, Value>,
@@ -77,6 +86,15 @@ impl StoredLine {
             || (self.object.namespace.is_empty() && owners.any(|owner| owner["namespace"] == namespace))
     }
 
+    /// To follow the requester in a sentence. It is not yet safe to print.
+    pub fn about_override(&self, longest_reason: usize) -> String {
+        let by = if self.override_by.is_empty() { String::new() } else { format!(" by {}", self.override_by) };
+        match shortened(self.override_reason.clone(), longest_reason) {
+            reason if reason.is_empty() => reason,
+            reason => format!(", overridden{by} because \"{reason}\""),
+        }
+    }
+
     pub fn scale(&self) -> Option<Scale> {
         Scale::deserialize(self.rest.get("scale")?).ok()
     }
@@ -87,7 +105,7 @@ impl StoredLine {
         let Self { verdict, rule, operation, user, object, enforced, override_reason, .. } = self;
         let dry_run = if self.dry_run { "dry run" } else { "" };
         let Subject { group, kind, namespace, name, .. } = object;
-        digest(&[
+        let mut words: Vec<&str> = vec![
             verdict,
             rule,
             operation,
@@ -99,7 +117,12 @@ impl StoredLine {
             name,
             enforced,
             override_reason,
-        ])
+        ];
+        // Without these two, a finding keeps the name that it had before they were written.
+        if !(self.cluster.is_empty() && self.override_by.is_empty()) {
+            words.extend([&*self.cluster, &self.override_by]);
+        }
+        digest(&words)
     }
 
     /// Makes it a repeat of the same finding on any other object of its kind and namespace.
@@ -150,11 +173,14 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn an_audit_record_of_the_first_release_opens_whole_and_its_repeats_still_find_it() {
-        let (audit_record, stored) = (stored(), serde_json::from_str::<Value>(STORED).unwrap());
-        assert_eq!(audit_record.name(), stored["metadata"]["name"]);
-        assert_eq!(audit_record.count, 3);
-        assert_eq!(serde_json::to_value(&audit_record.finding).unwrap(), stored["finding"]);
+    fn a_record_of_an_earlier_release_opens_whole_and_its_repeats_still_find_it() {
+        for text in [STORED, include_str!("../../tests/formats/local-record-v1.json")] {
+            let (audit_record, stored): (AuditRecord, Value) =
+                (serde_json::from_str(text).unwrap(), text.parse().unwrap());
+            assert_eq!(audit_record.name(), stored["metadata"]["name"]);
+            assert_eq!(audit_record.count, 3);
+            assert_eq!(serde_json::to_value(&audit_record.finding).unwrap(), stored["finding"]);
+        }
     }
 
     #[test]

@@ -72,6 +72,7 @@ impl Line {
         Self {
             schema_version: SCHEMA_VERSION,
             time,
+            cluster: None,
             verdict: Verdict::Audit.as_str(),
             rule: finding.rule,
             operation,
@@ -82,6 +83,7 @@ impl Line {
             message: finding.message(),
             enforced: Action::Audit,
             override_reason: None,
+            override_by: None,
             scale: None,
             request_uid: String::new(),
         }

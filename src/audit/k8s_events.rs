@@ -55,7 +55,10 @@ pub struct Events(HashMap<String, (String, u64)>);
 
 impl Sink for Events {
     type Address = Regarding;
-    const NAME: &'static str = "an Event";
+
+    fn noun(&self) -> String {
+        "an Event".into()
+    }
 
     async fn write(&mut self, api: &mut PacedApi, batch: &Batch<Regarding>, id: &str) -> Result<(), ApiError> {
         let Batch { key, audit_record, address } = batch;
@@ -91,11 +94,9 @@ impl Sink for Events {
 
 fn message(batch: &Batch<Regarding>) -> String {
     let finding = &batch.audit_record.finding;
-    let reason = match finding.override_reason.as_str() {
-        "" => String::new(),
-        reason => format!(", overridden because \"{}\"", prose(&shortened(reason.into(), 200))),
-    };
-    let text = format!("{} by {}{reason}: {}", finding.operation, prose(&finding.user.name), finding.message);
+    let who = format!("{}{}", finding.user.name, finding.about_override(200));
+    let outcome = if matches!(finding.verdict.as_str(), "warn" | "audit") { " was not refused" } else { "" };
+    let text = format!("{} by {}{outcome}: {}", finding.operation, prose(&who), finding.message);
     // Half a command is worse than none.
     let mut text = shortened(text, 1_024);
     if let Some(open) = text.rfind('`').filter(|_| text.matches('`').count() % 2 == 1) {

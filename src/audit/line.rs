@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Scale, Tool, Verdict};
+use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Scale, Tool};
 
 pub(super) const SCHEMA_VERSION: u32 = 1;
 /// A cascade can involve thousands of owners.
@@ -14,7 +14,9 @@ pub(super) const MAX_OWNERS: usize = 20;
 pub struct Line {
     pub schema_version: u32,
     pub time: Timestamp,
-    /// A [`Verdict`], or `allow`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
+    /// A verdict, or `allow`.
     pub verdict: &'static str,
     pub rule: RuleId,
     pub operation: &'static str,
@@ -27,6 +29,9 @@ pub struct Line {
     pub enforced: Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub override_reason: Option<String>,
+    /// Who set the override, if the API server has vouched for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub override_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scale: Option<Scale>,
     /// The review's uid, the same on all lines of one request.
@@ -99,6 +104,7 @@ impl Line {
         let lines = decision.rulings.iter().map(|ruling| Self {
             schema_version: SCHEMA_VERSION,
             time,
+            cluster: None,
             verdict: ruling.verdict.as_str(),
             rule: ruling.finding.rule,
             operation: request.operation_name(),
@@ -116,7 +122,8 @@ impl Line {
             .collect(),
             message: ruling.finding.message(),
             enforced: ruling.enforced,
-            override_reason: decision.override_reason.clone().filter(|_| ruling.verdict == Verdict::Override),
+            override_reason: decision.grant_for(ruling).map(|grant| grant.reason.clone()),
+            override_by: decision.grant_for(ruling).and_then(|grant| grant.by.clone()),
             scale: ruling.finding.scale.clone(),
             request_uid: request_uid.into(),
         });

@@ -14,7 +14,7 @@ mod store;
 use jiff::Timestamp;
 
 pub use self::annotations::annotations;
-pub use self::audit_record::{AuditRecord, StoredLine, collection};
+pub use self::audit_record::{AuditRecord, StoredLine, collection, local_collection};
 pub use self::event::{AuditEvent, PauseChange};
 pub use self::line::{Line, Subject};
 pub use self::log::Log;
@@ -26,14 +26,19 @@ use crate::index::Index;
 pub struct Trail {
     pub log: Log,
     pub recorder: Option<Recorder>,
+    /// The name that each line gets.
+    pub cluster: Option<String>,
 }
 
 impl Trail {
     /// It waits for stdout, briefly, and never for the cluster. The index tells which objects stand for the owners.
     pub async fn write(&self, event: &AuditEvent<'_>, time: Timestamp, index: &Index) {
-        let lines = event.lines(time);
+        let mut lines = event.lines(time);
         if lines.is_empty() {
             return;
+        }
+        for line in &mut lines {
+            line.cluster.clone_from(&self.cluster);
         }
         // The trail is as large as the cluster is busy, so it stays out of the cluster.
         if let Some(recorder) = self.recorder.as_ref().filter(|_| !matches!(event, AuditEvent::Passed { .. })) {

@@ -34,7 +34,9 @@ pub struct Batch<A> {
 
 pub trait Sink: Send {
     type Address: Send + Sync;
-    const NAME: &'static str;
+
+    /// What it writes, for the log.
+    fn noun(&self) -> String;
 
     /// After a failure it is called again with the same `id`, and must not count the batch twice: a call that timed
     /// out may have been carried out.
@@ -132,7 +134,11 @@ impl<A: Send + Sync> Outbox<A> {
                 if error.is_none() { &self.metrics.written } else { &self.metrics.dropped }.inc_by(count);
                 self.metrics.pending.dec_by(figure(count));
                 if let Some(error) = error.as_ref().filter(|_| error != last_error) {
-                    tracing::warn!("cannot write {}, so a finding is on stdout alone: {}", S::NAME, error.in_detail());
+                    tracing::warn!(
+                        "cannot write {}, so a finding is on stdout alone: {}",
+                        sink.noun(),
+                        error.in_detail()
+                    );
                 }
                 last_error = error;
             }

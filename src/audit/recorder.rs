@@ -9,11 +9,11 @@ use tokio_util::task::TaskTracker;
 use super::k8s_events::{Events, Regarding};
 use super::outbox::{Batch, CAPACITY, Outbox};
 use super::store::Store;
-use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine};
+use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine, collection, local_collection};
 use crate::api::Api;
 use crate::index::Index;
 use crate::metrics::Metrics;
-use crate::model::OwnerId;
+use crate::model::{Intent, OwnerId};
 use crate::text::digest;
 
 /// Once this many `AuditRecord`s wait, a finding on yet another object joins one for its kind and namespace.
@@ -26,7 +26,8 @@ const LAST_WRITES: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Recorder {
-    audit_records: Arc<Outbox<()>>,
+    audit_records: Arc<Outbox<String>>,
+    local_records: Arc<Outbox<String>>,
     events: Arc<Outbox<Regarding>>,
     closing: CancellationToken,
     tasks: TaskTracker,
@@ -36,12 +37,16 @@ impl Recorder {
     pub fn start(api: &Api, retention: Retention, metrics: &Metrics) -> Self {
         let recorder = Self {
             audit_records: Arc::new(Outbox::new(metrics.audit_records.clone())),
+            local_records: Arc::new(Outbox::new(metrics.local_records.clone())),
             events: Arc::new(Outbox::new(metrics.events.clone())),
             closing: CancellationToken::new(),
             tasks: TaskTracker::new(),
         };
-        let (Self { audit_records, closing, .. }, client) = (recorder.clone(), api.clone());
-        recorder.tasks.spawn(async move { audit_records.deliver(Store::new(retention), client, closing).await });
+        for (outbox, all) in [(&recorder.audit_records, collection()), (&recorder.local_records, local_collection(""))]
+        {
+            let (outbox, client, closing) = (outbox.clone(), api.clone(), recorder.closing.clone());
+            recorder.tasks.spawn(async move { outbox.deliver(Store::new(all, retention), client, closing).await });
+        }
         let (Self { events, closing, .. }, client) = (recorder.clone(), api.clone());
         recorder.tasks.spawn(async move { events.deliver(Events::default(), client, closing).await });
         recorder
@@ -55,11 +60,11 @@ impl Recorder {
                 Regarding::owner(&*index.last_seen_owner(&OwnerId::new(owner.tool, &owner.namespace, &owner.name))?)
             });
             let others = owners.filter(|owner| owner.key != object.key);
-            self.queue(line, [Regarding::object(object, version)].into_iter().chain(others));
+            self.queue(line, [Regarding::object(object, version)].into_iter().chain(others), team_of(event, line));
         }
     }
 
-    fn queue(&self, line: &Line, regarding: impl Iterator<Item = Regarding>) {
+    fn queue(&self, line: &Line, regarding: impl Iterator<Item = Regarding>, team: Option<&str>) {
         if line.dry_run {
             return;
         }
@@ -70,12 +75,10 @@ impl Recorder {
             let [object, uid] = address.identity();
             self.events.put(Batch { key: digest(&[&name, object, uid]), audit_record: audit_record.clone(), address });
         }
-        if let Some(Batch { mut audit_record, .. }) =
-            self.audit_records.offer(Batch { key: name, audit_record, address: () }, DETAILED)
-        {
-            audit_record.finding.wildcard_name();
-            self.audit_records.put(Batch { key: audit_record.name(), audit_record, address: () });
+        if let Some(namespace) = team {
+            offer(&self.local_records, audit_record.clone(), namespace);
         }
+        offer(&self.audit_records, audit_record, "");
     }
 
     /// Writes what still waits, for a few seconds at most.
@@ -88,4 +91,28 @@ impl Recorder {
             tracing::warn!("findings that were never stored: {audit_records} in AuditRecords, {events} in Events");
         }
     }
+}
+
+fn offer(outbox: &Outbox<String>, audit_record: AuditRecord, namespace: &str) {
+    let batch = |it: AuditRecord| Batch {
+        key: format!("{namespace}/{}", it.name()),
+        audit_record: it,
+        address: namespace.into(),
+    };
+    if let Some(Batch { mut audit_record, .. }) = outbox.offer(batch(audit_record), DETAILED) {
+        audit_record.finding.wildcard_name();
+        outbox.put(batch(audit_record));
+    }
+}
+
+/// The namespace whose team is to see a finding. For a cluster-scoped object that is the sender's, which has been told
+/// already: the message can name the objects of any team.
+fn team_of<'a>(event: &AuditEvent, line: &'a Line) -> Option<&'a str> {
+    let AuditEvent::Review { request, decision, .. } = event else { return None };
+    // Nothing can be made in a Namespace that is going.
+    if request.object.key.is_namespace() && request.is_delete() && decision.denial().is_none() {
+        return None;
+    }
+    let sender = || Some(&*line.owners.iter().find(|owner| owner.claim == Intent::Dropping)?.namespace);
+    Some(line.object.home()).filter(|home| !home.is_empty()).or_else(sender).filter(|home| !home.is_empty())
 }

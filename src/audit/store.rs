@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::AuditRecord;
 use super::audit_record::MANY;
 use super::line::Requester;
 use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
-use super::{AuditRecord, collection};
-use crate::api::{Error as ApiError, Write, parse};
+use crate::api::{Collection, Error as ApiError, Write, parse};
 
 /// The ids of the latest writes, by which a retry knows that its first try went through.
 const WRITES: &str = "gcguard.dev/writes";
@@ -34,6 +34,8 @@ pub struct Retention {
 }
 
 pub struct Store {
+    /// Of either kind, in all namespaces.
+    all: Collection,
     retention: Retention,
     next_sweep: Instant,
     /// How many `AuditRecord`s this replica has made since its last sweep.
@@ -42,18 +44,22 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(retention: Retention) -> Self {
-        Self { retention, next_sweep: Instant::now(), made: 0, sweep_error: None }
+    pub fn new(all: Collection, retention: Retention) -> Self {
+        Self { all, retention, next_sweep: Instant::now(), made: 0, sweep_error: None }
+    }
+
+    fn within(&self, namespace: &str) -> Collection {
+        Collection { namespace: namespace.into(), ..self.all.clone() }
     }
 
     /// Returns whether more is left to delete.
     async fn sweep(&self, api: &mut PacedApi) -> Result<bool, ApiError> {
-        let (collection, mut all) = (collection(), Vec::new());
-        api.list(&collection, |json| all.extend(parse::<Stored>(json).ok())).await?;
+        let mut all = Vec::new();
+        api.list(&self.all, |json| all.extend(parse::<Stored>(json).ok())).await?;
         let expired = self.retention.expired(all, Timestamp::now());
         for Stored { metadata, .. } in expired.iter().take(MAX_DELETES) {
             let unless_repeated = json!({ "preconditions": { "resourceVersion": metadata.resource_version } });
-            match api.write(&collection, Write::Delete(&metadata.name), &unless_repeated).await {
+            match api.write(&self.within(&metadata.namespace), Write::Delete(&metadata.name), &unless_repeated).await {
                 Ok(()) | Err(ApiError::NotFound | ApiError::Status(409)) => {}
                 Err(error) => return Err(error),
             }
@@ -65,15 +71,17 @@ impl Store {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Stored {
-    metadata: Version,
+    metadata: Meta,
     last_time: Timestamp,
     finding: Origin,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Version {
+struct Meta {
     name: String,
+    #[serde(default)]
+    namespace: String,
     resource_version: String,
 }
 
@@ -84,15 +92,16 @@ struct Origin {
 }
 
 impl Retention {
-    /// Those that are too old, and as many more as there are too many. Those come from the requesters that have the
-    /// most, so that one pipeline's storm does not push out everyone else's history.
+    /// Those that are too old, and as many more as there are too many. Those come from the requesters or the
+    /// namespaces that have the most, so that one pipeline's storm does not push out everyone else's history.
     fn expired(self, mut all: Vec<Stored>, now: Timestamp) -> Vec<Stored> {
         let horizon = now.checked_sub(self.max_age).unwrap_or(Timestamp::MIN);
         all.sort_by_key(|stored| Reverse(stored.last_time));
         let mut expired = all.split_off(all.partition_point(|stored| stored.last_time >= horizon));
         let mut counts = HashMap::<String, usize>::new();
         let rank = |stored: Stored| {
-            let count = counts.entry(stored.finding.user.name.clone()).or_default();
+            let Stored { metadata: Meta { namespace, .. }, finding: Origin { user }, .. } = &stored;
+            let count = counts.entry(if namespace.is_empty() { &user.name } else { namespace }.clone()).or_default();
             *count += 1;
             (*count, stored)
         };
@@ -104,18 +113,23 @@ impl Retention {
 }
 
 impl Sink for Store {
-    type Address = ();
-    const NAME: &'static str = "an AuditRecord (its CRD is in the chart's crds folder)";
+    /// The namespace, if its kind has those.
+    type Address = String;
 
-    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<()>, id: &str) -> Result<(), ApiError> {
-        let collection = collection();
-        let Some(stored) = api.get(&collection, &batch.key).await? else {
-            api.write_now(&collection, Write::Create, &first(batch, id)).await?;
+    fn noun(&self) -> String {
+        format!("to {}.gcguard.dev (its CRD is in the chart's crds folder)", self.all.resource.plural)
+    }
+
+    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<String>, id: &str) -> Result<(), ApiError> {
+        let (collection, name) = (self.within(&batch.address), batch.audit_record.name());
+        let Some(stored) = api.get(&collection, &name).await? else {
+            api.write_now(&collection, Write::Create, &first(&collection.resource.kind, &batch.audit_record, id))
+                .await?;
             self.made += 1;
             return Ok(());
         };
         let Some(object) = folded(parse(&stored)?, &batch.audit_record, id) else { return Ok(()) };
-        match api.write_now(&collection, Write::Replace(&batch.key), &object).await {
+        match api.write_now(&collection, Write::Replace(&name), &object).await {
             // It has just expired, and is made again on the next try.
             Err(ApiError::NotFound) => Err(ApiError::Status(409)),
             outcome => outcome,
@@ -130,7 +144,7 @@ impl Sink for Store {
                 Ok(false) => SWEEP_EVERY.min(self.retention.max_age / 2),
                 Err(error) => {
                     if self.sweep_error.as_ref() != Some(error) {
-                        tracing::warn!("cannot expire auditrecords.gcguard.dev: {}", error.in_detail());
+                        tracing::warn!("cannot expire {}.gcguard.dev: {}", self.all.resource.plural, error.in_detail());
                     }
                     SWEEP_RETRY
                 }
@@ -143,17 +157,14 @@ impl Sink for Store {
 }
 
 /// It has no owner and none of Helm's marks, so nothing takes it along.
-fn first(Batch { key, audit_record, .. }: &Batch<()>, id: &str) -> Value {
+fn first(kind: &str, audit_record: &AuditRecord, id: &str) -> Value {
     let finding = &audit_record.finding;
     let mut labels = json!({ "gcguard.dev/rule": finding.rule, "gcguard.dev/verdict": finding.verdict });
     if ![MANY, ""].contains(&finding.object.home()) {
         labels["gcguard.dev/namespace"] = finding.object.home().into();
     }
-    let metadata = json!({ "name": key, "labels": labels, "annotations": { WRITES: id } });
-    with_audit_record(
-        json!({ "apiVersion": "gcguard.dev/v1", "kind": "AuditRecord", "metadata": metadata }),
-        audit_record,
-    )
+    let metadata = json!({ "name": audit_record.name(), "labels": labels, "annotations": { WRITES: id } });
+    with_audit_record(json!({ "apiVersion": "gcguard.dev/v1", "kind": kind, "metadata": metadata }), audit_record)
 }
 
 /// The stored object with the repeats in it. `None` if they are in it already.
@@ -187,7 +198,7 @@ mod tests {
 
     #[test]
     fn a_write_that_is_tried_twice_counts_once_and_keeps_a_later_release_s_fields() {
-        let mut object = first(&Batch { key: "a".into(), audit_record: stored(), address: () }, "one");
+        let mut object = first("AuditRecord", &stored(), "one");
         object["novelty"] = true.into();
         assert_eq!(folded(object.clone(), &stored(), "one"), None);
         let object = folded(object, &stored(), "two").unwrap();
@@ -198,7 +209,7 @@ mod tests {
     /// The times of those that have expired at second 100, of `AuditRecord`s with a requester and a time.
     fn expired(audit_records: &[(&str, i64)], max_age: u64, max_count: usize) -> Vec<i64> {
         let stored = |(user, second): &(&str, i64)| Stored {
-            metadata: Version { name: String::new(), resource_version: String::new() },
+            metadata: Meta { name: String::new(), namespace: String::new(), resource_version: String::new() },
             last_time: Timestamp::from_second(*second).unwrap(),
             finding: Origin { user: Requester { name: (*user).into(), groups: Vec::new() } },
         };

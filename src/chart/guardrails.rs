@@ -16,7 +16,8 @@ fn covering<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a Guardrail> {
 }
 
 /// Gives `condition` the names of the guardrails that cover the object, as `guardrails`. A guardrail is a row of text: its
-/// name, kinds, namespaces, namespace patterns and label requirements. One with a `namespaceSelector` has an empty name.
+/// name, kinds, namespaces, namespace patterns and label requirements. A freeze, and one with a `namespaceSelector`, has an
+/// empty name. That of one which takes two people starts with `!`.
 pub fn looked_up(when: &Condition, condition: Condition) -> Condition {
     let (when, inherits, inner) = (&when.cel, inheriting_labels().cel, &condition.cel);
     let cel = format!(
@@ -44,17 +45,18 @@ pub fn any_covers() -> Condition {
     Condition::new(if_any("size(guardrails) > 0"), |case| covering(case).next().is_some())
 }
 
-/// Of those with no entry of their own, one covers the object, and no override lifts them all.
+/// Of those with no entry of their own, one covers the object, and no override lifts them all. CEL has no clock and no
+/// hash, so it leaves a freeze to the replicas, and cannot tell that a second person has signed.
 pub fn any_holds() -> Condition {
     let cel = format!(
         "[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > {MAX_CHECKS} ||
         !({} &&
-        names.all(name, {}))))",
+        names.all(name, !name.startsWith('!') && {}))))",
         overridden(),
         may_override("name"),
     );
     Condition::new(if_any(&cel), |case| {
-        let holding: Vec<_> = covering(case).filter(|guardrail| !guardrail.needs_namespace()).collect();
+        let holding: Vec<_> = covering(case).filter(|it| !it.needs_namespace() && !it.is_freeze()).collect();
         holding.len() > MAX_CHECKS || !holding.iter().all(|guardrail| is_lifted(guardrail, case))
     })
 }
@@ -75,12 +77,15 @@ pub fn this_covers() -> Condition {
 }
 
 pub fn this_is_lifted() -> Condition {
-    let cel = format!("{} &&\n{}", overridden(), may_override("{{ toJson .guardrail.name }}"));
+    let (overridden, may) = (overridden(), may_override("{{ toJson .guardrail.name }}"));
+    let cel = format!("{{{{ if .guardrail.twoPeople }}}}false{{{{ else }}}}{overridden} &&\n{may}{{{{ end }}}}");
     Condition::new(cel, |case| case.guardrail.is_some_and(|guardrail| is_lifted(guardrail, case)))
 }
 
 fn is_lifted(guardrail: &Guardrail, case: &Case) -> bool {
-    case.request.written_override().is_some() && Pattern::any(case.overridable, &guardrail.name)
+    !guardrail.two_people
+        && case.request.written_override().is_some()
+        && Pattern::any(case.overridable, &guardrail.name)
 }
 
 fn overridden() -> String {

@@ -7,6 +7,7 @@ mod guardrails;
 mod questions;
 mod routing;
 mod routing_tests;
+mod signatures;
 mod templates;
 mod values;
 

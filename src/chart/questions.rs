@@ -11,7 +11,7 @@ use super::condition::{Case, Condition, RELEASE};
 use crate::model::fields::Manager;
 use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Object, ObjectKey, Operation, names};
 use crate::policy::{ForeignMetadata, Pattern};
-use crate::tools::{Role, record_kinds};
+use crate::tools::{Role, is_trimmed_history, record_kinds};
 
 /// The longest list that is read through.
 const MAX_SCANNED: usize = 1_000;
@@ -149,12 +149,12 @@ pub fn own_cluster_object() -> Condition {
     const GROUPS: [&str; 3] = ["rbac.authorization.k8s.io", "scheduling.k8s.io", "flowcontrol.apiserver.k8s.io"];
     let cel = format!(
         r#"request.kind.group in {} && !has(request.namespace) &&
-        oldObject.metadata.name == {{{{ include "gcguard.fullname" . | toJson }}}}"#,
+        oldObject.metadata.name in {{{{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }}}}"#,
         strings(GROUPS),
     );
     Condition::new(cel, |case| {
         let key = &case.request.object.key;
-        GROUPS.contains(&key.group()) && key.namespace().is_empty() && key.name() == RELEASE
+        GROUPS.contains(&key.group()) && key.namespace().is_empty() && [RELEASE, "gcguard-view"].contains(&key.name())
     })
 }
 
@@ -168,6 +168,17 @@ pub fn real_delete_of_canary() -> Condition {
         let is_at_home = namespace.is_some_and(|namespace| namespace.key.name() == RELEASE);
         is_at_home && request.object.meta.labels.contains_key(names::CANARY) && !request.dry_run
     })
+}
+
+/// A Helm revision that any upgrade may delete.
+pub fn trimmed_history() -> Condition {
+    let cel = format!(
+        "oldObject.metadata.name.startsWith('sh.helm.release.v1.') && {} &&
+        {}",
+        kind_in(&[("", "Secret"), ("", "ConfigMap")]),
+        marked("labels", "'status'", " != 'deployed'"),
+    );
+    Condition::new(cel, |case| is_trimmed_history(&case.request.object))
 }
 
 pub fn labelled_protect() -> Condition {

@@ -13,8 +13,10 @@ pub fn entries(case: &Case) -> Vec<String> {
     let shared = [("critical", critical()), ("ordinary", ordinary())];
     let shared = shared.into_iter().filter(|(_, condition)| condition.holds(case)).map(|(name, _)| name.into());
     let own = case.policy.guardrails().enumerate().filter(|(_, it)| {
-        let is_selected =
-            it.needs_namespace() && it.covers_namespace(case.namespace) && is::in_closed_group().holds(case);
+        let is_selected = it.needs_namespace()
+            && !it.is_freeze()
+            && it.covers_namespace(case.namespace)
+            && is::in_closed_group().holds(case);
         is_delete && is_selected && guardrail().holds(&Case { guardrail: Some(it), ..*case })
     });
     let is_asked = case.policy.undo.enabled || (case.policy.has_trail() && case.request.object.key.is_pvc());
@@ -43,7 +45,7 @@ pub fn followers() -> Condition {
 
 /// For a guardrail with a `namespaceSelector`. CEL cannot see a namespace's labels, so it has an entry of its own.
 pub fn guardrail() -> Condition {
-    all([guardrails::this_covers(), live(), !system(), !guardrails::this_is_lifted()])
+    all([guardrails::this_covers(), live(), !system(), !is::trimmed_history(), !guardrails::this_is_lifted()])
 }
 
 fn with_guardrails(condition: Condition) -> Condition {
@@ -74,7 +76,7 @@ fn suspect_update() -> Condition {
 fn worth_blocking() -> Condition {
     let cannot_be_undone = any([is::labelled_protect(), is::namespace_or_crd(), is::tracker()]);
     let marked = any([all([is::delete(), cannot_be_undone]), all([is::owned(), is::uncontrolled()]), is::contested()]);
-    let held = any([all([marked, !is::overridden()]), guardrails::any_holds()]);
+    let held = any([all([marked, !is::overridden()]), all([guardrails::any_holds(), !is::trimmed_history()])]);
     all([held, is::in_closed_group(), !system(), !is::own_cluster_object()])
 }
 

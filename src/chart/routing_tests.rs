@@ -37,6 +37,10 @@ policy:
       selector: {matchExpressions: [{key: tier, operator: Exists}, {key: zone, operator: NotIn, values: [a, ""]}]}
     - {name: here, namespaces: [default], selector: {matchExpressions: [{key: zone, operator: In, values: ["", b]}]}}
     - {name: live, namespaceSelector: {matchLabels: {env: prod}}, selector: {matchLabels: {tier: gold}}}
+    - {name: pairs, kinds: [PersistentVolumeClaim], namespaces: [default], twoPeople: true}
+    - {name: frozen, kinds: [ClusterRole], timeZone: UTC, during: [{from: Mon, to: Fri}]}
+    - {name: maps-frozen, kinds: [Endpoints], namespaceSelector: {matchLabels: {env: prod}}, timeZone: UTC, during: [{from: Mon, to: Fri}]}
+    - {name: pairs-there, kinds: [PersistentVolumeClaim], namespaceSelector: {matchLabels: {env: prod}}, twoPeople: true}
     - name: maps
       kinds: [ConfigMap, Cluster.cluster.x-k8s.io]
       namespaces: ["*"]
@@ -73,8 +77,10 @@ const CLUSTER_SCOPED: [&str; 5] = [
 ];
 
 /// Each is an object's metadata. `appliedBy` stands for `managedFields`.
-const MARKS: [&str; 16] = [
+const MARKS: [&str; 18] = [
     "{}",
+    "{name: sh.helm.release.v1.web.v1, labels: {tier: gold, status: superseded}}",
+    "{name: sh.helm.release.v1.web.v2, labels: {tier: gold, status: deployed}}",
     "{name: gcguard, labels: {gcguard.dev/protect: 'true', gcguard.dev/canary: 'true'}}",
     "{labels: {gcguard.dev/protect: 'false', tier: gold, temp: '', zone: a}, annotations: {gcguard.dev/owner: ''}}",
     "{labels: {gcguard.dev/protect: 'true'}, annotations: {gcguard.dev/allow-delete: why}}",
@@ -150,6 +156,9 @@ fn store_objects(api: &Api) -> Vec<Value> {
     let mut objects = vec![crds::resource_tracker()];
     for (kind, namespace) in places {
         for (n, marks) in MARKS.iter().enumerate() {
+            if marks.contains("sh.helm") && kind.contains("Namespace") {
+                continue;
+            }
             let (mut object, mut marks) = (yaml(kind), yaml(marks));
             let managers = marks.as_object_mut().unwrap().remove("appliedBy").unwrap_or(json!(["testkit"]));
             marks["name"] = marks.get("name").cloned().unwrap_or(format!("case-{n}").into());
@@ -277,5 +286,8 @@ fn the_api_server_calls_the_entries_that_the_routing_names() {
         wrong.extend(agreed(&api.delete(canary)).err().map(|what| format!("a real delete of {canary}: {what}")));
     }
     assert!(wrong.is_empty(), "{} disagree, such as:\n{}", wrong.len(), wrong[..wrong.len().min(20)].join("\n"));
-    assert_eq!(Vec::from_iter(seen), ["critical", "ephemeral", "followers", "guardrail-4", "guardrail-5", "ordinary"]);
+    assert_eq!(
+        Vec::from_iter(seen),
+        ["critical", "ephemeral", "followers", "guardrail-4", "guardrail-8", "guardrail-9", "ordinary"]
+    );
 }

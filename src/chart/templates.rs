@@ -2,7 +2,7 @@
 
 use serde_json::{Map, json};
 
-use super::{COMMAND, routing, values};
+use super::{COMMAND, routing, signatures, values};
 use crate::index::Watch;
 use crate::model::RuleId;
 use crate::policy::{Policy, limits};
@@ -30,6 +30,8 @@ pub fn all() -> String {
             "Held by `.guardrail`, once the selectors of its entry have matched.",
             routing::guardrail().cel,
         ),
+        ("gcguard.condition.sign", "An update that changes an override.", signatures::needs_signing()),
+        ("gcguard.condition.forged", "An update that puts another's name on an override.", signatures::forged()),
     ];
     let defined = templates.map(|(name, about, body)| {
         format!("\n{{{{/* {about} */}}}}\n{{{{- define {name:?} -}}}}\n{body}\n{{{{- end }}}}\n")

@@ -50,6 +50,10 @@ pub struct Asker {
 }
 
 impl Asker {
+    pub fn is_caller(&self) -> bool {
+        self.user.is_none()
+    }
+
     pub async fn user(&self, basis: &Basis) -> Result<User, String> {
         match (&self.user, &basis.api) {
             (Some(name), _) => Ok(User::named(name, &self.groups)),
@@ -72,6 +76,11 @@ pub struct Basis {
 }
 
 impl Inputs {
+    /// Whether the question is about the cluster as it is, under the policy that it has.
+    pub fn are_actual(&self) -> bool {
+        self.state.is_empty() && self.policy.is_none() && self.at.is_none()
+    }
+
     pub async fn basis(&self) -> Result<Basis, Failure> {
         let (policy, now) = (policy::load(self.policy.as_deref())?, self.at.unwrap_or_else(Timestamp::now));
         let api = if self.state.is_empty() { Some(self.connection.connect().await?) } else { None };
@@ -107,15 +116,16 @@ impl Basis {
         Terms { policy: &self.policy, now: self.now, deadline: DEADLINE }
     }
 
-    /// An engine over the live cluster, or else over these files.
-    pub async fn open(&self, state: &[PathBuf]) -> Result<Opened, Failure> {
+    /// An engine over the live cluster, or else over these files. `namespace` is the one that the question is about.
+    pub async fn open(&self, state: &[PathBuf], namespace: Option<&str>) -> Result<Opened, Failure> {
         let Some(api) = &self.api else {
             let files = Dump::load(state)?;
             let types = files.types();
             return Ok(Opened { engine: Engine::new(Source::files(files, &self.policy)), types, unread: Vec::new() });
         };
         let index = Arc::new(Index::default());
-        let (types, unread) = tokio::join!(served_types(api), crate::index::fill_once(api, &index, &self.policy));
+        let filled = crate::index::fill_once(api, &index, &self.policy, namespace.unwrap_or(api.default_namespace()));
+        let (types, unread) = tokio::join!(served_types(api), filled);
         // Whoever may not read the holds is told what a first try would meet.
         let namespace = Install::find(api, None).await.namespace;
         let book = Stored::read(api, &namespace).await.unwrap_or_default().with_releases(self.now);

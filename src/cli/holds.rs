@@ -1,5 +1,6 @@
 //! `gcguard holds`: what is held and why, and the way to let it through.
 
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -8,16 +9,17 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Failure;
-use super::flags::{Connection, Format, reason};
-use super::install::{Home, Install};
+use super::flags::reason;
+use super::install::{Install, Viewpoint, inquire};
 use super::output::{Style, age, print, print_json, remark, table, with_commands};
 use crate::api::{Api, Collection, Reply, View, Write, served_version};
 use crate::holds::config_map::{self, NAME, RELEASE, RELEASED_BY, Stored};
-use crate::holds::{Hold, Item, State, release_advice};
+use crate::holds::{Hold, Item, Shown, State, release_advice};
 use crate::model::{OwnerId, RuleId};
 use crate::shell::command;
 use crate::text::{count, first_few, plain, prose};
 use crate::tools::{Pick, Query, adapter};
+use crate::webhook::Inquiry;
 
 /// How long a replica gets to take a release up.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -28,18 +30,18 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    common: Common,
+    common: Viewpoint,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// Show the plans and budgets that are held, released or being counted. This is the default
-    List(Common),
+    List(Viewpoint),
     /// Show all that one hold has refused, and the workloads that would go
     Show {
         id: String,
         #[command(flatten)]
-        common: Common,
+        common: Viewpoint,
     },
     /// Let through what a hold lists now, and nothing later
     Release {
@@ -48,24 +50,15 @@ enum Action {
         #[arg(long, value_name = "TEXT", value_parser = reason)]
         reason: String,
         #[command(flatten)]
-        common: Common,
+        common: Viewpoint,
     },
-}
-
-#[derive(clap::Args)]
-struct Common {
-    #[command(flatten)]
-    home: Home,
-    #[command(flatten)]
-    format: Format,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 struct Place<'a> {
     api: Api,
     namespace: String,
-    common: &'a Common,
+    is_administrator: bool,
+    common: &'a Viewpoint,
 }
 
 pub async fn run(Args { action, common }: Args) -> Result<ExitCode, Failure> {
@@ -76,17 +69,26 @@ pub async fn run(Args { action, common }: Args) -> Result<ExitCode, Failure> {
     }
 }
 
-fn to_json(id: &str, hold: &Hold) -> Value {
-    let mut value = json!(hold);
-    (value["id"], value["state"]) = (id.into(), hold.state().into());
+fn to_json(id: &str, shown: &Shown) -> Value {
+    let mut value = json!(shown);
+    value["id"] = id.into();
     value
 }
 
+/// The holds that the caller may see.
+struct Seen {
+    holds: BTreeMap<String, Shown>,
+    /// The keys that this release cannot read.
+    unreadable: Vec<String>,
+    /// The namespace that they are narrowed to.
+    team: Option<String>,
+}
+
 impl<'a> Place<'a> {
-    async fn of(common: &'a Common) -> Result<Self, Failure> {
+    async fn of(common: &'a Viewpoint) -> Result<Self, Failure> {
         let api = common.connection.connect().await?;
-        let namespace = Install::find(&api, common.home.namespace.as_deref()).await.namespace;
-        Ok(Self { api, namespace, common })
+        let Install { namespace, webhooks, .. } = Install::find(&api, common.namespace.as_deref()).await;
+        Ok(Self { api, namespace, is_administrator: webhooks.is_some(), common })
     }
 
     async fn read(&self) -> Result<Stored, String> {
@@ -94,42 +96,66 @@ impl<'a> Place<'a> {
         stored.map_err(|error| format!("cannot read the ConfigMap {}/{NAME}: {}", self.namespace, error.in_detail()))
     }
 
-    async fn find(&self, id: &str) -> Result<Hold, String> {
-        self.read().await?.book.0.remove(id).ok_or_else(|| {
-            let list = self.common.connection.aim(&command(["gcguard", "holds", "-n", &self.namespace]));
-            format!("there is no hold {}. It may have ended by itself: see {list}", prose(id))
-        })
+    /// All of them from their ConfigMap, or else a team's own from a replica.
+    async fn seen(&self) -> Result<Seen, String> {
+        let stored = self.read().await;
+        if !stored.as_ref().is_ok_and(|stored| stored.object.is_some()) {
+            let team = if stored.is_ok() { &self.namespace } else { self.api.default_namespace() };
+            match (inquire(&self.api, team).await, &stored) {
+                (Ok(Some(Inquiry { holds, .. })), _) => {
+                    return Ok(Seen { holds, unreadable: Vec::new(), team: Some(team.into()) });
+                }
+                (_, Err(why)) => {
+                    return Err(format!("{why}. For what is held of a namespace of yours, give that with -n"));
+                }
+                (_, Ok(_)) if self.is_administrator => {}
+                (Ok(None), _) => return Err("gcguard did not answer, so it is not known what it holds".into()),
+                (Err(why), _) => return Err(why),
+            }
+        }
+        let Stored { book, unreadable, .. } = stored?;
+        let holds = book.0.into_iter().map(|(id, hold)| (id, Shown::of(&hold))).collect();
+        Ok(Seen { holds, unreadable: unreadable.into_keys().collect(), team: None })
+    }
+
+    fn no_such_hold(&self, id: &str) -> String {
+        let list = self.common.connection.aim(&command(["gcguard", "holds", "-n", &self.namespace]));
+        format!("there is no hold {}. It may have ended by itself: see {list}", prose(id))
     }
 
     async fn list(&self) -> Result<ExitCode, Failure> {
-        let (stored, now) = (self.read().await?, Timestamp::now());
+        let (seen, now) = (self.seen().await?, Timestamp::now());
         // The count of a prune lasts a minute, and there is nothing to release in it.
-        let mut holds: Vec<_> = stored.book.0.iter().filter(|(_, hold)| hold.rule != RuleId::MassPrune).collect();
-        holds.sort_by_key(|(_, hold)| (!hold.is_held(), hold.since));
+        let mut holds: Vec<_> = seen.holds.iter().filter(|(_, it)| it.hold.rule != RuleId::MassPrune).collect();
+        holds.sort_by_key(|(_, it)| (!it.is_held(), it.hold.since));
         if self.common.format.is_json() {
             print_json(&json!({ "holds": holds.iter().map(|(id, hold)| to_json(id, hold)).collect::<Vec<_>>() }))?;
         } else if holds.is_empty() {
-            print(&format!("Nothing is held in the namespace {}.\n", prose(&self.namespace)))?;
+            print(&format!(
+                "Nothing is held in the namespace {}.\n",
+                prose(seen.team.as_ref().unwrap_or(&self.namespace))
+            ))?;
         } else {
-            let rows = holds.into_iter().map(|(id, hold)| {
+            let rows = holds.into_iter().map(|(id, Shown { state, hold, .. })| {
                 let (refused, since) = (hold.weight(Item::is_waiting).to_string(), age(now.duration_since(hold.since)));
-                [id.clone(), hold.state().into(), hold.rule.to_string(), refused, since, hold.subject.clone()]
+                [id.clone(), state.clone(), hold.rule.to_string(), refused, since, hold.subject.clone()]
             });
             print(&table(["ID", "STATE", "RULE", "APPS REFUSED", "AGE", "ON"], rows))?;
         }
-        for id in stored.unreadable.keys() {
+        for id in &seen.unreadable {
             remark(&format!("gcguard: the key {} is damaged, or needs a later release of gcguard", prose(id)));
         }
-        Ok(ExitCode::from(if stored.unreadable.is_empty() { 0 } else { 2 }))
+        Ok(ExitCode::from(if seen.unreadable.is_empty() { 0 } else { 2 }))
     }
 
     async fn show(&self, id: &str) -> Result<ExitCode, Failure> {
-        let hold = self.find(id).await?;
+        let Seen { holds, team, .. } = self.seen().await?;
+        let shown @ Shown { hold, .. } = holds.get(id).ok_or_else(|| self.no_such_hold(id))?;
         if self.common.format.is_json() {
-            return print_json(&to_json(id, &hold)).map(|()| ExitCode::SUCCESS);
+            return print_json(&to_json(id, shown)).map(|()| ExitCode::SUCCESS);
         }
-        let state = if hold.is_held() { Style::Bad } else { Style::Good }.paint(hold.state());
-        let mut text = format!("{state}: [{}] {}\n\n", hold.rule, plain(&why(&hold)));
+        let state = if shown.is_held() { Style::Bad } else { Style::Good }.paint(&shown.state);
+        let mut text = format!("{state}: [{}] {}\n\n", hold.rule, plain(&why(shown)));
         let rows = hold.items.iter().map(|item @ Item { target, .. }| {
             let state = match item.state {
                 State::Spent => "deleted",
@@ -143,14 +169,21 @@ impl<'a> Place<'a> {
             let by = if release.by.is_empty() { "someone" } else { &release.by };
             writeln!(text, "\nReleased at {:.0} by {}: {}", release.time, plain(by), plain(&release.reason))?;
         }
-        if hold.is_held() {
+        if let Some(team) = team {
+            writeln!(
+                text,
+                "\nOnly the part in the namespace {} is shown. Whoever runs gcguard can release a hold.",
+                prose(&team)
+            )?;
+        } else if shown.is_held() {
             writeln!(text, "\n{}", with_commands(&self.common.connection.aim(&release_advice(id, &self.namespace))))?;
         }
         print(&text).map(|()| ExitCode::SUCCESS)
     }
 
     async fn release(&self, id: &str, reason: &str) -> Result<ExitCode, Failure> {
-        let (before, by) = (self.find(id).await?, self.api.own_user().await.unwrap_or_default().name);
+        let before = self.read().await?.book.0.remove(id).ok_or_else(|| self.no_such_hold(id))?;
+        let by = self.api.own_user().await.unwrap_or_default().name;
         if !before.items.iter().any(Item::is_waiting) {
             return Err(format!("nothing is refused in {}: it is {}", prose(id), before.state()).into());
         }
@@ -176,7 +209,7 @@ impl<'a> Place<'a> {
         };
         let steps = self.wake_parents(&hold).await;
         if self.common.format.is_json() {
-            print_json(&json!({ "hold": to_json(id, &hold), "retry": steps }))?;
+            print_json(&json!({ "hold": to_json(id, &Shown::of(&hold)), "retry": steps }))?;
         } else {
             let steps: Vec<String> = steps.iter().map(|step| with_commands(step) + "\n").collect();
             print(&format!("Released {released} on {}.\n{}", plain(&hold.subject), steps.concat()))?;
@@ -218,15 +251,12 @@ impl<'a> Place<'a> {
     }
 }
 
-fn why(hold: &Hold) -> String {
+fn why(Shown { hold, apps, .. }: &Shown) -> String {
     let (subject, limit) = (&hold.subject, hold.limit);
     if hold.rule == RuleId::DeleteBudget {
-        let spent = count(hold.weight(|item| item.state == State::Spent), "running app");
+        let spent = count(*apps, "running app");
         format!("{subject} has lately taken down {spent}, of a budget of {}.", limit.saturating_sub(1))
     } else {
-        format!(
-            "{subject} is deleting {}. From {limit} on, a plan needs a release.",
-            count(hold.weight(|_| true), "app")
-        )
+        format!("{subject} is deleting {}. From {limit} on, a plan needs a release.", count(*apps, "app"))
     }
 }

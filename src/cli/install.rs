@@ -1,11 +1,14 @@
 //! Finding the gcguard that the chart installed, and asking it how it is.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use super::flags::{Connection, Format};
 use crate::api::{Api, Collection, View, list_objects};
 use crate::model::{ObjectKey, Resource, names};
 use crate::pause::{self, Stored};
-use crate::webhook::Report;
+use crate::text::prose;
+use crate::webhook::{Inquiry, Report};
 
 pub const CHART_LABEL: &str = "app.kubernetes.io/name=gcguard";
 const DEFAULT_NAMESPACE: &str = "gcguard";
@@ -16,6 +19,18 @@ pub struct Home {
     /// gcguard's own namespace [default: the one that its registration names, or gcguard]
     #[arg(short, long, value_name = "NAME", env = "POD_NAMESPACE")]
     pub namespace: Option<String>,
+}
+
+/// The flags of the commands that a team can run too.
+#[derive(clap::Args)]
+pub struct Viewpoint {
+    /// gcguard's own namespace, or your team's [default: the one that its registration names, or gcguard]
+    #[arg(short, long, value_name = "NAME", env = "POD_NAMESPACE")]
+    pub namespace: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    pub connection: Connection,
 }
 
 pub struct Install<'a> {
@@ -70,6 +85,23 @@ pub enum Probe {
     Unheard,
     /// The API server called the webhook in vain, with its words.
     Failed(String),
+}
+
+/// What a replica tells whoever may create a ConfigMap in this namespace. `None` if no replica had a say.
+pub async fn inquire(api: &Api, namespace: &str) -> Result<Option<Inquiry>, String> {
+    let metadata = json!({"name": "gcguard-inquiry", "labels": {names::INQUIRY: "true"}});
+    let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    let request = http::Request::post(pause::config_maps(namespace).url(&[("dryRun", "All")]));
+    let reply =
+        api.call(request.header(http::header::CONTENT_TYPE, "application/json"), body.to_string().into()).await?;
+    let Err(refusal) = reply.success() else { return Ok(None) };
+    let cannot = || {
+        format!(
+            "cannot ask gcguard about {}, which takes a dry run that creates a ConfigMap there: {refusal}",
+            prose(namespace)
+        )
+    };
+    Inquiry::heard_in(&refusal).map(Some).ok_or_else(cannot)
 }
 
 impl<'a> Install<'a> {

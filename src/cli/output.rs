@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::SignedDuration;
 use serde::Serialize;
 
@@ -45,6 +46,12 @@ pub fn key_json(key: &ObjectKey) -> serde_json::Value {
 pub fn remark(text: &str) {
     let lines: Vec<_> = text.lines().map(plain).collect();
     drop(writeln!(std::io::stderr(), "{}", lines.join("\n")));
+}
+
+/// It draws only on a terminal, and clears itself.
+pub fn progress_bar() -> Result<ProgressBar, Failure> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")?;
+    Ok(ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ use super::Failure;
 use super::flags::Format;
 use super::output::{Style, print, print_json, table};
 use crate::model::RuleId;
-use crate::policy::{self, Error, Policy};
+use crate::policy::{self, Error, Guardrail, Policy};
 use crate::text::{count, plain};
 
 #[derive(clap::Args)]
@@ -68,9 +68,20 @@ fn describe(policy: &Policy) -> String {
         [rule.to_string(), word(outline.action.min(policy.mode.cap())), word(outline.action), exceptions.join(", ")]
     });
     let mut text = format!("mode: {}\n", policy.mode.as_str());
-    let guardrails: Vec<_> = policy.guardrails().map(|guardrail| guardrail.name.as_str()).collect();
+    let guardrails: Vec<_> = policy.guardrails().map(title).collect();
     if !guardrails.is_empty() {
         let _ = writeln!(text, "guardrails: {}", guardrails.join(", "));
     }
     format!("{text}\n{}", table(["RULE", "ACTION", "IN ENFORCE", "EXCEPTIONS"], rows))
+}
+
+fn title(guardrail: &Guardrail) -> String {
+    let now = jiff::Timestamp::now();
+    let state = match guardrail.holds_at(now) {
+        _ if !guardrail.is_freeze() => "",
+        true => " (a freeze that holds now)",
+        false if guardrail.is_over(now) => " (a freeze that is over)",
+        false => " (a freeze that does not hold now)",
+    };
+    format!("{}{state}", guardrail.name)
 }

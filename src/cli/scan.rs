@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::process::ExitCode;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Failure;
 use super::ask::{Basis, Inputs, served_types};
 use super::flags::{Format, Namespaces};
-use super::output::{Style, key_json, print, print_json, table, with_commands};
+use super::output::{Style, key_json, print, print_json, progress_bar, table, with_commands};
 use crate::dump::{Dump, Snapshot, Unread};
 use crate::engine::Engine;
 use crate::explain::lacks;
@@ -37,8 +36,8 @@ struct Outcome {
     tools: Vec<ToolRow>,
     /// What the scan could not see, so that "clean" would be a guess.
     gaps: Vec<String>,
-    /// What it has left out on purpose. That is no reason to fail, or no hub could have a clean scan.
-    left_out: Option<String>,
+    /// What it has left out. That is no reason to fail, or no hub and no team could have a clean scan.
+    left_out: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -53,9 +52,7 @@ struct ToolRow {
 
 pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let (basis, namespace) = (args.inputs.basis().await?, args.namespaces.namespace.as_deref().unwrap_or_default());
-    // It draws only on a terminal, and clears itself.
-    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")?);
-    let bar = bar.with_finish(indicatif::ProgressFinish::AndClear);
+    let bar = progress_bar()?;
     let Snapshot { files, unread } = match &basis.api {
         None => Snapshot { files: Dump::load(&args.inputs.state)?, unread: Vec::new() },
         Some(api) => {
@@ -103,25 +100,29 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }))
 }
 
+/// A sentence for each cause.
+fn not_listed<'a>(unread: impl Iterator<Item = &'a Unread>) -> impl Iterator<Item = String> {
+    let mut by_cause: BTreeMap<(bool, &str), Vec<String>> = BTreeMap::new();
+    for Unread { resource, tool, cause, .. } in unread {
+        let name = tool.map_or_else(|| prose(resource).into(), |tool| format!("{} ({})", prose(resource), tool.id()));
+        by_cause.entry((tool.is_none(), cause)).or_default().push(name);
+    }
+    by_cause.into_iter().map(|((is_plain, cause), names)| {
+        let what = if is_plain { "" } else { "the records in " };
+        format!("Cannot list {what}{}: {}.", first_few(&names, names.len()), plain(cause))
+    })
+}
+
 impl Outcome {
     fn new(report: Report, unread: &[Unread], basis: &Basis) -> Self {
-        let mut by_cause: BTreeMap<(bool, &str), Vec<String>> = BTreeMap::new();
-        for Unread { resource, tool, cause } in unread {
-            let name =
-                tool.map_or_else(|| prose(resource).into(), |tool| format!("{} ({})", prose(resource), tool.id()));
-            by_cause.entry((tool.is_none(), cause)).or_default().push(name);
-        }
-        let gaps = by_cause.into_iter().map(|((is_plain, cause), names)| {
-            let what = if is_plain { "" } else { "the records in " };
-            format!("Cannot list {what}{}: {}.", first_few(&names, names.len()), plain(cause))
-        });
-        let gaps = gaps.chain(report.unreadable.iter().map(|why| format!("{}.", plain(why)))).collect();
+        let unreadable = report.unreadable.iter().map(|why| format!("{}.", plain(why)));
+        let gaps = not_listed(unread.iter().filter(|it| !it.is_beyond_reach)).chain(unreadable).collect();
         let row = |tool: Tool| {
             let covered = report.coverage.tools.get(&tool);
             let records = match (unread.iter().any(|it| it.tool == Some(tool)), covered) {
                 _ if !basis.policy.reads(tool) => "off",
-                (true, None) => "unread",
-                (true, Some(_)) => "partial",
+                (true, None) if !unread.iter().any(|it| it.tool == Some(tool) && it.is_partial) => "unread",
+                (true, _) => "partial",
                 (false, _) => "read",
             };
             let (owners, objects) = covered.map_or((0, 0), |it| (it.owners.len(), it.objects));
@@ -130,13 +131,14 @@ impl Outcome {
         let no_secrets =
             "The policy sets readSecrets to false, so Secrets, and the Helm releases in them, are left out.";
         let notes = Vec::from_iter((!basis.policy.reads_secrets()).then(|| no_secrets.into()));
-        let left_out = (!report.remote.is_empty()).then(|| {
+        let remote = (!report.remote.is_empty()).then(|| {
             format!(
                 "Taken to deploy to another cluster: {}. If a destination is this cluster, list its name or its server \
                  under argocd.localDestinations in the policy.",
                 first_few(&report.remote, report.remote.len()),
             )
         });
+        let left_out = not_listed(unread.iter().filter(|it| it.is_beyond_reach)).chain(remote).collect();
         Self { tools: all_tools().map(row).collect(), gaps, left_out, notes, report }
     }
 

@@ -24,7 +24,7 @@ use crate::{audit, policy, tls};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to serve /validate, over TLS
+    /// Where to serve the API server, over TLS
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443", value_parser = address)]
     listen: SocketAddr,
     /// Where to serve /healthz, /readyz and /metrics, over plain HTTP
@@ -42,6 +42,9 @@ pub struct Args {
     /// How long to serve on after SIGTERM, while the pod leaves the Service's endpoints
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
     drain_delay: Duration,
+    /// This cluster's name, for the audit lines and records
+    #[arg(long, value_name = "NAME", value_parser = cluster_name)]
+    cluster_name: Option<String>,
     /// Also keep findings in the cluster, as Events and AuditRecords
     #[arg(long, conflicts_with = "state")]
     record: bool,
@@ -63,6 +66,12 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     let text =
         if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replacen("localhost:", "127.0.0.1:", 1) };
     text.parse().map_err(|_| "write an address with its port, such as 127.0.0.1:8443, [::]:8443 or :8443".into())
+}
+
+fn cluster_name(text: &str) -> Result<String, &'static str> {
+    let is_valid =
+        (1..=253).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "._:/@-".contains(c));
+    if is_valid { Ok(text.into()) } else { Err("write 1 to 253 letters, digits or characters of ._:/@-") }
 }
 
 async fn listen(address: SocketAddr, what: &str) -> Result<TcpListener, Failure> {
@@ -92,7 +101,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         intake: Intake::default(),
         engine: Engine::new(source).with_holds(holds),
         policy,
-        trail: audit::Trail { log, recorder },
+        trail: audit::Trail { log, recorder, cluster: args.cluster_name },
         metrics,
         deadline: args.deadline,
         pause: Switch::default(),

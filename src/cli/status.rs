@@ -8,8 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::aggregated::{self, AggregatedApi};
-use super::flags::{Connection, Format};
-use super::install::{CHART_LABEL, Home, Install, Probe, Webhook};
+use super::install::{CHART_LABEL, Install, Probe, Viewpoint, Webhook, inquire};
 use super::output::{Style, age, print, print_json};
 use super::{Failure, duration};
 use crate::api::{Api, Collection, View, list_objects};
@@ -28,11 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
     wait: Duration,
     #[command(flatten)]
-    home: Home,
-    #[command(flatten)]
-    format: Format,
-    #[command(flatten)]
-    connection: Connection,
+    viewpoint: Viewpoint,
 }
 
 #[derive(Serialize)]
@@ -63,12 +58,12 @@ struct Replicas {
     wanted: u32,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+pub async fn run(Args { wait, viewpoint: args }: Args) -> Result<ExitCode, Failure> {
     let (api, began) = (args.connection.connect().await?, Instant::now());
     let status = loop {
-        match look(&api, args.home.namespace.as_deref()).await {
+        match look(&api, args.namespace.as_deref()).await {
             Ok(status) if status.in_path => break status,
-            outcome if began.elapsed() >= args.wait => break outcome.map_err(|cause| args.connection.aim(&cause))?,
+            outcome if began.elapsed() >= wait => break outcome.map_err(|cause| args.connection.aim(&cause))?,
             _ => tokio::time::sleep(Duration::from_secs(1)).await,
         }
     };
@@ -81,10 +76,13 @@ async fn look(api: &Api, namespace: Option<&str>) -> Result<Status, String> {
     let install = Install::find(api, namespace).await;
     let is_unregistered = install.webhooks.as_ref().is_some_and(Vec::is_empty);
     let pods = command(["kubectl", "get", "pods", "-n", &install.namespace]);
-    let (answer, message) = match install.canary().await? {
-        None if is_unregistered => (None, "It is not installed in this cluster.".into()),
-        None => return Err(no_canary(&install.namespace)),
-        Some(canary) => match install.probe(&canary).await? {
+    let (answer, message) = match install.canary().await {
+        Ok(None) if is_unregistered => (None, "It is not installed in this cluster.".into()),
+        Ok(None) | Err(_) => {
+            let (report, message) = as_team(api, &install, namespace.unwrap_or(api.default_namespace())).await?;
+            (report.map(|report| (report, None)), message)
+        }
+        Ok(Some(canary)) => match install.probe(&canary).await? {
             Probe::Answered(report, denial) => {
                 (Some((report, denial)), format!("It answered a dry-run delete of {canary}."))
             }
@@ -113,6 +111,17 @@ async fn look(api: &Api, namespace: Option<&str>) -> Result<Status, String> {
         webhooks: install.webhooks,
         aggregated_apis,
     })
+}
+
+/// For whoever has no canary to try.
+async fn as_team(api: &Api, install: &Install<'_>, namespace: &str) -> Result<(Option<Report>, String), String> {
+    let (is_administrator, place) = (install.webhooks.is_some(), prose(namespace));
+    match inquire(api, namespace).await {
+        Ok(Some(inquiry)) => Ok((Some(inquiry.report), format!("It answered a dry run in the namespace {place}."))),
+        _ if is_administrator => Err(install.canary().await.err().unwrap_or_else(|| no_canary(&install.namespace))),
+        Ok(None) => Ok((None, format!("A dry run in the namespace {place} passed with no answer from it."))),
+        Err(why) => Err(format!("{why}. Name a namespace of yours with -n")),
+    }
 }
 
 fn no_canary(namespace: &str) -> String {

@@ -32,6 +32,10 @@ impl<'a> Target<'a> {
         targets.ok_or_else(|| "name an object as TYPE/NAME or TYPE NAME, and its namespace with -n".into())
     }
 
+    pub fn as_namespace(&self) -> Option<&'a str> {
+        ["ns", "namespace", "namespaces"].contains(&self.kind.to_lowercase().as_str()).then_some(self.name)
+    }
+
     /// Without a namespace, in that of the kubeconfig's context.
     pub async fn in_cluster(&self, api: &Api, types: &Types, namespace: Option<&str>) -> Result<Found, String> {
         let (types, mut found) = (types.named(self.kind)?, Vec::new());

@@ -19,12 +19,17 @@ pub struct Snapshot {
     pub unread: Vec<Unread>,
 }
 
+#[derive(Default)]
 pub struct Unread {
     /// As RBAC names it: `deployments.apps`.
     pub resource: String,
     /// The tool whose records these are.
     pub tool: Option<Tool>,
     pub cause: String,
+    /// A scan of one namespace may not read it, as is usual for a team. That is no reason to fail.
+    pub is_beyond_reach: bool,
+    /// Those in that namespace were read.
+    pub is_partial: bool,
 }
 
 enum Job {
@@ -58,15 +63,17 @@ impl Snapshot {
         let dead = api_services(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
         unread.extend(dead.map(|api| Unread {
             resource: format!("the types of {}/{}", api.group, api.version),
-            tool: None,
             cause: "its APIService is not available".into(),
+            ..Unread::default()
         }));
         let mut lists = stream::iter(&jobs).map(|job| taker.run(job)).buffer_unordered(CONCURRENT_LISTS).enumerate();
         while let Some((done, missed)) = lists.next().await {
             unread.extend(missed);
             progress(done + 1, jobs.len());
         }
-        unread.sort_by(|one, other| (&one.resource, one.tool).cmp(&(&other.resource, other.tool)));
+        unread.sort_by(|one, other| {
+            (&one.resource, one.tool, one.is_beyond_reach).cmp(&(&other.resource, other.tool, other.is_beyond_reach))
+        });
         unread.dedup_by(|one, other| (&one.resource, one.tool) == (&other.resource, other.tool));
         Self { files: taker.files.take(), unread }
     }
@@ -95,42 +102,45 @@ impl Taker<'_> {
                 self.add(Object::parse("", "Namespace", &json).ok()?, &json, false);
                 None
             }
-            Err(error) => Some(Unread { resource: "namespaces".into(), tool: None, cause: error.in_detail() }),
+            Err(error) => Some(self.unread("", "namespaces", &error)),
         }
     }
 
     async fn run(&self, job: &Job) -> Option<Unread> {
-        let (group, plural, tool, outcome) = match job {
+        match job {
             Job::Objects(resource, is_namespaced) => {
                 let namespace = if *is_namespaced { self.namespace } else { "" };
                 let collection = Collection::new(resource.clone(), namespace, view_of(resource));
-                let listed = list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await;
-                (resource.group.as_str(), resource.plural.as_str(), None, listed.map_err(|error| error.in_detail()))
+                let error =
+                    list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await.err()?;
+                let unread = self.unread(&resource.group, &resource.plural, &error);
+                // Without a namespace's Secrets no Helm release in it is seen, which is a gap for anyone.
+                Some(Unread { is_beyond_reach: unread.is_beyond_reach && unread.resource != "secrets", ..unread })
             }
-            Job::Records(kind) => (
-                kind.group,
-                kind.plural,
-                Some(kind.tool).filter(|_| !kind.role.is_auxiliary()),
-                self.records(kind).await,
-            ),
-        };
-        let resource = if group.is_empty() { plural.into() } else { format!("{plural}.{group}") };
-        outcome.err().map(|cause| Unread { resource, tool, cause })
+            Job::Records(kind) => {
+                let error = self.records(kind, "").await.err()?;
+                let mut unread = self.unread(kind.group, kind.plural, &error);
+                unread.tool = Some(kind.tool).filter(|_| !kind.role.is_auxiliary());
+                if unread.is_beyond_reach && self.records(kind, self.namespace).await.is_ok() {
+                    (unread.is_partial, unread.cause) = (true, "RBAC forbids it outside this namespace".into());
+                }
+                Some(unread)
+            }
+        }
     }
 
-    async fn records(&self, kind: &RecordKind) -> Result<(), String> {
-        let Some(resource) = served_version(self.api, kind).await.map_err(|error| error.in_detail())? else {
-            return Ok(());
-        };
-        let list = async |namespace: &str| {
-            let collection = Collection::new(resource.clone(), namespace, View::Whole).matching(kind.selector);
-            list_objects(self.api, &collection, |object, json| self.add(object, json, true)).await
-        };
-        match list("").await {
-            Err(Error::Forbidden) if !self.namespace.is_empty() && list(self.namespace).await.is_ok() => {
-                Err("RBAC forbids it outside this namespace".into())
-            }
-            outcome => outcome.map_err(|error| error.in_detail()),
+    fn unread(&self, group: &str, plural: &str, error: &Error) -> Unread {
+        Unread {
+            resource: if group.is_empty() { plural.into() } else { format!("{plural}.{group}") },
+            cause: error.in_detail(),
+            is_beyond_reach: *error == Error::Forbidden && !self.namespace.is_empty(),
+            ..Unread::default()
         }
+    }
+
+    async fn records(&self, kind: &RecordKind, namespace: &str) -> Result<(), Error> {
+        let Some(resource) = served_version(self.api, kind).await? else { return Ok(()) };
+        let collection = Collection::new(resource, namespace, View::Whole).matching(kind.selector);
+        list_objects(self.api, &collection, |object, json| self.add(object, json, true)).await
     }
 }

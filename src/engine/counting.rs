@@ -5,8 +5,9 @@ use std::fmt::Write;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Engine, Terms};
+use crate::api::LATE;
 use crate::holds::{Answer, Ask, Stance};
-use crate::model::{Action, Count, Decision, Finding, Plan, Question, Request, RuleId, Ruling, Scale, Verdict};
+use crate::model::{Action, Count, Decision, Finding, Grant, Plan, Question, Request, RuleId, Ruling, Scale, Verdict};
 use crate::text::count;
 
 /// Whether the denial only means that the rest of a prune may still be arriving.
@@ -29,7 +30,7 @@ impl Engine {
             let ask = Ask { rule, question: question.clone(), stance, time: terms.now };
             let index = self.source.index();
             let answer = timeout_at(deadline, self.holds.ask(ask.clone(), request.dry_run, index)).await;
-            let answer = answer.unwrap_or_else(|_| Err("the API server did not answer in time".into()));
+            let answer = answer.unwrap_or_else(|_| Err(LATE.into()));
             let alone = || if request.dry_run { None } else { self.holds.refusal_alone(&ask, index) };
             match answer.or_else(|cause| alone().ok_or(cause)) {
                 Ok(Answer::Released { reason }) => {
@@ -83,7 +84,7 @@ fn lift(decision: &mut Decision, ruling: Ruling, reason: String) {
             ruling.verdict = Verdict::Override;
         }
     }
-    decision.override_reason = Some(reason);
+    decision.grant = Some(Grant { reason, by: None });
 }
 
 /// The plan is not known yet.

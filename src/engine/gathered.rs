@@ -7,6 +7,7 @@ use futures::future::join_all;
 use tokio::time::{Instant, timeout_at};
 
 use super::Terms;
+use crate::api::LATE;
 use crate::live::Reading;
 use crate::model::{Fact, Facts, Gap, Known, Leads, Need};
 use crate::source::Source;
@@ -62,10 +63,11 @@ impl<'a> Gathered<'a> {
             let cached =
                 (is_owner && self.live_owners > MAX_LIVE_OWNERS).then(|| source.index().get(need.clone()).ok());
             reads.push(async move {
-                let late = || Err("the API server did not answer in time".to_owned());
                 let fact = match cached.flatten() {
                     Some(fact) => Ok(fact),
-                    None => timeout_at(reading.deadline, source.read(&need, reading)).await.unwrap_or_else(|_| late()),
+                    None => timeout_at(reading.deadline, source.read(&need, reading))
+                        .await
+                        .unwrap_or_else(|_| Err(LATE.into())),
                 };
                 (need, fact)
             });

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 
 use crate::claims::{Claim, FoundClaims};
 use crate::model::{
-    Action, Decision, Facts, Finding, Gap, Intent, Known, Object, Proof, Request, RuleId, Ruling, Verdict,
+    Action, Decision, Facts, Finding, Gap, Grant, Intent, Known, Object, Proof, Request, RuleId, Ruling, User, Verdict,
 };
-use crate::policy::Policy;
+use crate::policy::{Guardrail, Policy};
 use crate::rules::{self, Case, Verdicts};
 use crate::shell::allow;
 use crate::text::{plain, prose};
@@ -164,48 +164,52 @@ impl Evaluation<'_> {
         (self.action(&finding).min(cap), finding)
     }
 
-    /// `consent` is the reason of an override on the whole change that the request is a part of.
-    fn decide(&self, findings: Vec<(Finding, Action)>, consent: Option<String>, now: Timestamp) -> Decision {
+    /// `consent` is an override on the whole change that the request is a part of.
+    fn decide(&self, findings: Vec<(Finding, Action)>, consent: Option<Grant>, now: Timestamp) -> Decision {
         let written = self.request.written_override();
-        let flaw = written.as_ref().and_then(|written| written.flaw(now));
-        let reason = written.filter(|_| flaw.is_none()).map(|valid| valid.reason);
+        let lapse = written.as_ref().and_then(|written| written.flaw(now));
+        let grant = written.filter(|_| lapse.is_none()).map(|valid| valid.grant);
         let mut rulings = Vec::with_capacity(findings.len());
         for (mut finding, enforced) in findings {
-            let flaw = if reason.is_some() { self.guardrail_flaw(&finding) } else { flaw.map(Into::into) };
-            let verdict = match enforced.min(self.policy.mode.cap()) {
-                _ if reason.is_some() && flaw.is_none() => Verdict::Override,
-                _ if consent.is_some() && rules::is_covered_by_consent(&finding) => Verdict::Override,
-                Action::Deny => Verdict::Deny,
-                Action::Warn => Verdict::Warn,
-                Action::Audit | Action::Disabled => Verdict::Audit,
-            };
+            let flaw = grant.as_ref().map_or(lapse.map(Into::into), |grant| self.guardrail_flaw(&finding, grant));
+            let is_lifted =
+                (grant.is_some() && flaw.is_none()) || (consent.is_some() && rules::is_covered_by_consent(&finding));
+            let verdict = if is_lifted { Verdict::Override } else { self.policy.mode.verdict(enforced) };
             if let Some(flaw) = flaw {
-                finding.summary = format!("{} The override on it {flaw}.", finding.summary);
+                finding.summary = format!("{} Its override {flaw}.", finding.summary);
             }
             rulings.push(Ruling { finding, verdict, enforced });
         }
         let tentative = rulings.extract_if(.., |ruling| ruling.finding.question.is_some()).collect();
-        if rulings.is_empty() && reason.is_some() && self.request.is_delete() {
+        if rulings.is_empty() && grant.is_some() && self.request.is_delete() {
             let summary = format!("{} carried an override, though no rule stood in the way.", self.request.object.key);
             let finding = Finding::new(RuleId::Override, summary, String::new());
             rulings.push(Ruling { finding, verdict: Verdict::Override, enforced: Action::Audit });
         }
-        let mut decision = Decision { rulings, tentative, override_reason: reason.or(consent), ..Decision::default() };
+        let mut decision = Decision { rulings, tentative, grant: grant.or(consent), ..Decision::default() };
         decision.sort();
         decision
     }
 
     /// Why a valid override does not lift this finding, if it does not.
-    fn guardrail_flaw(&self, finding: &Finding) -> Option<String> {
+    fn guardrail_flaw(&self, finding: &Finding, grant: &Grant) -> Option<String> {
         let user = &self.request.user;
-        for name in &finding.guardrails {
-            let cause = match self.facts.may_override(user, name) {
-                Ok(true) => continue,
-                Ok(false) => format!("{} lacks the verb override on guardrails.gcguard.dev/{name}", prose(&user.name)),
-                Err(gap) => self.cause(gap),
-            };
-            return Some(format!("does not lift the guardrail, because {cause}"));
-        }
-        None
+        let mut behind = self.policy.guardrails().filter(|guardrail| finding.guardrails.contains(&guardrail.name));
+        let cause = behind.find_map(|Guardrail { name, two_people, .. }| {
+            Some(match (self.facts.may_override(user, name), grant.by.as_deref()) {
+                (Err(gap), _) => self.cause(gap),
+                (Ok(false), _) => {
+                    format!("{} lacks the verb override on guardrails.gcguard.dev/{name}", prose(&user.name))
+                }
+                (_, None) if *two_people => format!("{name} takes two people, and it is not known who set it"),
+                (_, Some(by)) if *two_people && by == user.name => format!("{name} takes two people, and you set it"),
+                // Whoever may get a ServiceAccount's token, or commit to what it applies, would be both people.
+                (_, Some(by)) if *two_people && !User::names_a_person(by) => {
+                    format!("{name} takes two people, and {} set it", prose(by))
+                }
+                _ => return None,
+            })
+        })?;
+        Some(format!("does not count, because {cause}"))
     }
 }

@@ -6,6 +6,7 @@ pub mod config_map;
 mod hold;
 mod page;
 mod shared;
+mod shown;
 #[cfg(test)]
 mod tests;
 
@@ -15,8 +16,9 @@ use parking_lot::Mutex;
 pub use self::book::Book;
 pub use self::hold::{Hold, Item, State};
 pub use self::shared::{Change, Changed, Shared};
+pub use self::shown::Shown;
 use crate::model::{Leads, ObjectKey, Question, RuleId};
-use crate::shell::{annotate, command};
+use crate::shell::{command, kubectl};
 
 #[derive(Clone)]
 pub struct Ask {
@@ -98,12 +100,16 @@ impl Holds {
             Self::Local(_, None) => return String::new(),
         };
         let show = command(["gcguard", "holds", "show", id, "-n", namespace]);
-        format!("To see all that is held, run {show}. {}", release_advice(id, namespace))
+        format!("See {show}. If it is meant, run {}", release_command(id, namespace))
     }
 }
 
+fn release_command(id: &str, namespace: &str) -> String {
+    command(["gcguard", "holds", "release", id, "-n", namespace, "--reason", "REASON"])
+}
+
 pub fn release_advice(id: &str, namespace: &str) -> String {
-    let release = command(["gcguard", "holds", "release", id, "-n", namespace, "--reason", "REASON"]);
     let key = ObjectKey::new("", "ConfigMap", namespace, config_map::NAME);
-    format!("If it is meant, run {release} or {}", annotate(&key, &[&format!("{}{id}=REASON", config_map::RELEASE)]))
+    let annotate = kubectl("annotate", &key, &[&format!("{}{id}=REASON", config_map::RELEASE)]);
+    format!("If it is meant, run {} or {annotate}", release_command(id, namespace))
 }

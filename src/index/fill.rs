@@ -1,6 +1,6 @@
 //! Fills the index and keeps it filled: one list and watch a watch.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
@@ -15,28 +15,31 @@ use super::{Health, Index};
 use crate::api::{Api, Change, Collection, Error, PAGE, Page, SILENCE, Start, View, served_version};
 use crate::model::{Object, ObjectKey, Resource};
 use crate::policy::Policy;
+use crate::text::first_few;
 
-/// Lists every watch once, for a command that asks and ends. Gives why each of the others could not be listed.
-pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy) -> Vec<String> {
+/// Lists every watch once, for a command that asks and ends. What RBAC forbids for the whole cluster is listed in `namespace`.
+/// Gives a sentence for each cause by which a list is missing or partial.
+pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy, namespace: &str) -> Vec<String> {
     let fill = |watch: Watch| async move {
         let follower = Follower { api: api.clone(), index: index.clone(), watch };
-        let listed = if watch.is_enabled(policy) {
-            follower.fill().await
-        } else {
+        if !watch.is_enabled(policy) {
             follower.clear();
-            Ok(())
-        };
-        listed.map_err(|error| format!("cannot list {}: {}", follower.name(), error.in_detail()))
+            return None;
+        }
+        let error = follower.fill("").await.err()?;
+        if error == Error::Forbidden {
+            drop(follower.fill(namespace).await);
+        }
+        (!watch.is_optional()).then(|| (error.in_detail(), follower.name()))
     };
     index.set_policy(Arc::new(policy.clone()));
-    let outcomes = join_all(Watch::all().map(fill)).await;
+    let mut by_cause = BTreeMap::<String, Vec<String>>::new();
+    for (cause, name) in join_all(Watch::all().map(fill)).await.into_iter().flatten() {
+        by_cause.entry(cause).or_default().push(name);
+    }
     // What cannot be read here cannot be read for the question either, and its answer then says so.
     drop(Ancestors::new(api, index).read().await);
-    Watch::all()
-        .zip(outcomes)
-        .filter(|(watch, _)| !watch.is_optional())
-        .filter_map(|(_, outcome)| outcome.err())
-        .collect()
+    by_cause.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len()))).collect()
 }
 
 /// Starts the tasks that keep the index filled, and that start and stop as the policy switches tools on and off.
@@ -134,11 +137,14 @@ impl Follower {
         }
     }
 
-    async fn fill(&self) -> Result<(), Error> {
+    /// One namespace's records are leads, and do not make the watch fresh.
+    async fn fill(&self, namespace: &str) -> Result<(), Error> {
         let Some(collection) = self.locate().await? else { return Ok(()) };
-        let mut listed = HashSet::new();
+        let (collection, mut listed) = (Collection { namespace: namespace.into(), ..collection }, HashSet::new());
         self.api.list(&collection, PAGE, |json| listed.extend(self.put(json, true))).await?;
-        self.settle(collection.resource, &listed);
+        if namespace.is_empty() {
+            self.settle(collection.resource, &listed);
+        }
         Ok(())
     }
 

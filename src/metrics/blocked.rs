@@ -12,7 +12,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::model::{ObjectKey, RuleId};
+use crate::model::{ObjectKey, RuleId, User};
 
 /// A run of denials ends after this much silence. controller-runtime backs off to 16 min 40 s.
 const SILENCE: Duration = Duration::from_mins(20);
@@ -32,8 +32,8 @@ struct Run {
 
 impl Blocked {
     pub fn note(&self, user: &str, rule: RuleId, object: &ObjectKey, now: Instant) {
-        // ServiceAccounts and the control plane. A person reads the denial.
-        if !user.starts_with("system:") {
+        // A person reads the denial.
+        if User::names_a_person(user) {
             return;
         }
         let tame = |c: char| if c.is_ascii_alphanumeric() || ":.-".contains(c) { c } else { '_' };

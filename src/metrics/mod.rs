@@ -29,10 +29,12 @@ pub struct Metrics {
     requests: Family<Labels<2>, Counter>,
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
     findings: Family<Labels<3>, Counter>,
+    person_denials: Family<Labels<1>, Counter>,
     blocked: Blocked,
     pub invalid_requests: Counter,
     pub policy: PolicyLoads,
     pub audit_records: Writes,
+    pub local_records: Writes,
     pub events: Writes,
 }
 
@@ -60,6 +62,7 @@ impl Default for Metrics {
         let mut registry = Registry::with_prefix(PREFIX);
         let requests = register(&mut registry, "requests", "Reviews answered, by their most severe verdict");
         let findings = register(&mut registry, "findings", "Findings, one an audit line");
+        let person_denials = register(&mut registry, "person_denials", "Real requests of people that were refused");
         let invalid_requests = register(&mut registry, "invalid_requests", "Calls that held no readable review");
         let durations: Family<_, _, fn() -> Histogram> = Family::new_with_constructor(|| Histogram::new(SECONDS));
         registry.register("request_duration_seconds", "From a review's headers to its answer", durations.clone());
@@ -67,10 +70,21 @@ impl Default for Metrics {
             reloads: register(&mut registry, "policy_reloads", "Changed policy files that were taken up"),
             failed: register(&mut registry, "policy_load_failed", "1 while the policy file is bad, and not in force"),
         };
-        let [audit_records, events] = Writes::register(&mut registry, ["record", "event"]);
+        let [audit_records, local_records, events] = Writes::register(&mut registry, ["record", "local", "event"]);
         let blocked = Blocked::default();
-        let metrics =
-            Self { registry, requests, durations, findings, blocked, invalid_requests, policy, audit_records, events };
+        let metrics = Self {
+            registry,
+            requests,
+            durations,
+            findings,
+            person_denials,
+            blocked,
+            invalid_requests,
+            policy,
+            audit_records,
+            local_records,
+            events,
+        };
         metrics.start_at_zero();
         metrics
     }
@@ -111,6 +125,7 @@ impl Metrics {
             self.durations.get_or_create_owned(&[("verdict", verdict)]);
         }
         for rule in RuleId::ALL {
+            self.person_denials.get_or_create_owned(&[("rule", rule.as_str())]);
             for verdict in VERDICTS {
                 self.findings.get_or_create_owned(&finding_labels(rule, verdict, false));
             }
@@ -125,6 +140,9 @@ impl Metrics {
             self.findings.get_or_create(&finding_labels(ruling.finding.rule, ruling.verdict, request.dry_run)).inc();
         }
         if let Some(denial) = decision.denial().filter(|_| !request.dry_run) {
+            if request.user.is_person() && !decision.is_provisional {
+                self.person_denials.get_or_create(&[("rule", denial.rule.as_str())]).inc();
+            }
             self.blocked.note(&request.user.name, denial.rule, &request.object.key, Instant::now());
         }
     }

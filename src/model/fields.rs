@@ -62,6 +62,10 @@ impl Manager {
         self.below(&["f:metadata", "f:annotations"]).contains(&format!("f:{key}"))
     }
 
+    pub fn has_label(&self, key: &str) -> bool {
+        self.below(&["f:metadata", "f:labels"]).contains(&format!("f:{key}"))
+    }
+
     /// The fields that carry a value of this manager's choosing: no `.` markers, list items or list keys, which two
     /// managers share merely by touching the same list item.
     pub fn leaves(&self) -> Leaves {

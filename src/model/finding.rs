@@ -1,11 +1,13 @@
 //! What the rules find, and what the policy makes of it.
 
 use std::cmp::Reverse;
+use std::fmt::Display;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Intent, ObjectKey, OwnerId, Question, RuleId, Scale};
+use super::{Grant, Intent, ObjectKey, OwnerId, Question, RuleId, Scale};
+use crate::text::{NAMED, first_few};
 
 /// What the policy says to do about a rule's findings, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +62,8 @@ pub struct Finding {
     pub summary: String,
     /// What to run next.
     pub remedy: String,
+    /// Steps that are too long for a message. The commands that report a finding print them.
+    pub more: String,
     pub owners: Vec<OwnerClaim>,
     /// Other objects that would go with this one.
     pub at_stake: Vec<ObjectKey>,
@@ -75,12 +79,16 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The length that a message keeps to, with names of a usual length.
+    const LONGEST: usize = 500;
+
     pub fn new(rule: RuleId, summary: String, remedy: String) -> Self {
         Self {
             rule,
             proof: Proof::Strong,
             summary,
             remedy,
+            more: String::new(),
             owners: Vec::new(),
             at_stake: Vec::new(),
             takes_protected: false,
@@ -89,6 +97,21 @@ impl Finding {
             scale: None,
             deserves_second_look: false,
         }
+    }
+
+    /// With a summary that ends in a list of `total` items. It names as many as leave the message short enough to be read.
+    pub fn listing(
+        rule: RuleId,
+        start: &str,
+        items: impl IntoIterator<Item = impl Display>,
+        total: usize,
+        remedy: String,
+    ) -> Self {
+        let items: Vec<_> = items.into_iter().take(NAMED).collect();
+        let summary = |named: usize| format!("{start} {}.", first_few(&items[..named], total));
+        let room = Self::LONGEST.saturating_sub(rule.as_str().len() + remedy.len() + "[]  ".len());
+        let named = (2..=items.len()).rfind(|named| summary(*named).len() <= room).unwrap_or(items.len().min(1));
+        Self::new(rule, summary(named), remedy)
     }
 
     pub fn weak_if(self, weak: bool) -> Self {
@@ -100,11 +123,10 @@ impl Finding {
     }
 
     pub fn message(&self) -> String {
-        format!("{} {}", self.warning(), self.remedy).trim_end().into()
+        format!("{} {}", self.headline(), self.remedy).trim_end().into()
     }
 
-    /// Without the remedy, which comes too late for a request that went through.
-    pub fn warning(&self) -> String {
+    pub fn headline(&self) -> String {
         format!("[{}] {}", self.rule, self.summary)
     }
 }
@@ -118,6 +140,15 @@ pub struct Ruling {
 }
 
 impl Ruling {
+    /// For a request that goes through. A remedy would come too late, and what the request would do, it will.
+    pub fn warning(&self) -> String {
+        let Finding { rule, summary, .. } = &self.finding;
+        let is_forecast = summary.starts_with("Deleting ") || summary.starts_with("This update ");
+        let summary = if is_forecast { summary.replacen(" would ", " will ", 1) } else { summary.clone() };
+        let outlook = if self.denies_when_enforced() { " Enforce mode would refuse this." } else { "" };
+        format!("[{rule}] Allowed, with a warning: {summary}{outlook}")
+    }
+
     pub fn denies_when_enforced(&self) -> bool {
         self.enforced == Action::Deny && self.verdict != Verdict::Override
     }
@@ -129,8 +160,8 @@ pub struct Decision {
     pub rulings: Vec<Ruling>,
     /// Those whose finding has a question that has yet to be put to the holds.
     pub tentative: Vec<Ruling>,
-    /// The reason given by the valid override on the object.
-    pub override_reason: Option<String>,
+    /// Behind the rulings with the verdict `override`.
+    pub grant: Option<Grant>,
     /// The denial rests on what could not be confirmed or counted yet, so the client is asked to send the request again.
     pub is_provisional: bool,
     /// The sender would keep a denial from its user, though it prints warnings.
@@ -142,6 +173,10 @@ pub struct Decision {
 impl Decision {
     pub fn sort(&mut self) {
         self.rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
+    }
+
+    pub fn grant_for(&self, ruling: &Ruling) -> Option<&Grant> {
+        self.grant.as_ref().filter(|_| ruling.verdict == Verdict::Override)
     }
 
     pub fn denial(&self) -> Option<&Finding> {

@@ -71,8 +71,14 @@ impl ObjectKey {
     }
 
     /// Kinds that come and go too fast to guard. The chart does not register them either.
-    pub const NEVER_INTERCEPTED: [(&str, &str); 5] =
-        [("", "Pod"), ("", "Node"), ("", "Event"), ("events.k8s.io", "Event"), ("coordination.k8s.io", "Lease")];
+    pub const NEVER_INTERCEPTED: [(&str, &str); 6] = [
+        ("", "Pod"),
+        ("", "Node"),
+        ("", "Event"),
+        ("events.k8s.io", "Event"),
+        ("coordination.k8s.io", "Lease"),
+        ("gcguard.dev", "LocalAuditRecord"),
+    ];
 
     pub fn is_never_intercepted(&self) -> bool {
         Self::NEVER_INTERCEPTED.contains(&(self.group(), self.kind()))

@@ -12,6 +12,7 @@ mod owner;
 mod question;
 mod request;
 mod rule_id;
+pub mod signature;
 mod tool;
 mod usage;
 mod user;
@@ -21,7 +22,7 @@ pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, Instances, Known, Leads,
 pub use finding::{Action, Decision, Finding, OwnerClaim, Proof, Ruling, Verdict};
 pub use key::{ObjectKey, Resource};
 pub use object::{Detail, Labels, Object, OwnerReference};
-pub use overrides::{End, Override};
+pub use overrides::{End, Grant, Override};
 pub use owner::{Entry, EntryState, Intent, Owner, OwnerId, Record, Settings, Shrinkage};
 pub use question::{Count, Plan, Question, Retrying, Scale, Target};
 pub use request::{Operation, Request};

@@ -14,6 +14,12 @@ pub const ALLOW_DELETE: &str = "gcguard.dev/allow-delete";
 pub const ALLOW_UPDATE: &str = "gcguard.dev/allow-update";
 /// Annotation: when the overrides end.
 pub const ALLOW_UNTIL: &str = "gcguard.dev/allow-until";
+/// Annotation: how long the overrides last from when they were set, unless `ALLOW_UNTIL` says. Beside `ALLOW_RELEASE`, a label.
+pub const ALLOW_FOR: &str = "gcguard.dev/allow-for";
+/// Annotation: who set the overrides. It counts only with the seal.
+pub const ALLOWED_BY: &str = "gcguard.dev/allowed-by";
+/// Label: ties that name to this object, and to the overrides as they were set.
+pub const ALLOW_SEAL: &str = "gcguard.dev/allow-seal";
 /// Label on a Helm revision, as `NUMBER.REASON`: an override for the change that leaves that revision.
 pub const ALLOW_RELEASE: &str = "gcguard.dev/allow-release";
 /// Label and annotation: a volume that undo keeps. Whoever takes the label off keeps it for good.
@@ -22,6 +28,8 @@ pub const KEPT: &str = "gcguard.dev/kept";
 pub const SAVED: &str = "gcguard.dev/saved";
 /// Label: the ConfigMap whose dry-run delete `gcguard status` tries.
 pub const CANARY: &str = "gcguard.dev/canary";
+/// Label: the ConfigMap by whose dry-run create a command asks about one namespace.
+pub const INQUIRY: &str = "gcguard.dev/inquiry";
 /// The field manager in the commands that we print, since Flux strips what kubectl's own managers wrote.
 pub const FIELD_MANAGER: &str = "gcguard";
 

@@ -139,6 +139,11 @@ impl Object {
         matches!(&self.detail, Detail::Uses(usage) if usage.is_running)
     }
 
+    /// Helm and Argo CD delete a hook, and make it again, at each run.
+    pub fn is_marked_as_hook(&self) -> bool {
+        ["helm.sh/hook", "argocd.argoproj.io/hook"].iter().any(|hook| self.annotation(hook).is_some())
+    }
+
     pub fn has_controller(&self) -> bool {
         self.meta.owner_references.iter().any(|owner| owner.controller == Some(true))
     }

@@ -112,7 +112,9 @@ impl Record {
 
     /// The fault, with the record's name.
     pub fn describe_fault(&self) -> String {
-        format!("{} of {} is unreadable: {}", self.key, self.owner, self.fault.as_deref().unwrap_or_default())
+        let (key, owner) = (self.key.to_string(), self.owner.to_string());
+        let record = if owner.ends_with(&key) { owner } else { format!("{key} of {owner}") };
+        format!("{record} is unreadable: {}", self.fault.as_deref().unwrap_or_default())
     }
 
     pub fn entries(&self) -> &[Entry] {

@@ -71,6 +71,16 @@ impl User {
         self.name.strip_prefix("system:serviceaccount:")?.split_once(':')
     }
 
+    pub fn is_person(&self) -> bool {
+        Self::names_a_person(&self.name)
+    }
+
+    /// Kubernetes keeps this prefix for ServiceAccounts, nodes and its own parts.
+    pub fn names_a_person(name: &str) -> bool {
+        // The administrator of k3s and RKE2.
+        !name.starts_with("system:") || name == "system:admin"
+    }
+
     pub fn is_control_plane(&self) -> bool {
         match self.service_account() {
             Some((namespace, name)) => namespace == "kube-system" && CONTROL_PLANE_ACCOUNTS.contains(&name),

@@ -30,7 +30,7 @@ impl Policy {
     }
 }
 
-fn size_of(Guardrail { name, kinds, namespaces, namespace_selector, selector, message: _ }: &Guardrail) -> usize {
+fn size_of(Guardrail { name, kinds, namespaces, namespace_selector, selector, .. }: &Guardrail) -> usize {
     let words = kinds.iter().map(|kind| &kind.0).chain(namespaces.iter().map(|pattern| &pattern.0));
     word_size(name)
         + words.map(|word| word_size(word)).sum::<usize>()

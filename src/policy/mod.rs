@@ -1,6 +1,7 @@
 //! The policy: what to do about each rule's findings, and for whom. Its types are the file format.
 
 mod actions;
+mod guardrail;
 pub mod limits;
 mod load;
 mod matching;
@@ -15,21 +16,23 @@ mod thresholds;
 mod typed;
 mod undo;
 mod validate;
+mod window;
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::guardrail::Guardrail;
 pub use self::load::{Error, load, parse};
 pub use self::matching::Pattern;
-use self::matching::{Kind, Place, Selector, Subjects};
+use self::matching::{Kind, Selector, Subjects};
 use self::presets::{Preset, Provider};
 pub use self::reload::follow;
 use self::thresholds::{DeleteBudget, Handover, MassPrune, MassTeardown, WorkloadLoss};
 pub use self::undo::UndoPolicy;
 pub use self::validate::{is_valid_kind, is_valid_name};
-use crate::model::{Action, Object, RuleId, Tool, User};
+use crate::model::{Action, RuleId, Tool, User, Verdict};
 use crate::tools::{ToolPolicy, adapter, all_tools, kusion};
 
 /// A gcguard policy.
@@ -129,6 +132,15 @@ impl Mode {
         }
     }
 
+    /// What becomes of an action in this mode.
+    pub fn verdict(self, action: Action) -> Verdict {
+        match action.min(self.cap()) {
+            Action::Deny => Verdict::Deny,
+            Action::Warn => Verdict::Warn,
+            Action::Audit | Action::Disabled => Verdict::Audit,
+        }
+    }
+
     pub fn cap(self) -> Action {
         match self {
             Self::Enforce => Action::Deny,
@@ -204,59 +216,6 @@ struct Exemption {
     kinds: Vec<Kind>,
     /// Findings that involve an owner of one of these tools.
     tools: Vec<Tool>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[schemars(extend("anyOf" = shapes::narrowed()))]
-pub struct Guardrail {
-    /// What RBAC calls it: verb `override` on `guardrails.gcguard.dev`.
-    #[schemars(regex(pattern = "^[a-z0-9.-]{1,63}$"))]
-    pub name: String,
-    #[serde(default)]
-    #[schemars(schema_with = "shapes::guarded_kinds")]
-    kinds: Vec<Kind>,
-    #[serde(default)]
-    #[schemars(schema_with = "shapes::namespaces")]
-    namespaces: Vec<Pattern>,
-    #[serde(default)]
-    namespace_selector: Selector,
-    /// On the object's own labels.
-    #[serde(default)]
-    selector: Selector,
-    /// Shown in the denial.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "String")]
-    pub message: Option<String>,
-}
-
-impl Guardrail {
-    fn place(&self) -> Place<'_> {
-        Place {
-            namespaces: &self.namespaces,
-            namespace_selector: &self.namespace_selector,
-            kinds: &self.kinds,
-            tools: &[],
-        }
-    }
-
-    pub fn may_cover_kind(&self, group: &str, kind: &str) -> bool {
-        self.place().has_kind(group, kind)
-    }
-
-    /// Whether all holds that the object alone can tell.
-    pub fn may_cover(&self, object: &Object) -> bool {
-        let is_inherited = object.inherits_labels() && !self.selector.is_empty() && self.kinds.is_empty();
-        self.place().has_key(&object.key) && self.selector.matches(&object.meta.labels) && !is_inherited
-    }
-
-    pub fn needs_namespace(&self) -> bool {
-        !self.namespace_selector.is_empty()
-    }
-
-    pub fn covers_namespace(&self, namespace: Option<&Object>) -> bool {
-        self.place().has_namespace(namespace)
-    }
 }
 
 impl Policy {

@@ -12,6 +12,9 @@ pub const NAME_OR_PREFIX: &str = r"^(\*|[^*\s]([^*]*[^*\s])?|[^*\s][^*]*\*)$";
 pub const KIND: &str = r"^[A-Z][A-Za-z0-9-]*(\.[a-z0-9-]+)*$";
 pub const LABEL_KEY: &str = names::LABEL_KEY_PATTERN;
 pub const LABEL_VALUE: &str = "^[A-Za-z0-9._-]{0,63}$";
+pub const MOMENT: &str =
+    "^(([0-9]{4}-[0-9]{1,2}-[0-9]{1,2}|[A-Za-z]{3,9})( [0-9]{1,2}:[0-9]{1,2})?|[0-9]{1,2}:[0-9]{1,2})$";
+pub const WEEKDAY: &str = "^[A-Za-z]{3,9}$";
 pub const FIELD_MANAGER: &str = "^[^*]+$";
 
 fn list_of(pattern: &str) -> Schema {

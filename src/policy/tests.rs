@@ -23,9 +23,11 @@ fn holds(read: &Value, written: &Value) -> bool {
 }
 
 #[test]
-fn a_policy_of_the_first_release_opens_with_every_key_as_it_was_written() {
-    let (read, written) = (read(FIRST_RELEASE).unwrap(), serde_saphyr::from_str(FIRST_RELEASE).unwrap());
-    assert!(holds(&read, &written), "{read:#}");
+fn a_policy_of_an_earlier_release_opens_with_every_key_as_it_was_written() {
+    for text in [FIRST_RELEASE, include_str!("../../tests/formats/policy-v1-guardrails.yaml")] {
+        let (read, written) = (read(text).unwrap(), serde_saphyr::from_str(text).unwrap());
+        assert!(holds(&read, &written), "{read:#}");
+    }
 }
 
 #[test]

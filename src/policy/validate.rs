@@ -1,9 +1,12 @@
 //! What the types cannot say about a policy. Each check refuses an entry that would do nothing, or far more than its
 //! writer meant.
 
+use jiff::tz::TimeZone;
+
 use super::matching::{Kind, Operator, Pattern, Place, Selector, Subjects};
 use super::node::Node;
 use super::problem::Problem;
+use super::window::Window;
 use super::{Binding, Exemption, Guardrail, Policy, Scope};
 use crate::model::ObjectKey;
 
@@ -155,6 +158,23 @@ impl Check<'_> {
             let is_unseen = ObjectKey::new(group, kind, "", "").is_never_intercepted();
             is_unseen.then(|| format!("gcguard never sees the delete of a {kind}, so no guardrail can protect one"))
         });
+        self.freeze(path, guardrail);
+    }
+
+    fn freeze(&mut self, path: &str, Guardrail { during, time_zone, .. }: &Guardrail) {
+        let (windows_at, zone_at) = (format!("{path}.during"), format!("{path}.timeZone"));
+        match (during, time_zone) {
+            (Some(_), None) => self.that(false, &windows_at, "a freeze needs a timeZone, such as Europe/Berlin or UTC"),
+            (None, Some(_)) => self.that(false, &zone_at, "timeZone does nothing without \"during\""),
+            (_, Some(zone)) if !TimeZone::get(zone).is_ok_and(|zone| !zone.is_unknown()) => {
+                let cause = format!("{zone:?} is not the name of a time zone, such as Europe/Berlin or UTC");
+                self.that(false, &zone_at, cause);
+            }
+            _ => {}
+        }
+        let Some(windows) = during else { return };
+        self.that(!windows.is_empty(), &windows_at, "this freeze has no window, so it never holds");
+        self.each(&windows_at, windows, Window::flaw);
     }
 }
 

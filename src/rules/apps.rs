@@ -61,9 +61,10 @@ impl Apps {
         self.workloads.values().flatten().cloned().collect()
     }
 
+    /// The hold has more of them.
     pub fn name_workloads(&self) -> String {
         let workloads = self.all_workloads();
-        first_few(&workloads, workloads.len())
+        first_few(workloads.iter().take(2), workloads.len())
     }
 }
 

@@ -7,7 +7,7 @@ use super::protection::Protection;
 use crate::claims::{Claim, Claims};
 use crate::impact::Impact;
 use crate::model::{Finding, Gap, Known, Object, ObjectKey, OwnerClaim, OwnerId, RuleId};
-use crate::text::{count, first_few};
+use crate::text::count;
 
 pub struct AtStake {
     /// Each with why, in the order in which they are named.
@@ -78,20 +78,20 @@ impl AtStake {
             _ => key.to_string(),
         });
         let total = self.items.len() + self.unread;
-        let summary = format!(
-            "Deleting {} would delete {}{} with it: {}.",
+        let start = format!(
+            "Deleting {} would delete {}{} with it:",
             case.object.key,
             if self.unread > 0 { "up to " } else { "" },
             count(total, "object"),
-            first_few(names, total),
         );
+        let finding = Finding::listing(rule, &start, names, total, remedy);
         let senders = case.claims.get().into_iter().flatten().flat_map(Claims::pruning).map(Claim::summary);
         Ok(Some(Finding {
             owners: senders.chain(self.owners).collect(),
             takes_protected: *heaviest == Weight::Protected,
             at_stake: self.items.into_iter().map(|(_, key, _)| key).collect(),
             guardrails: self.guardrails.into_iter().collect(),
-            ..Finding::new(rule, summary, remedy).weak_if(is_weak)
+            ..finding.weak_if(is_weak)
         }))
     }
 }

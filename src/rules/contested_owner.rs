@@ -12,13 +12,12 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 }
 
 fn between_pulumi_resources(object: &Object) -> Option<Finding> {
-    let pulumi::Contest { proof, managers: [one, other], remedy } = pulumi::contest(object)?;
+    let pulumi::Contest { proof, managers: [one, other], remedy, more } = pulumi::contest(object)?;
     let summary = format!(
-        "{} is declared by two Pulumi resources (field managers {one} and {other}), as after a rename without an alias. \
-         Deleting it for one would take it from the other.",
+        "{} is declared by two Pulumi resources ({one} and {other}), as after a rename without an alias.",
         object.key,
     );
-    Some(Finding { proof, ..Finding::new(RuleId::ContestedOwner, summary, remedy) })
+    Some(Finding { proof, more, ..Finding::new(RuleId::ContestedOwner, summary, remedy) })
 }
 
 fn between_kusion_versions(case: &Case) -> Option<Finding> {

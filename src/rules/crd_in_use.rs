@@ -61,7 +61,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     if impact.unread > 0 && !is_uninstall {
         at_stake.add_gap(too_many());
     }
-    let remedy = format!("Delete the instances first, so that their finalizers run. {}", way_out(case, own_claims));
+    let remedy = format!("Delete the instances first. {}", way_out(case, own_claims));
     let is_weak = is_uninstall && !at_stake.has_protected_or_wanted() && !(has_foreign && case.policy.is_recommended());
     at_stake.finding(RuleId::CrdInUse, case, is_weak, remedy)
 }

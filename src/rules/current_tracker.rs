@@ -24,7 +24,7 @@ fn check_finalizer(case: &Case) -> Known<Option<Finding>> {
     Ok(doomed.iter().find_map(|claim| {
         let (tracker, remedy) = claim.doomed_tracker()?;
         let summary = format!(
-            "{} is still needed by {}. Only {tracker} lists it, and that is being deleted although the app depends on it.",
+            "{} is still needed by {}, and only the terminating {tracker} lists it.",
             case.object.key, claim.owner.id,
         );
         Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::CurrentTracker, summary, remedy.into()) })

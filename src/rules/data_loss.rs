@@ -3,8 +3,8 @@
 use super::{Case, way_out};
 use crate::impact::{Edge, Goal, Taken};
 use crate::model::{Finding, Known, RuleId};
-use crate::shell::kubectl;
-use crate::text::{first_few, prose};
+use crate::shell::{kubectl, to_delete_anyway};
+use crate::text::prose;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let impact = case.impact(Goal::Volumes)?;
@@ -12,14 +12,24 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     wiped.sort_by_key(|volume| &volume.with);
     let Some(first) = wiped.first() else { return impact.require_complete().map(|()| None) };
 
-    let names = wiped.iter().map(|volume| format!("{} (volume {})", volume.with, prose(volume.object.key.name())));
-    let summary = format!("Deleting {} would wipe the data of {}.", case.object.key, first_few(names, wiped.len()));
+    let key = &case.object.key;
+    let names = wiped.iter().map(|Taken { object, with, .. }| match prose(object.key.name()) {
+        volume if with == key => format!("its volume {volume}"),
+        volume => format!("{with} (volume {volume})"),
+    });
+    let start = format!("Deleting {key} would wipe the data of");
     let retain = kubectl("patch", &first.object.key, &["-p", r#"{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}"#]);
     let claims = case.claims()?;
-    let remedy = format!("To keep the data, retain each volume first, as with {retain}. {}", way_out(case, claims));
+    // A keep mark saves the data too, and leaves it in use.
+    let remedy = if first.with == *key && claims.is_pruned() {
+        way_out(case, claims)
+    } else {
+        let each = if wiped.len() > 1 { ", and likewise for the others" } else { "" };
+        format!("To keep the data, run {retain}{each}. {}", to_delete_anyway(case.object))
+    };
     Ok(Some(Finding {
         owners: claims.summaries(),
-        at_stake: wiped.iter().map(|volume| volume.with.clone()).filter(|pvc| *pvc != case.object.key).collect(),
-        ..Finding::new(RuleId::DataLoss, summary, remedy)
+        at_stake: wiped.iter().map(|volume| volume.with.clone()).filter(|pvc| pvc != key).collect(),
+        ..Finding::listing(RuleId::DataLoss, &start, names, wiped.len(), remedy)
     }))
 }

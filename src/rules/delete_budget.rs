@@ -28,7 +28,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     if apps.is_empty() {
         return Ok(None);
     }
-    let names = first_few(apps.iter().map(|(name, _)| name), apps.len());
+    let names = first_few(apps.iter().take(2).map(|(name, _)| name), apps.len());
     let summary = format!("Deleting {} takes down {names}.", case.object.key);
     let apps = apps.into_iter().map(|(name, workloads)| {
         let witness = workloads.first().map(ObjectKey::as_str).unwrap_or_default();
@@ -40,7 +40,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     Ok(Some(Finding {
         owners: claims.summaries(),
         question: Some(Question { subject, limit: budget.apps.saturating_add(1), count }),
-        ..Finding::new(RuleId::DeleteBudget, summary, "Check that this is the cluster you mean.".into())
+        ..Finding::new(RuleId::DeleteBudget, summary, "Is this the cluster you mean?".into())
     }))
 }
 

@@ -3,19 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::Case;
-use crate::model::{Finding, Known, Object, Operation, RuleId, names};
+use crate::model::{Finding, Known, Object, Operation, RuleId, names, signature};
 use crate::shell::allow;
-use crate::text::{first_few, prose};
+use crate::text::prose;
 use crate::tools::kusion;
 
-/// Their writers put them back, or they were only ever meant to last a while.
+/// Their writers put them back.
 const DISPOSABLE: &[&str] = &[
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
     "kubectl.kubernetes.io/last-applied-configuration",
-    names::ALLOW_DELETE,
-    names::ALLOW_UPDATE,
-    names::ALLOW_UNTIL,
 ];
 
 /// One part of the metadata.
@@ -27,7 +24,9 @@ struct Part {
 }
 
 fn keys<'a>(keys: impl Iterator<Item = &'a String>) -> Vec<(String, String)> {
-    keys.filter(|key| !DISPOSABLE.contains(&key.as_str())).map(|key| (format!("f:{key}"), key.clone())).collect()
+    // An override is only ever meant to last a while.
+    let is_lasting = |key: &&String| !DISPOSABLE.contains(&key.as_str()) && !signature::KEYS.contains(&key.as_str());
+    keys.filter(is_lasting).map(|key| (format!("f:{key}"), key.clone())).collect()
 }
 
 const PARTS: [Part; 4] = [
@@ -71,12 +70,11 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     let manager = prose(manager);
-    let summary =
-        format!("This update would strip {} of what {manager} never set: {}.", old.key, first_few(&lost, lost.len()));
+    let start = format!("This update would strip {} of what {manager} never set:", old.key);
     let remedy = format!(
         "{}; or let one write through and add them back afterwards: {}",
         kusion::KEEP_FOREIGN_METADATA,
         allow(old, names::ALLOW_UPDATE),
     );
-    Ok(Some(Finding::new(RuleId::ForeignMetadata, summary, remedy)))
+    Ok(Some(Finding::listing(RuleId::ForeignMetadata, &start, &lost, lost.len(), remedy)))
 }

@@ -19,10 +19,10 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     let summary = format!(
-        "{} was made by the field manager {}, and the controller that is deleting it never wrote it.",
+        "{} was made by {}, and the controller that is deleting it never wrote it.",
         case.object.key,
         prose(&maker.name),
     );
-    let remedy = format!("If it only has a copy of a tracking label, remove that. {}", way_out(case, claims));
+    let remedy = format!("Remove any copied tracking label. {}", way_out(case, claims));
     Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::ForeignPrune, summary, remedy) }))
 }

@@ -25,7 +25,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             Finding { owners: claims.summaries(), ..Finding::new(RuleId::Handover, summary, remedy) }
         };
         if let Some(heir) = promised_to(case, claim)? {
-            let remedy = format!("Upgrade that one first, so that it adopts the object. {}", way_out(case, claims));
+            let remedy = format!("Upgrade that one first, to adopt it. {}", way_out(case, claims));
             return Ok(Some(finding(format!("is annotated for {heir}"), remedy)));
         }
         let Some(anchor) = claim.owner.anchor().filter(|anchor| anchor.is_terminating()) else { continue };

@@ -6,7 +6,7 @@ use super::contents::all;
 use super::{Case, way_out};
 use crate::claims::{Claim, Senders};
 use crate::model::{Detail, EntryState, Finding, Gap, Known, ObjectKey, Owner, RuleId};
-use crate::text::{NAMED, first_few};
+use crate::text::NAMED;
 use crate::tools::{Backing, Pace};
 
 /// How many of those that name the object are read.
@@ -26,21 +26,21 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     if users.is_empty() {
         return Ok(None);
     }
-    let names = first_few(&users, users.len());
-    let mut summary = format!("{} is pruning {key}, which is still named by {names}.", pruner.owner.id);
-    if key.is("", "ServiceAccount") {
-        // The API server fills that field in again from the deprecated `serviceAccount`.
-        summary += " Set serviceAccountName to default: removing the field changes nothing.";
-    }
+    let start = format!("{} is pruning {key}, which is still named by", pruner.owner.id);
+    // The API server fills a missing serviceAccountName in again from the deprecated `serviceAccount`.
+    let mend = if key.is("", "ServiceAccount") { "set serviceAccountName to default" } else { "drop the reference" };
     let is_child = |owner: &Arc<Owner>| owner.anchor().is_some_and(|anchor| pruner.owner.lists(&anchor.key));
     let caveat = match case.pace(pruner) {
         // `mass-teardown` may be holding them.
         Some(_) if owners.iter().all(is_child) => " This ends by itself if the same prune takes their owners too.",
-        Some(_) if key.is("", "Secret") => " If it is only being replaced by force, the next try passes.",
+        Some(_) if key.is("", "Secret") => " A forced replacement passes next time.",
         _ => "",
     };
-    let remedy = format!("Put it back in the source, or take the reference out.{caveat} {}", way_out(case, claims));
-    Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::InUse, summary, remedy) }))
+    let remedy = format!("Put it back, or {mend}.{caveat} {}", way_out(case, claims));
+    Ok(Some(Finding {
+        owners: claims.summaries(),
+        ..Finding::listing(RuleId::InUse, &start, &users, users.len(), remedy)
+    }))
 }
 
 fn is_pruning(case: &Case, claim: &Claim) -> bool {

@@ -1,9 +1,10 @@
 //! `mass-prune`: a staying owner is dropping most of what it has, as when its source rendered nearly empty.
 
+use super::Case;
 use super::apps::target;
-use super::{Case, way_out};
 use crate::claims::Claim;
 use crate::model::{Count, Finding, Known, Plan, Question, RuleId};
+use crate::shell::to_delete_anyway;
 use crate::tools::Pace;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
@@ -28,8 +29,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             return None;
         };
         let remedy = claim.adapter().advisor.way_back(&claim.owner);
-        let remedy =
-            remedy.unwrap_or_else(|| format!("Check that its source rendered in full. {}", way_out(case, claims)));
+        let remedy = remedy
+            .unwrap_or_else(|| format!("Check that its source rendered in full. {}", to_delete_anyway(case.object)));
         Some(Finding { owners: claims.summaries(), question, ..Finding::new(RuleId::MassPrune, summary, remedy) })
     }))
 }

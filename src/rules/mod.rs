@@ -25,6 +25,7 @@ mod takeover;
 mod tests;
 mod tracked_object;
 mod unsafe_release;
+mod upkeep;
 mod workload_loss;
 
 use std::cell::OnceCell;

@@ -41,11 +41,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             at_stake.add_present(object);
         }
     }
-    let remedy = format!(
-        "{}Move them, or remove them through their owners, first. {}",
-        unless_held(case, own_claims),
-        way_out(case, own_claims)
-    );
+    let remedy =
+        format!("{}Move or uninstall them first. {}", unless_held(case, own_claims), way_out(case, own_claims));
     let is_weak = !at_stake.has_protected_or_wanted();
     at_stake.finding(RuleId::NamespaceInUse, case, is_weak, remedy)
 }

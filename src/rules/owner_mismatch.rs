@@ -20,7 +20,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let remedy = format!(
         "If a rename or a move left the deleter with a stale record of it, drop that record (for Pulumi, with pulumi \
          state delete and the old URN). To delete it on its owner's behalf, first run {}",
-        annotate(&object.key, &[&format!("{}={owner}", names::DELETING_AS)]),
+        annotate(object, &[&format!("{}={owner}", names::DELETING_AS)]),
     );
     Ok(Some(Finding::new(RuleId::OwnerMismatch, summary, remedy)))
 }

@@ -1,11 +1,12 @@
 //! `protected`: the object has the protect label, or matches a guardrail in the policy.
 
-use super::Case;
 use super::at_stake::AtStake;
 use super::protection::Protection;
+use super::{Case, upkeep};
 use crate::impact::Goal;
 use crate::model::{Finding, Gap, Known, RuleId, names};
-use crate::shell::{label, to_delete_anyway};
+use crate::policy::Guardrail;
+use crate::shell::{allow, label, to_delete_anyway};
 use crate::text::prose;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
@@ -15,23 +16,23 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         Err(Gap::Unreadable(_)) if object.has_protect_label() => Some(Protection::default()),
         protection => protection?,
     };
-    let Some(protection) = protection else { return Ok(None) };
+    let Some(mut protection) = protection else { return Ok(None) };
+    for guardrail in std::mem::take(&mut protection.guardrails) {
+        if upkeep::is_spared_by(guardrail, case) != Ok(true) {
+            protection.guardrails.push(guardrail);
+        }
+    }
+    if protection.guardrails.is_empty() && !object.has_protect_label() {
+        return Ok(None);
+    }
     let (summary, remedy) = if let Some(guardrail) = protection.guardrails.first() {
-        let reason =
-            guardrail.message.as_deref().map(|message| format!(": {}", prose(message.trim().trim_end_matches('.'))));
-        (
-            format!("{} is protected by the guardrail {}{}.", object.key, guardrail.name, reason.unwrap_or_default()),
-            format!(
-                "Only someone whom RBAC allows to override that guardrail can delete it. {}",
-                to_delete_anyway(object)
-            ),
-        )
+        (under(guardrail, case), way_past(&protection, case))
     } else {
         (
             format!("{} is labelled {}=true, so it must never be deleted.", object.key, names::PROTECT),
             format!(
                 "If that no longer holds, remove the label with {}",
-                label(&object.key, &[&format!("{}-", names::PROTECT)])
+                label(object, &[&format!("{}-", names::PROTECT)])
             ),
         )
     };
@@ -39,6 +40,27 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         guardrails: protection.guardrail_names().collect(),
         ..Finding::new(RuleId::Protected, summary, remedy)
     }))
+}
+
+fn under(guardrail: &Guardrail, case: &Case) -> String {
+    let (key, name) = (&case.object.key, &guardrail.name);
+    let reason = guardrail.message.as_deref().map(|it| format!(": {}", prose(it.trim().trim_end_matches('.'))));
+    let reason = reason.unwrap_or_default();
+    match guardrail.window_at(case.now).zip(guardrail.time_zone.as_deref()) {
+        Some((window, zone)) => {
+            format!("{key} is under the change freeze {name}, until {} ({zone}){reason}.", window.end())
+        }
+        None => format!("{key} is protected by the guardrail {name}{reason}."),
+    }
+}
+
+fn way_past(protection: &Protection, case: &Case) -> String {
+    let allow = allow(case.object, names::ALLOW_DELETE);
+    if protection.guardrails.iter().any(|guardrail| guardrail.two_people) {
+        format!("Deleting it takes the right to override that guardrail, and another person who first runs {allow}")
+    } else {
+        format!("Deleting it takes the right to override that guardrail. If you have it, first run {allow}")
+    }
 }
 
 /// Where no other rule applies, this one also speaks for the protected objects that a Namespace or a CRD would take

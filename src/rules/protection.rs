@@ -15,7 +15,7 @@ impl<'a> Protection<'a> {
         // A Namespace's own labels are in the request, for itself and for what it holds.
         let own = case.object.key.is_namespace().then_some(case.object);
         let mut guardrails = Vec::new();
-        for guardrail in case.policy.guardrails().filter(|guardrail| guardrail.may_cover(object)) {
+        for guardrail in case.policy.guardrails().filter(|it| it.may_cover(object) && it.holds_at(case.now)) {
             let namespace = match own {
                 None if guardrail.needs_namespace() => case.facts.namespace(object.key.namespace())?,
                 _ => None,

@@ -2,6 +2,7 @@
 
 use super::{Case, owner_names, way_out};
 use crate::model::{Finding, Intent, Known, RuleId};
+use crate::tools::{Backing, Marks};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let claims = case.claims()?;
@@ -18,9 +19,17 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         case.object.key,
         owner_names(wanting.into_iter()),
         owner_names(claims.pruning()),
-        if is_certain { "is dropping" } else { "may be pruning" },
+        match (is_certain, claims.pruning().count()) {
+            (false, _) => "may be pruning",
+            (true, 1) => "is dropping",
+            (true, _) => "are dropping",
+        },
     );
-    let finding =
-        Finding { owners: claims.summaries(), ..Finding::new(RuleId::SharedObject, summary, way_out(case, claims)) };
+    // Its sync marks the object as its own, and the old owner then skips it.
+    let is_moving = firm.iter().any(|it| it.backing == Backing::Reconciled && it.marks != Marks::This)
+        && claims.pruning().all(|it| it.backing != Backing::Leftover);
+    let first = if is_moving { "If it is moving, sync the new owner first. " } else { "" };
+    let remedy = format!("{first}{}", way_out(case, claims));
+    let finding = Finding { owners: claims.summaries(), ..Finding::new(RuleId::SharedObject, summary, remedy) };
     Ok(Some(finding.weak_if(firm.is_empty())))
 }

@@ -1,8 +1,9 @@
 //! `tracked-object`: any other delete of an object that an owner wants.
 
 use super::{Case, owner_names};
-use crate::model::{Finding, Known, ObjectKey, Owner, OwnerReference, RuleId};
-use crate::shell::to_delete_anyway;
+use crate::claims::Claim;
+use crate::model::{Finding, Known, ObjectKey, Owner, OwnerReference, RuleId, names};
+use crate::shell::{allow, to_delete_anyway};
 use crate::tools::{adapter, all_tools, record_kinds};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
@@ -17,9 +18,20 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let wanting = claims.wanting(|it| !acts_for(case, &it.owner) && !is_wholly_inside(case, &it.owner))?;
     let Some(first) = wanting.first() else { return Ok(None) };
     let summary = format!("{} is still wanted by {}.", case.object.key, owner_names(wanting.iter().copied()));
-    let remedy =
-        format!("To delete it, {}. {}", first.adapter().advisor.proper_delete(), to_delete_anyway(case.object));
+    let remedy = remedy(case, first);
     Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::TrackedObject, summary, remedy) }))
+}
+
+/// A person mostly wants the object made again, to change a selector or to rotate a Secret. Not so if more would go with it.
+fn remedy(case: &Case, wanting: &Claim) -> String {
+    let (advisor, key) = (wanting.adapter().advisor, &case.object.key);
+    let removal = advisor.proper_delete();
+    let takes_more = key.is_namespace() || key.is_crd() || key.is_pvc() || case.request.record.is_some();
+    if takes_more || !case.request.user.is_person() {
+        return format!("To delete it, {removal}. {}", to_delete_anyway(case.object));
+    }
+    let (allow, remake) = (allow(case.object, names::ALLOW_DELETE), advisor.remake(&wanting.owner));
+    format!("To have it made again, run {allow}, delete it, and {remake}. To remove it for good, {removal}.")
 }
 
 /// Deleting a Job is how it is run again, and orphaning a StatefulSet's pods is how its immutable fields are changed.

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Case, Verdicts};
-use crate::model::{Change, Decision, Finding, Gap, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId, Ruling};
+use crate::model::{
+    Change, Decision, Finding, Gap, Grant, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId, Ruling,
+};
 use crate::rehearsal::{Fate, Rehearsal};
 use crate::text::{count, first_few};
 use crate::tools::{Marks, Pace, adapter};
@@ -67,7 +69,7 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     } else {
         ""
     };
-    let remedy = format!("{caveat}A refusal leaves the release unchanged. {}", remedy(gravest, &rehearsal.owner));
+    let remedy = format!("{caveat}Nothing has changed. {}", remedy(gravest, &change, &rehearsal.owner));
     Ok(Some(Finding {
         owners: vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }],
         at_stake: at_stake.into_iter().collect(),
@@ -106,13 +108,13 @@ fn is_protection(finding: &Finding) -> bool {
     finding.rule == RuleId::Protected || finding.takes_protected
 }
 
-fn remedy(cause: &Finding, owner: &Owner) -> String {
+fn remedy(cause: &Finding, change: &Change, owner: &Owner) -> String {
     let first = match cause.rule {
         RuleId::Protected => return cause.remedy.clone(),
         _ if cause.takes_protected => return "Delete or move what is protected first.".into(),
         RuleId::CrdInUse => "Delete the instances first",
-        RuleId::DataLoss => "To keep the data, set the volume's reclaim policy to Retain",
-        _ => "Check the values and the chart",
+        RuleId::DataLoss if change.is_uninstall() => "To keep the data, set the volume to Retain",
+        _ => "Check the values",
     };
     let consent = adapter(owner.id.tool).advisor.give_consent(owner);
     let consent = consent.map(|command| format!(" If it is meant, first run {command}")).unwrap_or_default();
@@ -124,9 +126,9 @@ pub fn is_covered_by_consent(finding: &Finding) -> bool {
     RULES.contains(&finding.rule) && !is_protection(finding)
 }
 
-/// The reason of the override on the change that this delete is a part of, or begins.
-pub fn consent(case: &Case) -> Option<String> {
-    let of = |owner: &Owner| adapter(owner.id.tool).planner.consent(owner).map(String::from);
+/// The override on the change that this delete is a part of, or begins.
+pub fn consent(case: &Case) -> Option<Grant> {
+    let of = |owner: &Owner| adapter(owner.id.tool).planner.consent(owner, case.now).cloned();
     let as_anchor = || of(&case.facts.owner_behind(&case.request.record.as_ref()?.key, case.request).ok()??);
     let mut dropping =
         case.claims().ok()?.pruning().filter(|it| it.intent == Intent::Dropping && it.marks == Marks::This);

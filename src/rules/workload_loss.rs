@@ -6,7 +6,7 @@ use super::{Case, unless_held, way_out};
 use crate::impact::Goal;
 use crate::model::{Finding, Known, RuleId, Scale, names};
 use crate::shell::label;
-use crate::text::{count, first_few};
+use crate::text::count;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let (key, apps) = (&case.object.key, Apps::taken(case, Goal::Running)?);
@@ -22,22 +22,30 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Err(gap);
     }
     let (claims, at_stake) = (case.claims()?, apps.all_workloads());
-    let (lost, advice) = if key.is_namespace() {
-        let ephemeral = label(key, &[&format!("{}=true", names::EPHEMERAL)]);
-        let lost = format!("{}: {}", count(at_stake.len(), "running workload"), apps.name_workloads());
-        (lost, format!("Remove them first or, if the namespace is meant to be thrown away, run {ephemeral}. "))
+    let (lost, names, advice) = if key.is_namespace() {
+        let ephemeral = label(case.object, &[&format!("{}=true", names::EPHEMERAL)]);
+        let advice = format!("If the namespace is meant to be thrown away, run {ephemeral}. ");
+        (count(at_stake.len(), "running workload"), at_stake.clone(), advice)
     } else {
-        (format!("{} running apps: {}", apps.count(), first_few(apps.workloads.keys(), apps.count())), String::new())
+        (format!("{} running apps", apps.count()), apps.workloads.keys().cloned().collect(), String::new())
     };
-    let remedy = format!(
-        "{}Check that this is the cluster you mean. {advice}{}",
-        unless_held(case, claims),
-        way_out(case, claims)
-    );
+    // An owner that prunes is in its own cluster.
+    let first = if claims.is_pruned() {
+        unless_held(case, claims).into()
+    } else {
+        format!("Is this the cluster you mean? {advice}")
+    };
+    let remedy = format!("{first}{}", way_out(case, claims));
     Ok(Some(Finding {
         owners: claims.summaries(),
         scale: (!key.is_namespace()).then(|| Scale { subject: key.to_string(), apps: apps.count(), limit }),
         at_stake,
-        ..Finding::new(RuleId::WorkloadLoss, format!("Deleting {key} would take down {lost}."), remedy)
+        ..Finding::listing(
+            RuleId::WorkloadLoss,
+            &format!("Deleting {key} would take down {lost}:"),
+            &names,
+            names.len(),
+            remedy,
+        )
     }))
 }

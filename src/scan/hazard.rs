@@ -60,7 +60,12 @@ impl Hazard {
             rule: Some(finding.rule),
             is_warning: finding.proof == Proof::Weak,
             owners: finding.owners.iter().map(|claim| claim.owner.clone()).collect(),
-            ..Self::new(check, object, finding.summary.clone(), finding.remedy.clone())
+            ..Self::new(
+                check,
+                object,
+                finding.summary.clone(),
+                format!("{} {}", finding.remedy, finding.more).trim_end().into(),
+            )
         }
     }
 }

@@ -50,16 +50,15 @@ fn standing_override(object: &Object, annotation: &str, now: Timestamp) -> Optio
         _ => ("has no end, so no rule guards the object".into(), false),
     };
     let summary =
-        format!("The override {annotation} on {} {state}. Its reason: {}", object.key, prose(&written.reason));
+        format!("The override {annotation} on {} {state}. Its reason: {}", object.key, prose(&written.grant.reason));
     // Without the end, the other override would last for ever.
     let is_last = [names::ALLOW_DELETE, names::ALLOW_UPDATE]
         .iter()
         .all(|it| *it == annotation || object.annotation(it).is_none());
-    let has_end = object.meta.annotations.contains_key(names::ALLOW_UNTIL);
-    let changes = [Some(annotation), (is_last && has_end).then_some(names::ALLOW_UNTIL)];
-    let changes: Vec<String> = changes.into_iter().flatten().map(|name| format!("{name}-")).collect();
-    let fix =
-        format!("Remove it with {}", annotate(&object.key, &changes.iter().map(String::as_str).collect::<Vec<_>>()));
+    let ends = [names::ALLOW_UNTIL, names::ALLOW_FOR].into_iter();
+    let ends = ends.filter(|name| is_last && object.meta.annotations.contains_key(*name));
+    let changes: Vec<String> = [annotation].into_iter().chain(ends).map(|name| format!("{name}-")).collect();
+    let fix = format!("Remove it with {}", annotate(object, &changes.iter().map(String::as_str).collect::<Vec<_>>()));
     Some(Hazard { is_warning, ..Hazard::new(Check::StandingOverride, &object.key, summary, fix) })
 }
 
@@ -68,7 +67,7 @@ fn standing_deleter(object: &Object) -> Option<Hazard> {
     let owner = object.annotation(names::DELETING_AS).filter(|it| object.annotation(names::OWNER) == Some(it))?;
     let summary =
         format!("{} carries {}, so anyone can delete it as {}.", object.key, names::DELETING_AS, prose(owner));
-    let fix = format!("Remove it with {}", annotate(&object.key, &[&format!("{}-", names::DELETING_AS)]));
+    let fix = format!("Remove it with {}", annotate(object, &[&format!("{}-", names::DELETING_AS)]));
     Some(Hazard::new(Check::StandingOverride, &object.key, summary, fix))
 }
 
@@ -90,6 +89,6 @@ fn idle_protection(object: &Object) -> Option<Hazard> {
         as_label.or_else(|| find(&object.meta.annotations).map(|written| format!("the annotation {written}")))?;
     let right = format!("{}=true", names::PROTECT);
     let summary = format!("{} has {written}, which protects nothing: only the label {right} does.", object.key);
-    let fix = format!("Set the label in its source, and for now with {}", label(&object.key, &[&right]));
+    let fix = format!("Set the label in its source, and for now with {}", label(object, &[&right]));
     Some(Hazard::new(Check::IdleProtection, &object.key, summary, fix))
 }

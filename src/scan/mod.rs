@@ -162,7 +162,7 @@ fn before_the_prune(rule: RuleId, object: &Object, claims: &FoundClaims) -> Opti
         RuleId::MassPrune => Some("Check that its source rendered in full, before it prunes.".into()),
         RuleId::SharedObject => {
             let pruner = claims.pruning().next().filter(|claim| !claim.is_leaving)?;
-            let keep = annotate(&object.key, &[&pruner.adapter().advisor.keep_mark(object)?]);
+            let keep = annotate(object, &[&pruner.adapter().advisor.keep_mark(object)?]);
             Some(format!("To make {} leave it in place, run {keep}", pruner.owner.id))
         }
         _ => None,

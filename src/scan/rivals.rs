@@ -99,7 +99,7 @@ fn double_claim(owners: &BTreeSet<OwnerId>, objects: &[Object]) -> Option<Hazard
         owners.iter().filter_map(|owner| adapter(owner.tool).advisor.keep_mark(first)).collect();
     let mut fix = "Leave each object in one source only.".to_owned();
     if !keeps.is_empty() {
-        let keep = annotate(&first.key, &keeps.iter().map(String::as_str).collect::<Vec<_>>());
+        let keep = annotate(first, &keeps.iter().map(String::as_str).collect::<Vec<_>>());
         fix =
             format!("{fix} Before you take one out of the others, tell the tools to leave it in place, as with {keep}");
     }

@@ -96,7 +96,7 @@ fn stray(id: &OwnerId, objects: &[Object], index: &Index) -> Option<Hazard> {
         first_few(objects.iter().map(|object| &object.key), objects.len()),
         if objects.len() == 1 { "it" } else { "them" },
     );
-    let keep = annotate(&first.key, &[&tool.advisor.keep_mark(first)?]);
+    let keep = annotate(first, &[&tool.advisor.keep_mark(first)?]);
     let fix = format!(
         "Deploy what is still wanted from a source again, and delete the rest. If an object is meant to stand alone, say so as with {keep}"
     );

@@ -16,7 +16,7 @@ pub enum Error {
     Issue(String),
     #[error("cannot {step}: {cause}")]
     Cluster { step: String, cause: String },
-    #[error("the API server did not answer in time")]
+    #[error("{}", crate::api::LATE)]
     Timeout,
     #[error("cannot set up TLS: {0}")]
     Setup(#[from] rustls::Error),

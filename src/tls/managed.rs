@@ -6,11 +6,14 @@
 use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
+use futures::future::select_all;
 use jiff::Timestamp;
 use k8s_openapi::ByteString;
-use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration as Registration;
+use k8s_openapi::api::admissionregistration::v1::ValidatingWebhook;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
+use kube::core::ObjectMeta;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -40,6 +43,8 @@ pub struct Manager {
     /// Each is narrowed to the one name that RBAC grants.
     secret: Collection,
     registration: Collection,
+    /// The mutating one, of the same name.
+    signer: Collection,
     settings: Settings,
     tls: Tls,
     /// The last keyring read, to put back if the Secret is wiped.
@@ -49,17 +54,27 @@ pub struct Manager {
 enum Pass {
     /// Something was written, by this replica or by one that got there first.
     Changed,
-    /// The resource versions at which there was nothing to do.
-    Settled { secret: Option<String>, registration: Option<String> },
+    /// What was read, each with the resource version at which there was nothing to do.
+    Settled(Vec<(Collection, Option<String>)>),
+}
+
+/// A webhook configuration of either kind.
+#[derive(Deserialize)]
+struct Registration {
+    metadata: ObjectMeta,
+    #[serde(default)]
+    webhooks: Vec<ValidatingWebhook>,
 }
 
 impl Manager {
     pub fn new(api: Api, settings: Settings, tls: Tls) -> Self {
         let secrets = Collection::new(Resource::new("", "v1", "Secret", "secrets"), &settings.namespace, View::Whole);
-        let (group, plural) = ("admissionregistration.k8s.io", "validatingwebhookconfigurations");
-        let registrations = Resource::new(group, "v1", "ValidatingWebhookConfiguration", plural);
-        let registration = Collection::new(registrations, "", View::Whole).named(&settings.registration);
-        Self { api, secret: secrets.named(&settings.secret), registration, settings, tls, known: None }
+        let [registration, signer] = ["Validating", "Mutating"].map(|kind| {
+            let kind = format!("{kind}WebhookConfiguration");
+            let resource = Resource::new("admissionregistration.k8s.io", "v1", &kind, &(kind.to_lowercase() + "s"));
+            Collection::new(resource, "", View::Whole).named(&settings.registration)
+        });
+        Self { api, secret: secrets.named(&settings.secret), registration, signer, settings, tls, known: None }
     }
 
     pub async fn run(mut self) {
@@ -69,13 +84,10 @@ impl Manager {
         loop {
             match tokio::time::timeout(PASS_TIMEOUT, self.pass()).await.unwrap_or(Err(Error::Timeout)) {
                 Ok(Pass::Changed) => {}
-                Ok(Pass::Settled { secret, registration }) => {
+                Ok(Pass::Settled(seen)) => {
                     reported = None;
-                    tokio::select! {
-                        () = self.changed(&self.secret, secret) => {}
-                        () = self.changed(&self.registration, registration) => {}
-                        () = tokio::time::sleep(tick) => {}
-                    }
+                    let changes = seen.iter().map(|(object, version)| Box::pin(self.changed(object, version.clone())));
+                    drop(tokio::time::timeout(tick, select_all(changes)).await);
                 }
                 Err(error) => {
                     let failure = error.to_string();
@@ -96,6 +108,8 @@ impl Manager {
         // newer registration, and is refused.
         let registration: Option<Registration> =
             self.read(&self.registration, "read the webhook configuration").await?;
+        // An install that signs no overrides has no right to it.
+        let signer = self.read::<Registration>(&self.signer, "read").await.ok();
         let mut secret: Secret = self.read(&self.secret, "read the Secret").await?.unwrap_or_default();
         let now = Timestamp::now();
 
@@ -118,11 +132,18 @@ impl Manager {
         self.known.clone_from(&keyring);
 
         if let Some(registration) = registration.as_ref().filter(|registration| !holds(registration, &bundle)) {
-            return self.publish(registration, &bundle).await;
+            return self.publish(&self.registration, registration, &bundle).await;
         }
         // A missing registration does not hold readiness back: a GitOps tool may wait for the pods before making it.
         self.tls.serve(leaf.identity);
         self.tls.mark_trusted();
+        // It fails open, so a failure here must not hold up a rotation.
+        if let Some(signer) = signer.iter().flatten().find(|signer| !holds(signer, &bundle)) {
+            match self.publish(&self.signer, signer, &bundle).await {
+                Err(error) => tracing::warn!("certificates: {error}, so overrides may go unsigned"),
+                changed => return changed,
+            }
+        }
 
         let state = if registration.is_some() { Bundle::Published } else { Bundle::Behind };
         let ask = asked(&secret);
@@ -132,10 +153,11 @@ impl Manager {
             }
             return self.store(secret, &step.keyring, step.did).await;
         }
-        Ok(Pass::Settled {
-            secret: secret.resource_version(),
-            registration: registration.and_then(|registration| registration.resource_version()),
-        })
+        let version = |registration: Option<Registration>| registration?.metadata.resource_version;
+        let mut seen =
+            vec![(self.secret.clone(), secret.resource_version()), (self.registration.clone(), version(registration))];
+        seen.extend(signer.map(|signer| (self.signer.clone(), version(signer))));
+        Ok(Pass::Settled(seen))
     }
 
     async fn store(&self, mut secret: Secret, keyring: &Keyring, did: &str) -> Result<Pass, Error> {
@@ -147,13 +169,14 @@ impl Manager {
     }
 
     /// Patches the bundles alone: the rest belongs to Helm, and on AKS partly to the platform.
-    async fn publish(&self, registration: &Registration, bundle: &str) -> Result<Pass, Error> {
+    async fn publish(&self, object: &Collection, registration: &Registration, bundle: &str) -> Result<Pass, Error> {
         let name = &self.settings.registration;
         let config = json!({"caBundle": ByteString(bundle.into())});
-        let entries = registration.webhooks.iter().flatten();
+        let entries = registration.webhooks.iter();
         let webhooks: Vec<_> = entries.map(|entry| json!({"name": entry.name, "clientConfig": config})).collect();
-        let patch = json!({"metadata": {"resourceVersion": registration.resource_version()}, "webhooks": webhooks});
-        let outcome = self.write(&self.registration, Write::StrategicPatch(name), &patch, "wrote the caBundle").await;
+        let patch =
+            json!({"metadata": {"resourceVersion": registration.metadata.resource_version}, "webhooks": webhooks});
+        let outcome = self.write(object, Write::StrategicPatch(name), &patch, "wrote the caBundle").await;
         outcome.map_err(failed("patch the webhook configuration", name))
     }
 
@@ -202,7 +225,7 @@ fn asked(secret: &Secret) -> Option<Rotate> {
 }
 
 fn bundles(registration: &Registration) -> impl Iterator<Item = &[u8]> {
-    let entries = registration.webhooks.iter().flatten();
+    let entries = registration.webhooks.iter();
     entries.map(|entry| entry.client_config.ca_bundle.as_ref().map_or(&[][..], |bundle| &bundle.0))
 }
 

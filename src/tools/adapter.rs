@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::{Context, Pace, Position, Query, RecordKind, ToolPolicy};
 use crate::model::{
-    Change, EntryState, Facts, Finding, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage,
-    Tool, User,
+    Change, EntryState, Facts, Finding, Grant, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings,
+    Shrinkage, Tool, User,
 };
 
 /// The watches, the live reads, `--state`, the policy's switch and schema, and the chart's RBAC all follow from this.
@@ -54,6 +54,11 @@ pub trait Reader: Sync {
     fn owner_of(&self, kind: &RecordKind, object: &Object) -> Option<OwnerId> {
         let is_selected = kind.selector.is_empty() || object.label(kind.selector).is_some();
         is_selected.then(|| OwnerId::named_after(kind.tool, &object.key))
+    }
+
+    /// Whether the tool may delete this record in any upgrade, to keep its history short.
+    fn may_trim(&self, _record: &Object) -> bool {
+        false
     }
 
     /// Whether this record only tells what its owner once had.
@@ -216,8 +221,8 @@ pub trait Planner: Sync {
         None
     }
 
-    /// The reason of the override that someone has given the owner's change as a whole.
-    fn consent<'a>(&self, _owner: &'a Owner) -> Option<&'a str> {
+    /// The override that someone has given the owner's change as a whole.
+    fn consent<'a>(&self, _owner: &'a Owner, _now: Timestamp) -> Option<&'a Grant> {
         None
     }
 }
@@ -272,6 +277,9 @@ pub trait Advisor: Sync {
 
     /// How to have this owner delete an object that it wants now, to follow the words "To delete it,".
     fn proper_delete(&self) -> &'static str;
+
+    /// How a deleted object that it wants comes back, to follow the words "delete it, and".
+    fn remake(&self, owner: &Owner) -> String;
 
     /// How to have this owner try a refused delete again, to follow the words "If it was refused,".
     fn retry(&self, owner: &OwnerId) -> String;

@@ -261,14 +261,16 @@ impl Planner for Flux {
 
 impl Advisor for Flux {
     fn way_out(&self, _: &Owner, object: &Object) -> String {
-        let keep = shell::annotate(&object.key, &[&format!("{PRUNE}=disabled")]);
-        format!(
-            "Flux before 1.9 now forgets a pruned object; later versions retry. To make Flux leave it in place, run {keep}"
-        )
+        let keep = shell::annotate(object, &[&format!("{PRUNE}=disabled")]);
+        format!("To make Flux leave it, run {keep}")
     }
 
     fn proper_delete(&self) -> &'static str {
-        "remove it from the Kustomization's source and let Flux prune it"
+        "take it out of the Kustomization's source"
+    }
+
+    fn remake(&self, _: &Owner) -> String {
+        "wait for Flux's next reconcile".into()
     }
 
     fn retry(&self, owner: &OwnerId) -> String {

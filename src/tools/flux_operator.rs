@@ -187,12 +187,16 @@ impl Advisor for FluxOperator {
         if self.is_deleting(owner) || place(&owner.id).0 == &INSTANCES {
             return "Flux Operator carries on and forgets the object, which stays in place".into();
         }
-        let keep = shell::annotate(&object.key, &[&format!("{PRUNE}=disabled")]);
-        format!("The ResourceSet fails, and tries again. To make it leave the object in place, run {keep}")
+        let keep = shell::annotate(object, &[&format!("{PRUNE}=disabled")]);
+        format!("To make the ResourceSet leave it, run {keep}")
     }
 
     fn proper_delete(&self) -> &'static str {
-        "remove it from that owner's spec or inputs and let Flux Operator prune it"
+        "take it out of that owner's spec or inputs"
+    }
+
+    fn remake(&self, _: &Owner) -> String {
+        "wait for Flux Operator's next reconcile".into()
     }
 
     fn retry(&self, _: &OwnerId) -> String {

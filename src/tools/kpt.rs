@@ -169,14 +169,16 @@ impl Planner for Kpt {
 
 impl Advisor for Kpt {
     fn way_out(&self, _: &Owner, object: &Object) -> String {
-        let keep = shell::annotate(&object.key, &["cli-utils.sigs.k8s.io/on-remove=keep"]);
-        format!(
-            "kpt keeps it in the inventory and tries again on its next run. To make kpt leave it in place, run {keep}"
-        )
+        let keep = shell::annotate(object, &["cli-utils.sigs.k8s.io/on-remove=keep"]);
+        format!("To make kpt leave it, run {keep}")
     }
 
     fn proper_delete(&self) -> &'static str {
-        "remove it from the package and apply that"
+        "take it out of the package and apply that"
+    }
+
+    fn remake(&self, _: &Owner) -> String {
+        "run kpt live apply".into()
     }
 
     fn retry(&self, _: &OwnerId) -> String {

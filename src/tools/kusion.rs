@@ -9,9 +9,9 @@ pub const MANAGER: &str = "kusion";
 pub const FORGET_OLD_VERSION: &str = "Kusion has no command to edit its state: in the newest stored release, remove the \
     resource with the old version's id, and that id from any dependsOn, then apply again.";
 
-/// Why it strips metadata that it never set, and the two ways to end that.
-pub const KEEP_FOREIGN_METADATA: &str = "Either its state has taken them for its own, or the spec has dropped the map or \
-    list that holds them. Declare them in the spec; or remove them from Kusion's newest stored release by hand";
+/// It strips metadata that its state has taken for its own, or whose map or list the spec has dropped.
+pub const KEEP_FOREIGN_METADATA: &str =
+    "Declare them in the spec; or remove them from Kusion's newest stored release by hand";
 
 /// The API version that Kusion last applied the object as, if it had applied it at `version` before. Its ids hold the
 /// API version, so a version change is an update and a delete of one object, in no fixed order.

@@ -51,6 +51,11 @@ pub fn all_tools() -> impl Iterator<Item = Tool> + Clone {
     ADAPTERS.iter().map(|adapter| adapter.tool)
 }
 
+/// Whether this is an old record that its tool may delete in any upgrade.
+pub fn is_trimmed_history(object: &Object) -> bool {
+    record_kinds().any(|kind| kind.holds(&object.key) && adapter(kind.tool).reader.may_trim(object))
+}
+
 pub fn adapter(tool: Tool) -> &'static Declaration {
     ADAPTERS[tool.0.place]
 }

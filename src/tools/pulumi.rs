@@ -3,7 +3,7 @@
 
 use crate::model::fields::{Leaves, Manager};
 use crate::model::{Object, Proof, names};
-use crate::shell::kubectl;
+use crate::shell::{self, kubectl};
 
 /// More than any real object has. Pairs are compared, so the rest are passed over.
 const MAX_MANAGERS: usize = 16;
@@ -86,6 +86,7 @@ pub struct Contest<'a> {
     pub proof: Proof,
     pub managers: [&'a str; 2],
     pub remedy: String,
+    pub more: String,
 }
 
 pub fn contest(object: &Object) -> Option<Contest<'_>> {
@@ -103,12 +104,15 @@ pub fn contest(object: &Object) -> Option<Contest<'_>> {
     // does the old resource's state if it was created by POST.
     let remedy = format!(
         "First drop the old resource with pulumi state delete and its URN (after a forced replacement, import a stack \
-         export without its entry marked delete). Only then remove the manager that is not the remaining resource's \
-         __fieldManager in pulumi stack export: {}, or {}",
+         export without its entry marked delete). Then remove its field manager, as {} shows.",
+        shell::about("gcguard", "explain", &object.key, &[]),
+    );
+    let more = format!(
+        "Remove the one that is not the remaining resource's __fieldManager in pulumi stack export: {}, or {}",
         one.removal(object),
         other.removal(object),
     );
-    Some(Contest { proof, managers: [&one.manager.name, &other.manager.name], remedy })
+    Some(Contest { proof, managers: [&one.manager.name, &other.manager.name], remedy, more })
 }
 
 /// The resource that already declares the object, if this update by `manager` is a second one adopting it.

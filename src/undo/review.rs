@@ -10,10 +10,11 @@ use tokio::time::Instant;
 use super::Receipt;
 use super::parts::Part;
 use super::room::Usage;
-use super::save::{Failure, LATE, Save};
+use super::save::{Failure, Save};
 use super::sweep::Stock;
 use super::volumes::{State, Volume};
 use super::worth::may_be_worth_saving;
+use crate::api::LATE;
 use crate::api::{Api, Catalog};
 use crate::attribution::Attribution;
 use crate::engine::{Engine, Terms};
@@ -136,7 +137,7 @@ impl Undo {
                     let Some(volume) = volume.filter(is_doomed) else { return Ok(false) };
                     volume.pin(&self.api).await.map(|()| true).map_err(|error| error.to_string())
                 };
-                let forget = label(key, &[&format!("{}-", names::KEPT)]);
+                let forget = label(&request.object, &[&format!("{}-", names::KEPT)]);
                 match tokio::time::timeout(terms.deadline, pin).await.unwrap_or_else(|_| Err(LATE.into())) {
                     Ok(false) => return None,
                     Ok(true) => format!("{key} was retained only for undo, and is now retained for good."),
@@ -155,10 +156,5 @@ impl Undo {
 }
 
 fn ruling(finding: Finding, enforced: Action, terms: Terms) -> Ruling {
-    let verdict = match enforced.min(terms.policy.mode.cap()) {
-        Action::Deny => Verdict::Deny,
-        Action::Warn => Verdict::Warn,
-        Action::Audit | Action::Disabled => Verdict::Audit,
-    };
-    Ruling { finding, verdict, enforced }
+    Ruling { finding, verdict: terms.policy.mode.verdict(enforced), enforced }
 }

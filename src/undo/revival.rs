@@ -87,7 +87,8 @@ pub fn manifest(Saved { object, value, .. }: &Saved) -> Value {
     };
     remove(&mut value, stale);
     // An override was for the delete that is being undone.
-    for mark in [names::ALLOW_DELETE, names::ALLOW_UNTIL, names::DELETING_AS, names::ALLOW_RELEASE, names::KEPT] {
+    let overrides = [names::ALLOW_DELETE, names::ALLOW_RELEASE, names::ALLOW_UNTIL, names::ALLOW_FOR];
+    for mark in overrides.into_iter().chain([names::ALLOWED_BY, names::ALLOW_SEAL, names::DELETING_AS, names::KEPT]) {
         let mark = mark.replace('/', "~1");
         remove(&mut value, &[&format!("/metadata/annotations/{mark}"), &format!("/metadata/labels/{mark}")]);
     }

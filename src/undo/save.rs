@@ -10,14 +10,13 @@ use tokio::time::{Instant, timeout_at};
 use super::parts::Bundle;
 use super::worth::{is_worth_saving, may_be_worth_saving};
 use super::{Receipt, Undo, volumes};
-use crate::api::{Collection, Error, View, list_objects};
+use crate::api::{Collection, Error, LATE, View, list_objects};
 use crate::engine::{Engine, Terms};
 use crate::model::{ContentsOf, Detail, Facts, Gap, Object, ObjectKey, Resource};
 use crate::text::prose;
 
 /// How many calls one Namespace makes at once.
 const CALLS: usize = 8;
-pub const LATE: &str = "the API server did not answer in time";
 
 /// What is about to be lost, and why.
 pub enum Failure {

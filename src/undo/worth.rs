@@ -17,7 +17,6 @@ const PASSING: [(&str, &str); 8] = [
     ("storage.k8s.io", "VolumeAttachment"),
     ("resource.k8s.io", "ResourceSlice"),
 ];
-const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
 /// As far as the metadata tells.
 pub fn may_be_worth_saving(object: &Object) -> bool {
@@ -36,8 +35,7 @@ pub fn may_be_worth_saving(object: &Object) -> bool {
         }
         (group, kind, _) => PASSING.contains(&(group, kind)),
     };
-    let is_hook = HOOKS.iter().any(|hook| object.annotation(hook).is_some());
-    !(is_made_by_kubernetes || is_hook || object.has_controller() || is_tracker(key))
+    !(is_made_by_kubernetes || object.is_marked_as_hook() || object.has_controller() || is_tracker(key))
 }
 
 pub fn is_worth_saving(object: &Object, json: &str) -> bool {

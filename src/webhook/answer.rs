@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
+use serde_json::Value;
 
-use super::review::Review;
 use crate::audit;
-use crate::model::{Decision, Finding, Request, Verdict};
+use crate::model::{Decision, Request, Verdict};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,7 +19,7 @@ struct Envelope<'a> {
     response: Answer<'a>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Answer<'a> {
     uid: &'a str,
@@ -29,6 +30,10 @@ struct Answer<'a> {
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     audit_annotations: BTreeMap<&'static str, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -64,21 +69,26 @@ impl Status {
 }
 
 /// `report` is one more warning, for `gcguard status`.
-pub fn respond(review: &Review, decision: &Decision, report: Option<String>) -> Response {
-    let status = review.request.as_ref().and_then(|request| Status::of(decision, request));
+pub fn respond(uid: &str, request: &Request, decision: &Decision, report: Option<String>) -> Response {
+    let status = Status::of(decision, request);
     let hidden =
         decision.denial().filter(|_| decision.is_hidden).map(|denial| format!("refused: {}", denial.message()));
-    let warnings =
-        hidden.into_iter().chain(decision.with_verdict(Verdict::Warn).map(Finding::warning)).chain(report).collect();
+    let warned = decision.rulings.iter().filter(|ruling| ruling.verdict == Verdict::Warn);
+    let warned = warned.map(|ruling| if status.is_some() { ruling.finding.headline() } else { ruling.warning() });
+    let warnings = hidden.into_iter().chain(warned).chain(report).collect();
     let audit_annotations = audit::annotations(decision);
-    let response = Answer { uid: &review.uid, allowed: status.is_none(), status, warnings, audit_annotations };
-    send(response)
+    send(Answer { uid, allowed: status.is_none(), status, warnings, audit_annotations, ..Answer::default() })
 }
 
-pub fn respond_to_status(review: &Review, refusal: Option<String>) -> Response {
+pub fn refuse_if(uid: &str, refusal: Option<String>) -> Response {
     let status = refusal.map(|message| Status { code: 403, reason: "Forbidden", message, details: None });
-    let (warnings, audit_annotations) = Default::default();
-    send(Answer { uid: &review.uid, allowed: status.is_none(), status, warnings, audit_annotations })
+    send(Answer { uid, allowed: status.is_none(), status, ..Answer::default() })
+}
+
+/// `steps` are those of a JSON patch.
+pub fn patch(uid: &str, steps: Vec<Value>) -> Response {
+    let patch = (!steps.is_empty()).then(|| BASE64_STANDARD.encode(Value::from(steps).to_string()));
+    send(Answer { uid, allowed: true, patch_type: patch.is_some().then_some("JSONPatch"), patch, ..Answer::default() })
 }
 
 fn send(response: Answer) -> Response {

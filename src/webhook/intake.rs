@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
-use super::review::{self, MAX_BYTES, Review};
+use super::review::{self, MAX_BYTES};
 
 /// How long a body may take to arrive, the wait for room included.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -21,6 +21,8 @@ pub struct Intake(Semaphore);
 
 /// A large review keeps its room until it has been answered.
 pub type Room<'a> = Option<SemaphorePermit<'a>>;
+
+pub type Parser<T> = fn(&[u8]) -> Result<T, review::Error>;
 
 pub type Refusal = (StatusCode, String);
 
@@ -35,7 +37,7 @@ fn too_large() -> Refusal {
 }
 
 impl Intake {
-    pub async fn receive(&self, mut body: Body) -> Result<(Review, Room<'_>), Refusal> {
+    pub async fn receive<T>(&self, mut body: Body, parse: Parser<T>) -> Result<(T, Room<'_>), Refusal> {
         let declared = body.size_hint().exact().map_or(Ok(MAX_BYTES), usize::try_from);
         let most = declared.ok().filter(|length| *length <= MAX_BYTES).ok_or_else(too_large)?;
         let end = Instant::now() + PATIENCE;
@@ -54,7 +56,7 @@ impl Intake {
             }
             bytes.extend_from_slice(data);
         }
-        let review = review::parse(&bytes).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+        let review = parse(&bytes).map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
         Ok((review, room))
     }
 

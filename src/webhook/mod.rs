@@ -3,6 +3,7 @@
 mod answer;
 mod health;
 mod holds;
+mod inquiry;
 mod intake;
 mod listener;
 mod pass;
@@ -10,6 +11,7 @@ mod pause;
 mod probe;
 pub mod review;
 mod scrape;
+mod signature;
 mod undo;
 
 use std::sync::Arc;
@@ -18,14 +20,16 @@ use std::time::{Duration, Instant};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{RawQuery, State};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::routing::post;
 use jiff::Timestamp;
 use tokio::sync::watch;
 
 pub use self::health::health_routes;
 pub use self::holds::keep_holds;
+pub use self::inquiry::Inquiry;
 pub use self::intake::Intake;
+use self::intake::{Parser, Refusal, Room};
 pub use self::listener::{Shutdown, serve};
 pub use self::pause::follow_pause;
 pub use self::probe::Report;
@@ -33,7 +37,6 @@ pub use self::undo::sweep_undo;
 use crate::audit::{self, AuditEvent};
 use crate::engine::{Engine, Terms};
 use crate::metrics::Metrics;
-use crate::model::Decision;
 use crate::policy::Policy;
 
 /// What the handlers share.
@@ -53,26 +56,32 @@ impl Guard {
     async fn audit(&self, event: &AuditEvent<'_>, time: Timestamp) {
         self.trail.write(event, time, self.engine.source().index()).await;
     }
+
+    async fn receive<T>(&self, body: Body, parse: Parser<T>) -> Result<(T, Room<'_>), Refusal> {
+        self.intake.receive(body, parse).await.map_err(|(status, cause)| {
+            tracing::warn!("refused a review: {cause}");
+            self.metrics.invalid_requests.inc();
+            (status, format!("{cause}\n"))
+        })
+    }
 }
 
 pub fn admission_routes(guard: Arc<Guard>) -> Router {
-    Router::new().route("/validate", post(validate)).with_state(guard)
+    Router::new()
+        .route("/validate", post(validate))
+        .route("/sign", post(signature::sign))
+        .route("/verify", post(signature::verify))
+        .route("/inquire", post(inquiry::inquire))
+        .with_state(guard)
 }
 
-async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, body: Body) -> Response {
+async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, body: Body) -> Result<Response, Refusal> {
     let arrived = Instant::now();
-    let (review, _room) = match guard.intake.receive(body).await {
-        Ok(received) => received,
-        Err((status, cause)) => {
-            tracing::warn!("refused a review: {cause}");
-            guard.metrics.invalid_requests.inc();
-            return (status, format!("{cause}\n")).into_response();
-        }
-    };
+    let (review, _room) = guard.receive(body, review::parse).await?;
     if let Some(parent) = &review.status_of {
-        return answer::respond_to_status(&review, pass::end_of_pass(&guard, parent).await);
+        return Ok(answer::refuse_if(&review.uid, pass::end_of_pass(&guard, parent).await));
     }
-    let Some(request) = &review.request else { return answer::respond(&review, &Decision::default(), None) };
+    let Some(request) = &review.request else { return Ok(answer::refuse_if(&review.uid, None)) };
     // An answer that comes after the API server has stopped waiting is a failed call.
     let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));
     let deadline = left.map_or(guard.deadline, |left| left.min(guard.deadline));
@@ -84,7 +93,8 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
     undo::before_it_passes(&guard, &review.uid, request, &mut decision, Terms { deadline: rest, ..terms }).await;
     guard.audit(&AuditEvent::Review { uid: &review.uid, request, decision: &decision }, now).await;
     guard.metrics.answered(request, &decision, arrived.elapsed());
-    answer::respond(&review, &decision, Report::answering(request, &guard, now).map(|report| report.warning()))
+    let report = Report::answering(request, &guard, now).map(|report| report.warning());
+    Ok(answer::respond(&review.uid, request, &decision, report))
 }
 
 /// The API server says how long it will wait, as `timeout=10s`.

@@ -2,7 +2,7 @@
 //! since audit mode and a pause have none.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Guard;
 use crate::index::{Health, Watch};
@@ -11,7 +11,7 @@ use crate::model::{Request, names};
 const PREFIX: &str = "[status] ";
 
 /// What a replica says about itself.
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub version: String,
@@ -25,13 +25,17 @@ impl Report {
     /// `None` unless the request is the probe.
     pub(super) fn answering(request: &Request, guard: &Guard, now: Timestamp) -> Option<Self> {
         let is_probe = request.dry_run && request.is_delete() && request.object.label(names::CANARY).is_some();
+        is_probe.then(|| Self::of(guard, now))
+    }
+
+    pub(super) fn of(guard: &Guard, now: Timestamp) -> Self {
         let is_sound = |watch| matches!(guard.engine.source().index().health(watch), Health::Fresh | Health::Absent);
-        is_probe.then(|| Self {
+        Self {
             version: env!("CARGO_PKG_VERSION").into(),
             mode: guard.policy.borrow().mode.as_str().into(),
             paused_until: guard.pause.lasts_until(now),
             is_index_fresh: Watch::all().all(is_sound),
-        })
+        }
     }
 
     pub(super) fn warning(&self) -> String {

@@ -46,7 +46,31 @@ pub struct Review {
     pub status_of: Option<ObjectKey>,
 }
 
+/// A write of any kind or subresource, for the routes that are not about a verdict.
+pub struct Write {
+    pub uid: String,
+    /// `None` for a create.
+    pub old: Option<Object>,
+    pub new: Object,
+    pub user: User,
+}
+
 pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
+    let (uid, wire) = open(bytes)?;
+    let writes_status = wire.operation == "UPDATE" && wire.sub_resource == "status" && !wire.dry_run;
+    let status_of =
+        writes_status.then(|| ObjectKey::new(&wire.kind.group, &wire.kind.kind, &wire.namespace, &wire.name));
+    Ok(Review { uid, status_of, request: wire.into_request()? })
+}
+
+pub fn parse_write(bytes: &[u8]) -> Result<Write, Error> {
+    let (uid, wire) = open(bytes)?;
+    let old = wire.old_object.map(|json| wire.object("oldObject", Some(json))).transpose()?.map(|(old, _)| old);
+    Ok(Write { uid, old, new: wire.object("object", wire.object)?.0, user: wire.user()? })
+}
+
+/// Gives the uid and the rest of the request.
+fn open(bytes: &[u8]) -> Result<(String, Wire<'_>), Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }
@@ -65,10 +89,7 @@ pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
     if uid.is_empty() {
         return Err(Error::Missing("uid"));
     }
-    let writes_status = wire.operation == "UPDATE" && wire.sub_resource == "status" && !wire.dry_run;
-    let status_of =
-        writes_status.then(|| ObjectKey::new(&wire.kind.group, &wire.kind.kind, &wire.namespace, &wire.name));
-    Ok(Review { uid, status_of, request: wire.into_request()? })
+    Ok((uid, wire))
 }
 
 /// Skipping takes no stack, so this is a stated limit and not a defence. Most reviews are too short to need the scan.
@@ -185,6 +206,11 @@ impl Wire<'_> {
         Ok((object, json))
     }
 
+    fn user(&self) -> Result<User, Error> {
+        let user = self.user_info.map_or_else(|| Ok(User::default()), |user| json::parse(user.get()));
+        user.map_err(|cause| Error::Object("userInfo", cause))
+    }
+
     fn into_request(mut self) -> Result<Option<Request>, Error> {
         let options = std::mem::take(&mut self.options);
         let operation = match self.operation.as_str() {
@@ -220,7 +246,6 @@ impl Wire<'_> {
         if matches!(operation, Operation::Create) && change.is_none() {
             return Ok(None);
         }
-        let user = self.user_info.map_or_else(|| Ok(User::default()), |user| json::parse(user.get()));
         Ok(Some(Request {
             record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
             operation,
@@ -228,7 +253,7 @@ impl Wire<'_> {
             is_immutable: is_immutable(&object.key, json),
             is_in_background: options.propagation_policy.as_deref() == Some("Background"),
             object,
-            user: user.map_err(|cause| Error::Object("userInfo", cause))?,
+            user: self.user()?,
             dry_run: self.dry_run,
             version: self.request_kind.unwrap_or(self.kind).version,
         }))

@@ -10,7 +10,7 @@ use crate::api::Error;
 use crate::attribution::Attribution;
 use crate::audit::AuditEvent;
 use crate::engine::Terms;
-use crate::model::{Decision, Request};
+use crate::model::{Decision, Request, RuleId, Ruling};
 use crate::undo::{Notice, Undo};
 
 const ROUND: Duration = Duration::from_secs(3);
@@ -29,7 +29,12 @@ pub async fn before_it_passes(guard: &Guard, uid: &str, request: &Request, decis
     if request.is_delete() {
         let whose = Attribution::of(request, guard.engine.source().index(), terms.policy, terms.now);
         if let Some(undo) = undo {
-            decision.rulings.extend(undo.prepare(request, &whose, &guard.engine, terms).await);
+            let failure = undo.prepare(request, &whose, &guard.engine, terms).await;
+            let is_loss = |it: &&mut Ruling| failure.is_none() && it.finding.rule == RuleId::DataLoss;
+            if let Some(loss) = decision.rulings.iter_mut().find(is_loss) {
+                loss.finding.summary += " Undo puts that off: see `gcguard undo list`.";
+            }
+            decision.rulings.extend(failure);
         }
         decision.sort();
         if terms.policy.has_trail() && decision.denial().is_none() {

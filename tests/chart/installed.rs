@@ -89,6 +89,10 @@ fn replicas_agree_on_one_ca_and_mend_whatever_wipes_it() {
     let unchanged = || trusted(api) == cas && replicas.iter().all(|one| served(one.address, &cas).unwrap() == leaf);
     assert!(unchanged());
 
+    let bundle = |path: &str| api.get_path(path).ok()["webhooks"][0]["clientConfig"]["caBundle"].take();
+    let is_shared = || bundle(&REGISTRATION.replace("validating", "mutating")) == bundle(REGISTRATION);
+    wait_until("the signer has the caBundle too", is_shared);
+
     let stored = api.get(&secret()).ok()["data"].take();
     release.upgrade("webhook: {timeoutSeconds: 12}");
     assert!(unchanged(), "an upgrade leaves the certificates alone");
@@ -97,9 +101,9 @@ fn replicas_agree_on_one_ca_and_mend_whatever_wipes_it() {
     api.send("PATCH", REGISTRATION, "application/json-patch+json", &wipe).ok();
     wait_until("the caBundle is back", unchanged);
 
-    release.shell.run("kubectl delete validatingwebhookconfiguration gcguard").ok();
+    release.shell.run("kubectl delete validatingwebhookconfiguration,mutatingwebhookconfiguration gcguard").ok();
     release.upgrade("");
-    wait_until("the new registration has the caBundle", unchanged);
+    wait_until("the new registration has the caBundle", || unchanged() && is_shared());
 
     api.patch(&secret(), &json!({"data": null})).ok();
     wait_until("the Secret is filled again", || api.get(&secret()).ok()["data"] == stored);

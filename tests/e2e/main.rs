@@ -1,6 +1,7 @@
 //! gcguard on a real control plane. See docs/testing.md.
 
 mod agreement;
+mod approvals;
 mod argocd;
 mod audit;
 mod bad_records;
@@ -10,6 +11,7 @@ mod cascades;
 mod cli;
 mod faults;
 mod flux_operator;
+mod freezes;
 mod helm;
 mod holds;
 mod impact;
@@ -28,5 +30,6 @@ mod remedies;
 mod requests;
 mod scale;
 mod support;
+mod teams;
 mod undo;
 mod walk;

@@ -38,7 +38,7 @@ fn a_renames_delete_is_refused_and_the_printed_command_clears_the_stale_manager(
     assert_eq!(site.audited("deny", "contested-owner")["object"]["name"], "web");
     assert_eq!(site.audited("warn", "takeover")["operation"], "UPDATE");
 
-    denial.run(&site.shell, "managedFields");
+    denial.leads_to(&site.shell, "gcguard explain").run(&site.shell, "managedFields");
     assert_eq!(site.api.get(&web).ok()["data"], web["data"]);
     // A later, deliberate delete by the one resource that is left.
     delete(site.api, &web).ok();

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use testkit::{Denial, Helm};
 
-use crate::support::helm::{Flavour, Releases};
-use crate::support::objects::{annotated, object, with_finalizer};
+use crate::support::helm::{Flavour, Releases, with_each_helm};
+use crate::support::objects::{annotated, deployment, object, with_finalizer};
 use crate::support::vela::{App, CONTROLLER};
+use crate::support::volumes::{claim, provision};
 use crate::support::{Site, records, seconds_from_now, wait_until_guarded};
 
 /// The denial that a controller meets when it prunes an object that a Kustomization has adopted.
@@ -149,4 +150,33 @@ fn a_printed_command_works_for_any_name_that_the_api_server_accepts() {
         delete().ok();
     }
     assert!(!site.shell.folder().join("ran").exists());
+}
+
+fn a_deployment_s_selector_is_changed_as_the_denial_says(flavour: Flavour) {
+    let Some(site) = Site::guarded("remake") else { return };
+    let Some(releases) = Releases::new(&site, flavour) else { return };
+    let old = deployment(&site.namespace, "web", "shop:1");
+    let mut new = deployment(&site.namespace, "front", "shop:1");
+    new["metadata"]["name"] = "web".into();
+    releases.deploy("web", &[&old], "").ok();
+    assert!(releases.deploy("web", &[&new], "").text().contains("field is immutable"));
+
+    let denial = site.kubectl("delete deployment web").denied("tracked-object");
+    denial.names(&["To have it made again", "run helm upgrade"]).run(&site.shell, "gcguard.dev/allow-for=1h");
+    site.kubectl("delete deployment web").ok();
+    releases.deploy("web", &[&new], "").ok();
+    assert_eq!(site.api.get(&new).ok()["spec"]["selector"], new["spec"]["selector"]);
+    // The override went with the old object.
+    site.kubectl("delete deployment web").denied("tracked-object");
+}
+with_each_helm!(a_deployment_s_selector_is_changed_as_the_denial_says);
+
+#[test]
+fn a_warning_says_that_the_delete_was_allowed_and_names_the_claim_once() {
+    let Some(site) = Site::guarded("warned") else { return };
+    let data = site.api.put(&claim(&site.namespace, "data"));
+    provision(site.api, &data);
+    let told = site.api.delete(&data).warnings();
+    let expected = "[data-loss] Allowed, with a warning: Deleting PersistentVolumeClaim shop/data will wipe the data of its volume shop.";
+    assert_eq!(told, [expected.replace("shop", &site.namespace)]);
 }

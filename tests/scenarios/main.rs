@@ -10,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use scenario::{Scenario, explain};
+use testkit::manual::{Page, is_shown_as};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -72,4 +73,23 @@ fn each_example_is_refused_and_its_twin_passes_alone_and_among_the_others() {
             assert_eq!(explain(&folder.join("twin.json"), state, &[]).outcome, "allow", "{}", folder.display());
         }
     }
+}
+
+#[test]
+fn each_message_that_the_manual_quotes_is_one_of_its_scenario_s() {
+    let mut quoted = 0;
+    for page in Page::all() {
+        for block in page.blocks().iter().filter(|block| block.language == "text" && block.text.starts_with('[')) {
+            let file = block.before.strip_prefix("<!-- ").and_then(|it| it.strip_suffix(" -->"));
+            let file = file.unwrap_or_else(|| panic!("{}: no scenario is named before {}", page.name, block.text));
+            let messages = Scenario::read(&root().join(file)).messages();
+            assert!(
+                messages.iter().any(|it| is_shown_as(it, block.text)),
+                "{}\nis not among {messages:#?}",
+                block.text
+            );
+            quoted += 1;
+        }
+    }
+    assert!(quoted > 10);
 }

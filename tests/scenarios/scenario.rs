@@ -12,6 +12,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use testkit::{delete_review, gzip, zstd};
 
+/// A message is meant to stay under about 500 characters. One that quotes a value up to its cut cannot.
+const LONGEST: usize = 540;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scenario {
@@ -48,6 +51,7 @@ struct Case {
     request: Option<Value>,
     review: Option<Value>,
     policy: Option<Value>,
+    at: Option<String>,
     expect: String,
     /// Words that the message must hold.
     says: Vec<String>,
@@ -89,10 +93,15 @@ impl Scenario {
         self.cases().iter().any(|case| !case.expect.starts_with("deny"))
     }
 
+    pub fn messages(&self) -> Vec<String> {
+        self.cases().iter().map(|case| self.run(case).message).collect()
+    }
+
     pub fn failures(&self) -> Vec<String> {
         let check = |case: &Case| {
             let answer = self.run(case);
             let is_right = answer.outcome == case.expect
+                && (answer.message.len() <= LONGEST || answer.message.contains("...") || answer.outcome == "error")
                 && case.says.iter().all(|words| answer.message.contains(words))
                 && case.owners.as_ref().is_none_or(|owners| *owners == answer.owners)
                 && case.takes.as_ref().is_none_or(|takes| *takes == answer.takes);
@@ -111,7 +120,7 @@ impl Scenario {
         state.retain(|object| !object.is_null());
         state.iter_mut().for_each(pack);
         let review = case.review.clone().unwrap_or_else(|| case.review_in(&state));
-        judge(&state, &review, case.policy.as_ref().or(self.policy.as_ref()), self.at.as_deref())
+        judge(&state, &review, case.policy.as_ref().or(self.policy.as_ref()), case.at.as_deref().or(self.at.as_deref()))
     }
 }
 

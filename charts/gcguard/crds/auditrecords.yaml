@@ -56,7 +56,9 @@ spec:
                 rule: {type: string}
                 operation: {type: string}
                 message: {type: string}
+                cluster: {type: string}
                 overrideReason: {type: string}
+                overrideBy: {type: string, description: "Who set the override, if the API server has vouched for that."}
                 user:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

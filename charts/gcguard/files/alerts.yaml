@@ -69,6 +69,28 @@ groups:
           summary: A controller has been refused the same request for 15 minutes.
           description: Run `gcguard audit --verdict deny --rule {{ $labels.rule }} --requester {{ $labels.requester }} -f`.
 
+      # These three tell of one request each, and suit a chat channel better than a pager.
+      - alert: GcguardOverrideUsed
+        expr: sum by (rule) (increase(gcguard_findings_total{TARGET, verdict="override", rule!="override", dry_run="false"}[10m])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: An override has let a request past {{ $labels.rule }}.
+          description: Run `gcguard audit --verdict override --since 1h -f` for who set it, who used it, and why.
+
+      - alert: GcguardPersonDenied
+        expr: sum by (rule) (increase(gcguard_person_denials_total{TARGET}[10m])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: A person was refused by {{ $labels.rule }}.
+          description: Run `gcguard audit --verdict deny --rule {{ $labels.rule }} --since 1h` for who, and what.
+
+      - alert: GcguardDataLoss
+        expr: sum(increase(gcguard_findings_total{TARGET, rule="data-loss", verdict=~"warn|audit", dry_run="false"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A delete that wipes a volume was not refused.
+          description: Run `gcguard audit --rule data-loss --since 1h`. With undo on, `gcguard undo list` still has the volume.
+
       - alert: GcguardHeld
         expr: max by (rule) (gcguard_holds{TARGET, state="held"}) > 0
         for: 2m

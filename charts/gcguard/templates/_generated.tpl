@@ -122,7 +122,7 @@
 {{/* Sent, and refused in an outage. */}}
 {{- define "gcguard.condition.critical" -}}
 {{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
 (row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
@@ -149,7 +149,9 @@ has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(othe
 !(has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '') ||
 {{ if include "gcguard.guardrails" . | fromJsonArray }}[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
 !(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
-names.all(name, authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }}) &&
+names.all(name, !name.startsWith('!') && authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }} &&
+!(oldObject.metadata.name.startsWith('sh.helm.release.v1.') && request.kind.kind in ['ConfigMap', 'Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.', 'ConfigMap.'] &&
+has(oldObject.metadata.labels) && 'status' in oldObject.metadata.labels && oldObject.metadata.labels['status'] != 'deployed')) &&
 {{ $groups := include "gcguard.failClosedGroups" . -}}
 {{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
 !(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
@@ -158,8 +160,8 @@ request.userInfo.username.substring(34) in 'attachdetach-controller certificate-
 {{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
 has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
 !(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
-oldObject.metadata.name == {{ include "gcguard.fullname" . | toJson }}) &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }}) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 (request.operation == 'DELETE' ||
 (has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
@@ -178,7 +180,7 @@ part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item
 {{/* Sent, and let through in an outage. */}}
 {{- define "gcguard.condition.ordinary" -}}
 {{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
 (row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
@@ -190,7 +192,7 @@ row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(p
 (has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
 (label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
 .map(row, row[0]) : []].all(guardrails,
-{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 (request.operation == 'DELETE' ?
 (!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
@@ -229,7 +231,9 @@ has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(othe
 !(has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '') ||
 {{ if include "gcguard.guardrails" . | fromJsonArray }}[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
 !(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
-names.all(name, authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }}) &&
+names.all(name, !name.startsWith('!') && authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }} &&
+!(oldObject.metadata.name.startsWith('sh.helm.release.v1.') && request.kind.kind in ['ConfigMap', 'Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.', 'ConfigMap.'] &&
+has(oldObject.metadata.labels) && 'status' in oldObject.metadata.labels && oldObject.metadata.labels['status'] != 'deployed')) &&
 {{ $groups := include "gcguard.failClosedGroups" . -}}
 {{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
 !(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
@@ -238,13 +242,13 @@ request.userInfo.username.substring(34) in 'attachdetach-controller certificate-
 {{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
 has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
 !(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
-oldObject.metadata.name == {{ include "gcguard.fullname" . | toJson }})){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }})){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
 {{- end }}
 
 {{/* Sent from an ephemeral namespace. */}}
 {{- define "gcguard.condition.ephemeral" -}}
 {{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
 (row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
@@ -256,7 +260,7 @@ row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(p
 (has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
 (label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
 .map(row, row[0]) : []].all(guardrails,
-{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 (!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
 request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) ||
@@ -272,7 +276,7 @@ has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.lab
 {{- define "gcguard.condition.followers" -}}
 (request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
 request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 (request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] ||
 has(oldObject.metadata.ownerReferences) &&
@@ -281,7 +285,7 @@ request.userInfo.username != 'system:serviceaccount:kube-system:namespace-contro
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)))) &&
 {{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
 (row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
@@ -311,13 +315,32 @@ has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.lab
 {{- else if include "gcguard.requirements" .guardrail.selector | fromJsonArray }}!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io'])
 {{- else }}true{{ end }}
 {{- with .guardrail.namespaces }} && {{ include "gcguard.cel.named" (list "request.namespace" .) }}{{ end }} &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'AuditRecord.gcguard.dev']) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 !(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
 request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
 (has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
 {{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
 has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
-!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
-authorizer.group('gcguard.dev').resource('guardrails').name({{ toJson .guardrail.name }}).check('override').allowed())
+!(oldObject.metadata.name.startsWith('sh.helm.release.v1.') && request.kind.kind in ['ConfigMap', 'Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.', 'ConfigMap.'] &&
+has(oldObject.metadata.labels) && 'status' in oldObject.metadata.labels && oldObject.metadata.labels['status'] != 'deployed') &&
+!({{ if .guardrail.twoPeople }}false{{ else }}has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
+authorizer.group('gcguard.dev').resource('guardrails').name({{ toJson .guardrail.name }}).check('override').allowed(){{ end }})
+{{- end }}
+
+{{/* An update that changes an override. */}}
+{{- define "gcguard.condition.sign" -}}
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
+['annotations', 'labels'].exists(part, [[object.metadata, oldObject.metadata].map(it, part in it ? it[part] : {})].exists(maps,
+maps[0] != maps[1] && ["gcguard.dev/allow-delete", "gcguard.dev/allow-update", "gcguard.dev/allow-release", "gcguard.dev/allow-until", "gcguard.dev/allow-for", "gcguard.dev/allowed-by", "gcguard.dev/allow-seal"].exists(key,
+(key in maps[0] ? maps[0][key] : '') != (key in maps[1] ? maps[1][key] : '')))) &&
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username))
+{{- end }}
+
+{{/* An update that puts another's name on an override. */}}
+{{- define "gcguard.condition.forged" -}}
+[[object.metadata, oldObject.metadata].map(it, [has(it.annotations) && 'gcguard.dev/allowed-by' in it.annotations ? it.annotations['gcguard.dev/allowed-by'] : '',
+has(it.labels) && 'gcguard.dev/allow-seal' in it.labels ? it.labels['gcguard.dev/allow-seal'] : ''])].all(written,
+!('' in written[0]) && written[0] != written[1] && written[0][0] != request.userInfo.username)
 {{- end }}

@@ -17,7 +17,8 @@
 {{/*
 Each guardrail as a row of text, for the conditions to read: its name, kinds, namespaces, namespace patterns and label
 requirements. The time to compile an expression grows with the square of its terms, and a string is one term.
-One with a namespaceSelector has no name here, since only its own entry can tell whether it holds an object.
+One with a namespaceSelector has no name here, since only its own entry can tell whether it holds an object. Nor has a
+freeze, since only a replica can. The name of one that takes two people starts with an exclamation mark.
 */}}
 {{- define "gcguard.guardrails.rows" -}}
 [{{ range $i, $_ := include "gcguard.guardrails" . | fromJsonArray }}{{ if $i }},{{ end }}
@@ -40,7 +41,8 @@ One with a namespaceSelector has no name here, since only its own entry can tell
 {{- range include "gcguard.requirements" .selector | fromJsonArray -}}
   {{- $labels = append $labels (printf "%s:%s:%s" .key .operator (join "," .values)) -}}
 {{- end -}}
-{{- $name := ternary .name "" (include "gcguard.requirements" .namespaceSelector | fromJsonArray | empty) -}}
+{{- $name := ternary (printf "!%s" .name) .name (.twoPeople | default false) -}}
+{{- if or .during (include "gcguard.requirements" .namespaceSelector | fromJsonArray) }}{{ $name = "" }}{{ end -}}
 {{- list $name (join "," .kinds) (join "," $exact) (join "," $patterns) (join ";" $labels) | join " " | toJson -}}
 {{- end }}
 

@@ -4,6 +4,10 @@
 {{- .Values.fullnameOverride | default $name | replace "." "-" | trunc 55 | trimSuffix "-" -}}
 {{- end }}
 
+{{- define "gcguard.viewRole" -}}
+{{ include "gcguard.fullname" . }}-view
+{{- end }}
+
 {{- define "gcguard.selectorLabels" -}}
 app.kubernetes.io/name: gcguard
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -93,6 +97,42 @@ resources:
     {{- range $policy.scopes }}{{ if eq (dig "rules" $rule "" .) "deny" }}true{{ end }}{{ end -}}
   {{- end -}}
 {{- end -}}
+{{- end }}
+
+{{/* Empty unless overrides are signed as they are written. */}}
+{{- define "gcguard.signs" -}}
+{{- if dig "signOverrides" true .Values.webhook }}true{{ end -}}
+{{- end }}
+
+{{/* (list $ PATH): where an entry of a registration calls. */}}
+{{- define "gcguard.clientConfig" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+matchPolicy: Equivalent
+clientConfig:
+  {{- if eq $root.Values.tls.source "existing" }}
+  caBundle: {{ b64enc $root.Values.tls.existing.caBundle }}
+  {{- end }}
+  service:
+    name: {{ include "gcguard.fullname" $root }}
+    namespace: {{ $root.Release.Namespace | quote }}
+    path: {{ last . }}
+    port: 443
+{{- end }}
+
+{{- define "gcguard.registration.metadata" -}}
+name: {{ include "gcguard.fullname" . }}
+labels:
+  {{- include "gcguard.labels" . | nindent 2 }}
+annotations:
+  # Otherwise AKS rewrites the selectors, and fights Helm over them.
+  admissions.enforcer/disabled: "true"
+  {{- if eq .Values.tls.source "certManager" }}
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "gcguard.fullname" . }}
+  {{- end }}
+  {{- with .Values.webhook.annotations }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
 {{- end }}
 
 {{/* Empty unless undo is on. */}}

@@ -70,6 +70,9 @@ spec:
             - --policy=/etc/gcguard/config/policy.yaml
             - --deadline={{ mul .Values.webhook.timeoutSeconds 500 }}ms
             - --drain-delay={{ .Values.drainSeconds }}s
+            {{- with .Values.clusterName }}
+            - "--cluster-name={{ . }}"
+            {{- end }}
             {{- if .Values.audit.record }}
             - --record
             - --record-max-age={{ .Values.audit.maxAge }}

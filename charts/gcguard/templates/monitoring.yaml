@@ -31,6 +31,9 @@ data:
 {{- $ours := printf "job=%q, namespace=%q" $name $.Release.Namespace }}
 {{- $rules := $.Files.Get "files/alerts.yaml" | replace "TARGET" $ours }}
 {{- $rules = replace "CERTIFICATE_DAYS" (toString .alerts.certificateDays) $rules }}
+{{- with $.Values.clusterName }}
+{{- $rules = replace "labels: {" (printf "labels: {cluster: %q, " .) $rules }}
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

@@ -52,15 +52,28 @@ rules:
 
   # The audit trail.
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [gcguard.dev], resources: [auditrecords], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [gcguard.dev], resources: [auditrecords, localauditrecords], verbs: [get, list, watch, create, update, patch, delete]}
   {{- if $managed }}
 
   # Its own caBundle.
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations{{ if include "gcguard.signs" . }}, mutatingwebhookconfigurations{{ end }}]
     resourceNames: [{{ $name }}]
     verbs: [get, watch, patch]
   {{- end }}
+---
+# Whoever has one of the three stock roles in a namespace may read the findings there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "gcguard.viewRole" . }}
+  labels:
+    {{- include "gcguard.labels" . | nindent 4 }}
+    {{- range list "view" "edit" "admin" }}
+    rbac.authorization.k8s.io/aggregate-to-{{ . }}: "true"
+    {{- end }}
+rules:
+  - {apiGroups: [gcguard.dev], resources: [localauditrecords], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

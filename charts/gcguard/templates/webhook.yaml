@@ -3,19 +3,9 @@ A request goes to at most one of the first three entries. A guardrail that selec
 of its own, and the requests that it covers go to that one as well. The conditions are in _generated.tpl.
 */ -}}
 {{- define "gcguard.webhook" -}}
-admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
-matchPolicy: Equivalent
 timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
-clientConfig:
-  {{- if eq .Values.tls.source "existing" }}
-  caBundle: {{ b64enc .Values.tls.existing.caBundle }}
-  {{- end }}
-  service:
-    name: {{ include "gcguard.fullname" . }}
-    namespace: {{ .Release.Namespace | quote }}
-    path: /validate
-    port: 443
+{{ include "gcguard.clientConfig" (list . "/validate") }}
 {{- end }}
 
 {{- /* Both take API groups, as JSON. "*" leaves out subresources: status, scale and evictions never come here. */ -}}
@@ -31,6 +21,21 @@ clientConfig:
 {{- end }}
 {{- end }}
 
+{{- /* (list $ GROUPS): a write that would put another's name on an override. Some subresources can change metadata too. */ -}}
+{{- define "gcguard.webhook.forgeries" -}}
+sideEffects: None
+timeoutSeconds: {{ (first .).Values.webhook.timeoutSeconds }}
+{{ include "gcguard.clientConfig" (list (first .) "/verify") }}
+rules:
+  - {operations: [UPDATE], apiGroups: {{ last . }}, apiVersions: ["*"], resources: ["*/*"], scope: "*"}
+objectSelector:
+  matchExpressions: [{key: gcguard.dev/allow-seal, operator: Exists}]
+matchConditions:
+  - name: forged
+    expression: |-
+      {{- include "gcguard.condition.forged" (first .) | nindent 6 }}
+{{- end }}
+
 {{- include "gcguard.guardrails.validate" . }}
 {{- $closed := ternary "Fail" "Ignore" (eq .Values.policy.mode "enforce") }}
 {{- $lasting := dict "key" "gcguard.dev/ephemeral" "operator" "NotIn" "values" (list "true") }}
@@ -39,18 +44,7 @@ clientConfig:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  name: {{ include "gcguard.fullname" . }}
-  labels:
-    {{- include "gcguard.labels" . | nindent 4 }}
-  annotations:
-    # Otherwise AKS rewrites the selectors, and fights Helm over them.
-    admissions.enforcer/disabled: "true"
-    {{- if eq .Values.tls.source "certManager" }}
-    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "gcguard.fullname" . }}
-    {{- end }}
-    {{- with .Values.webhook.annotations }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  {{- include "gcguard.registration.metadata" . | nindent 2 }}
 webhooks:
   - name: critical.gcguard.dev
     failurePolicy: {{ $closed }}
@@ -166,8 +160,31 @@ webhooks:
             key in object.status ? key in oldObject.status && object.status[key] == oldObject.status[key] : !(key in oldObject.status))
   {{- end }}
 
+  - name: signature.gcguard.dev
+    failurePolicy: {{ $closed }}
+    {{- include "gcguard.webhook.forgeries" (list . $closedGroups) | nindent 4 }}
+  {{- if ne $closedGroups $allGroups }}
+
+  - name: other-signature.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook.forgeries" (list . $allGroups) | nindent 4 }}
+  {{- end }}
+
+  # The dry run by which a team asks about its own namespace.
+  - name: inquiry.gcguard.dev
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    {{- include "gcguard.clientConfig" (list . "/inquire") | nindent 4 }}
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps], scope: Namespaced}
+    objectSelector:
+      matchLabels: {gcguard.dev/inquiry: "true"}
+    matchConditions:
+      - {name: dry-run, expression: has(request.dryRun) && request.dryRun}
+
   {{- range $i, $guardrail := include "gcguard.guardrails" . | fromJsonArray }}
-  {{- if and (include "gcguard.requirements" .namespaceSelector | fromJsonArray) (eq $closed "Fail") }}
+  {{- if and (include "gcguard.requirements" .namespaceSelector | fromJsonArray) (not .during) (eq $closed "Fail") }}
 
   - name: guardrail-{{ $i }}.gcguard.dev
     failurePolicy: Fail

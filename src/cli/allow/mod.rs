@@ -18,7 +18,7 @@ use super::output::{age, key_json, print, print_json, remark, table, with_comman
 use super::target::Found;
 use super::{Failure, duration};
 use crate::api::{Api, Collection, Reply, View, Write};
-use crate::model::{End, Object, Override, names};
+use crate::model::{End, Grant, Object, Override, names, signature};
 use crate::shell::target;
 use crate::text::count;
 
@@ -91,21 +91,29 @@ fn conclude(problems: &[String]) -> ExitCode {
 }
 
 impl Edit {
-    /// Patches each object's annotations, and gives those that were changed, as they are now.
+    /// Changes each object's overrides and signs that, so that it needs no replica. Gives those that were changed, as they
+    /// are now.
     async fn apply(
         &self,
         api: &Api,
         found: Vec<Found>,
         problems: &mut Vec<String>,
-        change: impl Fn(&Object) -> Value,
+        change: impl Fn(&mut Object),
     ) -> Vec<Found> {
         if self.dry_run {
             return found;
         }
+        let user = api.own_user().await.unwrap_or_default();
         let edit = async |mut found: Found| {
-            let (key, Object { meta, .. }) = (found.object.key.clone(), &found.object);
+            let (old, mut new) = (&found.object, found.object.clone());
+            change(&mut new);
+            let Object { key, meta, .. } = signature::signed(old, &new, &user.name, Timestamp::now());
             // With the uid, a namesake that was made in the meantime is left alone.
-            let patch = json!({ "metadata": { "uid": meta.uid, "annotations": change(&found.object) } });
+            let patch = json!({"metadata": {
+                "uid": meta.uid,
+                "labels": signature::changes(&old.meta.labels, &meta.labels),
+                "annotations": signature::changes(&old.meta.annotations, &meta.annotations),
+            }});
             let collection = Collection::new(found.resource.clone(), key.namespace(), View::Metadata);
             let reply =
                 api.write(&collection, Write::MergePatch(key.name()), &patch).await.map_err(|error| error.in_detail());
@@ -129,7 +137,7 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
     let (annotation, other) = if *update { (OVERRIDES[1], OVERRIDES[0]) } else { (OVERRIDES[0], OVERRIDES[1]) };
     let api = edit.connection.connect().await?;
     let basis = Basis::installed(api.clone()).await?;
-    let opened = basis.open(&[]).await?;
+    let opened = basis.open(&[], edit.selection.namespace()).await?;
     let (mut found, mut problems) = edit.selection.find(&api, &opened.types, Some(&opened)).await?;
     if edit.selection.is_bulk() {
         for spared in found.extract_if(.., |found| found.object.has_protect_label()) {
@@ -140,12 +148,13 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
         problems.push("no object was selected".into());
     }
     let changed = edit.apply(&api, found, &mut problems, |object| {
-        let mut changes = json!({ annotation: reason, names::ALLOW_UNTIL: end });
-        // The two share one end, and the new one must not bring a lapsed override back.
+        // The two share one end and one signature. Neither may be lent to an override that has lapsed.
         if Override::on(object, other).is_some_and(|written| !written.is_valid(basis.now)) {
-            changes[other] = Value::Null;
+            object.meta.annotations.remove(other);
         }
-        changes
+        object.meta.annotations.remove(names::ALLOW_FOR);
+        object.meta.annotations.insert(annotation.into(), reason.clone().unwrap_or_default());
+        object.meta.annotations.insert(names::ALLOW_UNTIL.into(), end.to_string());
     });
     let changed = changed.await;
     if changed.is_empty() {
@@ -176,12 +185,15 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
 
 async fn revoke(edit: &Edit) -> Result<ExitCode, Failure> {
     let api = edit.connection.connect().await?;
-    let opened =
-        if edit.selection.needs_records() { Some(Basis::installed(api.clone()).await?.open(&[]).await?) } else { None };
+    let opened = if edit.selection.needs_records() {
+        Some(Basis::installed(api.clone()).await?.open(&[], edit.selection.namespace()).await?)
+    } else {
+        None
+    };
     let (mut found, mut problems) = edit.selection.find(&api, &served_types(&api).await?, opened.as_ref()).await?;
-    let all = [names::ALLOW_DELETE, names::ALLOW_UPDATE, names::ALLOW_UNTIL];
+    let all = [names::ALLOW_DELETE, names::ALLOW_UPDATE, names::ALLOW_UNTIL, names::ALLOW_FOR];
     found.retain(|found| all.iter().any(|name| found.object.meta.annotations.contains_key(*name)));
-    let removal = |_: &Object| all.iter().map(|name| (*name, Value::Null)).collect();
+    let removal = |object: &mut Object| object.meta.annotations.retain(|name, _| !all.contains(&name.as_str()));
     let changed = edit.apply(&api, found, &mut problems, removal).await;
     if edit.format.is_json() {
         let objects: Vec<Value> = changed.iter().map(|found| key_json(&found.object.key)).collect();
@@ -209,9 +221,19 @@ async fn list(args: &List) -> Result<ExitCode, Failure> {
                 End::At(end) if end <= now => (Some(end), "expired".into()),
                 End::At(end) => (Some(end), format!("in {}", age(end.duration_since(now)))),
             };
-            let (key, valid) = (&object.key, written.is_valid(now));
-            items.push(json!({ "object": key_json(key), "allows": allows, "until": until, "valid": valid, "reason": written.reason }));
-            rows.push([key.namespace().into(), target(key), allows.into(), ends, written.reason]);
+            let (key, valid, Grant { reason, by }) = (&object.key, written.is_valid(now), written.grant);
+            let object = key_json(key);
+            items.push(
+                json!({"object": object, "allows": allows, "until": until, "valid": valid, "reason": reason, "by": by}),
+            );
+            rows.push([
+                key.namespace().into(),
+                target(key),
+                allows.into(),
+                ends,
+                by.unwrap_or("<unknown>".into()),
+                reason,
+            ]);
         }
     }
     if args.format.is_json() {
@@ -219,7 +241,7 @@ async fn list(args: &List) -> Result<ExitCode, Failure> {
     } else if rows.is_empty() {
         print("No overrides found.\n")?;
     } else {
-        print(&table(["NAMESPACE", "OBJECT", "ALLOWS", "ENDS", "REASON"], rows))?;
+        print(&table(["NAMESPACE", "OBJECT", "ALLOWS", "ENDS", "SET BY", "REASON"], rows))?;
     }
     Ok(conclude(&problems))
 }

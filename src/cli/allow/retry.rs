@@ -31,7 +31,7 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
     let ask = async |found: &Found| {
         let request = Request::delete(found.object.clone(), found.record.clone(), user.clone());
         let (decision, claims) = engine.assess(&request, basis.terms()).await;
-        let refusal = decision.denial().map(Finding::warning);
+        let refusal = decision.denial().map(Finding::headline);
         let ids = |is_wanted| {
             claims.claims.iter().filter(|it| it.wants() == is_wanted).map(|it| it.owner.id.clone()).collect()
         };

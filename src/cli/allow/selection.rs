@@ -42,12 +42,16 @@ impl Selection {
         self.selector.is_some() || self.owner.is_some()
     }
 
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespaces.namespace.as_deref()
+    }
+
     pub fn needs_records(&self) -> bool {
         self.owner.is_some()
     }
 
     pub async fn find(&self, api: &Api, types: &Types, opened: Option<&Opened>) -> Result<Selected, String> {
-        let namespace = self.namespaces.namespace.as_deref().unwrap_or_else(|| api.default_namespace());
+        let namespace = self.namespace().unwrap_or_else(|| api.default_namespace());
         if let Some(((tool, name), opened)) = self.owner.as_ref().zip(opened) {
             return of_owner(api, &OwnerId::new(*tool, namespace, name), opened).await;
         }

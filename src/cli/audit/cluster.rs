@@ -5,30 +5,39 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use jiff::Timestamp;
 
-use crate::api::{Api, Change, Error as ApiError, Start};
-use crate::audit::{AuditRecord, collection};
+use crate::api::{Api, Change, Error as ApiError, Page, Start};
+use crate::audit::{AuditRecord, collection, local_collection};
 use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
 
 /// Hands over the `AuditRecord`s, the oldest first, and with `follow` each one again as it changes. Returns whether all
-/// could be read.
+/// could be read. Whoever may not list the cluster's gets the copies in `namespace`.
 pub async fn read(
     api: &Api,
+    namespace: Option<&str>,
     follow: bool,
     take: &mut impl FnMut(AuditRecord) -> Result<(), Failure>,
 ) -> Result<bool, Failure> {
-    let mut reader = Reader::default();
+    let mut records = collection();
+    if Page::consistent(api, &records, 1, "").await.err() == Some(ApiError::Forbidden) {
+        let hint = "For the findings of a namespace of yours, give -n";
+        records = local_collection(
+            namespace.ok_or(format!("cannot list auditrecords.gcguard.dev: RBAC forbids it. {hint}"))?,
+        );
+    }
+    let mut reader = Reader { plural: records.resource.plural.clone(), ..Reader::default() };
     let each = |change: Change| match reader.news(change).and_then(|news| news.into_iter().try_for_each(&mut *take)) {
         Err(failure) => Break(Err(failure)),
         Ok(()) if is_closed() => Break(Ok(true)),
         Ok(()) if reader.has_listed && !follow => Break(Ok(!reader.has_left_out)),
         Ok(()) => Continue(()),
     };
-    api.follow(&collection(), Start::List, each).await
+    api.follow(&records, Start::List, each).await
 }
 
 #[derive(Default)]
 struct Reader {
+    plural: String,
     /// The list that is arriving.
     listed: Vec<AuditRecord>,
     /// The count and the last time with which each was handed over, by its name.
@@ -61,9 +70,9 @@ impl Reader {
                     self.seen.remove(&audit_record.name());
                 }
             }
-            Change::Failed { error, .. } if !self.has_listed => return Err(explain("list", error).into()),
+            Change::Failed { error, .. } if !self.has_listed => return Err(explain("list", &self.plural, error).into()),
             Change::Failed { error, is_repeat: false } => {
-                remark(&format!("{}. Trying again", explain("follow", error)));
+                remark(&format!("{}. Trying again", explain("follow", &self.plural, error)));
             }
             Change::Failed { .. } | Change::Expired => {}
         }
@@ -84,12 +93,12 @@ impl Reader {
     }
 }
 
-fn explain(verb: &str, error: &ApiError) -> String {
+fn explain(verb: &str, plural: &str, error: &ApiError) -> String {
     let cause = match error {
         ApiError::NotFound => "the cluster has no such CRD, which comes with the chart".into(),
         error => error.in_detail(),
     };
-    format!("cannot {verb} auditrecords.gcguard.dev: {cause}. To read a log instead, give its file, or - for a pipe")
+    format!("cannot {verb} {plural}.gcguard.dev: {cause}. To read a log instead, give its file, or - for a pipe")
 }
 
 #[cfg(test)]

@@ -13,7 +13,10 @@ use crate::model::RuleId;
 #[derive(clap::Args)]
 pub struct Filter {
     #[command(flatten)]
-    namespaces: Namespaces,
+    pub namespaces: Namespaces,
+    /// Only these clusters, by the name in their audit lines. May end in *
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    cluster: Vec<String>,
     /// Only these rules
     #[arg(long, value_name = "ID", value_delimiter = ',', hide_possible_values = true,
         value_parser = PossibleValuesParser::new(RuleId::ALL.into_iter().chain([RuleId::Pause, RuleId::Trail]).map(RuleId::as_str)))]
@@ -46,6 +49,7 @@ impl Filter {
         let (object, user) = (&finding.object, &finding.user);
         let (full_kind, account) = (object.full_kind(), user.service_account());
         self.namespaces.namespace.as_ref().is_none_or(|namespace| finding.concerns(namespace))
+            && any(&self.cluster, |name| fits(name, &finding.cluster))
             && any(&self.rule, |rule| rule == finding.rule)
             && any(&self.verdict, |verdict| verdict == finding.verdict)
             && (!self.would_deny || finding.would_be_denied())

@@ -27,7 +27,7 @@ pub struct Args {
     /// Read audit lines from these files, or - for standard input [default: the cluster's AuditRecords]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Count by rule, requester and namespace, tell what enforce mode would have denied, and suggest exemptions and thresholds
+    /// Count by cluster, rule, requester and namespace, tell what enforce mode would have denied, and suggest exemptions and thresholds
     #[arg(short, long)]
     summary: bool,
     /// Print each finding with its message, and go on as new ones come
@@ -69,7 +69,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         Ok(())
     };
     if args.files.is_empty() {
-        is_whole = cluster::read(&args.connection.connect().await?, args.follow, &mut take).await?;
+        let (api, namespace) = (args.connection.connect().await?, args.filter.namespaces.namespace.as_deref());
+        is_whole = cluster::read(&api, namespace, args.follow, &mut take).await?;
     }
     for file in &args.files {
         is_whole &= lines::read(file, args.follow, &mut |stored_line| take(stored_line.into()))?;
@@ -94,23 +95,22 @@ fn show(args: &Args, audit_records: &[AuditRecord], now: Timestamp) -> Result<()
             Ok(())
         }
         (true, false) => print(&Summary::of(audit_records).render()),
-        (false, false) => {
-            let rows = audit_records.iter().map(|AuditRecord { count, last_time, finding, .. }| {
-                let (object, last) = (&finding.object, age(now.duration_since(*last_time)));
-                let (name, requester) = (format!("{}/{}", object.kind, object.name), finding.user.name.clone());
-                [
-                    last,
-                    count.to_string(),
-                    verdict(finding),
-                    finding.rule.clone(),
-                    object.namespace.clone(),
-                    name,
-                    requester,
-                ]
-            });
-            print(&table(["LAST", "COUNT", "VERDICT", "RULE", "NAMESPACE", "OBJECT", "REQUESTER"], rows))
-        }
+        (false, false) => print(&list(audit_records, now)),
     }
+}
+
+fn list(audit_records: &[AuditRecord], now: Timestamp) -> String {
+    let rows = audit_records.iter().map(|AuditRecord { count, last_time, finding, .. }| {
+        let StoredLine { cluster, rule, object, user, .. } = finding.clone();
+        let (last, name) = (age(now.duration_since(*last_time)), format!("{}/{}", object.kind, object.name));
+        [cluster, last, count.to_string(), verdict(finding), rule, object.namespace, name, user.name]
+    });
+    let header = ["CLUSTER", "LAST", "COUNT", "VERDICT", "RULE", "NAMESPACE", "OBJECT", "REQUESTER"];
+    if audit_records.iter().any(|it| it.finding.cluster != audit_records[0].finding.cluster) {
+        return table(header, rows);
+    }
+    let [_, header @ ..] = header;
+    table(header, rows.map(|[_, rest @ ..]| rest))
 }
 
 fn verdict(finding: &StoredLine) -> String {
@@ -124,10 +124,7 @@ fn json_line(audit_record: &AuditRecord) -> Result<String, Failure> {
 fn story(AuditRecord { count, last_time, finding, .. }: &AuditRecord, connection: &Connection) -> String {
     let style = if finding.verdict == "deny" { Style::Bad } else { Style::Caution };
     let repeats = if *count > 1 { format!(" (x{count})") } else { String::new() };
-    let reason = match finding.override_reason.as_str() {
-        "" => String::new(),
-        reason => format!(", because {reason:?}"),
-    };
+    let reason = finding.about_override(1_024);
     let message = connection.aim(&finding.message);
     let text = format!("{} by {}{repeats}{reason}: {message}", finding.operation, finding.user.name);
     format!("{last_time:.0} {} {}\n", style.paint(&plain(&verdict(finding))), plain(&text))

@@ -7,24 +7,17 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use crate::audit::AuditRecord;
-use crate::model::RuleId;
+use crate::model::{RuleId, User};
 use crate::policy::{is_valid_kind, is_valid_name};
 use crate::text::{first_few, json_for_terminals, plain};
 
 const PRINTED: usize = 15;
-/// The rules that a sound workflow can run into again and again. The others report an accident in progress, or
+/// The rules that anyone's sound workflow can run into again and again. Most others report an accident in progress, or
 /// someone's explicit wish.
-const EXEMPTABLE: [RuleId; 9] = [
-    RuleId::TrackedObject,
-    RuleId::NamespaceInUse,
-    RuleId::CrdInUse,
-    RuleId::Takeover,
-    RuleId::ForeignMetadata,
-    RuleId::DataLoss,
-    RuleId::MassPrune,
-    RuleId::InUse,
-    RuleId::WorkloadLoss,
-];
+const EXEMPTABLE: [RuleId; 3] = [RuleId::TrackedObject, RuleId::Takeover, RuleId::ForeignMetadata];
+/// A pipeline may tear things down every day. For a person, these are the very mistakes to stop.
+const EXEMPTABLE_FOR_ACCOUNTS: [RuleId; 5] =
+    [RuleId::NamespaceInUse, RuleId::DataLoss, RuleId::MassPrune, RuleId::InUse, RuleId::WorkloadLoss];
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -65,7 +58,8 @@ impl Suggestions {
             let (user, home, kind) = (&finding.user, finding.object.home(), finding.object.full_kind());
             // A star in a name would be read as a pattern, and exempt others too.
             let can_be_written = is_valid_name(&user.name) && is_valid_kind(&kind) && !home.contains('*');
-            if !can_be_written || !EXEMPTABLE.iter().any(|rule| rule.as_str() == finding.rule) {
+            let more = EXEMPTABLE_FOR_ACCOUNTS.iter().filter(|_| !User::names_a_person(&user.name));
+            if !can_be_written || !EXEMPTABLE.iter().chain(more).any(|rule| rule.as_str() == finding.rule) {
                 not_exempted.insert(finding.rule.clone());
                 continue;
             }

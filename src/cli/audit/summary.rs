@@ -21,6 +21,7 @@ pub struct Summary {
     first_time: Option<Timestamp>,
     last_time: Option<Timestamp>,
     total: Tally,
+    by_cluster: BTreeMap<String, Tally>,
     by_rule: BTreeMap<String, Tally>,
     by_requester: BTreeMap<String, Tally>,
     by_namespace: BTreeMap<String, Tally>,
@@ -70,6 +71,7 @@ impl Summary {
             first_time: audit_records.iter().map(|audit_record| audit_record.first_time).min(),
             last_time: audit_records.iter().map(|audit_record| audit_record.last_time).max(),
             total: by(|_| "").into_values().next().unwrap_or_default(),
+            by_cluster: by(|finding| &finding.cluster),
             by_rule: by(|finding| &finding.rule),
             by_requester: by(|finding| &finding.user.name),
             by_namespace: by(|finding| finding.object.home()),
@@ -87,9 +89,9 @@ impl Summary {
         };
         let noun = if total == 1 { "finding" } else { "findings" };
         let mut text = format!("{total} {noun} from {first:.0} to {last:.0}. {outlook}\n");
-        for (title, tallies) in
-            [("RULE", &self.by_rule), ("REQUESTER", &self.by_requester), ("NAMESPACE", &self.by_namespace)]
-        {
+        let clusters = self.by_cluster.keys().any(|name| !name.is_empty()).then_some(("CLUSTER", &self.by_cluster));
+        let others = [("RULE", &self.by_rule), ("REQUESTER", &self.by_requester), ("NAMESPACE", &self.by_namespace)];
+        for (title, tallies) in clusters.into_iter().chain(others) {
             let mut rows: Vec<_> = tallies.iter().collect();
             rows.sort_by_key(|(_, tally)| Reverse(**tally));
             let rows = rows.into_iter().take(ROWS).map(|(name, tally)| {

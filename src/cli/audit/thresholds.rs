@@ -35,12 +35,13 @@ pub struct Threshold {
 pub fn of(audit_records: &[AuditRecord]) -> Vec<Threshold> {
     let threshold = |(rule, section, key, above): (RuleId, _, _, usize)| {
         let of_rule = audit_records.iter().filter(|it| it.finding.rule == rule.as_str());
-        let mut seen: Vec<_> = of_rule.filter_map(|it| Some((it.last_time, it.finding.scale()?))).collect();
-        seen.sort_by_key(|(time, _)| *time);
+        let mut seen: Vec<_> =
+            of_rule.filter_map(|it| Some((it.last_time, &it.finding.cluster, it.finding.scale()?))).collect();
+        seen.sort_by_key(|(time, ..)| *time);
         // Where nothing is held, each line of a plan knows only its own child.
-        let mut plans = BTreeMap::<String, (Timestamp, usize)>::new();
-        let sizes = seen.into_iter().map(|(time, scale)| {
-            let (last, sum) = plans.entry(scale.subject.clone()).or_insert((time, 0));
+        let mut plans = BTreeMap::<_, (Timestamp, usize)>::new();
+        let sizes = seen.into_iter().map(|(time, cluster, scale)| {
+            let (last, sum) = plans.entry((cluster, scale.subject.clone())).or_insert((time, 0));
             let is_part = rule == RuleId::MassTeardown && scale.apps < scale.limit;
             let before = if is_part && time.duration_since(*last) <= ONE_PLAN { *sum } else { 0 };
             (*last, *sum) = (time, before.saturating_add(scale.apps));

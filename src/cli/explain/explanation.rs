@@ -9,7 +9,7 @@ use crate::audit;
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, key_json, with_commands};
 use crate::explain::Holder;
-use crate::model::{Action, Decision, Intent, ObjectKey, Request, Verdict};
+use crate::model::{Action, Decision, Grant, Intent, ObjectKey, OwnerId, Request, Verdict};
 use crate::text::{count, first_few, prose};
 use crate::webhook::review::Review;
 
@@ -17,6 +17,8 @@ use crate::webhook::review::Review;
 pub struct Explanation {
     pub decision: Decision,
     pub holders: Vec<Holder>,
+    /// The owners whose records would go with the Namespace.
+    pub residents: Vec<OwnerId>,
     /// What else would go, each with the object that takes it along.
     pub taken: BTreeMap<ObjectKey, ObjectKey>,
     /// How many more instances there are, at most, than were listed.
@@ -41,6 +43,8 @@ impl Explanation {
         let (top, request) = (self.decision.rulings.first(), review.request.as_ref());
         let lines = request.map(|request| audit::Line::all(&review.uid, request, &self.decision, basis.now));
         let taken = self.taken.iter().map(|(key, with)| json!({ "object": key_json(key), "with": key_json(with) }));
+        let residents =
+            self.residents.iter().map(|id| json!({"tool": id.tool, "namespace": id.namespace, "name": id.name}));
         json!({
             "allowed": self.decision.denial().is_none(),
             "verdict": top.map_or("allow", |ruling| ruling.verdict.as_str()),
@@ -50,6 +54,7 @@ impl Explanation {
             "user": request.map(|request| &request.user.name),
             "owners": self.holders,
             "alsoDeletes": taken.collect::<Vec<_>>(),
+            "alsoDeletesOwners": residents.collect::<Vec<_>>(),
             "alsoDeletesUnlisted": self.unlisted,
             "policy": basis.origin,
             "notes": self.notes,
@@ -67,12 +72,19 @@ impl Explanation {
         let mut text = format!("{headline}: {operation} of {key} by {}\n", prose(&request.user.name));
         for ruling in &self.decision.rulings {
             let verdict = Style::of(ruling.verdict).paint(ruling.verdict.as_str());
-            writeln!(text, "\n{verdict} {}", ruling.finding.warning())?;
-            match (ruling.verdict, &self.decision.override_reason) {
-                (Verdict::Override, Some(reason)) => writeln!(text, "  The override's reason: {}", prose(reason))?,
+            writeln!(text, "\n{verdict} {}", ruling.finding.headline())?;
+            match (ruling.verdict, self.decision.grant_for(ruling)) {
+                (_, Some(Grant { reason, by })) => {
+                    let by = by.as_deref().map(|name| format!(" (set by {})", prose(name))).unwrap_or_default();
+                    writeln!(text, "  The override's reason: {}{by}", prose(reason))?;
+                }
+                (Verdict::Deny, _) if ruling.finding.remedy.is_empty() => {}
                 (Verdict::Deny, _) => writeln!(text, "  {}", with_commands(&ruling.finding.remedy))?,
                 _ if ruling.enforced == Action::Deny => writeln!(text, "  Enforce mode would refuse this.")?,
                 _ => {}
+            }
+            if !ruling.finding.more.is_empty() {
+                writeln!(text, "  {}", with_commands(&ruling.finding.more))?;
             }
         }
         if self.holders.is_empty() {
@@ -95,6 +107,9 @@ impl Explanation {
             (0, 0) => writeln!(text, "\n{title} nothing found")?,
             (listed, 0) => writeln!(text, "\n{title} {}", count(listed, "object"))?,
             (listed, _) => writeln!(text, "\n{title} up to {}", count(listed + unread, "object"))?,
+        }
+        if !self.residents.is_empty() {
+            writeln!(text, "  All records of {}", first_few(&self.residents, self.residents.len()))?;
         }
         let mut by_kind: BTreeMap<(&str, &str), Vec<&ObjectKey>> = BTreeMap::new();
         for key in taken.keys() {

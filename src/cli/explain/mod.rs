@@ -1,5 +1,6 @@
 //! `gcguard explain`: what the webhook would answer and why, who owns the object, and what else would go with it.
 
+mod dry_run;
 mod explanation;
 mod review_file;
 
@@ -16,9 +17,12 @@ use super::{Failure, plan};
 use crate::explain::{holders, lacks};
 use crate::impact::{Goal, Impact};
 use crate::index::Index;
-use crate::model::{Gap, Intent, ObjectKey, Operation, Request, Tool};
+use crate::model::{Decision, Gap, Intent, ObjectKey, Operation, Request, Ruling, Tool};
 use crate::text::{first_few, plain};
 use crate::webhook::review::Review;
+
+const HEARD: &str = "The verdict is the webhook's answer to a dry run. Owners, and what else would go, are shown as far as \
+    you may read them.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,25 +52,33 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         .as_deref()
         .map(|file| review_file::read(file).map_err(|cause| format!("review {}: {cause}", file.display())));
     let written = written.transpose()?;
-    let basis = args.inputs.basis().await?;
-    let opened = basis.open(&args.inputs.state).await?;
+    let mut basis = args.inputs.basis().await?;
+    let opened = basis.open(&args.inputs.state, home(&args)).await?;
     if let Some(owner) = &named_owner(&args, &opened) {
         let Args { namespace, asker, inputs, .. } = &args;
         let question = plan::Question { owner, namespace: namespace.as_deref(), rendered: None, asker, inputs };
         return plan::answer(question, &basis, &opened, if args.format.is_json() { "json" } else { "text" }).await;
     }
-    let review = match written {
-        Some(review) => review,
-        None => {
-            Review { uid: String::new(), status_of: None, request: Some(imagine_delete(&args, &basis, &opened).await?) }
-        }
+    let (review, heard) = match written {
+        Some(review) => (review, None),
+        None => imagine_delete(&args, &basis, &opened).await?,
     };
     let mut explanation = Explanation::default();
     if let Some(request) = &review.request {
         explanation = explain(request, &basis, &opened).await;
     }
-    for ruling in &mut explanation.decision.rulings {
-        ruling.finding.remedy = args.inputs.connection.aim(&ruling.finding.remedy);
+    if let Some(mut decision) = heard {
+        for Ruling { finding, .. } in &mut decision.rulings {
+            let own = explanation.decision.rulings.iter().find(|own| own.finding.rule == finding.rule);
+            finding.more = own.map(|own| own.finding.more.clone()).unwrap_or_default();
+        }
+        explanation = Explanation { decision, notes: vec![HEARD.into()], is_partial: false, ..explanation };
+        basis.origin = "the webhook's own".into();
+    }
+    for Ruling { finding, .. } in &mut explanation.decision.rulings {
+        for text in [&mut finding.summary, &mut finding.remedy, &mut finding.more] {
+            *text = args.inputs.connection.aim(text);
+        }
     }
     if args.format.is_json() {
         print_json(&explanation.to_json(&review, &basis))?;
@@ -78,7 +90,13 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::from(explanation.exit_code()))
 }
 
-async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<Request, Failure> {
+/// The namespace that the question is about.
+fn home(args: &Args) -> Option<&str> {
+    Target::all(&args.target).ok().and_then(|targets| targets.first()?.as_namespace()).or(args.namespace.as_deref())
+}
+
+/// With the webhook's own verdict, if ours would rest on less than it can read.
+async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<(Review, Option<Decision>), Failure> {
     let [target] = &Target::all(&args.target)?[..] else { return Err("explain takes one object".into()) };
     let namespace = args.namespace.as_deref();
     let found = match (&basis.api, opened.engine.source().held()) {
@@ -87,11 +105,18 @@ async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<R
         (None, None) => return Err("there is no cluster and no state".into()),
     };
     let user = args.asker.user(basis).await?;
-    let mut request = Request { version: found.resource.version, ..Request::delete(found.object, found.record, user) };
+    let mut request =
+        Request { version: found.resource.version.clone(), ..Request::delete(found.object, found.record, user) };
     if let Operation::Delete { orphans_dependents, .. } = &mut request.operation {
         *orphans_dependents = args.cascade.as_deref() == Some("orphan");
     }
-    Ok(request)
+    let heard = match &basis.api {
+        Some(api) if !opened.unread.is_empty() && args.inputs.are_actual() && args.asker.is_caller() => {
+            dry_run::verdict(api, &found.resource, &request).await
+        }
+        _ => None,
+    };
+    Ok((Review { uid: String::new(), status_of: None, request: Some(request) }, heard))
 }
 
 /// `helm/web`, unless the cluster has a type of that name.
@@ -134,7 +159,10 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
         let gaps = first_few(&gaps, gaps.len());
         notes.push(format!("More may go with it than is shown: {gaps}."));
     }
-    Explanation { decision, holders, taken, unlisted: impact.unread, notes, is_partial: !unread.is_empty() }
+    let mut residents: Vec<_> = engine.source().index().all_owners().iter().map(|owner| owner.id.clone()).collect();
+    residents.retain(|id| key.is_namespace() && &*id.namespace == key.name());
+    residents.sort_unstable();
+    Explanation { decision, holders, residents, taken, unlisted: impact.unread, notes, is_partial: !unread.is_empty() }
 }
 
 /// For an object that an owner wants, and whose delete meets no rule.

@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let rendered = (!args.uninstall).then(|| Rendered::read(files)).transpose()?;
     let basis = inputs.basis().await?;
-    let opened = basis.open(&inputs.state).await?;
+    let opened = basis.open(&inputs.state, namespace.as_deref()).await?;
     let question = Question { owner, namespace: namespace.as_deref(), rendered, asker, inputs };
     answer(question, &basis, &opened, &args.output).await
 }

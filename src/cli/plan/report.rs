@@ -39,7 +39,7 @@ impl Reason<'_> {
         let would = self.ruling.verdict != Verdict::Deny && self.ruling.denies_when_enforced();
         format!(
             "{}{more}{}",
-            self.ruling.finding.warning(),
+            self.ruling.finding.headline(),
             if would { " Enforce mode would refuse this." } else { "" }
         )
     }

@@ -163,7 +163,7 @@ async fn drop_some(store: &Store<'_>, id: Option<&str>, is_sure: bool) -> Result
         count(wiped.len(), "volume")
     ))?;
     for Volume { object, .. } in left {
-        let forget = label(&object.key, &[&format!("{}-", names::KEPT)]);
+        let forget = label(object, &[&format!("{}-", names::KEPT)]);
         let text =
             format!("{} was changed by hand, and is not wiped. To take it off the list, run {forget}\n", object.key);
         print(&with_commands(&store.common.connection.aim(&text)))?;

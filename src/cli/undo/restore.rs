@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use super::Options;
@@ -16,6 +16,7 @@ use super::owners::replaced;
 use super::store::{CALLS, Store};
 use crate::api::{Reply, Write};
 use crate::cli::Failure;
+use crate::cli::output::progress_bar;
 use crate::model::{Detail, ObjectKey};
 use crate::shell::kubectl;
 use crate::text::prose;
@@ -36,9 +37,7 @@ pub struct Restore<'a> {
 }
 
 pub async fn run(store: &Store<'_>, id: &str, options: &Options) -> Result<ExitCode, Failure> {
-    // It draws only on a terminal, and clears itself.
-    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")?);
-    let bar = bar.with_finish(ProgressFinish::AndClear);
+    let bar = progress_bar()?;
     let deadline = || Instant::now().checked_add(options.timeout).ok_or("--timeout is too long");
     let waiting = deadline()?;
     let (mistake, contents) = loop {

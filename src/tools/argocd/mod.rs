@@ -104,10 +104,6 @@ fn was_never_applied(object: &Object) -> bool {
     !object.may_be_written_by(|manager| manager.starts_with("argocd"))
 }
 
-fn is_hook(object: &Object) -> bool {
-    ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|hook| object.annotation(hook).is_some())
-}
-
 impl Application {
     /// A delete from the UI or CLI records no operation. It comes from Argo CD's server, with the credentials of a
     /// cluster that was added, or as the account that the project impersonates.
@@ -215,7 +211,7 @@ impl Judge for ArgoCd {
         user.service_account().is_some_and(|(_, name)| name.ends_with(CONTROLLER))
             && was_never_applied(object)
             && (object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, policy).next().is_some())
-            && !is_hook(object)
+            && !object.is_marked_as_hook()
     }
 
     /// It leaves a CRD behind when the app is deleted.
@@ -224,7 +220,7 @@ impl Judge for ArgoCd {
             || object.annotation("helm.sh/resource-policy") == Some("keep");
         AppName::annotated(object).is_some()
             && !was_never_applied(object)
-            && !is_hook(object)
+            && !object.is_marked_as_hook()
             && !is_kept
             && !object.key.is_crd()
     }
@@ -277,7 +273,7 @@ impl Lineage for ArgoCd {
 impl Planner for ArgoCd {
     fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
         let namespace = application(owner).map_or("", |app| &app.destination.namespace);
-        Ok((!is_hook(rendered)).then(|| rendered.key.or_in(namespace)))
+        Ok((!rendered.is_marked_as_hook()).then(|| rendered.key.or_in(namespace)))
     }
 
     /// A sync with pruning, after a refresh.
@@ -303,20 +299,12 @@ impl Planner for ArgoCd {
 
 impl Advisor for ArgoCd {
     fn way_out(&self, owner: &Owner, object: &Object) -> String {
-        let (option, outcome, then) = if self.is_deleting(owner) {
-            ("Delete", "Argo CD retries the app's deletion until it succeeds", "")
-        } else {
-            ("Prune", "The sync fails, and an automated one gives up after five retries", ", then sync the app again")
-        };
-        let keep = shell::annotate(&object.key, &[&switched_off(object, option)]);
-        format!(
-            "{outcome}. If it is moving to another Application, sync that one first. To make Argo CD leave it in place \
-             for good, run {keep}{then}"
-        )
+        let (option, then) = if self.is_deleting(owner) { ("Delete", "") } else { ("Prune", " and sync") };
+        format!("To make Argo CD leave it, run {}{then}", shell::annotate(object, &[&switched_off(object, option)]))
     }
 
     fn proper_delete(&self) -> &'static str {
-        "remove it from the Application's source and sync with pruning"
+        "take it out of the app's source and sync with pruning"
     }
 
     fn after_undo(&self) -> &'static str {
@@ -326,6 +314,10 @@ impl Advisor for ArgoCd {
 
     fn wake_mark(&self, owner: &OwnerId) -> Option<&'static str> {
         application_set::name_of(owner).map(|_| "argocd.argoproj.io/application-set-refresh")
+    }
+
+    fn remake(&self, _: &Owner) -> String {
+        "sync the app".into()
     }
 
     fn retry(&self, owner: &OwnerId) -> String {

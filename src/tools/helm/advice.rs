@@ -2,7 +2,7 @@
 
 use super::{Helm, Release};
 use crate::model::{Object, Owner, OwnerId, names};
-use crate::shell::{annotate, command, label};
+use crate::shell::{annotate, command, for_an_hour, kubectl};
 use crate::tools::{Advisor, Judge};
 
 const KEEP: &str = "helm.sh/resource-policy=keep";
@@ -14,19 +14,11 @@ fn is_helm_4(owner: &Owner) -> bool {
 impl Advisor for Helm {
     fn way_out(&self, owner: &Owner, object: &Object) -> String {
         if let Some(forget) = self.forget(owner).filter(|_| self.is_deleting(owner)) {
-            format!(
-                "Helm deletes the release's other objects and leaves it uninstalling. To finish the uninstall and keep \
-                 this object, run {forget}"
-            )
+            format!("The release stays uninstalling. To finish and keep this, run {forget}")
         } else if is_helm_4(owner) {
-            format!(
-                "Helm 4 fails the upgrade. Upgrade again with the object put back. Or, to make Helm leave it in place, \
-                 after running {}",
-                annotate(&object.key, &[KEEP])
-            )
+            format!("The upgrade fails. To make Helm leave it next time, run {}", annotate(object, &[KEEP]))
         } else {
-            "Helm 3 reports success and forgets the object, so only kubectl can delete it now. If it belongs in this \
-             release, upgrade again with it put back, since a rollback would fail"
+            "Helm 3 reports success and forgets it. To keep it in the release, put it back and upgrade: a rollback would fail"
                 .into()
         }
     }
@@ -43,7 +35,13 @@ impl Advisor for Helm {
 
     fn give_consent(&self, owner: &Owner) -> Option<String> {
         let (record, revision) = Release::of(owner)?.outgoing()?;
-        Some(label(&record.key, &[&format!("{}={}.REASON", names::ALLOW_RELEASE, revision.number)]))
+        // Helm copies the label to later revisions.
+        let consent = format!("{}={}.REASON", names::ALLOW_RELEASE, revision.number);
+        Some(kubectl(
+            "label",
+            &record.key,
+            &["--overwrite", &consent, &for_an_hour(revision.consent_length.as_deref())],
+        ))
     }
 
     fn hides_refusals(&self, owner: &Owner) -> bool {
@@ -51,7 +49,17 @@ impl Advisor for Helm {
     }
 
     fn proper_delete(&self) -> &'static str {
-        "remove it from the chart or its values and upgrade the release"
+        "take it out of the chart or its values and upgrade"
+    }
+
+    fn remake(&self, owner: &Owner) -> String {
+        match owner.anchor().map(|anchor| &anchor.key) {
+            // Without drift detection, helm-controller does not look at the objects of a release that is up to date.
+            Some(key) => {
+                format!("run {}", command(["flux", "reconcile", "hr", key.name(), "-n", key.namespace(), "--force"]))
+            }
+            None => "run helm upgrade, as Helm makes nothing again by itself".into(),
+        }
     }
 
     fn retry(&self, _: &OwnerId) -> String {

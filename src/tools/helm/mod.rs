@@ -191,6 +191,12 @@ impl Reader for Helm {
         Some(OwnerId::new(TOOL, object.key.namespace(), name))
     }
 
+    /// Helm trims whatever is not the deployed revision. Labels can be forged, but the name cannot.
+    fn may_trim(&self, record: &Object) -> bool {
+        record.key.name().starts_with("sh.helm.release.v1.")
+            && record.meta.labels.get("status").is_some_and(|it| it != "deployed")
+    }
+
     fn is_history(&self, record: &Object) -> bool {
         record.label("status") == Some("superseded")
     }

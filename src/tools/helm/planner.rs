@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::revision::{self, Revision, Status};
 use super::{CONTROLLER, Helm, RELEASE_NAME, RELEASE_NAMESPACE, Release, manifest};
-use crate::model::{Change, EntryState, Manifest, Object, ObjectKey, Owner, Record, User};
+use crate::model::{Change, EntryState, Grant, Manifest, Object, ObjectKey, Owner, Record, User};
 use crate::tools::{Announcement, Judge, Planner, Stage, ToolPolicy, flux};
 
 fn in_manifest(revision: &Record) -> impl Iterator<Item = ObjectKey> {
@@ -15,7 +17,7 @@ impl Release<'_> {
     /// The record that Helm would store for this change.
     fn imagine(&self, change: &Change) -> Record {
         let Some(manifest) = &change.manifest else {
-            let uninstalling = Revision { status: Status::Uninstalling, ..self.newest.clone() };
+            let uninstalling = Revision { status: Status::Uninstalling, written: [None; 2], ..self.newest.clone() };
             return self.record.rewritten(uninstalling, self.record.entries().to_vec());
         };
         let (id, number) = (&self.owner.id, self.newest.number.saturating_add(1));
@@ -25,7 +27,8 @@ impl Release<'_> {
             &id.namespace,
             &format!("sh.helm.release.v1.{}.v{number}", id.name),
         );
-        let pending = Revision { number, status: Status::PendingUpgrade, consent: None, ..self.newest.clone() };
+        let pending =
+            Revision { number, status: Status::PendingUpgrade, consent: None, created: None, ..self.newest.clone() };
         Record::new(&key, id.clone(), pending, Ok(manifest.entries().collect()))
     }
 }
@@ -87,7 +90,15 @@ impl Planner for Helm {
         owner.anchor().map(|_| User::of_account(flux::NAMESPACE, CONTROLLER))
     }
 
-    fn consent<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
-        Release::of(owner)?.outgoing()?.1.consent.as_deref()
+    fn consent<'a>(&self, owner: &'a Owner, now: Timestamp) -> Option<&'a Grant> {
+        let release = Release::of(owner)?;
+        // A change that has begun in time is seen to its end.
+        let began = match release.newest {
+            Revision { status, created, .. } if status.is_pending() => *created,
+            Revision { status: Status::Uninstalling, written: [by_client, _], .. } => *by_client,
+            _ => None,
+        };
+        let consent = release.outgoing()?.1.consent.as_deref()?;
+        consent.is_valid(began.map_or(now, |began| began.min(now))).then_some(&consent.grant)
     }
 }

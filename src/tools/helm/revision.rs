@@ -9,7 +9,8 @@ use serde::de::IgnoredAny;
 use super::TOOL;
 use super::{SECRETS, manifest};
 use crate::json::{self, or_default};
-use crate::model::{Entry, Object, OwnerId, Record, names};
+use crate::model::fields::Manager;
+use crate::model::{End, Entry, Grant, Object, Override, OwnerId, Record, names};
 use crate::tools::unpack;
 
 #[derive(Clone)]
@@ -21,8 +22,10 @@ pub struct Revision {
     pub first_deployed: Option<Timestamp>,
     /// The revision that a rollback has copied.
     pub copy_of: Option<u64>,
-    /// The reason of an override for the change that leaves this revision.
-    pub consent: Option<Box<str>>,
+    /// An override for the change that leaves this revision.
+    pub consent: Option<Box<Override>>,
+    /// Its label `allow-for`, which it may have inherited.
+    pub consent_length: Option<Box<str>>,
     /// Helm 4 wrote it, which records how it applies.
     pub is_by_helm_4: bool,
     pub created: Option<Timestamp>,
@@ -77,6 +80,7 @@ pub fn read_with_manifest(object: &Object, json: &str) -> Option<(Record, String
         first_deployed: None,
         copy_of: None,
         consent: consent(object, number),
+        consent_length: object.label(names::ALLOW_FOR).map(Into::into),
         is_by_helm_4: false,
         created: object.meta.creation_timestamp,
         written: [by_client, by_server.flatten().max()],
@@ -93,9 +97,11 @@ pub fn read_with_manifest(object: &Object, json: &str) -> Option<(Record, String
 
 /// It is a label, since Helm wipes a revision's annotations when an uninstall begins. Helm also copies labels to the
 /// next revision, so the value starts with the number of the one that it is meant for.
-fn consent(object: &Object, number: u64) -> Option<Box<str>> {
+fn consent(object: &Object, number: u64) -> Option<Box<Override>> {
     let (meant, reason) = object.label(names::ALLOW_RELEASE)?.split_once('.')?;
-    (meant.parse() == Ok(number)).then(|| reason.into())
+    let has_set_it = |it: &Manager| it.has_label(names::ALLOW_RELEASE) || it.has_label(names::ALLOW_FOR);
+    let end = End::counted(object, object.meta.labels.get(names::ALLOW_FOR), has_set_it);
+    (meant.parse() == Ok(number)).then(|| Box::new(Override { grant: Grant::on(object, reason), end }))
 }
 
 pub fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {

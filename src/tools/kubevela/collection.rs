@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::remedy;
 use super::table::{App, Dependence, Place, PlacedTracker};
 use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Owner, OwnerClaim, Record, RuleId};
-use crate::text::{count, first_few, prose};
+use crate::text::{count, prose};
 
 pub fn judge_delete(record: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
     let (owners, namespace) = (facts.owners(&record.owner), facts.namespace(&record.owner.namespace));
@@ -47,24 +47,17 @@ fn finding(app: &App, placed: &PlacedTracker, dependence: Dependence, object: &O
     let why = match dependence {
         Dependence::InUse if placed.place == Place::Root => "It is the app's root tracker.",
         Dependence::InUse => "It is the app's current tracker.",
-        Dependence::RestartScheduled => "A scheduled restart holds the workflow back, so no newer tracker lists them.",
-        Dependence::SameRun => {
-            "The app's generation moved but its workflow did not run again, as when an edit is reverted, so no newer \
-             tracker lists them."
-        }
-        Dependence::StaleSteps => "The latest workflow run took an earlier run's steps for its own, and skipped them.",
+        Dependence::RestartScheduled => "A scheduled restart holds the workflow back.",
+        Dependence::SameRun => "The app has not run since, as after a reverted edit.",
+        Dependence::StaleSteps => "The latest workflow run skipped its steps.",
         Dependence::RunUnfinished => "The workflow has not yet applied them again.",
     };
-    let summary = format!(
-        "Deleting {} would delete {} that {} still needs: {}. {why}",
-        object.key,
-        count(at_risk.len(), "object"),
-        app.owner.id,
-        first_few(names, at_risk.len()),
-    );
+    let objects = count(at_risk.len(), "object");
+    let start = format!("Deleting {} would delete {objects} that {} still needs:", object.key, app.owner.id);
+    let remedy = format!("{why} {}", remedy::for_tracker(app, dependence, object));
     Finding {
         owners: vec![OwnerClaim { owner: app.owner.id.clone(), intent: Intent::Wanted }],
         at_stake: at_risk.iter().filter(|(cluster, _)| cluster.is_empty()).map(|(_, key)| (*key).clone()).collect(),
-        ..Finding::new(RuleId::CurrentTracker, summary, remedy::for_tracker(app, dependence, object))
+        ..Finding::listing(RuleId::CurrentTracker, &start, names, at_risk.len(), remedy)
     }
 }

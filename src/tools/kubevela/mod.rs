@@ -179,14 +179,16 @@ impl Lineage for KubeVela {}
 
 impl Advisor for KubeVela {
     fn way_out(&self, _: &Owner, object: &Object) -> String {
-        let disown = shell::label(&object.key, &[&format!("{APP_NAME}-"), &format!("{APP_NAMESPACE}-")]);
-        format!(
-            "KubeVela retries for as long as the object has the app's labels. To make it leave the object in place, run {disown}"
-        )
+        let disown = shell::label(object, &[&format!("{APP_NAME}-"), &format!("{APP_NAMESPACE}-")]);
+        format!("To make KubeVela leave it, run {disown}")
     }
 
     fn proper_delete(&self) -> &'static str {
-        "remove its component or trait from the Application"
+        "take its component or trait out of the Application"
+    }
+
+    fn remake(&self, _: &Owner) -> String {
+        "wait for KubeVela's next resync".into()
     }
 
     fn retry(&self, _: &OwnerId) -> String {

@@ -1,13 +1,14 @@
 //! What to run when a tracker, or its finalizer, has been stopped.
 
 use super::table::{App, Dependence, Place, PlacedTracker};
-use crate::model::Object;
-use crate::shell::{annotate, command, kubectl, to_delete_anyway};
+use crate::model::{Object, names};
+use crate::shell::{command, kubectl, to_delete_anyway};
 
 fn rerun(app: &App) -> String {
     // With a restart scheduled, the controller does not survive a cleared workflow status.
     if app.state.restart_is_scheduled {
-        return annotate(app.key, &["app.oam.dev/restart-workflow=true"]);
+        let manager = format!("--field-manager={}", names::FIELD_MANAGER);
+        return kubectl("annotate", app.key, &[&manager, "--overwrite", "app.oam.dev/restart-workflow=true"]);
     }
     let vela = command(["vela", "workflow", "restart", app.key.name(), "-n", app.key.namespace()]);
     let patch =
@@ -18,7 +19,7 @@ fn rerun(app: &App) -> String {
 pub fn for_tracker(app: &App, dependence: Dependence, tracker: &Object) -> String {
     match dependence {
         Dependence::InUse => format!("To remove the app, delete the Application. {}", to_delete_anyway(tracker)),
-        _ => format!("Run the workflow again, which repeats every step, with {}", rerun(app)),
+        _ => format!("Run its whole workflow again with {}", rerun(app)),
     }
 }
 
@@ -42,8 +43,7 @@ pub fn rescue(app: &App, placed: &PlacedTracker) -> String {
 fn replace_root(app: &App, placed: &PlacedTracker) -> String {
     let release = ["--type=merge", "-p", r#"{"metadata":{"finalizers":null}}"#];
     format!(
-        "To save the app, scale KubeVela's controller to zero and wait for its pods to end. Then let the tracker go \
-         without its objects with {}, scale the controller up, and run the workflow again with {}",
+        "To save the app, stop every pod of KubeVela's controller, run {}, start the controller, and run {}",
         kubectl("patch", &placed.record.key, &release),
         rerun(app),
     )

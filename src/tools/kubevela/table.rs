@@ -1,5 +1,5 @@
 //! When a live app still depends on a tracker. "It has no current tracker" is wrong both ways: an app that dispatches
-//! nothing has none, and the bug can strike with one that holds only part of the app. The rows are in docs/rules.md.
+//! nothing has none, and the bug can strike with one that holds only part of the app. The rows are in docs/tools/kubevela.md.
 
 use jiff::{SignedDuration, Timestamp};
 

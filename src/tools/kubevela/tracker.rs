@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::TOOL;
 use super::{PUBLISH_VERSION, labelled_app};
 use crate::json::{self, or_default};
-use crate::model::{End, Entry, EntryState, Object, ObjectKey, Override, OwnerId, Record, names};
+use crate::model::{End, Entry, EntryState, Grant, Object, ObjectKey, Override, OwnerId, Record, names};
 use crate::tools::unpack;
 
 #[derive(Clone, Default)]
@@ -34,7 +34,7 @@ impl Tracker {
 
     /// Once a run that succeeded has made it history, and the controller has deleted it with nobody objecting.
     pub fn collected(&self) -> Self {
-        let allow_delete = Some(Override { reason: String::new(), end: End::Never });
+        let allow_delete = Some(Override { grant: Grant::default(), end: End::Never });
         Self { generation: -1, publish_version: None, deleted: Some(Timestamp::MIN), allow_delete, ..self.clone() }
     }
 

@@ -155,3 +155,24 @@ tests:
       - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="GcguardUndoFailing"}', value: 1}]}
       - {expr: *firing, eval_time: 50m, exp_samples: []}
       - {expr: *firing, eval_time: 56m, exp_samples: [{labels: '{alertname="GcguardVolumesOverdue"}', value: 1}]}
+  - name: an override that lifted something, a person's denial, and data loss that was not refused
+    interval: 1m
+    input_series:
+      - series: 'up{job="gcguard", namespace="gcguard", pod="a"}'
+        values: 1x70
+      - series: 'gcguard_findings_total{job="gcguard", namespace="gcguard", rule="override", verdict="override", dry_run="false"}'
+        values: 0+1x70
+      - series: 'gcguard_findings_total{job="gcguard", namespace="gcguard", rule="data-loss", verdict="deny", dry_run="false"}'
+        values: 0+1x70
+      - series: 'gcguard_findings_total{job="gcguard", namespace="gcguard", rule="protected", verdict="override", dry_run="false"}'
+        values: 0x9 1x60
+      - series: 'gcguard_person_denials_total{job="gcguard", namespace="gcguard", rule="protected"}'
+        values: 0x29 1x40
+      - series: 'gcguard_findings_total{job="gcguard", namespace="gcguard", rule="data-loss", verdict="warn", dry_run="false"}'
+        values: 0x49 1x20
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="GcguardOverrideUsed"}', value: 1}]}
+      - {expr: *firing, eval_time: 31m, exp_samples: [{labels: '{alertname="GcguardPersonDenied"}', value: 1}]}
+      - {expr: *firing, eval_time: 51m, exp_samples: [{labels: '{alertname="GcguardDataLoss"}', value: 1}]}
+      - {expr: *firing, eval_time: 65m, exp_samples: []}

@@ -123,3 +123,29 @@ fn the_suggested_exemptions_let_the_same_deletes_through_and_nobody_else_s() {
     }
     assert_eq!(verdict(&enforcing, 0, "admin"), "deny tracked-object");
 }
+
+#[test]
+fn merged_logs_are_told_apart_by_their_cluster() {
+    let shell = shell();
+    let named = |cluster: &str| {
+        LINES.replace("{\"schemaVersion\":1,", &format!("{{\"schemaVersion\":1,\"cluster\":\"{cluster}\","))
+    };
+    shell.write("fleet.log", [named("eu-1"), named("eu-1"), named("us-1"), LINES.into()].concat());
+    let summary: Value = serde_json::from_str(&shell.run("gcguard audit -s -o json fleet.log").ok()).unwrap();
+    assert_eq!(["eu-1", "us-1", ""].map(|name| &summary["byCluster"][name]["wouldDeny"]), [10, 5, 5]);
+    assert!(shell.run("gcguard audit -s fleet.log").ok().contains("\nCLUSTER   WOULD DENY"));
+    assert!(shell.run("gcguard audit fleet.log").ok().starts_with("CLUSTER"));
+    assert_eq!(findings(&shell, "fleet.log --cluster 'eu-*'"), 16);
+}
+
+#[test]
+fn no_exemption_is_suggested_that_would_let_a_person_lose_data_or_anyone_a_crd_s_instances() {
+    let shell = shell();
+    let suggested = |rule: &str, user: &str| {
+        let mut line: Value = serde_json::from_str(LINES.lines().next().unwrap()).unwrap();
+        (line["rule"], line["verdict"], line["user"]["name"]) = (rule.into(), "deny".into(), user.into());
+        shell.run_with_input("gcguard audit -s -", &line.to_string()).ok().contains("exemptions:")
+    };
+    let by = |user| ["tracked-object", "data-loss", "crd-in-use"].map(|rule| suggested(rule, user));
+    assert_eq!([by("admin"), by("system:serviceaccount:ci:cleaner")], [[true, false, false], [true, true, false]]);
+}

@@ -14,7 +14,9 @@ use crate::support::patient_guard;
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/gcguard");
 
 fn install_crd(plane: &ControlPlane) {
-    plane.api().install_crd(&yaml(&std::fs::read_to_string(format!("{CHART}/crds/auditrecords.yaml")).unwrap()));
+    for name in ["auditrecords", "localauditrecords"] {
+        plane.api().install_crd(&yaml(&std::fs::read_to_string(format!("{CHART}/crds/{name}.yaml")).unwrap()));
+    }
 }
 
 /// A guard that keeps records, under one limit such as `count=5`.

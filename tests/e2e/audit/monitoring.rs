@@ -19,7 +19,7 @@ fn the_alerts_fire_when_they_should_and_every_query_names_series_that_are_really
     let Some(plane) = ControlPlane::start() else { return };
     let Some(shell) = plane.shell().with_env("CHART", CHART).with_helm(Helm::V4) else { return };
     let shell = shell.with_program("promtool", promtool);
-    let values = "monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}";
+    let values = "clusterName: eu-1\nmonitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, dashboard: {enabled: true}}";
     let manifest =
         shell.run_with_input(r#"helm template gcguard "$CHART" -n gcguard --kube-version 1.34.0 -f -"#, values);
     let objects: Vec<Value> = serde_saphyr::from_multiple(&manifest.ok()).unwrap();
@@ -38,6 +38,7 @@ fn the_alerts_fire_when_they_should_and_every_query_names_series_that_are_really
     shell.write("tests.yaml", ALERT_TESTS);
     shell.run("promtool check rules rules.json; promtool test rules tests.yaml").ok();
     for alert in alerts {
+        assert_eq!(alert["labels"]["cluster"], "eu-1");
         assert!(
             ALERT_TESTS.contains(&format!("alertname={}", alert["alert"])),
             "{} is never seen to fire",
@@ -98,6 +99,11 @@ fn real_scrapes(plane: &ControlPlane) -> String {
     }
     api.delete(&api.put(&crate::support::objects::protected(config_map("default", "kept")))).denied("protected");
     assert_eq!(metric(&guard, r#"gcguard_live_reads_total{fact="object",result="ok"}"#), 1);
+    assert_eq!(
+        metric(&guard, r#"gcguard_person_denials_total{rule="protected"}"#),
+        1,
+        "not the account, nor the dry run"
+    );
     let (ours, url, ca) = (guard.metrics(), guard.url(), guard.identity.ca_bundle());
     drop(guard);
 

@@ -125,8 +125,11 @@ fn it_only_lists_and_says_what_it_may_not(plane: &ControlPlane) {
     let partial = shell.run("gcguard scan -n fine");
     assert_eq!(partial.code, Some(2), "{}", transcript(&partial));
     let gaps: Vec<&str> = partial.stdout.lines().filter(|line| line.starts_with("Not covered: ")).collect();
-    assert!(gaps[0].contains("kustomizations.kustomize.toolkit.fluxcd.io (flux)"), "{gaps:?}");
-    assert!(gaps[1].ends_with("more: RBAC forbids it."), "{gaps:?}");
+    assert!(
+        gaps[0].contains("secrets") && gaps[1].contains("kustomizations.kustomize.toolkit.fluxcd.io (flux)"),
+        "{gaps:?}"
+    );
+    assert!(gaps[2].ends_with("more: RBAC forbids it."), "{gaps:?}");
     assert!(partial.stdout.contains("The scan is incomplete."));
 
     role(json!(["*"]), json!(["*"]));

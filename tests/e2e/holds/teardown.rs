@@ -70,6 +70,7 @@ fn an_emptied_root_loses_nothing_heals_on_a_revert_and_goes_with_one_release() {
     let first = refusals[11].denied("mass-teardown");
     first.names(&["Kustomization shop/root, which has 12 apps", "Deployment shop/app-11"]);
     pair.wait_for_metric(r#"gcguard_holds{rule="mass-teardown",state="held"} 1"#);
+    let by_kubectl = first.leads_to(&pair.shell, "holds show");
 
     assert!(root.prune(0..0).is_empty());
     wait_until("the hold ends", || pair.holds().is_empty() && pair.audited("END").len() == 1);
@@ -79,7 +80,7 @@ fn an_emptied_root_loses_nothing_heals_on_a_revert_and_goes_with_one_release() {
 
     let second = root.prune(1..12).pop().unwrap().denied("mass-teardown");
     assert!(pair.shell.run(first.command("holds release")).text().contains("there is no hold"));
-    first.run(&pair.shell, "kubectl annotate");
+    by_kubectl.run(&pair.shell, "kubectl annotate");
     wait_until("the old release is dropped", || pair.api().get(&holds_map()).ok()["metadata"]["annotations"].is_null());
     assert_eq!(root.prune(1..12).len(), 11, "a release of the last plan is none of this one");
     wait_until("the whole plan is listed", || pair.holds()[0]["items"].as_array().unwrap().len() == 11);
@@ -154,6 +155,7 @@ fn an_emptied_set_stays_held_across_a_restart_and_kubectl_alone_shows_and_releas
             .all(|it| described.contains(it))
     );
     Denial::expect(pair.replicas[1].denials()[0]["message"].as_str().unwrap(), "mass-teardown")
+        .leads_to(&pair.shell, "holds show")
         .run(&pair.shell, "kubectl annotate");
     pair.wait_for_metric(r#"gcguard_holds{rule="mass-teardown",state="released"} 1"#);
     assert_eq!(pass(&pair), ["allow"; 12]);

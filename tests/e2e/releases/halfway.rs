@@ -69,7 +69,8 @@ fn one_refused_object_can_be_put_back_left_in_place_or_deleted(flavour: Flavour)
         assert!(site.api.is_intact(&settings));
         site.audited_denial("in-use")
     };
-    refuse().names(&[if flavour.0 == Helm::V3 { "Helm 3 " } else { "Helm 4 " }, "put back"]);
+    refuse()
+        .names(&[if flavour.0 == Helm::V3 { "Helm 3 reports success" } else { "The upgrade fails" }, "Put it back"]);
     refuse().run(&releases.shell, "allow-delete");
     match flavour.0 {
         Helm::V3 => site.kubectl("delete configmap settings").ok(),

@@ -184,7 +184,10 @@ fn a_delete_that_cannot_be_saved_passes_with_a_warning_unless_the_policy_refuses
         let user = cluster.user("unsaved");
         let (disk, web) = (user.disk("data"), user.api.put(&service(&user.namespace, "web")));
         let deleted = user.api.delete(&web);
-        assert!(deleted.is_ok() && deleted.warnings()[0].contains("[undo] The delete of Service"), "{deleted:?}");
+        assert!(
+            deleted.is_ok() && deleted.warnings()[0].contains("[undo] Allowed, with a warning: The delete of Service"),
+            "{deleted:?}"
+        );
         let mut deleted = user.api.delete(&disk.claim);
         if is_refused {
             deleted.denied("undo").names(&["was not kept, because RBAC forbids it"]).run(&user.shell, "allow-delete");
@@ -200,6 +203,16 @@ fn a_delete_that_cannot_be_saved_passes_with_a_warning_unless_the_policy_refuses
             user.list().first().is_some_and(|row| row["complete"] == false)
         });
     }
+}
+
+#[test]
+fn a_policy_that_refuses_a_claim_which_is_not_kept_passes_one_that_is() {
+    let Some(cluster) = Cluster::start("undo: {enabled: true, ifNotKept: deny}", 1) else { return };
+    let user = cluster.user("kept");
+    let disk = user.disk("data");
+    let deleted = user.api.delete(&disk.claim);
+    assert!(deleted.is_ok() && deleted.warnings().concat().contains("Undo puts that off"), "{deleted:?}");
+    disk.wait_until("Released Retain kept");
 }
 
 #[test]

@@ -7,12 +7,11 @@ mod stories;
 mod trail;
 mod volumes;
 
-use std::fs;
-use std::path::PathBuf;
+use std::ops::Deref;
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, Helm, Output, Shell, crds, wait_for, wait_until};
+use testkit::{Api, ControlPlane, Guard, Helm, HostDisk, Output, Shell, crds, wait_until};
 
 use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{name_of, namespace_of, object, with};
@@ -122,35 +121,23 @@ impl User<'_> {
     }
 }
 
-/// A volume with a file in it. The controller manager wipes a released `hostPath` under `/tmp` as a provisioner would.
 struct Disk<'a> {
     api: &'a Api,
-    volume: Value,
-    claim: Value,
-    file: PathBuf,
-    _folder: tempfile::TempDir,
+    host: HostDisk,
+}
+
+impl Deref for Disk<'_> {
+    type Target = HostDisk;
+
+    fn deref(&self) -> &HostDisk {
+        &self.host
+    }
 }
 
 impl<'a> Disk<'a> {
     fn bound_to(api: &'a Api, claim: &Value) -> Self {
-        let folder = tempfile::Builder::new().prefix("gcguard-disk-").tempdir_in("/tmp").unwrap();
-        let (namespace, name, file) = (namespace_of(claim), name_of(claim), folder.path().join("orders"));
-        fs::write(&file, "all the orders").unwrap();
-        let spec = json!({
-            "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "persistentVolumeReclaimPolicy": "Delete",
-            "hostPath": {"path": folder.path()}, "claimRef": {"namespace": namespace, "name": name},
-        });
-        let volume = object("v1", "PersistentVolume", "", &format!("{namespace}-{name}-{}", fastrand::u16(..)));
-        let volume = api.create(&with(volume, "spec", spec)).ok();
-        wait_until("the claim exists", || api.is_intact(claim));
-        api.patch(claim, &json!({"spec": {"volumeName": name_of(&volume)}})).ok();
-        let claim =
-            wait_for("the claim is bound", || Some(api.get(claim).ok()).filter(|it| it["status"]["phase"] == "Bound"));
-        Self { api, volume, claim, file, _folder: folder }
-    }
-
-    fn has_its_file(&self) -> bool {
-        fs::read_to_string(&self.file).is_ok_and(|text| text == "all the orders")
+        let name = format!("{}-{}-{}", namespace_of(claim), name_of(claim), fastrand::u16(..));
+        Self { api, host: HostDisk::bound_to(api, claim, &name) }
     }
 
     /// Its phase, its reclaim policy, and whether it is marked as kept.

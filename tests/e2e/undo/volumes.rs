@@ -49,10 +49,12 @@ fn a_volume_that_was_set_to_retain_by_hand_or_bound_again_is_never_wiped() {
     api.apply(&with(object("v1", "PersistentVolume", "", name_of(&applied.volume)), "spec", spec), "fieldManager=ann")
         .ok();
     for disk in [&freed, &taken] {
-        api.patch(&disk.volume, &json!({"spec": {"claimRef": null}})).ok();
+        // The class keeps other tests' claims from taking it.
+        api.patch(&disk.volume, &json!({"spec": {"claimRef": null, "storageClassName": "by-hand"}})).ok();
     }
     let mut other = claim(&user.namespace, "other");
-    other["spec"]["volumeName"] = name_of(&taken.volume).into();
+    (other["spec"]["volumeName"], other["spec"]["storageClassName"]) =
+        (name_of(&taken.volume).into(), "by-hand".into());
     api.put(&other);
     taken.wait_until("Bound Retain");
 

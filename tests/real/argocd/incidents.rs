@@ -94,7 +94,7 @@ fn move_with_the_old_app_first(argo: &Argo) {
     let traffic = argo.stage.until_denied("shared-object", || shown = argo.sync(&from).unwrap_err());
     let about = "An object moves between Applications, and the old one syncs first.";
     traffic.keep("ConfigMap/moved", "deny shared-object", "move-old-app-first", about);
-    Denial::expect(&shown, "shared-object").names(&["move-to", "sync that one first"]);
+    Denial::expect(&shown, "shared-object").names(&["move-to", "sync the new owner first"]);
     argo.stage.legitimate("finish a move by syncing the new app, then the old", || {
         argo.sync(&to).unwrap();
         argo.sync(&from).unwrap();

@@ -86,7 +86,7 @@ fn emptied_set(argo: &Argo) {
     let (_, denial) = empty(6);
     assert_eq!(argo.uids(again), before);
     timed("a set's teardown after a release with kubectl", || {
-        denial.run(&argo.shell, "kubectl");
+        denial.leads_to(&argo.shell, "holds show").run(&argo.shell, "kubectl");
         argo.until_retired(again);
     });
 }

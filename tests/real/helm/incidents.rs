@@ -35,7 +35,7 @@ fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
                 &[],
                 || {
                     if helm.major == 3 {
-                        denied.denial("in-use").names(&["upgrade again with it put back"]);
+                        denied.denial("in-use").names(&["put it back and upgrade"]);
                         return helm.deploy("shop", &app.each_ref());
                     }
                     denied.denial("in-use").run(&helm.shell, "resource-policy");
@@ -63,7 +63,7 @@ fn dropping_a_service_account_that_a_template_still_has_is_stopped() {
         stage.guard_on(RECOMMENDED);
         install();
         let denied = stage.watch(|| drop(deploy(&helm.shell, "shop", &[&web], "")));
-        denied.denial("unsafe-release").names(&["Set serviceAccountName to default"]);
+        denied.denial("unsafe-release").names(&["ServiceAccount"]);
         install();
         helm.legitimate("drop a ServiceAccount for the default one", &[&own], || {
             helm.deploy("shop", &[&naming(web.clone(), &[&account(space, "default")])]);

@@ -75,7 +75,7 @@ fn a_root_tracker_that_was_deleted_by_hand_takes_nothing_with_it() {
     vela.stage.guard_on("");
     let denial = vela.stage.until_denied("current-tracker", || vela.controller.start()).denial("current-tracker");
     vela.controller.stop();
-    denial.names(&["controller to zero"]).run(&vela.stage.plane.shell(), "finalizers");
+    denial.names(&["stop every pod"]).run(&vela.stage.plane.shell(), "finalizers");
     vela.controller.start();
     denial.run(&vela.stage.plane.shell(), "--subresource=status");
     app.finish_run();

@@ -1,4 +1,4 @@
-//! The owner annotation, set by the stack transform of docs/pulumi.md and bound by its policy.
+//! The owner annotation, set by the stack transform of docs/tools/pulumi.md and bound by its policy.
 
 use serde_json::{Value, json};
 

@@ -74,17 +74,19 @@ fn with_the_guard_a_rename_loses_nothing_and_the_printed_steps_recover() {
     }
 }
 
-/// Takes the steps of docs/pulumi.md.
+/// Takes the steps of docs/tools/pulumi.md.
 fn recover(stack: &Stack, first_step: &str, denial: &Denial) {
     let shown = stack.shell.run(documented(first_step)).ok();
     assert_eq!(shown.matches("__fieldManager").count(), 1, "{shown}");
     remove_stale_manager(stack, denial);
 }
 
-/// Of the two printed commands, runs the one for the manager that the resource `new` does not use.
+/// Of the two commands that `explain` prints, runs the one for the manager that the resource `new` does not use.
 fn remove_stale_manager(stack: &Stack, denial: &Denial) {
     let kept = stack.state_of("new")["outputs"]["__fieldManager"].as_str().unwrap().to_owned();
-    let stale: Vec<_> = denial.commands().into_iter().filter(|command| !command.contains(&kept)).collect();
+    let denial = denial.leads_to(&stack.shell, "gcguard explain");
+    let stale: Vec<_> =
+        denial.commands().into_iter().filter(|it| it.contains("managedFields") && !it.contains(&kept)).collect();
     assert_eq!(stale.len(), 1, "{denial:?}");
     stack.shell.run(stale[0]).ok();
 }

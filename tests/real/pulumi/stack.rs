@@ -9,7 +9,7 @@ use crate::path_from;
 use crate::shapes::Edit;
 use crate::stage::Stage;
 
-const DOCS: &str = include_str!("../../../docs/pulumi.md");
+const DOCS: &str = include_str!("../../../docs/tools/pulumi.md");
 
 const PROGRAM: &str = r#"
 import importlib, json, pulumi, pulumi_kubernetes as k8s
@@ -61,7 +61,7 @@ impl Provider {
     }
 }
 
-/// The first code block of docs/pulumi.md that holds this text.
+/// The first code block of docs/tools/pulumi.md that holds this text.
 pub fn documented(text: &str) -> &'static str {
     let mut blocks = DOCS.split("```").skip(1).step_by(2);
     let block = blocks.find(|block| block.contains(text)).expect("the page has such a block");
@@ -88,7 +88,8 @@ impl Stack {
         stage.api().namespace("ci");
         stage.api().grant("cluster-admin", &format!("system:serviceaccount:ci:{account}"));
         let cli = path_from("GCGUARD_PULUMI");
-        let shell = stage.plane.shell().with_program("pulumi", &cli);
+        let shell =
+            stage.plane.shell().with_program("pulumi", &cli).with_program("gcguard", env!("CARGO_BIN_EXE_gcguard"));
         let backend = format!("file://{}", shell.folder().display());
         let shell = shell
             .with_program("pulumi-language-python", cli.with_file_name("pulumi-language-python"))
@@ -122,7 +123,7 @@ impl Stack {
         self.shell.run("chmod +x .bin/pulumi-resource-kubernetes").ok();
     }
 
-    /// Puts the stack transform of docs/pulumi.md in front of the program.
+    /// Puts the stack transform of docs/tools/pulumi.md in front of the program.
     pub fn declare_owners(&self) {
         self.shell.write("__main__.py", format!("{}{PROGRAM}", documented("def declare_owner")));
     }

@@ -51,7 +51,7 @@ cases:
     as: *argo
     delete: *data
     expect: deny shared-object
-    says: [five retries, "sync-options=Replace=true,Prune=false"]
+    says: [sync the new owner first, "sync-options=Replace=true,Prune=false"]
   - about: The same under label tracking, while the other app syncs
     add: [*second]
     patch: {*web : *dropped, *data : *labelled, Application/api: *running}

@@ -21,7 +21,7 @@ state:
     metadata: {name: data, namespace: shop, labels: {kustomize.toolkit.fluxcd.io/name: web, kustomize.toolkit.fluxcd.io/namespace: flux-system}}
   - {<<: *kind, metadata: {name: web, namespace: flux-system}, spec: {prune: true}, status: *inventory}
 cases:
-  - {about: In the inventory, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Flux Kustomization flux-system/web, let Flux prune it], owners: [web wanted]}
+  - {about: In the inventory, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Flux Kustomization flux-system/web, next reconcile], owners: [web wanted]}
   - {about: At an old API version, patch: {&web Kustomization/web : {apiVersion: kustomize.toolkit.fluxcd.io/v1beta2}}, delete: *data, expect: deny tracked-object}
   - {about: Labels alone prove nothing, patch: {*web : {status: {inventory: null}}}, delete: *data, expect: allow}
   - {about: The inventory is of another cluster, patch: {*web : {spec: {kubeConfig: {secretRef: {name: edge}}}}}, delete: *data, expect: allow}
@@ -100,7 +100,7 @@ cases:
     as: *flux
     delete: *data
     expect: deny shared-object
-    says: [leaves it uninstalling]
+    says: [stays uninstalling]
     owners: [old dropping, api wanted, web unsure]
   - about: Flux prunes what a leftover release still lists
     add: [*release]

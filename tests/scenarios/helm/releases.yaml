@@ -23,7 +23,7 @@ state:
     metadata: {name: web.v1, namespace: shop, labels: *labels}
     data: {release: {namespace: shop, info: {first_deployed: "2026-01-01T00:00:00Z"}, manifest: [*doc]}}
 cases:
-  - {about: In the deployed revision, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Helm release shop/web, upgrade the release]}
+  - {about: In the deployed revision, delete: &data ConfigMap/data, expect: deny tracked-object, says: [Helm release shop/web, run helm upgrade]}
   - {about: Stored in a ConfigMap, patch: {&v1 Secret/web.v1 : {kind: ConfigMap, type: null}}, delete: *data, expect: deny tracked-object}
   - {about: Helm is switched off, policy: {tools: {helm: false}}, delete: *data, expect: allow}
   - {about: Secrets may not be read, policy: {readSecrets: false}, delete: *data, expect: allow}

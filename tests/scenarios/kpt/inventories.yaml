@@ -16,7 +16,7 @@ state:
     metadata: {name: web, namespace: shop, labels: {cli-utils.sigs.k8s.io/inventory-id: web-id}}
     spec: {resources: [*entry]}
 cases:
-  - {about: In a ResourceGroup, delete: &data ConfigMap/data, expect: deny tracked-object, says: [kpt inventory shop/web, remove it from the package]}
+  - {about: In a ResourceGroup, delete: &data ConfigMap/data, expect: deny tracked-object, says: [kpt inventory shop/web, run kpt live apply]}
   - {about: In a ConfigMap, add: [*map], patch: {&web ResourceGroup/web : null}, delete: *data, expect: deny tracked-object}
   - {about: An announced prune, patch: {*web : *pruning}, delete: *data, expect: allow}
   - about: An announced prune in a ConfigMap

@@ -21,7 +21,7 @@ state:
     metadata: {name: web-v1-shop, creationTimestamp: "2026-03-01T10:00:00Z", labels: *labels}
     spec: {type: versioned, applicationGeneration: 1, managedResources: [*entry]}
 cases:
-  - {about: In the current tracker, delete: &data ConfigMap/data, expect: deny tracked-object, says: [KubeVela Application shop/web, remove its component]}
+  - {about: In the current tracker, delete: &data ConfigMap/data, expect: deny tracked-object, says: [KubeVela Application shop/web, take its component]}
   - about: In the root tracker with skipGC
     patch: {&tracker ResourceTracker/web-v1-shop : {spec: {type: root, managedResources: [{<<: *entry, skipGC: true}]}}}
     delete: *data
@@ -86,7 +86,7 @@ cases:
     says: [ResourceTracker web-v1-shop, "run the workflow again, unless it is running"]
     owners: [web wanted]
   - {about: The finalizer of a deleted current tracker, patch: {*tracker : *gone}, delete: *data, expect: deny current-tracker, says: [make any change to its spec]}
-  - {about: The finalizer of a deleted root tracker, patch: {*tracker : {<<: *gone, spec: {type: root}}}, delete: *data, expect: deny current-tracker, says: [controller to zero]}
+  - {about: The finalizer of a deleted root tracker, patch: {*tracker : {<<: *gone, spec: {type: root}}}, delete: *data, expect: deny current-tracker, says: [stop every pod]}
   - {about: The finalizer after an ordinary update, patch: {Application/web: *updated, *tracker : *gone}, delete: *data, expect: allow}
   - about: The finalizer during a run that began after the tracker was deleted
     patch:

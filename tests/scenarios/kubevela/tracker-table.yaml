@@ -184,7 +184,7 @@ cases:
           workflow: {appRevision: "web-v2:5f2c", startTime: "2026-03-01T11:00:00Z", steps: [{firstExecuteTime: "2026-03-01T10:00:00Z"}]}
     delete: *tracker
     expect: deny current-tracker
-    says: [an earlier run's steps]
+    says: [skipped its steps]
   - about: "7: a new run with steps of its own"
     patch:
       Application/web:

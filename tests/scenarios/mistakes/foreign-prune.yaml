@@ -11,7 +11,7 @@ state:
     spec: {destination: {name: in-cluster}}
     status: {resources: [{kind: Secret, namespace: shop, name: tls, status: OutOfSync, requiresPruning: true}]}
 cases:
-  - {about: It has a copy of the tracking label, as: &argo argocd/argocd-application-controller, delete: &tls Secret/tls, expect: deny foreign-prune, says: [the field manager cert-manager, Prune=false]}
+  - {about: It has a copy of the tracking label, as: &argo argocd/argocd-application-controller, delete: &tls Secret/tls, expect: deny foreign-prune, says: [made by cert-manager, Prune=false]}
   - {about: It only warns under production, policy: {preset: production}, as: *argo, delete: *tls, expect: warn foreign-prune}
   - {about: Argo CD has adopted it, patch: {*tls : {metadata: {managedFields: [*maker, {manager: argocd-controller, operation: Update}]}}}, as: *argo, delete: *tls, expect: allow}
   - {about: From the UI, as: argocd/argocd-server, delete: *tls, expect: allow}

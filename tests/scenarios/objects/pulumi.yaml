@@ -13,7 +13,7 @@ cases:
     patch: {*data : &renamed {metadata: {managedFields: [*new, *old]}}}
     delete: *data
     expect: deny contested-owner
-    says: [pulumi state delete, '"path":"/metadata/managedFields/1/manager","value":"pulumi-kubernetes-0000000a"']
+    says: [pulumi state delete, "`gcguard explain configmap/data -n shop`"]
   - {about: A rename that kept half the fields, patch: {*data : {metadata: {managedFields: [*old, {<<: *new, fieldsV1: {"f:data": {"f:a": {}, "f:b": {}}}}]}}}, delete: *data, expect: deny contested-owner}
   - {about: A Patch that restates one value, patch: {*data : {metadata: {managedFields: [*old, {<<: *new, fieldsV1: {"f:data": {"f:a": {}}}}]}}}, delete: *data, expect: warn contested-owner}
   - about: A rename beside such a Patch

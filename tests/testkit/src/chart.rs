@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{ControlPlane, wait_until, yaml};
 
-const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/gcguard");
+pub(crate) const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/gcguard");
 
 impl ControlPlane {
     /// The chart's `webhooks` for a policy's body, all failing closed: a failed call must not look like an allow.
@@ -20,6 +20,11 @@ impl ControlPlane {
             webhook["failurePolicy"] = "Fail".into();
         }
         webhooks
+    }
+
+    /// The entries of the chart's mutating configuration.
+    pub fn chart_signers(&self, policy: &str) -> Vec<Value> {
+        self.rendered(policy, "MutatingWebhookConfiguration")["webhooks"].as_array().expect("it has webhooks").clone()
     }
 
     /// The kubeconfig of a new ServiceAccount that has the chart's roles for a policy's body, and no more. Its own

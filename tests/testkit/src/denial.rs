@@ -34,6 +34,13 @@ impl Denial {
         shell.run(self.command(text)).ok()
     }
 
+    /// What the first command that contains `text` prints, for the commands in that.
+    #[track_caller]
+    #[must_use]
+    pub fn leads_to(&self, shell: &Shell, text: &str) -> Self {
+        Self { message: shell.run(self.command(text)).stdout }
+    }
+
     /// Asserts that the message contains each of these.
     #[track_caller]
     pub fn names(&self, texts: &[&str]) -> &Self {

@@ -39,14 +39,18 @@ pub struct Scratch {
 
 impl Default for Scratch {
     fn default() -> Self {
-        let folder = tempfile::Builder::new().prefix("gcguard-test-").tempdir().expect("a temporary folder");
-        // The pause lets the processes that write there die first.
-        let watchdog = Watchdog::new(r#"sleep 1; rm -rf "$1""#, folder.path());
-        Self { folder, _watchdog: watchdog }
+        Self::under(&std::env::temp_dir())
     }
 }
 
 impl Scratch {
+    pub fn under(parent: &Path) -> Self {
+        let folder = tempfile::Builder::new().prefix("gcguard-test-").tempdir_in(parent).expect("a temporary folder");
+        // The pause lets the processes that write there die first.
+        let watchdog = Watchdog::new(r#"sleep 1; rm -rf "$1""#, folder.path());
+        Self { folder, _watchdog: watchdog }
+    }
+
     pub fn path(&self) -> &Path {
         self.folder.path()
     }

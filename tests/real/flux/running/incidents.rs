@@ -77,7 +77,7 @@ fn kubectl_alone_releases_a_plan_and_no_more_than_that() {
     let fleet = Fleet::create(&flux, "halved", 8, Shape::Kustomizations);
     let rest = uids(flux.stage.api(), &fleet.workloads[4..]);
     fleet.refused(&fleet.source_from(4));
-    fleet.held(4).1.run(&shell(&flux), "kubectl annotate");
+    fleet.held(4).1.leads_to(&shell(&flux), "holds show").run(&shell(&flux), "kubectl annotate");
     flux.stage.until("the release is taken up", || plans(&flux).iter().any(|plan| plan["state"] == "released"));
     // The source gets worse before the root tries again.
     fleet.root.commit(&[]);

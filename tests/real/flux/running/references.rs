@@ -222,7 +222,7 @@ fn a_mounted_secret_is_replaced_by_a_mark_that_is_only_in_the_source() {
     // Until that has failed once, no record tells it from a prune.
     let replaced = flux.stage.watch(|| shop.deploy(&[retyped, web]));
     assert_eq!(denials(&replaced, "in-use").len(), 1);
-    replaced.denial("in-use").names(&["the next try passes"]);
+    replaced.denial("in-use").names(&["passes next time"]);
     let about = "Flux tries again to replace a mounted Secret, under a force mark that is only in the source.";
     replaced.keep_last(|review| review.is_about("Secret", "word"), "in-use-retyped", about);
     assert_ne!(uids(api, from_ref(&word)), before);

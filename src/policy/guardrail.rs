@@ -1,0 +1,103 @@
+//! A guardrail: objects that `protected` covers without a label.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::matching::{Kind, Pattern, Place, Selector};
+use super::shapes;
+use super::window::Window;
+use crate::model::Object;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(extend("anyOf" = shapes::narrowed(), "dependencies" = {"during": ["timeZone"], "timeZone": ["during"]}))]
+pub struct Guardrail {
+    /// What RBAC calls it: verb `override` on `guardrails.gcguard.dev`.
+    #[schemars(regex(pattern = "^[a-z0-9.-]{1,63}$"))]
+    pub name: String,
+    #[serde(default)]
+    #[schemars(schema_with = "shapes::guarded_kinds")]
+    pub(super) kinds: Vec<Kind>,
+    #[serde(default)]
+    #[schemars(schema_with = "shapes::namespaces")]
+    pub(super) namespaces: Vec<Pattern>,
+    #[serde(default)]
+    pub(super) namespace_selector: Selector,
+    /// On the object's own labels.
+    #[serde(default)]
+    pub(super) selector: Selector,
+    /// Shown in the denial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub message: Option<String>,
+    /// An override counts only if someone other than the deleter has set it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub two_people: bool,
+    /// Makes it a change freeze, which holds only in these windows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Vec<Window>", length(min = 1))]
+    pub(super) during: Option<Vec<Window>>,
+    /// The clock that the windows go by, such as `Europe/Berlin` or `UTC`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub time_zone: Option<String>,
+}
+
+impl Guardrail {
+    pub(super) fn place(&self) -> Place<'_> {
+        Place {
+            namespaces: &self.namespaces,
+            namespace_selector: &self.namespace_selector,
+            kinds: &self.kinds,
+            tools: &[],
+        }
+    }
+
+    pub fn may_cover_kind(&self, group: &str, kind: &str) -> bool {
+        self.place().has_kind(group, kind)
+    }
+
+    /// Whether all holds that the object alone can tell.
+    pub fn may_cover(&self, object: &Object) -> bool {
+        let is_inherited = object.inherits_labels() && !self.selector.is_empty() && self.kinds.is_empty();
+        self.place().has_key(&object.key) && self.selector.matches(&object.meta.labels) && !is_inherited
+    }
+
+    pub fn names_kinds(&self) -> bool {
+        !self.kinds.is_empty()
+    }
+
+    pub fn is_freeze(&self) -> bool {
+        self.during.is_some()
+    }
+
+    pub fn holds_at(&self, now: Timestamp) -> bool {
+        !self.is_freeze() || self.window_at(now).is_some()
+    }
+
+    /// The first of a freeze's windows that holds.
+    pub fn window_at(&self, now: Timestamp) -> Option<&Window> {
+        let clock = self.clock(now)?;
+        self.during.iter().flatten().find(|window| window.holds(clock))
+    }
+
+    /// Whether it is a freeze that will never hold again.
+    pub fn is_over(&self, now: Timestamp) -> bool {
+        self.clock(now).is_some_and(|clock| self.during.iter().flatten().all(|window| window.is_over(clock)))
+    }
+
+    fn clock(&self, now: Timestamp) -> Option<DateTime> {
+        Some(TimeZone::get(self.time_zone.as_deref()?).ok()?.to_datetime(now))
+    }
+
+    pub fn needs_namespace(&self) -> bool {
+        !self.namespace_selector.is_empty()
+    }
+
+    pub fn covers_namespace(&self, namespace: Option<&Object>) -> bool {
+        self.place().has_namespace(namespace)
+    }
+}

@@ -1,0 +1,106 @@
+//! What a namespace's admin sees, with no right outside it.
+
+use serde_json::{Value, json};
+use testkit::{ControlPlane, Shell, crds, wait_for, wait_until};
+
+use crate::support::GCGUARD;
+use crate::support::objects::{config_map, deployment, protected, service, with};
+use crate::support::records::{flux_marked, kustomization};
+
+const POLICY: &str = "preset: recommended\ndeleteBudget: {apps: 1}\nguardrails: [{name: fronts, kinds: [Service]}]";
+
+fn json_of(shell: &Shell, line: &str) -> Value {
+    let output = shell.run(&format!("{line} -o json"));
+    serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+}
+
+#[test]
+fn a_team_sees_its_own_findings_verdicts_and_holds_and_no_other_team_s() {
+    let Some(plane) = ControlPlane::builder().controllers("clusterrole-aggregation-controller").start() else { return };
+    let api = plane.api();
+    crds::install_all(api);
+    let guard = plane.install(GCGUARD, POLICY);
+    let [shop, bank] = ["shop", "bank"].map(|name| plane.team(name, "admin").with_program("gcguard", GCGUARD));
+
+    // Findings.
+    for (team, name) in [(&shop, "shop"), (&bank, "bank")] {
+        api.put(&protected(config_map(name, &format!("{name}-data"))));
+        team.run(&format!("kubectl delete configmap {name}-data -n {name}")).denied("protected");
+    }
+    let findings = wait_for("the finding is stored", || json_of(&shop, "gcguard audit -n shop").get(0).cloned());
+    assert_eq!([&findings["finding"]["object"]["name"], &findings["finding"]["cluster"]], ["shop-data", "test"]);
+    wait_until("so is the other", || bank.run("gcguard audit -n bank").ok().contains("bank-data"));
+    assert!(!shop.run("gcguard audit -n shop --summary").ok().contains("bank"));
+    for (line, cause) in [
+        ("gcguard audit -n bank", "RBAC forbids it"),
+        ("gcguard audit", "give -n"),
+        ("gcguard holds -n bank", "forbid"),
+        ("gcguard status -n bank", "forbidden"),
+    ] {
+        let refused = shop.run(line);
+        assert!(refused.code == Some(2) && refused.stdout.is_empty() && refused.stderr.contains(cause), "{refused:?}");
+    }
+
+    // Verdicts, by a policy and an owner that the team cannot read.
+    assert!(shop.run("gcguard status -n shop").ok().contains("Mode:      enforce"));
+    api.namespace("flux-system");
+    let wanted = api.put(&flux_marked(config_map("shop", "wanted"), "flux-system", "apps"));
+    api.put(&kustomization("flux-system", "apps", std::slice::from_ref(&wanted)));
+    let [front, scratch] = [service("shop", "front"), config_map("shop", "scratch")].map(|object| api.put(&object));
+    for (object, code, rule) in [
+        ("cm/wanted", 1, json!("tracked-object")),
+        ("svc/front", 1, json!("protected")),
+        ("cm/scratch", 0, Value::Null),
+    ] {
+        let line = format!("gcguard explain {object} -n shop");
+        let (shown, told) = (shop.run(&line), json_of(&shop, &line));
+        assert_eq!(
+            (shown.code, &told["rule"], shown.stdout.matches("Note:").count()),
+            (Some(code), &rule, 1),
+            "{shown:?}"
+        );
+    }
+    assert!([&wanted, &front, &scratch].iter().all(|object| api.is_intact(object)));
+    let scanned = shop.run("gcguard scan -n shop").ok();
+    assert!(
+        scanned.contains("Not covered: Cannot list the records in") && scanned.contains("\nNo hazards"),
+        "{scanned}"
+    );
+    let viewer = plane.team("shop", "view").with_program("gcguard", GCGUARD);
+    assert!(viewer.run("gcguard audit -n shop").ok().contains("shop-data"));
+    assert_eq!(viewer.run("gcguard scan -n shop").code, Some(2), "it sees no Helm release");
+
+    // Holds: one requester takes down an app in each of three namespaces.
+    let apps = ["default", "shop", "bank"].map(|name| {
+        api.put(&with(
+            deployment(name, &format!("{name}-web"), "shop:1"),
+            "status",
+            json!({"replicas": 1, "readyReplicas": 1}),
+        ))
+    });
+    wait_until("they are seen to run", || {
+        guard.metrics().contains(r#"index_records{tool="kubernetes",kind="Deployment"} 4"#)
+    });
+    api.delete(&apps[0]).ok();
+    let denial = api.delete(&apps[2]).denied("delete-budget");
+    api.delete(&apps[1]).denied("delete-budget");
+    assert!(denial.message.len() < 500, "{denial:?}");
+    let held = wait_for("the hold has both", || {
+        json_of(&bank, "gcguard holds -n bank")["holds"].get(0)?;
+        json_of(&shop, "gcguard holds -n shop")["holds"].get(0).cloned()
+    });
+    let id = held["id"].as_str().unwrap();
+    assert_eq!(held["state"], "held");
+    let shown = shop.run(&format!("gcguard holds show {id} -n shop")).ok() + &held.to_string();
+    assert!(
+        shown.contains("Deployment shop/shop-web") && !shown.contains("bank") && !shown.contains("default"),
+        "{shown}"
+    );
+    assert_eq!(shop.run(&format!("gcguard holds release {id} -n gcguard --reason mine")).code, Some(2));
+    assert!(api.is_gone(&config_map("shop", "gcguard-inquiry")));
+
+    // Silence must not read as "nothing is held", or as an allow.
+    plane.unregister();
+    let codes = ["status", "holds", "explain cm/wanted"].map(|line| shop.run(&format!("gcguard {line} -n shop")).code);
+    assert_eq!(codes, [1, 2, 2].map(Some));
+}
