@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, Response, crds, wait_until};
+use testkit::{Api, ControlPlane, Guard, Response, crds, point_at, wait_until};
 
 use crate::webhook::Webhook;
 use crate::{STRICT, load, metric, percentile};
@@ -23,15 +23,25 @@ fn arm(api: &Api, name: &str, webhook: &str, mut object: Value, rule: Option<&'s
     Arm { name: name.into(), object: api.put(&object), rule }
 }
 
-pub fn register(plane: &ControlPlane, name: &str, mut webhooks: Vec<Value>, url: &str, ca_bundle: &str) {
+fn configure(plane: &ControlPlane, kind: &str, name: &str, mut webhooks: Vec<Value>, url: &str, ca_bundle: &str) {
     for webhook in &mut webhooks {
-        webhook["clientConfig"] = json!({"url": url, "caBundle": ca_bundle});
+        point_at(webhook, url, ca_bundle);
         webhook["objectSelector"]["matchLabels"][LABEL] = name.into();
     }
     plane.api().put(&json!({
-        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
-        "metadata": {"name": name}, "webhooks": webhooks,
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "webhooks": webhooks,
     }));
+}
+
+pub fn register(plane: &ControlPlane, name: &str, webhooks: Vec<Value>, url: &str, ca_bundle: &str) {
+    configure(plane, "ValidatingWebhookConfiguration", name, webhooks, url, ca_bundle);
+}
+
+/// Both of the chart's configurations.
+pub fn register_chart(plane: &ControlPlane, name: &str, policy: &str, guard: &Guard) {
+    let (url, ca_bundle) = (guard.url(), guard.identity.ca_bundle());
+    configure(plane, "MutatingWebhookConfiguration", name, plane.chart_signers(policy), &url, &ca_bundle);
+    register(plane, name, plane.chart_webhooks(policy), &url, &ca_bundle);
 }
 
 /// The nearest that the API server gets by itself: refuse to delete what has the protect label.
@@ -92,8 +102,9 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
     for peer in peers {
         register(plane, &peer.name.to_lowercase(), plain.clone(), &peer.url(), &peer.identity.ca_bundle());
     }
-    register(plane, "chart", plane.chart_webhooks(""), &guard.url(), &guard.identity.ca_bundle());
-    register(plane, "strict", plane.chart_webhooks(STRICT), &guard.url(), &guard.identity.ca_bundle());
+    register_chart(plane, "chart", "", guard);
+    register_chart(plane, "strict", STRICT, guard);
+    register(plane, "unsigned", plane.chart_webhooks(""), &guard.url(), &guard.identity.ca_bundle());
     register(plane, "gcguard", plain, &guard.url(), &guard.identity.ca_bundle());
 
     let tracked = |owner: usize| load::marked(load::references(owner).next().unwrap().manifest(15), owner);
@@ -131,6 +142,7 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
     let updated = [
         stray("floor, which is sent every update", "floor"),
         stray("the chart's match conditions", "chart"),
+        stray("the same without the signer", "unsigned"),
         stray("the same with the guardrail of recommended", "strict"),
         stray("no admission", "none"),
     ];

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testkit::burst::{Adoption, Pipeline};
 use testkit::{Api, ControlPlane, wait_until};
 
-use crate::latency::{LABEL, register};
+use crate::latency::{LABEL, register, register_chart};
 use crate::{floor, guard, load, metric, percentile, plane};
 
 const POLICY: &str = "preset: recommended\nrules: {data-loss: disabled}\nundo: {enabled: true}";
@@ -19,7 +19,7 @@ pub fn report() {
     let mut plain = plane.default_webhooks();
     plain[0]["matchConditions"].take();
     register(&plane, "floor", plain, &floor.url(), &floor.identity.ca_bundle());
-    register(&plane, "undo", plane.chart_webhooks(POLICY), &guard.url(), &guard.identity.ca_bundle());
+    register_chart(&plane, "undo", POLICY, &guard);
     api.namespace(&load::namespace(1));
     wait_until("deletes are saved", || {
         api.delete(&deployment(api, "undo", "probe")).ok();
