@@ -33,6 +33,7 @@ pub fn run(cluster: &Cluster) {
     step("a helm upgrade fails no call", || site.roll(&format!("{UPGRADE} --set tls.managed.caOverlap=5s")));
     step("a leaf rotation fails no call", || site.rotate("leaf"));
     step("a CA rotation fails no call", || site.rotate("ca"));
+    step("under the new CA an override is signed, and a team can ask", || site.other_routes());
     step("a killed replica loses no fail-closed object", || site.kill());
     step("a new policy applies with no restart", || site.reload_policy());
     step("a Pod finds its file again after its Namespace was deleted and restored", || site.undo());
@@ -156,6 +157,23 @@ impl Site<'_> {
         assert_eq!(trusted(self.api) == old_cas, what == "leaf");
     }
 
+    fn other_routes(&self) {
+        let marked = self.api.put(&config_map("signed", ""));
+        self.shell.run("kubectl -n shop annotate configmap signed gcguard.dev/allow-delete=why").ok();
+        let signer = self.shell.run(r"kubectl -n shop get configmap signed -o jsonpath='{..gcguard\.dev/allowed-by}'");
+        assert_eq!(signer.ok(), "admin");
+        self.api.delete(&marked).ok();
+
+        let question = self.api.send(
+            "POST",
+            "/api/v1/namespaces/shop/configmaps?dryRun=All",
+            "application/json",
+            &config_map("question", "labels: {gcguard.dev/inquiry: 'true'}"),
+        );
+        assert!(question.body.contains("[inquiry] "), "{question:?}");
+        assert!(self.shell.run("kubectl -n shop get localauditrecords").ok().contains("tracked-object"));
+    }
+
     fn kill(&self) {
         let container = |pod: &Value| pod["status"]["containerStatuses"][0].clone();
         let victim = container(&self.pods()[0]);
@@ -224,8 +242,8 @@ impl Site<'_> {
 
     fn uninstall(&self) {
         self.shell.run("helm uninstall gcguard -n gcguard").ok();
-        let kinds = "validatingwebhookconfigurations,clusterroles,clusterrolebindings,priorityclasses,\
-            deployments,services,secrets,configmaps";
+        let kinds = "validatingwebhookconfigurations,mutatingwebhookconfigurations,clusterroles,clusterrolebindings,\
+            priorityclasses,deployments,services,secrets,configmaps";
         // The holds are not the chart's, and go with the namespace. They have counted this very uninstall.
         let list = format!("kubectl get {kinds} -n gcguard -o name --field-selector metadata.name!=gcguard-holds");
         wait_until("nothing is left", || !self.shell.run(&list).ok().contains("/gcguard"));
