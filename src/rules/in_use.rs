@@ -49,11 +49,9 @@ fn is_pruning(case: &Case, claim: &Claim) -> bool {
     let is_hook = owner.records().any(|record| record.lists(key) == Some(EntryState::Hook));
     // Flux does not say what else it prunes. But by now it has deleted those workloads and bindings, unless this is a PVC.
     let users_are_final = case.pace(claim).is_none_or(|pace| pace == Pace::InPasses && !key.is_pvc());
-    !claim.is_leaving
-        && could_be_asking
-        && !is_hook
-        && users_are_final
-        && !claim.adapter().judge.spares(owner, case.object)
+    let judge = claim.adapter().judge;
+    let is_spared = judge.spares(owner, case.object) && !judge.may_miss_keep_mark(case.request);
+    !claim.is_leaving && could_be_asking && !is_hook && users_are_final && !is_spared
 }
 
 /// An owner that wants the user as it is, if that still names the object.

@@ -131,6 +131,11 @@ pub trait Judge: Sync {
     /// Whether the owner would leave the object in place, were it taken out of the owner's source.
     fn spares(&self, owner: &Owner, object: &Object) -> bool;
 
+    /// Whether this delete is from a controller that reads keep marks from a cache, and so can miss one that is new.
+    fn may_miss_keep_mark(&self, _request: &Request) -> bool {
+        false
+    }
+
     /// How much of what it had the owner is dropping, where its records show that.
     fn shrinkage(&self, _owner: &Owner) -> Option<Shrinkage> {
         None

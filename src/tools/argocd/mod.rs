@@ -121,6 +121,10 @@ impl Application {
     }
 }
 
+fn is_controller(user: &User) -> bool {
+    user.service_account().is_some_and(|(_, name)| name.ends_with(CONTROLLER))
+}
+
 /// Whether it has another object's tracking annotation, as an operator's child has its parent's.
 fn has_copied_mark(object: &Object) -> bool {
     object.annotation(TRACKING_ID).is_some() && AppName::annotated(object).is_none()
@@ -208,7 +212,7 @@ impl Judge for ArgoCd {
 
     /// A hook's place is cleared before it is made, whoever made the last one.
     fn prunes_unwritten(&self, Request { user, object, .. }: &Request, policy: &ToolPolicy) -> bool {
-        user.service_account().is_some_and(|(_, name)| name.ends_with(CONTROLLER))
+        is_controller(user)
             && was_never_applied(object)
             && (object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, policy).next().is_some())
             && !object.is_marked_as_hook()
@@ -237,6 +241,10 @@ impl Judge for ArgoCd {
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {
         application(owner).is_some_and(|app| app.has_switched_off(object, "Prune"))
+    }
+
+    fn may_miss_keep_mark(&self, request: &Request) -> bool {
+        is_controller(&request.user)
     }
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {

@@ -96,6 +96,11 @@ fn unguarded(argo: &Argo) {
     argo.stage.until_gone(&[&secret]);
 }
 
+/// Argo CD reads a keep mark from its cache. A sync that outruns that sends the delete again, and must be refused again.
+fn sync_after_remedy(argo: &Argo, app: &Value) {
+    argo.stage.until("a sync passes", || argo.sync(app).is_ok());
+}
+
 fn in_use(argo: &Argo) {
     for (ns, remedy) in [(In("kept"), "Prune=false"), (In("meant"), "allow-delete"), (In("unnamed"), "")] {
         argo.stage.new_scenario();
@@ -111,8 +116,7 @@ fn in_use(argo: &Argo) {
             argo.roll_out(&app, &[&ns.running("web")], Sync::AfterRefresh).unwrap();
         } else {
             denial.run(&argo.shell, remedy);
-            argo.refresh(&app);
-            argo.sync(&app).unwrap();
+            sync_after_remedy(argo, &app);
         }
         assert_eq!(argo.api().is_intact(&config), remedy == "Prune=false");
     }
@@ -131,7 +135,7 @@ fn foreign(argo: &Argo) {
             traffic.keep("Secret/generated", "deny foreign-prune", "copied-label", about);
         }
         traffic.denial("foreign-prune").names(&["database-operator"]).run(&argo.shell, remedy);
-        argo.sync(&app).unwrap();
+        sync_after_remedy(argo, &app);
         assert_eq!(argo.api().is_intact(&secret), remedy == "Prune=false");
     }
 }

@@ -73,6 +73,13 @@ cases:
 
   - {about: Argo CD with the workload in sync, patch: *no-helm, add: [*app], as: &argo argocd/argocd-application-controller, delete: *map, expect: deny in-use}
   - {about: A person deletes what it would prune, patch: *no-helm, add: [*app], delete: *map, expect: allow}
+  - about: Argo CD's cache has yet to show it the keep mark
+    patch: &just-kept {<<: *no-helm, ConfigMap/it: {metadata: {annotations: {argocd.argoproj.io/sync-options: Prune=false}}}}
+    add: [*app]
+    as: *argo
+    delete: *map
+    expect: deny in-use
+  - {about: Someone deletes what it keeps from its UI, patch: *just-kept, add: [*app], as: argocd/argocd-server, delete: *map, expect: allow}
   - about: Argo CD has yet to roll the workload out
     patch: *no-helm
     add: [{<<: *app, status: {resources: [*dropped, {<<: *entry, group: apps, kind: Deployment, name: web, status: OutOfSync}]}}]
