@@ -82,7 +82,8 @@ fn renames_cost_nothing_and_the_fifth_application_in_a_row_is_kept() {
     }
     let denial = vela.stage.api().delete(&apps[4].object).denied("delete-budget");
     uids(vela.stage.api(), &workloads[4..]);
-    denial.run(&vela.stage.plane.shell(), "kubectl annotate");
+    let shell = vela.stage.plane.shell().with_program("gcguard", env!("CARGO_BIN_EXE_gcguard"));
+    denial.run(&shell, "holds release");
     apps[4].delete("retire it after the printed release", &[&workloads[4]]);
 }
 
