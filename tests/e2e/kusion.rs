@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use testkit::Response;
 
-use crate::support::Site;
 use crate::support::objects::{labelled, object, with};
+use crate::support::{Site, wait_for_the_next_second};
 
 /// The first apply, and a label that nobody owns, as a mutating webhook leaves it.
 fn first_apply(site: &Site) -> Value {
@@ -68,9 +68,7 @@ fn after_a_change_of_api_version_the_delete_at_the_old_version_is_refused() {
     let body = with(v1.clone(), "spec", json!({"maxReplicas": 3, "scaleTargetRef": target}));
     site.api.send("POST", &format!("{}?fieldManager=kusion", site.api.collection(&v1)), "application/json", &body).ok();
     site.api.dry_delete(&v1).ok();
-    // Entries are ordered by a time in whole seconds.
-    let created = jiff::Timestamp::now().as_second();
-    testkit::wait_until("the next second", || jiff::Timestamp::now().as_second() > created);
+    wait_for_the_next_second();
     site.api.patch_with(&v2, &json!({"spec": {"maxReplicas": 5}}), "fieldManager=kusion").ok();
 
     site.api.delete(&v1).denied("contested-owner").names(&["autoscaling/v2"]);

@@ -7,7 +7,7 @@ use crate::support::helm::{Flavour, Releases, with_each_helm};
 use crate::support::objects::{annotated, deployment, object, with_finalizer};
 use crate::support::vela::{App, CONTROLLER};
 use crate::support::volumes::{claim, provision};
-use crate::support::{Site, records, seconds_from_now, wait_until_guarded};
+use crate::support::{Site, records, seconds_from_now, wait_for_the_next_second, wait_until_guarded};
 
 /// The denial that a controller meets when it prunes an object that a Kustomization has adopted.
 fn prune(site: &Site, object: &Value) -> Denial {
@@ -159,6 +159,8 @@ fn a_deployment_s_selector_is_changed_as_the_denial_says(flavour: Flavour) {
     let mut new = deployment(&site.namespace, "front", "shop:1");
     new["metadata"]["name"] = "web".into();
     releases.deploy("web", &[&old], "").ok();
+    // Or the failed upgrade might have made it, and be cleaning it up.
+    wait_for_the_next_second();
     assert!(releases.deploy("web", &[&new], "").text().contains("field is immutable"));
 
     let denial = site.kubectl("delete deployment web").denied("tracked-object");

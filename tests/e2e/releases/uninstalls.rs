@@ -4,9 +4,9 @@ use serde_json::json;
 use testkit::{Denial, Helm, wait_until};
 
 use super::{each, intact, operator};
-use crate::support::Site;
 use crate::support::helm::{Flavour, Releases, hook, with_each_helm};
 use crate::support::objects::{invalid_service, job, name_of, object, with};
+use crate::support::{Site, wait_for_the_next_second};
 
 with_each_helm!(an_uninstall_whose_crd_is_in_use_deletes_nothing_and_says_why, and_storage);
 fn an_uninstall_whose_crd_is_in_use_deletes_nothing_and_says_why(flavour: Flavour) {
@@ -19,10 +19,7 @@ fn an_uninstall_whose_crd_is_in_use_deletes_nothing_and_says_why(flavour: Flavou
     releases.deploy("operator", &each(&parts), "").ok();
     releases.helm("rollback operator").ok();
     // Also while its last upgrade has only just failed.
-    wait_until("a second has passed", || {
-        let made = site.api.get(&parts[1]).ok()["metadata"]["creationTimestamp"].take();
-        made.as_str() < Some(&crate::support::seconds_from_now(0))
-    });
+    wait_for_the_next_second();
     assert!(
         !releases.deploy("operator", &[each(&parts), vec![&invalid_service(&site.namespace)]].concat(), "").is_ok()
     );

@@ -97,7 +97,8 @@ fn a_volume_stops_an_upgrade_unless_it_is_retained_kept_or_taken_over(flavour: F
     let (settings, data) = (site.config_map("settings"), claim(&site.namespace, "data"));
     releases.deploy("old", &[&settings, &data], "").ok();
     let volume = provision(site.api, &data);
-    releases.deploy("old", &[&settings], "").denied("unsafe-release").names(&["data-loss", "Retain"]);
+    releases.deploy("old", &[&settings], "").denied("unsafe-release").names(&["data-loss", "Check the values"]);
+    releases.helm("uninstall old").denied("unsafe-release").names(&["data-loss", "set the volume to Retain"]);
 
     releases.deploy("old", &[&settings, &annotated(data.clone(), "helm.sh/resource-policy", "keep")], "").ok();
     releases.deploy("old", &[&settings], "").ok();

@@ -37,6 +37,12 @@ pub fn seconds_from_now(seconds: i64) -> String {
     jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() + seconds).unwrap().to_string()
 }
 
+/// Kubernetes stores times in whole seconds, so what happens within one has no order.
+pub fn wait_for_the_next_second() {
+    let now = seconds_from_now(0);
+    wait_until("the next second", || seconds_from_now(0) > now);
+}
+
 struct Cluster {
     guard: Option<Guard>,
     plane: ControlPlane,
