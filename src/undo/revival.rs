@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::parts::Saved;
 use super::volumes::Volume;
-use crate::model::{Object, ObjectKey, Resource, names};
+use crate::model::{Object, ObjectKey, Resource, names, signature};
 use crate::tools::{Role, owner_of_record, record_kinds};
 
 /// The order of a restore.
@@ -87,8 +87,7 @@ pub fn manifest(Saved { object, value, .. }: &Saved) -> Value {
     };
     remove(&mut value, stale);
     // An override was for the delete that is being undone.
-    let overrides = [names::ALLOW_DELETE, names::ALLOW_RELEASE, names::ALLOW_UNTIL, names::ALLOW_FOR];
-    for mark in overrides.into_iter().chain([names::ALLOWED_BY, names::ALLOW_SEAL, names::DELETING_AS, names::KEPT]) {
+    for mark in signature::KEYS.into_iter().chain([names::DELETING_AS, names::KEPT]) {
         let mark = mark.replace('/', "~1");
         remove(&mut value, &[&format!("/metadata/annotations/{mark}"), &format!("/metadata/labels/{mark}")]);
     }
@@ -135,4 +134,20 @@ pub fn claim_for(volume: &Volume) -> Option<Saved> {
     });
     let object = Object::parse("", "PersistentVolumeClaim", &value.to_string()).ok()?;
     Some(Saved { resource: Resource::pvcs(), object, value })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_override_outlives_the_end_that_a_restore_takes_off() {
+        let annotations = json!({
+            "team": "shop", names::ALLOW_DELETE: "why", names::ALLOW_UPDATE: "why", names::ALLOW_UNTIL: "2026-03-01T12:00:00Z",
+        });
+        let value = json!({"metadata": {"name": "data", "namespace": "shop", "annotations": annotations}});
+        let object = Object::parse("", "PersistentVolumeClaim", &value.to_string()).unwrap();
+        let restored = manifest(&Saved { resource: Resource::pvcs(), object, value });
+        assert_eq!(restored["metadata"]["annotations"], json!({"team": "shop"}));
+    }
 }
