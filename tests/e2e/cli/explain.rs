@@ -2,8 +2,10 @@
 
 use insta::assert_snapshot;
 use serde_json::{Value, json};
+use testkit::Helm;
 
 use super::{command_in, json_of, session_at};
+use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{annotated, job, object, with};
 use crate::support::records::{argo_application, argo_marked, flux_marked, kustomization};
 use crate::support::vela::App;
@@ -97,4 +99,20 @@ fn without_the_right_to_read_the_records_explain_says_that_it_cannot_tell() {
     assert_eq!(output.code, Some(2), "{}", output.text());
     assert!(output.stdout.starts_with("allowed, on partial evidence: "), "{}", output.text());
     assert!(output.stdout.contains("secrets of helm"), "{}", output.text());
+}
+
+#[test]
+fn a_namespace_is_shown_with_the_release_that_would_go_with_it() {
+    let Some(site) = Site::guarded("resident") else { return };
+    let Some(releases) = Releases::new(&site, Flavour(Helm::V4, "secret")) else { return };
+    releases.deploy("web", &[&site.config_map("settings")], "").ok();
+    let (namespace, explain) = (&site.namespace, |what: &str| site.shell.run(&format!("gcguard explain {what}")));
+    let shown = explain(&format!("namespace/{namespace}")).ok();
+    assert!(shown.contains(&format!("All records of Helm release {namespace}/web\n")), "{shown}");
+    let owners = |what: String| json_of(&explain(&format!("{what} -o json")))["alsoDeletesOwners"].take();
+    assert_eq!(
+        owners(format!("namespace/{namespace}")),
+        json!([{"tool": "helm", "namespace": namespace, "name": "web"}])
+    );
+    assert_eq!(owners(format!("configmap/settings -n {namespace}")), json!([]));
 }
