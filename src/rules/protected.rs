@@ -17,11 +17,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         protection => protection?,
     };
     let Some(mut protection) = protection else { return Ok(None) };
-    for guardrail in std::mem::take(&mut protection.guardrails) {
-        if upkeep::is_spared_by(guardrail, case) != Ok(true) {
-            protection.guardrails.push(guardrail);
-        }
-    }
+    protection.guardrails.retain(|guardrail| upkeep::is_spared_by(guardrail, case) != Ok(true));
     if protection.guardrails.is_empty() && !object.has_protect_label() {
         return Ok(None);
     }

@@ -1,6 +1,6 @@
 //! Change freezes, and what an upgrade has to delete under one. `tests/scenarios` has their hours.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use testkit::{ControlPlane, Helm, Kubelet, wait_until};
 
 use crate::support::helm::{Flavour, Releases, hook};
@@ -45,5 +45,5 @@ fn upgrades_with_hooks_and_a_short_history_pass_and_a_delete_of_the_app_s_own_do
 
     let frozen = api.put(&config_map("prod-frozen-3", "old"));
     api.delete(&frozen).denied("protected").names(&["change freeze now"]).run(&plane.shell(), "allow-delete");
-    api.delete_with(&frozen, &json!({})).ok();
+    api.delete(&frozen).ok();
 }

@@ -10,8 +10,7 @@ use crate::support::records::{flux_marked, kustomization};
 const POLICY: &str = "preset: recommended\ndeleteBudget: {apps: 1}\nguardrails: [{name: fronts, kinds: [Service]}]";
 
 fn json_of(shell: &Shell, line: &str) -> Value {
-    let output = shell.run(&format!("{line} -o json"));
-    serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+    crate::cli::json_of(&shell.run(&format!("{line} -o json")))
 }
 
 #[test]

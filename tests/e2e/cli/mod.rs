@@ -35,7 +35,7 @@ fn session_at(site: &Site, lines: &[&str]) -> String {
 }
 
 #[track_caller]
-fn json_of(output: &Output) -> Value {
+pub fn json_of(output: &Output) -> Value {
     serde_json::from_str(&output.stdout).unwrap_or_else(|error| panic!("{error} in {}", output.text()))
 }
 
