@@ -98,6 +98,11 @@ pub fn digest(words: &[&str]) -> String {
     })
 }
 
+/// Whether `text` is `pattern`, which may end in a star.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == text, |prefix| text.starts_with(prefix))
+}
+
 /// "1 object", "3 objects".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

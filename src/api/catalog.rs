@@ -1,6 +1,6 @@
 //! The cluster's types as last discovered, and through them any object by its key.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
@@ -17,6 +17,8 @@ pub struct Discovered {
     pub types: Types,
     /// The groups that another server answers for. With no right to ask, none are known.
     pub aggregated: HashSet<String>,
+    /// Those of them whose server is down, and whose types are therefore unknown.
+    pub unavailable: BTreeSet<String>,
 }
 
 pub struct Catalog {
@@ -37,9 +39,14 @@ impl Catalog {
             return Ok(discovered.clone());
         }
         let began = Instant::now();
-        let (types, aggregated) = futures::join!(served_types(&self.api), api_services(&self.api));
-        let aggregated = aggregated.unwrap_or_default().into_iter().map(|api| api.group).collect();
-        Ok(last.insert((began, Arc::new(Discovered { types: Types(types?), aggregated }))).1.clone())
+        let (types, services) = futures::join!(served_types(&self.api), api_services(&self.api));
+        let services = services.unwrap_or_default();
+        let discovered = Discovered {
+            types: Types(types?),
+            aggregated: services.iter().map(|it| it.group.clone()).collect(),
+            unavailable: services.into_iter().filter(|it| !it.is_available).map(|it| it.group).collect(),
+        };
+        Ok(last.insert((began, Arc::new(discovered))).1.clone())
     }
 
     /// Calls `read` with the type of `key` and the object's own key. `None` if no such type is served.

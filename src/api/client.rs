@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use crate::json;
 use crate::model::{Detail, Resource};
+use crate::text::plain;
 
 /// Milliseconds between tries after a 429. The first list of a custom resource gets one while the API server starts
 /// its cache of them, and the Retry-After that comes with it is far longer than that takes.
@@ -25,6 +26,9 @@ pub enum Error {
     NotFound,
     #[error("RBAC forbids it")]
     Forbidden,
+    /// By a webhook, an admission policy or a quota. With its words, for the log.
+    #[error("admission control refuses it")]
+    Refused(String),
     #[error("the API server answered {0}")]
     Status(u16),
     /// With the transport's own words, for the log.
@@ -68,7 +72,15 @@ impl Error {
 
     /// For logs and terminals, where the text may vary.
     pub fn in_detail(&self) -> String {
-        if let Self::Unreachable(detail) = self { format!("{self} ({detail})") } else { self.to_string() }
+        match self {
+            Self::Unreachable(detail) | Self::Refused(detail) => format!("{self} ({})", plain(detail)),
+            _ => self.to_string(),
+        }
+    }
+
+    /// Whether the same call may well succeed in a moment.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Status(401 | 408 | 409 | 429 | 500..))
     }
 }
 
@@ -236,12 +248,6 @@ impl Api {
 
     pub async fn get_path(&self, url: &str, accept: &str) -> Result<String, Error> {
         self.text(http::Request::get(url).header(http::header::ACCEPT, accept), Vec::new()).await
-    }
-
-    /// From the API server's cache, once that has reached this resource version.
-    pub async fn get_cached(&self, collection: &Collection, name: &str, version: &str) -> Result<String, Error> {
-        let url = format!("{}?resourceVersion={}", collection.path_of(name), segment(version));
-        self.get_path(&url, collection.view.accept_one()).await
     }
 
     /// `None` if there is no such object, or no such type.

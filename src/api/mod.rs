@@ -6,6 +6,7 @@ mod client;
 mod discovery;
 mod follow;
 mod list;
+mod named;
 mod reply;
 mod types;
 

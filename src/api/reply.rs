@@ -35,20 +35,31 @@ pub struct Reply {
 impl Reply {
     /// The body of a success, or the failure for a caller to branch on.
     pub fn checked(self) -> Result<String, Error> {
-        if self.status.is_success() { Ok(self.body) } else { Err(Error::from_code(self.status.as_u16())) }
+        if self.status.is_success() {
+            return Ok(self.body);
+        }
+        // Admission answers 403 as RBAC does, and only the words tell them apart.
+        let reason = self.reason();
+        let is_rbac = reason.contains(" cannot ") && reason.contains(" in API group ");
+        let is_webhook = reason.starts_with("admission webhook ") || reason.contains("failed calling webhook ");
+        Err(match self.status.as_u16() {
+            429 => Error::Status(429),
+            code if is_webhook || (code == 403 && !is_rbac) => Error::Refused(reason),
+            code => Error::from_code(code),
+        })
     }
 
     /// The body of a success, or the API server's reason for a failure, for a person.
     pub fn success(self) -> Result<String, String> {
+        if self.status.is_success() { Ok(self.body) } else { Err(self.reason()) }
+    }
+
+    fn reason(&self) -> String {
         #[derive(Deserialize)]
         struct Status {
             message: String,
         }
-        if self.status.is_success() {
-            return Ok(self.body);
-        }
-        Err(parse::<Status>(&self.body)
-            .map_or_else(|_| format!("the API server answered {}", self.status), |it| it.message))
+        parse::<Status>(&self.body).map_or_else(|_| format!("the API server answered {}", self.status), |it| it.message)
     }
 }
 

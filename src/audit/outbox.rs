@@ -125,7 +125,7 @@ impl<A: Send + Sync> Outbox<A> {
             for mut delivery in due.into_iter().chain(new) {
                 let error = write(&mut sink, &mut api, &delivery).await.err();
                 // It waits apart, so that an Event for a Namespace that is going holds up no other.
-                let is_refused = matches!(error, Some(ApiError::Forbidden | ApiError::NotFound));
+                let is_refused = matches!(error, Some(ApiError::Forbidden | ApiError::Refused(_) | ApiError::NotFound));
                 if is_refused && !closing.is_cancelled() && refused.len() < CAPACITY && delivery.put_off() {
                     refused.push(delivery);
                     continue;

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use super::condition::{Case, Condition, RELEASE};
 use crate::model::fields::Manager;
-use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Object, ObjectKey, Operation, names};
+use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Detail, Object, ObjectKey, Operation, names};
 use crate::policy::{ForeignMetadata, Pattern};
 use crate::tools::{Role, is_trimmed_history, record_kinds};
 
@@ -102,6 +102,29 @@ pub fn by_control_plane() -> Condition {
 
 pub fn pvc() -> Condition {
     Condition::new(kind_in(&[("", "PersistentVolumeClaim")]), |case| case.request.object.key.is_pvc())
+}
+
+/// Only to be asked of a claim.
+pub fn bound() -> Condition {
+    let cel = "has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound'";
+    Condition::new(cel, |case| matches!(case.request.object.detail, Detail::BoundTo { .. }))
+}
+
+/// Only to be asked of a claim. One with too many owners to tell is taken for a lasting one.
+pub fn ephemeral_claim() -> Condition {
+    let owners = "oldObject.metadata.ownerReferences";
+    let cel = format!(
+        "has({owners}) && size({owners}) <= {MAX_SCANNED} &&
+        {owners}.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))"
+    );
+    Condition::new(cel, |Case { request, .. }| {
+        request.object.meta.owner_references.len() <= MAX_SCANNED && request.object.is_ephemeral_claim()
+    })
+}
+
+pub fn in_own_namespace() -> Condition {
+    let cel = "request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace)";
+    Condition::new(cel, |case| case.namespace.is_some_and(|namespace| namespace.key.name() == RELEASE))
 }
 
 pub fn secret() -> Condition {

@@ -10,7 +10,7 @@ pub fn entries(case: &Case) -> Vec<String> {
     if case.namespace.is_some_and(crate::model::Object::is_ephemeral_namespace) {
         return Vec::from_iter((is_delete && ephemeral().holds(case)).then(|| "ephemeral".into()));
     }
-    let shared = [("critical", critical()), ("ordinary", ordinary())];
+    let shared = [("critical", critical()), ("ordinary", ordinary()), ("claims", claims())];
     let shared = shared.into_iter().filter(|(_, condition)| condition.holds(case)).map(|(name, _)| name.into());
     let own = case.policy.guardrails().enumerate().filter(|(_, it)| {
         let is_selected = it.needs_namespace()
@@ -26,21 +26,32 @@ pub fn entries(case: &Case) -> Vec<String> {
 
 /// The same as `intercepted` and `worth_blocking`, in the order that an ordinary request leaves soonest.
 pub fn critical() -> Condition {
-    with_guardrails(all([worth_blocking(), live(), any([is::delete(), suspect_update()])]))
+    with_guardrails(all([worth_blocking(), live(), any([is::delete(), suspect_update()]), !claims()]))
 }
 
 pub fn ordinary() -> Condition {
-    with_guardrails(all([intercepted(), !worth_blocking()]))
+    with_guardrails(all([intercepted(), !worth_blocking(), !claims()]))
 }
 
 pub fn ephemeral() -> Condition {
     with_guardrails(all([live(), intercepted_delete()]))
 }
 
+/// With undo on, the delete of a claim whose volume may have to be kept, whoever sends it. An override is the way past an outage.
+pub fn claims() -> Condition {
+    let is_left_out = any([is::in_own_namespace(), is::ephemeral_claim(), is::overridden()]);
+    with_undo(all([is::pvc(), is::delete(), is::not_terminating(), is::bound(), !is_left_out]))
+}
+
+fn with_undo(condition: Condition) -> Condition {
+    let cel = format!(r#"{{{{ if include "gcguard.hasUndo" . }}}}{}{{{{ else }}}}false{{{{ end }}}}"#, condition.cel);
+    Condition::new(cel, move |case| case.policy.undo.enabled && condition.holds(case))
+}
+
 /// The control plane's deletes that no rule is about, but that take something which no controller makes again.
 pub fn followers() -> Condition {
     let is_unique = any([is::pvc(), all([is::collected(), any([is::secret(), is::uncontrolled()])])]);
-    all([is::by_control_plane(), live(), is_unique, with_guardrails(!intercepted_delete())])
+    all([is::by_control_plane(), live(), is_unique, !claims(), with_guardrails(!intercepted_delete())])
 }
 
 /// For a guardrail with a `namespaceSelector`. CEL cannot see a namespace's labels, so it has an entry of its own.

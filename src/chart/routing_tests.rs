@@ -77,7 +77,7 @@ const CLUSTER_SCOPED: [&str; 5] = [
 ];
 
 /// Each is an object's metadata. `appliedBy` stands for `managedFields`.
-const MARKS: [&str; 18] = [
+const MARKS: [&str; 20] = [
     "{}",
     "{name: sh.helm.release.v1.web.v1, labels: {tier: gold, status: superseded}}",
     "{name: sh.helm.release.v1.web.v2, labels: {tier: gold, status: deployed}}",
@@ -96,6 +96,8 @@ const MARKS: [&str; 18] = [
     "{appliedBy: [pulumi-kubernetes-0000000a, helm]}",
     "{appliedBy: [pulumi-kubernetes-0000000a, pulumi-kubernetes-0000000b]}",
     "{appliedBy: [pulumi-kubernetes, pulumi-kubernetes-0000000b]}",
+    "{name: web-0-scratch, ownerReferences: [{apiVersion: v1, kind: Pod, name: web-0, uid: a}]}",
+    "{name: data-web-0, ownerReferences: [{apiVersion: v1, kind: Pod, name: web-0, uid: a}]}",
 ];
 
 /// A name and a group. All may do anything, but Dana may override only the guardrail `gold`.
@@ -170,6 +172,9 @@ fn store_objects(api: &Api) -> Vec<Value> {
                     object["metadata"]["labels"] = json!({"applied": "yes"});
                 }
                 api.apply(&object, &format!("fieldManager={manager}")).ok();
+            }
+            if object["kind"] == "PersistentVolumeClaim" && n % 5 != 1 {
+                api.set_status(&object, &json!({"phase": "Bound"}));
             }
             if object["metadata"]["finalizers"][0] == "a.io/terminating" {
                 api.delete(&object).ok();
@@ -288,6 +293,6 @@ fn the_api_server_calls_the_entries_that_the_routing_names() {
     assert!(wrong.is_empty(), "{} disagree, such as:\n{}", wrong.len(), wrong[..wrong.len().min(20)].join("\n"));
     assert_eq!(
         Vec::from_iter(seen),
-        ["critical", "ephemeral", "followers", "guardrail-4", "guardrail-8", "guardrail-9", "ordinary"]
+        ["claims", "critical", "ephemeral", "followers", "guardrail-4", "guardrail-8", "guardrail-9", "ordinary"]
     );
 }

@@ -24,6 +24,7 @@ pub fn all() -> String {
         ("gcguard.condition.critical", "Sent, and refused in an outage.", routing::critical().cel),
         ("gcguard.condition.ordinary", "Sent, and let through in an outage.", routing::ordinary().cel),
         ("gcguard.condition.ephemeral", "Sent from an ephemeral namespace.", routing::ephemeral().cel),
+        ("gcguard.condition.claims", "Sent for undo, and refused in an outage.", routing::claims().cel),
         ("gcguard.condition.followers", "Sent only for the trail and for undo.", routing::followers().cel),
         (
             "gcguard.condition.guardrail",

@@ -119,9 +119,14 @@ impl<'a> Install<'a> {
             webhooks.extend(all.into_iter().filter(|webhook| webhook.name.ends_with(".gcguard.dev")));
         })
         .await;
-        let registered = webhooks.iter().find_map(|it| Some(it.client_config.service.as_ref()?.namespace.as_str()));
-        let namespace = namespace.filter(|name| !name.is_empty()).or(registered).unwrap_or(DEFAULT_NAMESPACE).into();
-        Self { api, namespace, webhooks: listed.ok().map(|()| webhooks) }
+        let mut install = Self { api, namespace: String::new(), webhooks: listed.ok().map(|()| webhooks) };
+        let given = namespace.filter(|name| !name.is_empty());
+        install.namespace = given.or(install.registered_namespace()).unwrap_or(DEFAULT_NAMESPACE).into();
+        install
+    }
+
+    pub fn registered_namespace(&self) -> Option<&str> {
+        self.webhooks.iter().flatten().find_map(|it| Some(it.client_config.service.as_ref()?.namespace.as_str()))
     }
 
     pub async fn canary(&self) -> Result<Option<ObjectKey>, String> {

@@ -66,6 +66,10 @@ impl ObjectKey {
         Resource::volumes().key("", name)
     }
 
+    pub fn is_volume(&self) -> bool {
+        self.is("", "PersistentVolume")
+    }
+
     pub fn is_pvc(&self) -> bool {
         self.is("", "PersistentVolumeClaim")
     }

@@ -26,6 +26,8 @@ pub const ALLOW_RELEASE: &str = "gcguard.dev/allow-release";
 pub const KEPT: &str = "gcguard.dev/kept";
 /// Label and annotation: a Secret that holds deleted objects.
 pub const SAVED: &str = "gcguard.dev/saved";
+/// Label and annotation: a workload or an owner that a restore has suspended, and how it was before.
+pub const SUSPENDED: &str = "gcguard.dev/suspended";
 /// Label: the ConfigMap whose dry-run delete `gcguard status` tries.
 pub const CANARY: &str = "gcguard.dev/canary";
 /// Label: the ConfigMap by whose dry-run create a command asks about one namespace.

@@ -163,6 +163,13 @@ impl Object {
         self.label(names::PROTECT) == Some("true") && !self.inherits_labels()
     }
 
+    /// A Pod's ephemeral volume is named `POD-VOLUME`. A StatefulSet that scales down also gives a claim to its Pod, but
+    /// that one is named `VOLUME-POD`.
+    pub fn is_ephemeral_claim(&self) -> bool {
+        let is_its_pod = |it: &OwnerReference| it.kind == "Pod" && !self.key.name().ends_with(&format!("-{}", it.name));
+        self.key.is_pvc() && self.meta.owner_references.iter().any(is_its_pod)
+    }
+
     pub fn is_ephemeral_namespace(&self) -> bool {
         self.label(names::EPHEMERAL) == Some("true") && self.key.is_namespace()
     }
@@ -220,7 +227,7 @@ struct Version {
 impl Detail {
     /// Whether objects of this kind have one, so that a list of their metadata alone would not do.
     pub fn exists_for(key: &ObjectKey) -> bool {
-        key.is_pvc() || key.is("", "PersistentVolume") || key.is_crd() || UsingKind::of(key).is_some()
+        key.is_pvc() || key.is_volume() || key.is_crd() || UsingKind::of(key).is_some()
     }
 
     fn parse(key: &ObjectKey, json: &str) -> Result<Self, json::Error> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::json::or_default;
+use crate::text::fits;
 
 /// The controller manager's accounts that delete or update objects as a consequence of another change. They are named
 /// one by one because add-ons run in kube-system too.
@@ -69,6 +70,12 @@ impl User {
     /// Namespace and name, if a ServiceAccount is asking.
     pub fn service_account(&self) -> Option<(&str, &str)> {
         self.name.strip_prefix("system:serviceaccount:")?.split_once(':')
+    }
+
+    /// Whether `pattern` names this user: by name, or a ServiceAccount as `namespace/name`. It may end in a star.
+    pub fn is_named_by(name: &str, pattern: &str) -> bool {
+        let account = name.strip_prefix("system:serviceaccount:").map(|account| account.replacen(':', "/", 1));
+        fits(pattern, name) || account.is_some_and(|account| fits(pattern, &account))
     }
 
     pub fn is_person(&self) -> bool {

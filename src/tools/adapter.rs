@@ -193,6 +193,11 @@ pub trait Lineage: Sync {
     fn can_adopt(&self, _owner: &Owner) -> bool {
         false
     }
+
+    /// The merge patch that keeps this anchor or generator, given whole, from changing what it has made.
+    fn suspension(&self, _record: &Value) -> Option<Value> {
+        None
+    }
 }
 
 /// What the tool would do about a change that it has yet to carry out.
@@ -294,8 +299,8 @@ pub trait Advisor: Sync {
         "no longer lists them, so nothing updates or guards them. Put them back in its source."
     }
 
-    /// What to do when an uninstall has left the owner's records in place, and undo has restored its objects.
-    fn reinstate(&self, _owner: &OwnerId) -> Option<String> {
+    /// What to do when undo has restored the owner's objects, if its records still say that it is uninstalled.
+    fn reinstate(&self, _owner: &Owner) -> Option<String> {
         None
     }
 

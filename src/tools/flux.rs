@@ -3,6 +3,7 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
 use super::{
     Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
@@ -204,6 +205,10 @@ impl Judge for Flux {
 }
 
 impl Lineage for Flux {
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"spec": {"suspend": true}}))
+    }
+
     fn can_be_held(&self, _: &Owner) -> bool {
         true
     }

@@ -3,6 +3,7 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
 use super::flux::{REQUESTED_AT, Status, may_be_replaced};
 use super::{
@@ -14,6 +15,7 @@ use crate::{json, shell};
 
 const GROUP: &str = "fluxcd.controlplane.io";
 const PRUNE: &str = "fluxcd.controlplane.io/prune";
+const RECONCILE: &str = "fluxcd.controlplane.io/reconcile";
 /// The one name that a FluxInstance can have.
 const INSTANCE: &str = "flux";
 
@@ -100,7 +102,7 @@ impl Reader for FluxOperator {
             Ok(body) => body,
             Err(fault) => return Some(Record::corrupt(key, owner, fault)),
         };
-        let is_disabled = object.annotation("fluxcd.controlplane.io/reconcile").is_some_and(is_off);
+        let is_disabled = object.annotation(RECONCILE).is_some_and(is_off);
         let has_providers = spec.inputs_from.is_some_and(|providers| !providers.is_empty());
         let state =
             State { is_disabled, is_applying: status.is_applying(), has_pruned: status.has_pruned(), has_providers };
@@ -152,6 +154,10 @@ impl Judge for FluxOperator {
 }
 
 impl Lineage for FluxOperator {
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"metadata": {"annotations": {RECONCILE: "disabled"}}}))
+    }
+
     /// A FluxInstance forgets what it could not delete.
     fn can_be_held(&self, owner: &Owner) -> bool {
         place(&owner.id).0 == &SETS

@@ -56,6 +56,11 @@ pub fn is_trimmed_history(object: &Object) -> bool {
     record_kinds().any(|kind| kind.holds(&object.key) && adapter(kind.tool).reader.may_trim(object))
 }
 
+/// The owners that the object's marks name, with each tool set up as it usually is. Marks get copied, and prove nothing.
+pub fn marked_owners(object: &Object) -> Vec<OwnerId> {
+    all_tools().flat_map(|tool| adapter(tool).reader.leads(object, &[], &ToolPolicy::default())).collect()
+}
+
 pub fn adapter(tool: Tool) -> &'static Declaration {
     ADAPTERS[tool.0.place]
 }

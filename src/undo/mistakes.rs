@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 
-use super::Receipt;
 use super::parts::Part;
-use super::volumes::Volume;
+use super::volumes::{State, Volume};
+use super::{CALLS, Receipt};
 use crate::api::{Api, Error};
 use crate::model::ObjectKey;
 
@@ -19,18 +20,22 @@ const PAUSE_OF_UNINSTALL: SignedDuration = SignedDuration::from_mins(15);
 const LAG: SignedDuration = SignedDuration::from_secs(5);
 /// Or a steady trickle of deletes would be one mistake that never expires.
 const LONGEST: SignedDuration = SignedDuration::from_hours(1);
+/// How far two replicas' clocks may differ.
+const SKEW: SignedDuration = SignedDuration::from_secs(10);
 
 /// All that is stored of one delete.
 #[derive(Clone)]
 pub struct Delete {
-    pub receipt: Receipt,
+    pub receipt: Arc<Receipt>,
     /// In the order of their names.
     pub parts: Vec<Arc<Part>>,
     pub volumes: Vec<Volume>,
+    /// It is in its mistake only because it came soon after. A restore takes it along, and a drop spares its volume.
+    pub is_guessed: bool,
 }
 
 pub struct Mistake {
-    pub first: Receipt,
+    pub first: Arc<Receipt>,
     /// In the order of their times.
     pub deletes: Vec<Delete>,
 }
@@ -40,7 +45,12 @@ impl Mistake {
     pub fn all(parts: impl IntoIterator<Item = Arc<Part>>, volumes: impl IntoIterator<Item = Volume>) -> Vec<Self> {
         let mut deletes = BTreeMap::new();
         let place = |receipt: &Receipt| (receipt.time, receipt.object.uid.clone());
-        let empty = |receipt: &Receipt| Delete { receipt: receipt.clone(), parts: Vec::new(), volumes: Vec::new() };
+        let empty = |receipt: &Arc<Receipt>| Delete {
+            receipt: receipt.clone(),
+            parts: Vec::new(),
+            volumes: Vec::new(),
+            is_guessed: false,
+        };
         for part in parts {
             deletes.entry(place(&part.receipt)).or_insert_with(|| empty(&part.receipt)).parts.push(part);
         }
@@ -50,7 +60,7 @@ impl Mistake {
             }
         }
         let mut sorter = Sorter::default();
-        for mut delete in deletes.into_values() {
+        for mut delete in after_their_causes(deletes.into_values().collect()) {
             delete.parts.sort_by(|one, other| one.name.cmp(&other.name));
             sorter.add(delete);
         }
@@ -67,7 +77,7 @@ impl Mistake {
     }
 
     pub fn receipts(&self) -> impl Iterator<Item = &Receipt> {
-        self.deletes.iter().map(|delete| &delete.receipt)
+        self.deletes.iter().map(|delete| &*delete.receipt)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
@@ -82,9 +92,28 @@ impl Mistake {
         self.parts().map(Part::weight).sum()
     }
 
-    /// Its objects expire together.
+    /// Whether `undo keep`, or a restore that has not finished, has stopped its clock.
+    pub fn is_wanted(&self) -> bool {
+        self.parts().any(|part| part.is_wanted) || self.volumes().any(Volume::is_wanted)
+    }
+
+    /// Its objects expire together, and not before a volume's time is up.
     pub fn until(&self) -> Timestamp {
-        self.receipts().map(|receipt| receipt.until).fold(self.first.until, Timestamp::max)
+        let volumes = self.volumes().filter_map(Volume::until);
+        self.receipts().map(|receipt| receipt.until).chain(volumes).fold(self.first.until, Timestamp::max)
+    }
+
+    pub fn has_expired(&self, now: Timestamp) -> bool {
+        let has_yet_to_go = |volume: &Volume| volume.state(now) == Some(State::Claimed);
+        self.until() <= now && !self.is_wanted() && !self.volumes().any(has_yet_to_go)
+    }
+
+    /// Whether a further delete of its series could still join it.
+    pub fn is_open(&self, now: Timestamp) -> bool {
+        self.receipts().last().is_some_and(|last| {
+            now.duration_since(last.time) <= if last.is_uninstall { PAUSE_OF_UNINSTALL } else { PAUSE }
+                && now.duration_since(self.first.time) <= LONGEST
+        })
     }
 
     /// The namespace that it is charged to.
@@ -92,24 +121,40 @@ impl Mistake {
         self.receipts().map(|receipt| receipt.object.home()).find(|home| !home.is_empty()).unwrap_or_default()
     }
 
-    /// One that is left half removed says so, and the next sweep finishes it.
+    /// Removes all that it can. One that is left half removed says so, and the next sweep goes on with it.
     pub async fn remove_objects(&self, api: &Api, namespace: &str) -> Result<(), Error> {
-        let (end, parts) = (Part::of_end(&self.first), self.parts().collect::<Vec<_>>());
-        if let [only] = parts[..] {
-            return only.remove(api, namespace).await;
+        let parts: Vec<&Part> = self.parts().collect();
+        match parts[..] {
+            [] => return Ok(()),
+            [only] => return only.remove(api, namespace).await,
+            _ => {}
         }
-        if !parts.iter().any(|part| part.is_end) {
-            end.store(api, namespace, &[]).await?;
+        let (ends, rest): (Vec<&Part>, Vec<&Part>) = parts.into_iter().partition(|part| part.is_end);
+        let new_end = Part::of_end(&self.first);
+        // A full quota must not stop the very thing that makes room.
+        if ends.is_empty()
+            && let Err(error @ (Error::Forbidden | Error::Unreachable(_))) = new_end.store(api, namespace, &[]).await
+        {
+            return Err(error);
         }
+        let mut outcome = Ok(());
         // From the last, or the rest would look like another mistake.
-        for part in parts.iter().rev().filter(|part| !part.is_end) {
-            part.remove(api, namespace).await?;
+        for batch in rest.rchunks(CALLS) {
+            let removals = join_all(batch.iter().map(|part| part.remove(api, namespace))).await;
+            match removals.into_iter().collect() {
+                Err(error @ Error::Refused(_)) => outcome = Err(error),
+                other => other?,
+            }
         }
-        end.remove(api, namespace).await
+        outcome?;
+        for end in if ends.is_empty() { vec![&new_end] } else { ends } {
+            end.remove(api, namespace).await?;
+        }
+        Ok(())
     }
 
     pub fn title(&self) -> String {
-        match (&self.first.owner, self.receipts().filter(|receipt| receipt.parents.is_empty()).count()) {
+        match (&self.first.owner, self.receipts().filter(|receipt| !receipt.is_follower()).count()) {
             (Some(owner), _) if self.receipts().any(|receipt| receipt.is_uninstall) => owner.id().to_string(),
             (Some(owner), _) => format!("part of {}", owner.id()),
             (None, ..=1) => self.first.key().to_string(),
@@ -118,36 +163,71 @@ impl Mistake {
     }
 }
 
+/// The UIDs by which a later delete can name this one as its cause.
+fn uids_going_with(receipt: &Receipt) -> impl Iterator<Item = &String> {
+    [&receipt.object.uid].into_iter().chain(receipt.takes.iter().flatten())
+}
+
+/// A follower is reviewed moments after its cause, and maybe by a replica whose clock is behind.
+fn after_their_causes(mut deletes: Vec<Delete>) -> Vec<Delete> {
+    let mut times = HashMap::new();
+    for Delete { receipt, .. } in &deletes {
+        times.extend(uids_going_with(receipt).map(|uid| (uid.clone(), receipt.time)));
+    }
+    deletes.sort_by_cached_key(|Delete { receipt, .. }| {
+        let causes = receipt.parents.iter().filter_map(|uid| times.get(uid).copied());
+        let time = causes.filter(|time| time.duration_since(receipt.time) <= SKEW).fold(receipt.time, Timestamp::max);
+        (time, receipt.is_follower())
+    });
+    deletes
+}
+
 /// Each map gives a place in `mistakes`.
 #[derive(Default)]
 struct Sorter {
     mistakes: Vec<Mistake>,
-    /// With the namespace of that object.
+    /// By the UID of an object that has gone, with its namespace.
     by_uid: HashMap<String, (usize, String)>,
-    /// With the series' last delete.
-    by_series: HashMap<String, (usize, Receipt)>,
-    by_namespace: HashMap<String, (usize, Timestamp)>,
+    /// By the kind that a CRD defined, with the time of its delete.
+    by_kind: HashMap<String, (usize, Timestamp)>,
+    /// Each with its last delete.
+    by_series: HashMap<String, (usize, Arc<Receipt>)>,
+    by_namespace: HashMap<String, (usize, Arc<Receipt>)>,
     /// The UID that an object had in one mistake.
     uids: HashMap<(usize, ObjectKey), String>,
 }
 
 impl Sorter {
-    fn add(&mut self, delete: Delete) {
+    fn add(&mut self, mut delete: Delete) {
         let receipt = delete.receipt.clone();
+        let known = match (receipt.is_follower(), &receipt.owner) {
+            (true, _) => self.cause(&receipt),
+            (false, Some(_)) => self.continued(&receipt),
+            (false, None) => self.cause(&receipt).or_else(|| self.continued(&receipt)),
+        };
         let is_repeat =
             |place: &usize| self.uids.get(&(*place, receipt.key())).is_some_and(|it| *it != receipt.object.uid);
-        let found = if receipt.parents.is_empty() { self.continued(&receipt) } else { self.cause(&receipt) };
-        let place = found.filter(|place| !is_repeat(place)).unwrap_or(self.mistakes.len());
+        let found = known.or_else(|| self.guess(&receipt)).filter(|place| !is_repeat(place));
+        delete.is_guessed = found.is_some() && known.is_none();
+        let is_guessed = delete.is_guessed;
+        let place = found.unwrap_or(self.mistakes.len());
         match self.mistakes.get_mut(place) {
             Some(mistake) => mistake.deletes.push(delete),
             None => self.mistakes.push(Mistake { first: receipt.clone(), deletes: vec![delete] }),
         }
         let object = &receipt.object;
         self.uids.insert((place, receipt.key()), object.uid.clone());
-        self.by_uid.insert(object.uid.clone(), (place, object.namespace.clone()));
-        if receipt.parents.is_empty() {
-            self.by_namespace.insert(object.home().into(), (place, receipt.time));
+        if is_guessed {
+            return;
+        }
+        self.by_uid.extend(uids_going_with(&receipt).map(|uid| (uid.clone(), (place, object.namespace.clone()))));
+        self.by_kind.extend(receipt.defines.clone().map(|kind| (kind, (place, receipt.time))));
+        if !receipt.is_follower() {
+            self.by_namespace.insert(object.home().into(), (place, receipt.clone()));
             self.by_series.insert(receipt.series(), (place, receipt));
+        } else if let [parent] = &receipt.parents[..] {
+            // Its siblings have the same cause, whatever that was.
+            self.by_uid.entry(parent.clone()).or_insert((place, object.namespace.clone()));
         }
     }
 
@@ -163,13 +243,23 @@ impl Sorter {
         (receipt.time.duration_since(last.time) <= longest && !is_over).then_some(*place)
     }
 
-    /// The object in between, such as an operator's StatefulSet, may have left no receipt. The cause is then taken to be
-    /// whatever has just happened in that namespace.
+    /// The mistake that took the object's owner, or the CRD of that.
     fn cause(&self, receipt: &Receipt) -> Option<usize> {
-        let home = &receipt.object.namespace;
-        let mut parents = receipt.parents.iter().filter_map(|uid| self.by_uid.get(uid));
-        let parent = parents.find(|(_, namespace)| namespace.is_empty() || namespace == home).map(|(place, _)| *place);
-        let nearby = self.by_namespace.get(home).filter(|(_, time)| receipt.time.duration_since(*time) <= PAUSE);
-        parent.or(nearby.map(|(place, _)| *place))
+        let uids = receipt.parents.iter().chain(receipt.references.iter().map(|it| &it.uid));
+        let mut owners = uids.filter_map(|uid| self.by_uid.get(uid));
+        let owner = owners.find(|(_, namespace)| namespace.is_empty() || *namespace == receipt.object.namespace);
+        // Each instance went with its CRD. A person's delete may be of an object whose owner was restored since.
+        let mut crds = receipt.references.iter().filter_map(|it| self.by_kind.get(&it.kind));
+        let crd =
+            crds.find(|(_, time)| receipt.is_follower() && receipt.time.duration_since(*time) <= PAUSE_OF_UNINSTALL);
+        owner.map(|(place, _)| *place).or(crd.map(|(place, _)| *place))
+    }
+
+    /// Whatever has just happened in that namespace, for a follower whose owner left no receipt. A claim's cause is on
+    /// record unless version 1 saved it, so a claim is otherwise never guessed at.
+    fn guess(&self, receipt: &Receipt) -> Option<usize> {
+        let (place, last) = self.by_namespace.get(&receipt.object.namespace)?;
+        let may_follow = receipt.is_follower() && (!receipt.key().is_pvc() || last.takes.is_none());
+        (may_follow && receipt.time.duration_since(last.time) <= PAUSE).then_some(*place)
     }
 }

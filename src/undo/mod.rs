@@ -3,25 +3,36 @@
 //! Each delete leaves a [`Receipt`], on the Secrets that hold its objects and on the volumes that it would have wiped. Replicas
 //! share nothing else: whoever reads the receipts sorts them into [`Mistake`]s, and all come to the same ones.
 
+mod bundle;
+pub mod contents;
+mod error;
+mod full_object;
 mod mistakes;
 pub mod parts;
 mod receipt;
+pub mod restore;
 mod review;
-pub mod revival;
 mod room;
 mod save;
+pub mod second_look;
+mod storage;
+pub mod store;
 mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod volumes;
-mod worth;
+pub mod worth;
 
 use jiff::SignedDuration;
 
+pub use self::error::Error;
+pub use self::full_object::FullObject;
 pub use self::mistakes::Mistake;
-pub use self::receipt::{OwnerName, Receipt};
-pub use self::review::Undo;
+pub use self::receipt::Receipt;
+pub use self::review::{Passing, Undo};
 pub use self::sweep::{Figures, Notice};
 
 /// The API server gives up on a delete after 34 s. One that has not happened this long after its review never will.
-pub const SETTLED: SignedDuration = SignedDuration::from_secs(45);
+const SETTLED: SignedDuration = SignedDuration::from_secs(45);
+/// How many calls a command or a sweep makes at once.
+const CALLS: usize = 16;

@@ -1,18 +1,23 @@
 //! What is stored about one delete. Fields may be added; none may change or go.
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Catalog, Error};
+use super::{CALLS, Error};
+use crate::api::{Api, Catalog, Collection, View};
 use crate::attribution::Attribution;
 use crate::audit::Subject;
 use crate::json;
-use crate::model::{Object, ObjectKey, OwnerId, Request, Tool};
+use crate::model::{Detail, Object, ObjectKey, OwnerId, Request, Tool};
 use crate::text::{digest, prose};
 
-const VERSION: u32 = 1;
-const MAX_PARENTS: usize = 4;
+/// Version 2 only adds fields, but a replica that did not know them would wipe what is meant to stay.
+const VERSION: u32 = 2;
+const MAX_REFERENCES: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,6 +43,26 @@ pub struct Receipt {
     /// If the control plane sent the delete: the UIDs of the objects that it follows from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parents: Vec<String>,
+    /// The object's owner references, whoever sent the delete.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<Reference>,
+    /// The UIDs of the objects through which it owns claims, such as an operator's StatefulSet. Those leave no receipt.
+    /// `None` in version 1, which did not look.
+    #[serde(default)]
+    pub takes: Option<Vec<String>>,
+    /// Of a CRD: the kind of its instances, as [`Reference::kind`] has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defines: Option<String>,
+    /// Of a claim: the volume that it was bound to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub volume: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reference {
+    /// As `Kind.group`.
+    pub kind: String,
+    pub uid: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,30 +82,63 @@ impl OwnerName {
     }
 }
 
+fn full_kind(key: &ObjectKey) -> String {
+    prose(&format!("{}.{}", key.kind(), key.group())).into()
+}
+
 impl Receipt {
+    /// For a delete that no deploy tool and no other delete is behind.
+    pub fn by_hand(user: &str, object: &Object, time: Timestamp, until: Timestamp) -> Self {
+        let references = object.meta.owner_references.iter().take(MAX_REFERENCES);
+        let mut receipt = Self {
+            time,
+            until,
+            user: prose(user).into(),
+            object: object.into(),
+            owner: None,
+            is_uninstall: false,
+            is_inventory: false,
+            pruner: None,
+            parents: Vec::new(),
+            references: references
+                .map(|it| Reference { kind: full_kind(&it.key("")), uid: prose(&it.uid).into() })
+                .collect(),
+            takes: Some(Vec::new()),
+            defines: None,
+            volume: None,
+        };
+        match &object.detail {
+            Detail::Defines(resource) => receipt.defines = Some(full_kind(&resource.key("", ""))),
+            Detail::BoundTo { volume } => receipt.volume = Some(prose(volume).into()),
+            _ => {}
+        }
+        receipt
+    }
+
     /// `namespace` is the one that holds the object.
     pub fn of(
         request: &Request,
         whose: &Attribution,
         namespace: Option<&Object>,
-        [time, until]: [Timestamp; 2],
+        time: Timestamp,
+        until: Timestamp,
     ) -> Self {
-        let deployer = whose.deployer.as_ref();
-        let owners = request.object.meta.owner_references.iter().map(|reference| reference.uid.clone());
-        let parents = match namespace.filter(|_| request.user.is_namespace_controller()) {
+        let plain = Self::by_hand(&request.user.name, &request.object, time, until);
+        // In a Namespace that is going, the garbage collector can be quicker than the namespace controller.
+        let going = namespace.filter(|it| it.is_terminating() || request.user.is_namespace_controller());
+        let parents = match going {
             Some(namespace) => vec![namespace.meta.uid.clone()],
-            None => owners.filter(|_| request.user.is_control_plane()).take(MAX_PARENTS).collect(),
+            None if request.user.is_control_plane() => plain.references.iter().map(|it| it.uid.clone()).collect(),
+            None => Vec::new(),
         };
+        let deployer = whose.deployer.as_ref();
         Self {
-            time,
-            until,
-            user: prose(&request.user.name).into(),
-            object: (&request.object).into(),
             owner: whose.record_of.as_ref().or(deployer.map(|claim| &claim.owner.id)).map(OwnerName::of),
             is_uninstall: whose.record_of.is_some() || deployer.is_some_and(|claim| claim.is_leaving),
             is_inventory: whose.record_of.is_some() && request.record.is_none(),
             pruner: deployer.filter(|it| !it.wants() && !it.is_leaving).map(|claim| OwnerName::of(&claim.owner.id)),
             parents,
+            ..plain
         }
     }
 
@@ -94,40 +152,62 @@ impl Receipt {
         digest(&[&self.object.uid, &self.time.to_string()]).chars().take(12).collect()
     }
 
-    /// The same for deletes that may be one mistake.
-    pub fn series(&self) -> String {
-        match (&self.owner, self.key()) {
-            (Some(OwnerName { tool, namespace, name }), _) => format!("{}/{namespace}/{name}", tool.id()),
-            (None, key) if key.is_namespace() || key.is_crd() => self.object.uid.clone(),
-            (None, key) => format!("{} {}", key.namespace(), self.user),
-        }
+    /// Whether the delete only follows from another.
+    pub fn is_follower(&self) -> bool {
+        !self.parents.is_empty()
     }
 
-    /// An allowed delete can still fail, and a review can be made up.
-    pub async fn has_happened(&self, catalog: &Catalog) -> Result<bool, Error> {
-        let live = catalog.object(&self.key(), tokio::time::Instant::now()).await?;
-        Ok(live.is_none_or(|live| live.meta.uid != self.object.uid || live.is_terminating()))
+    /// Whether it is that of a Namespace or a CRD, which is saved with all that it holds.
+    pub fn is_container(&self) -> bool {
+        let key = self.key();
+        key.is_namespace() || key.is_crd()
+    }
+
+    /// The same for deletes that may be one mistake.
+    pub fn series(&self) -> String {
+        match &self.owner {
+            Some(OwnerName { tool, namespace, name }) => format!("{}/{namespace}/{name}", tool.id()),
+            None if self.is_container() => self.object.uid.clone(),
+            None => format!("{} {}", self.object.namespace, self.user),
+        }
     }
 }
 
-/// The text of an annotation that holds a receipt.
+/// The UIDs of those of these objects that are still there: an allowed delete can fail, and a review can be made up.
+/// What cannot be looked up, as under an API that is down, counts as deleted.
+pub async fn survivors(api: &Api, catalog: &Catalog, receipts: &[&Receipt]) -> HashSet<String> {
+    let mut by_collection = BTreeMap::<ObjectKey, BTreeSet<&str>>::new();
+    for Receipt { object: Subject { group, kind, namespace, name, .. }, .. } in receipts {
+        by_collection.entry(ObjectKey::new(group, kind, namespace, "")).or_default().insert(name);
+    }
+    let asked = tokio::time::Instant::now();
+    let lookups = by_collection.iter().map(|(of, names)| async move {
+        let find = async |resource, key: ObjectKey| {
+            api.find_all(&Collection::new(resource, key.namespace(), View::Metadata), names).await
+        };
+        catalog.with_type_of(of, asked, find).await.ok().flatten().unwrap_or_default()
+    });
+    let found: Vec<String> = stream::iter(lookups.collect::<Vec<_>>()).buffer_unordered(CALLS).concat().await;
+    let objects = found.iter().filter_map(|json| Object::parse("", "", json).ok());
+    objects.filter(|object| !object.is_terminating()).map(|object| object.meta.uid).collect()
+}
+
+/// The text of one of undo's annotations.
 pub fn to_annotation(note: &impl Serialize) -> String {
     let mut value = serde_json::json!(note);
     value["version"] = VERSION.into();
     value.to_string()
 }
 
-/// The error says what is wrong with `object`, which is then left as it is.
-pub fn from_annotation<T: DeserializeOwned>(object: &Object, annotation: &str) -> Result<T, String> {
+pub fn from_annotation<T: DeserializeOwned>(object: &Object, annotation: &str) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
     let text = object.annotation(annotation).unwrap_or_default();
-    match json::parse(text) {
-        Ok(Versioned { version }) if version > VERSION => {
-            Err(format!("{} needs a later release of gcguard", object.key))
-        }
-        _ => json::parse(text).map_err(|_| format!("the annotation {annotation} of {} is damaged", object.key)),
+    if json::parse(text).is_ok_and(|Versioned { version }| version > VERSION) {
+        return Err(Error::Unreadable(format!("{} needs a later release of gcguard", object.key)));
     }
+    json::parse(text)
+        .map_err(|_| Error::Unreadable(format!("the annotation {annotation} of {} is damaged", object.key)))
 }

@@ -1,23 +1,28 @@
 //! What undo makes of a request that is about to be allowed, and what its sender is told.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use super::Receipt;
 use super::parts::Part;
-use super::room::Usage;
-use super::save::{Failure, Save};
-use super::sweep::Stock;
-use super::volumes::{State, Volume};
-use super::worth::may_be_worth_saving;
-use crate::api::{Api, Catalog, LATE};
+use super::room::Stock;
+use super::save::{Failure, Save, Saved};
+use super::sweep::Sweep;
+use super::volumes::{Volume, is_kubectl};
+use super::worth::{self, Fate};
+use super::{Error, Receipt};
+use crate::api::{Api, Catalog};
 use crate::attribution::Attribution;
 use crate::engine::{Engine, Terms};
-use crate::model::{Action, Finding, Object, ObjectKey, Operation, Request, RuleId, Ruling, Verdict, names};
+use crate::impact::{Goal, Impact};
+use crate::model::{
+    Action, Decision, Detail, Facts, Finding, Labels, Leads, Object, ObjectKey, Operation, Request, RuleId, Ruling,
+    Verdict, names,
+};
 use crate::shell::{label, to_delete_anyway};
 use crate::text::NAMED;
 use crate::tools::adapter;
@@ -27,6 +32,8 @@ const SAVES: usize = 32;
 const LARGE_SAVES: usize = 4;
 /// How many mistakes can wait to be marked as incomplete.
 const MAX_LOST: usize = 1_000;
+/// How many owners of claims one receipt names.
+const MAX_TAKEN: usize = 1_000;
 
 pub struct Undo {
     pub(super) api: Api,
@@ -35,125 +42,227 @@ pub struct Undo {
     pub(super) namespace: String,
     pub(super) saves: Semaphore,
     pub(super) large_saves: Semaphore,
-    pub(super) usage: Mutex<Usage>,
+    pub(super) stock: Mutex<Stock>,
     /// What could not be saved, by series, until the sweep has stored that.
     pub(super) lost: Mutex<BTreeMap<String, Part>>,
-    pub(super) stock: Mutex<Stock>,
+    pub(super) sweep: Mutex<Sweep>,
     pub failures: Counter,
     pub evictions: Counter,
 }
 
+/// A real delete that the rules let through.
+pub struct Passing<'a> {
+    pub request: &'a Request,
+    pub whose: &'a Attribution,
+    pub engine: &'a Engine,
+    pub terms: Terms<'a>,
+    pub is_paused: bool,
+}
+
 impl Undo {
     pub fn new(api: Api, namespace: String) -> Self {
-        let (usage, lost, stock, failures, evictions) = Default::default();
-        let (saves, large_saves) = (Semaphore::new(SAVES), Semaphore::new(LARGE_SAVES));
         Self {
             catalog: Catalog::new(api.clone()),
             api,
             namespace,
-            saves,
-            large_saves,
-            usage,
-            lost,
-            stock,
-            failures,
-            evictions,
+            saves: Semaphore::new(SAVES),
+            large_saves: Semaphore::new(LARGE_SAVES),
+            stock: Mutex::default(),
+            lost: Mutex::default(),
+            sweep: Mutex::default(),
+            failures: Counter::default(),
+            evictions: Counter::default(),
         }
     }
 
-    /// For a real request that is about to be allowed. Gives what its sender has to be told.
-    pub async fn prepare(
-        &self,
-        request: &Request,
-        whose: &Attribution,
-        engine: &Engine,
-        terms: Terms<'_>,
-    ) -> Option<Ruling> {
-        let (object, index) = (&request.object, engine.source().index());
-        let home =
-            ObjectKey::of_namespace(if object.key.is_namespace() { object.key.name() } else { object.key.namespace() });
-        let namespace = index.last_seen_namespace(&home);
+    /// Whether the request removes one of undo's own copies. A guardrail on Secrets is not about those.
+    pub fn is_tidying(&self, request: &Request) -> bool {
+        let object = &request.object;
+        request.is_delete()
+            && object.key.is("", "Secret")
+            && object.key.namespace() == self.namespace
+            && object.label(names::SAVED).is_some()
+            && !object.has_protect_label()
+    }
+
+    /// Whether deletes in this namespace are saved.
+    fn covers(&self, namespace: &str, engine: &Engine) -> bool {
+        let last_seen = engine.source().index().last_seen_namespace(&ObjectKey::of_namespace(namespace));
+        namespace != self.namespace && !last_seen.as_deref().is_some_and(Object::is_ephemeral_namespace)
+    }
+
+    /// Saves what the delete takes, and adds to the decision what its sender has to be told.
+    pub async fn prepare(&self, passing: &Passing<'_>, decision: &mut Decision) {
+        let deadline = Instant::now() + passing.terms.deadline;
+        let Passing { request, engine, terms, .. } = *passing;
+        let object = &request.object;
+        let Some((receipt, takes_claims)) = self.receipt_for(passing).await else { return };
+        let save = Save { undo: self, receipt: &receipt, takes_claims, engine, terms, deadline };
+        let Saved { kept, failure } = Box::pin(save.run(object)).await;
+
+        // Any other delete's claims are kept when their own turn comes.
+        let is_kept = |claim: &ObjectKey| {
+            if object.key.is_pvc() || claim.namespace() == object.key.name() && object.key.is_namespace() {
+                kept.iter().any(|volume| volume.claim_key() == *claim)
+            } else {
+                self.covers(claim.namespace(), engine)
+            }
+        };
+        for Ruling { finding, .. } in decision.rulings.iter_mut().filter(|it| it.finding.rule == RuleId::DataLoss) {
+            if finding.at_stake.iter().chain(object.key.is_pvc().then_some(&object.key)).all(is_kept) {
+                finding.summary += " Undo puts that off: see `gcguard undo list`.";
+            }
+        }
+        if let Some(volume) = kept.iter().find(|volume| volume.whole.object.is_terminating()) {
+            let summary =
+                format!("{} is being deleted too. Undo keeps its disk, which nothing will wipe.", volume.key());
+            decision.rulings.push(warning(summary, terms));
+        }
+        if let Some(failure) = failure {
+            self.report(passing, &receipt, failure, decision);
+        }
+    }
+
+    /// `None` for a delete that is not worth saving. The flag says whether claims go with it.
+    async fn receipt_for(&self, passing: &Passing<'_>) -> Option<(Arc<Receipt>, bool)> {
+        let Passing { request, whose, engine, terms, .. } = *passing;
+        let object = &request.object;
+        let index = engine.source().index();
+        let home = if object.key.is_namespace() { object.key.name() } else { object.key.namespace() };
+        if !self.covers(home, engine) || object.is_terminating() || object.key.is_never_intercepted() {
+            return None;
+        }
         // Helm trims its history all the time.
-        let is_history = request.record.is_none()
-            && whose.record_of.as_ref().and_then(|id| index.last_seen_owner(id)).is_some_and(|owner| {
-                !adapter(owner.id.tool).judge.is_deleting(&owner) && adapter(owner.id.tool).reader.is_history(object)
-            });
-        let is_left_out =
-            home.name() == self.namespace || namespace.as_deref().is_some_and(Object::is_ephemeral_namespace);
-        if is_left_out
-            || is_history
-            || object.is_terminating()
-            || object.key.is_never_intercepted()
-            || !may_be_worth_saving(object)
-        {
+        let owner = whose.record_of.as_ref().and_then(|id| index.last_seen_owner(id));
+        if worth::is_history(object) && owner.is_some_and(|owner| !adapter(owner.id.tool).judge.is_deleting(&owner)) {
+            return None;
+        }
+        let claim_owners = claim_owners(passing).await;
+        // A hook is made anew at each run, but it may be what has generated a Secret or a claim.
+        let is_rerun = object.is_marked_as_hook()
+            && !(object.key.is("", "Secret")
+                || object.key.is_pvc()
+                || object.key.is_namespace()
+                || object.key.is_crd());
+        if claim_owners.is_empty() && (is_rerun || worth::likely_fate(object) != Fate::Restored) {
             return None;
         }
         let until = terms.now.checked_add(terms.policy.undo.keep()).ok()?;
-        let receipt = Receipt::of(request, whose, namespace.as_deref(), [terms.now, until]);
-        let save = Save { undo: self, receipt: &receipt, engine, terms, deadline: Instant::now() + terms.deadline };
-        let failure = Box::pin(save.run(object)).await.err()?;
-        self.failures.inc();
-        Some(self.report(request, &receipt, failure, terms))
+        let namespace = index.last_seen_namespace(&ObjectKey::of_namespace(object.key.namespace()));
+        let mut receipt = Receipt::of(request, whose, namespace.as_deref(), terms.now, until);
+        let takes_claims = !claim_owners.is_empty();
+        receipt.takes = Some(claim_owners.into_iter().filter(|uid| *uid != object.meta.uid).take(MAX_TAKEN).collect());
+        Some((Arc::new(receipt), takes_claims))
     }
 
-    fn report(&self, request: &Request, receipt: &Receipt, failure: Failure, terms: Terms) -> Ruling {
+    fn report(&self, passing: &Passing, receipt: &Arc<Receipt>, failure: Failure, decision: &mut Decision) {
+        let Passing { request, terms, is_paused, .. } = *passing;
         let key = &request.object.key;
-        let is_overridden = request.written_override().is_some_and(|it| it.flaw(terms.now).is_none());
-        let (missing, action) = match failure {
-            Failure::Volume(cause) if key.is_pvc() && !is_overridden => (cause, terms.policy.undo.if_not_kept()),
-            Failure::Volume(cause) | Failure::Objects(cause) => (cause, Action::Warn),
+        let is_overridden = request.written_override().is_some_and(|it| it.is_valid(terms.now));
+        let try_again = format!("Try again. {}", to_delete_anyway(&request.object));
+        let mut action = Action::Warn;
+        let missing = match &failure {
+            // As when no replica answers, in every mode. A Namespace need not wait, since each of its claims will.
+            Failure::Volume(error) if error.is_transient() && key.is_pvc() && !is_overridden && !is_paused => {
+                let summary = format!("The volume of {key} is not kept yet, because {error}.");
+                let finding = Finding::new(RuleId::Undo, summary, try_again);
+                decision.rulings.push(Ruling { finding, verdict: Verdict::Deny, enforced: Action::Deny });
+                decision.is_provisional = true;
+                return;
+            }
+            Failure::Volume(error) => {
+                // Refusing a claim in a Namespace that is going would leave that stuck. The Namespace was refused instead.
+                if !is_overridden && !request.user.is_namespace_controller() {
+                    action = terms.policy.undo.if_not_kept();
+                }
+                format!("the data of {key} was not kept, because {error}")
+            }
+            Failure::Object(error) => format!("{key} was not saved, because {error}"),
+            Failure::Contents(shortfall) => shortfall.clone(),
         };
-        let remedy = if action == Action::Deny {
-            format!("Try again. {}", to_delete_anyway(&request.object))
-        } else {
-            String::new()
-        };
+        self.failures.inc();
+        let summary = format!("The delete of {key} cannot be undone in full: {missing}.");
         let finding =
-            Finding::new(RuleId::Undo, format!("The delete of {key} cannot be undone in full: {missing}."), remedy);
-        let (ruling, mut lost) = (ruling(finding, action, terms), self.lost.lock());
-        if ruling.verdict != Verdict::Deny && lost.len() < MAX_LOST {
+            Finding::new(RuleId::Undo, summary, if action == Action::Deny { try_again } else { String::new() });
+        let verdict = terms.policy.mode.verdict(action);
+        decision.rulings.push(Ruling { finding, verdict, enforced: action });
+        let mut lost = self.lost.lock();
+        if verdict != Verdict::Deny && !matches!(failure, Failure::Contents(_)) && lost.len() < MAX_LOST {
             let part = lost.entry(receipt.series()).or_insert_with(|| Part::of_failure(receipt));
-            part.missing.push(missing);
-            part.missing.truncate(NAMED);
+            if part.missing.len() < NAMED {
+                part.missing.push(missing);
+            } else if part.missing.len() == NAMED {
+                part.missing.push("more was not saved, as `gcguard audit --rule undo` shows".into());
+            }
         }
-        ruling
     }
 
     /// For a real request about a kept volume itself, whose sender may take it for one that is retained for good.
-    pub async fn heed(&self, request: &Request, terms: Terms<'_>) -> Option<Ruling> {
-        let Object { key, meta, .. } = &request.object;
-        request.object.label(names::KEPT).filter(|_| key.is("", "PersistentVolume"))?;
-        let summary = match &request.operation {
-            Operation::Update { new, .. }
-                if (&new.meta.labels, &new.meta.annotations) == (&meta.labels, &meta.annotations) =>
-            {
-                let pin = async {
-                    let volume = Volume::read(&self.api, key.name()).await?;
-                    let is_doomed = |it: &Volume| {
-                        !it.is_pinned()
-                            && matches!(it.state(terms.now), Some(State::Claimed | State::Kept | State::Due))
-                    };
-                    let Some(volume) = volume.filter(is_doomed) else { return Ok(false) };
-                    volume.pin(&self.api).await.map(|()| true).map_err(|error| error.to_string())
-                };
-                let forget = label(&request.object, &[&format!("{}-", names::KEPT)]);
-                match tokio::time::timeout(terms.deadline, pin).await.unwrap_or_else(|_| Err(LATE.into())) {
-                    Ok(false) => return None,
-                    Ok(true) => format!("{key} was retained only for undo, and is now retained for good."),
-                    Err(cause) => {
-                        format!("{key} is retained only for undo, and will be wiped: {cause}. To keep it, run {forget}")
-                    }
-                }
+    pub async fn review_kept_volume(&self, request: &Request, terms: Terms<'_>) -> Option<Ruling> {
+        let volume = &request.object;
+        let key = &volume.key;
+        if !key.is_volume() || volume.label(names::KEPT).is_none() || matches!(volume.detail, Detail::Reclaimed) {
+            return None;
+        }
+        if request.is_delete() {
+            let summary =
+                format!("{key} is kept for undo. Deleting it leaves its disk behind, which nothing will wipe.");
+            return Some(warning(summary, terms));
+        }
+        if !may_mean_retain(request) {
+            return None;
+        }
+        let pin = tokio::time::timeout(terms.deadline, Volume::update(&self.api, key.name(), Volume::pinning));
+        let summary = match pin.await.unwrap_or(Err(Error::Late)) {
+            Ok(None) => return None,
+            Ok(Some(_)) => format!("{key} was retained only for undo, and is now retained for good."),
+            Err(cause) => {
+                let forget = label(volume, &[&format!("{}-", names::KEPT)]);
+                format!("{key} is retained only for undo, and will be wiped: {cause}. To keep it, run {forget}")
             }
-            Operation::Delete { .. } => {
-                format!("{key} is kept for undo. Deleting it leaves its disk behind, which nothing will wipe.")
-            }
-            _ => return None,
         };
-        Some(ruling(Finding::new(RuleId::Undo, summary, String::new()), Action::Warn, terms))
+        Some(warning(summary, terms))
     }
 }
 
-fn ruling(finding: Finding, enforced: Action, terms: Terms) -> Ruling {
-    Ruling { finding, verdict: terms.policy.mode.verdict(enforced), enforced }
+/// The UIDs of the objects that own claims and go with this delete. It reads nothing unless the index knows of such a claim.
+async fn claim_owners(Passing { request, engine, terms, .. }: &Passing<'_>) -> Vec<String> {
+    let key = &request.object.key;
+    if key.is_namespace() || (!key.is_crd() && engine.source().index().dependents(key).is_empty()) {
+        return Vec::new();
+    }
+    let walk = |facts: &dyn Facts| Impact::of(request, facts, terms.policy, Goal::Volumes);
+    let impact = engine.gather(Terms { deadline: terms.deadline / 3, ..*terms }, walk).await;
+    let claims = impact.taken.values().filter(|taken| taken.object.key.is_pvc());
+    let mut uids: Vec<String> =
+        claims.flat_map(|claim| &claim.object.meta.owner_references).map(|it| it.uid.clone()).collect();
+    uids.sort();
+    uids.dedup();
+    uids
+}
+
+/// A review shows what a write changes, and setting `Retain` again changes nothing. So any write of a person's may be that.
+/// A controller's never is: a provisioner takes its finalizer off a retained volume, and may send that patch twice.
+fn may_mean_retain(Request { operation, object: old, user, .. }: &Request) -> bool {
+    let Operation::Update { new, field_manager } = operation else { return false };
+    let manager = field_manager.as_deref().unwrap_or_default();
+    let is_by_hand = (user.is_person() || is_kubectl(manager)) && !manager.starts_with(names::FIELD_MANAGER);
+    let ours = |marks: &Labels| {
+        marks
+            .iter()
+            .filter(|(key, _)| key.starts_with("gcguard.dev/"))
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect::<Vec<_>>()
+    };
+    // The protect label and the kept label say for themselves what is meant.
+    let has_other_purpose = new.meta.finalizers != old.meta.finalizers
+        || ours(&new.meta.labels) != ours(&old.meta.labels)
+        || ours(&new.meta.annotations) != ours(&old.meta.annotations)
+        || matches!(new.detail, Detail::Reclaimed);
+    is_by_hand && !has_other_purpose
+}
+
+fn warning(summary: String, terms: Terms) -> Ruling {
+    let finding = Finding::new(RuleId::Undo, summary, String::new());
+    Ruling { finding, verdict: terms.policy.mode.verdict(Action::Warn), enforced: Action::Warn }
 }

@@ -1,52 +1,107 @@
-//! The caps on saved objects. Whoever has the most loses first, so one noisy tenant pushes out only their own.
+//! The caps on saved objects. What would not stay is not saved, so that its sender hears of it. What is saved gives way only
+//! to newer deletes, and first where the most has piled up.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use super::Mistake;
+use jiff::Timestamp;
+
+use super::parts::Part;
+use super::{Mistake, Receipt};
 use crate::policy::UndoPolicy;
 
 /// How many go in one round, since each takes a pass over all.
 const MAX_EVICTED: usize = 200;
 
 /// Of these mistakes, each with its weight, those that have to go.
+///
+/// The largest is the likeliest to be a real accident, so it stays. It counts with a quarter of its weight, which leaves
+/// room for new deletes below twice the cap, and does not push all others out.
 pub fn excess<'a>(mut left: Vec<(&'a Mistake, usize)>, policy: &UndoPolicy) -> Vec<&'a Mistake> {
+    let largest = (0..left.len()).max_by_key(|place| (left[*place].1, left[*place].0.first.time));
+    let Some((_, largest)) = largest.map(|place| left.swap_remove(place)) else { return Vec::new() };
+    let wanted: Vec<_> = left.extract_if(.., |(mistake, _)| mistake.is_wanted()).collect();
+    let max_bytes = policy.max_bytes().saturating_sub(largest / 4 + total(&wanted));
+    let max_count = policy.max_count.saturating_sub(1 + wanted.len());
     let mut gone = Vec::new();
-    loop {
-        let is_too_large = left.iter().map(|(_, weight)| weight).sum::<usize>() > policy.max_bytes();
-        if gone.len() == MAX_EVICTED || (!is_too_large && left.len() <= policy.max_count) {
-            return gone;
+    while gone.len() < MAX_EVICTED {
+        let is_too_large = total(&left) > max_bytes;
+        if !is_too_large && left.len() <= max_count {
+            break;
         }
-        let (mut by_user, mut by_namespace) = (HashMap::<&str, usize>::new(), HashMap::<&str, usize>::new());
+        let mut by_user = HashMap::<&str, usize>::new();
+        let mut by_namespace = HashMap::<&str, usize>::new();
         for (mistake, weight) in &left {
             let share = if is_too_large { *weight } else { 1 };
             *by_user.entry(&mistake.first.user).or_default() += share;
             *by_namespace.entry(mistake.home()).or_default() += share;
         }
         // Tenants can share a controller's account, and one tenant can have many namespaces or many accounts.
-        let guilt = |(_, (mistake, _)): &(usize, &(&Mistake, usize))| {
-            let (user, namespace) = (by_user.get(&*mistake.first.user), by_namespace.get(mistake.home()));
-            (user.max(namespace).copied(), namespace.copied(), std::cmp::Reverse(mistake.first.time))
+        let noise = |mistake: &Mistake| {
+            let namespace = by_namespace.get(mistake.home());
+            (by_user.get(&*mistake.first.user).max(namespace), namespace, Reverse(mistake.first.time))
         };
-        let Some((worst, _)) = left.iter().enumerate().max_by_key(guilt) else { return gone };
+        let Some(worst) = (0..left.len()).max_by_key(|place| noise(left[*place].0)) else { break };
         gone.push(left.swap_remove(worst).0);
     }
+    gone
 }
 
-/// What is stored, as one replica knows it. Room is made only after a delete has settled, so this holds a burst back.
+fn total(mistakes: &[(&Mistake, usize)]) -> usize {
+    mistakes.iter().map(|(_, weight)| weight).sum()
+}
+
+/// What is stored, as one replica knows it. It enters a part before it writes it, so that a burst cannot outrun the watch.
 #[derive(Default)]
-pub struct Usage {
+pub struct Stock {
+    /// By name.
+    parts: BTreeMap<String, Arc<Part>>,
     total: usize,
     by_namespace: HashMap<String, usize>,
+    /// The weight of the mistake that each series is adding to.
+    by_series: HashMap<String, usize>,
 }
 
-impl Usage {
-    pub fn add(&mut self, namespace: &str, weight: usize) {
-        self.total += weight;
-        *self.by_namespace.entry(namespace.into()).or_default() += weight;
+impl Stock {
+    pub fn parts(&self) -> impl Iterator<Item = &Arc<Part>> {
+        self.parts.values()
     }
 
-    pub fn has_room_for(&self, namespace: &str, policy: &UndoPolicy) -> bool {
-        let (cap, own) = (policy.max_bytes(), self.by_namespace.get(namespace).copied().unwrap_or_default());
-        own < cap + cap / 2 && self.total < 2 * cap
+    pub fn insert(&mut self, part: Arc<Part>) {
+        if !self.remove(&part.name) {
+            *self.by_series.entry(part.receipt.series()).or_default() += part.weight();
+        }
+        self.total += part.weight();
+        *self.by_namespace.entry(part.receipt.object.home().into()).or_default() += part.weight();
+        self.parts.insert(part.name.clone(), part);
+    }
+
+    /// Gives whether it was there.
+    pub fn remove(&mut self, name: &str) -> bool {
+        let Some(part) = self.parts.remove(name) else { return false };
+        let home = part.receipt.object.home();
+        self.total -= part.weight();
+        match self.by_namespace.get_mut(home) {
+            Some(weight) if *weight > part.weight() => *weight -= part.weight(),
+            _ => drop(self.by_namespace.remove(home)),
+        }
+        true
+    }
+
+    /// Starts the count anew for each series whose mistake is over.
+    pub fn close_series(&mut self, mistakes: &[Mistake], now: Timestamp) {
+        let open = mistakes.iter().filter(|mistake| mistake.is_open(now));
+        self.by_series = open.map(|mistake| (mistake.first.series(), mistake.weight())).collect();
+    }
+
+    /// How much this delete may save. One mistake gets at most the cap. A namespace gets three quarters of what the others
+    /// leave of twice the cap, so that it can never take the last of it.
+    pub fn room_for(&self, receipt: &Receipt, policy: &UndoPolicy) -> usize {
+        let cap = policy.max_bytes();
+        let own = self.by_namespace.get(receipt.object.home()).copied().unwrap_or_default();
+        let share = (2 * cap).saturating_sub(self.total - own) / 4 * 3;
+        let mistake = self.by_series.get(&receipt.series()).copied().unwrap_or_default();
+        share.saturating_sub(own).min(cap.saturating_sub(mistake))
     }
 }

@@ -1,146 +1,254 @@
 //! The saving of one delete. A review only says where to look: all that is saved or switched is read from the API server.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use super::parts::Bundle;
-use super::worth::{is_worth_saving, may_be_worth_saving};
-use super::{Receipt, Undo, volumes};
-use crate::api::{Collection, Error, LATE, View, list_objects};
+use super::bundle::{self, Bundle};
+use super::parts::Part;
+use super::volumes::{self, Volume};
+use super::worth::{self, Fate, Priority};
+use super::{Error, Receipt, Undo};
+use crate::api::{self, Collection, View, list_objects};
 use crate::engine::{Engine, Terms};
-use crate::model::{ContentsOf, Detail, Facts, Gap, Object, ObjectKey, Resource};
+use crate::model::{ContentsOf, Detail, Facts, Gap, Leads, Object, ObjectKey, Resource};
 use crate::text::prose;
 
 /// How many calls one Namespace makes at once.
 const CALLS: usize = 8;
 
-/// What is about to be lost, and why.
+/// What is about to be lost.
 pub enum Failure {
-    Volume(String),
-    Objects(String),
+    Volume(Error),
+    Object(Error),
+    /// Part of what a Namespace or a CRD holds, in words. Its ID says so already.
+    Contents(String),
+}
+
+#[derive(Default)]
+pub struct Saved {
+    pub kept: Vec<Volume>,
+    pub failure: Option<Failure>,
+}
+
+/// The deleted object, as the API server has it.
+struct Stored {
+    resource: Resource,
+    object: Object,
+    json: String,
 }
 
 pub struct Save<'a> {
     pub undo: &'a Undo,
-    pub receipt: &'a Receipt,
+    pub receipt: &'a Arc<Receipt>,
+    /// It is saved whatever it is, since the claims that go with it need its receipt.
+    pub takes_claims: bool,
     pub engine: &'a Engine,
     pub terms: Terms<'a>,
     pub deadline: Instant,
 }
 
-async fn by<T, E: ToString>(deadline: Instant, work: impl Future<Output = Result<T, E>>) -> Result<T, String> {
-    timeout_at(deadline, work).await.map_err(|_| LATE.to_owned())?.map_err(|error| error.to_string())
+async fn by<T>(deadline: Instant, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    timeout_at(deadline, work).await.map_err(|_| Error::Late)?
+}
+
+/// Holds room for parts that are being written, and gives it back unless they were.
+struct Reservation<'a> {
+    undo: &'a Undo,
+    names: Vec<String>,
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        let mut stock = self.undo.stock.lock();
+        for name in &self.names {
+            stock.remove(name);
+        }
+    }
 }
 
 impl Save<'_> {
     /// Volumes come first, and are kept also where there is no room for objects.
-    pub async fn run(&self, reviewed: &Object) -> Result<(), Failure> {
-        let key = &reviewed.key;
-        let unsaved = |cause| format!("{key} was not saved, because {cause}");
-        let unread = if key.is_pvc() { Failure::Volume } else { Failure::Objects };
-        let found = by(self.deadline, self.read(reviewed)).await.map_err(|cause| unread(unsaved(cause)))?;
-        let Some((resource, object, json)) = found else { return Ok(()) };
-        let kept = by(self.deadline, self.keep_volumes(&object)).await;
-        let saved = by(self.deadline, Box::pin(self.save(&resource, &object, &json))).await;
-        kept.map_err(|cause| Failure::Volume(format!("the data of {key} was not kept, because {cause}")))?;
-        match saved.map_err(|cause| Failure::Objects(unsaved(cause)))? {
-            Some(missing) => Err(Failure::Objects(missing)),
-            None => Ok(()),
-        }
+    pub async fn run(&self, reviewed: &Object) -> Saved {
+        let stored = match by(self.deadline, self.read(reviewed)).await {
+            Ok(Some(stored)) => stored,
+            Ok(None) => return Saved::default(),
+            Err(error) => {
+                let failure =
+                    if self.receipt.volume.is_some() { Failure::Volume(error) } else { Failure::Object(error) };
+                return Saved { kept: Vec::new(), failure: Some(failure) };
+            }
+        };
+        let (kept, not_kept) = self.keep_volumes(&stored.object).await;
+        let not_saved = match by(self.deadline, Box::pin(self.save(&stored, &kept))).await {
+            Ok(shortfall) => shortfall.map(Failure::Contents),
+            Err(error) => Some(Failure::Object(error)),
+        };
+        Saved { kept, failure: not_kept.map(Failure::Volume).or(not_saved) }
     }
 
-    /// `None` unless the API server has the very object that the review is about.
-    async fn read(&self, reviewed: &Object) -> Result<Option<(Resource, Object, String)>, Error> {
-        let get = async |resource: Resource, key: ObjectKey| {
-            let collection = Collection::new(resource, key.namespace(), View::Whole);
-            let json = self.undo.api.get_cached(&collection, key.name(), &reviewed.meta.resource_version).await?;
-            Ok((collection.resource, Object::parse(key.group(), key.kind(), &json)?, json))
+    /// `None` unless the API server has the very object that the review is about, and that is worth saving.
+    async fn read(&self, reviewed: &Object) -> Result<Option<Stored>, Error> {
+        let find = async |resource: Resource, key: ObjectKey| {
+            let all = Collection::new(resource, key.namespace(), View::Whole);
+            let found = self.undo.api.find_cached(&all, key.name(), &reviewed.meta.resource_version).await?;
+            let Some(json) = found else { return Ok(None) };
+            Ok(Some(Stored { object: Object::parse(key.group(), key.kind(), &json)?, resource: all.resource, json }))
         };
         let _turn = self.undo.saves.acquire().await;
-        match self.undo.catalog.with_type_of(&reviewed.key, Instant::now(), get).await {
-            Err(Error::NotFound) => Ok(None),
-            found => Ok(found?
-                .filter(|(_, live, json)| live.meta.uid == self.receipt.object.uid && is_worth_saving(live, json))),
-        }
+        let found = match self.undo.catalog.with_type_of(&reviewed.key, Instant::now(), find).await {
+            Err(api::Error::NotFound) => None,
+            found => found?.flatten(),
+        };
+        Ok(found.filter(|Stored { object, json, .. }| {
+            let is_worth_it = match worth::fate(object, json) {
+                _ if self.takes_claims => true,
+                Fate::Restored => true,
+                // Clearing away what has finished is routine, but an uninstall's ID has to name it.
+                Fate::WouldRunAgain => self.receipt.is_uninstall,
+                Fate::LeftToController | Fate::Forgotten => false,
+            };
+            object.meta.uid == self.receipt.object.uid && is_worth_it
+        }))
     }
 
-    async fn keep_volumes(&self, object: &Object) -> Result<(), String> {
-        let (api, mut claims) = (&self.undo.api, Vec::new());
-        if !object.key.is_namespace() {
-            return volumes::keep(api, object, self.receipt).await;
+    /// Gives those that it has kept, and why not all are.
+    async fn keep_volumes(&self, object: &Object) -> (Vec<Volume>, Option<Error>) {
+        let claims = match by(self.deadline, self.claims_of(object)).await {
+            Ok(claims) => claims,
+            Err(error) => return (Vec::new(), Some(error)),
+        };
+        let keep = |claim| by(self.deadline, volumes::keep(&self.undo.api, claim, self.receipt));
+        let mut keeps = stream::iter(claims.iter().map(keep).collect::<Vec<_>>()).buffer_unordered(CALLS);
+        let mut kept = Vec::new();
+        let mut failure: Option<Error> = None;
+        while let Some(outcome) = keeps.next().await {
+            match outcome {
+                Ok(volume) => kept.extend(volume),
+                Err(error) if failure.as_ref().is_none_or(Error::is_transient) => failure = Some(error),
+                Err(_) => {}
+            }
         }
-        // Each claim is reviewed again when the namespace controller gets to it, but gcguard may be away by then.
+        (kept, failure)
+    }
+
+    /// A Namespace's claims are reviewed again, one by one. But a refusal then would leave it half deleted.
+    async fn claims_of(&self, object: &Object) -> Result<Vec<Object>, Error> {
+        if !object.key.is_namespace() {
+            return Ok(Vec::from_iter(object.key.is_pvc().then(|| object.clone())));
+        }
+        let mut claims = Vec::new();
         let all = Collection::new(Resource::pvcs(), object.key.name(), View::Whole);
-        let note = |claim: Object, json: &str| claims.extend(is_worth_saving(&claim, json).then_some(claim));
-        list_objects(api, &all, note).await.map_err(|error| error.to_string())?;
-        let keeps: Vec<_> = claims.iter().map(|claim| volumes::keep(api, claim, self.receipt)).collect();
-        stream::iter(keeps).buffer_unordered(CALLS).collect::<Vec<_>>().await.into_iter().collect()
+        list_objects(&self.undo.api, &all, |claim, _| claims.push(claim)).await?;
+        claims.retain(|claim| worth::likely_fate(claim) == Fate::Restored);
+        Ok(claims)
     }
 
     /// Gives what it had to leave out.
-    async fn save(&self, resource: &Resource, object: &Object, json: &str) -> Result<Option<String>, String> {
-        let (undo, home) = (self.undo, self.receipt.object.home());
-        if !undo.usage.lock().has_room_for(home, &self.terms.policy.undo) {
-            return Err("undo has no room left".into());
+    async fn save(&self, Stored { resource, object, json }: &Stored, kept: &[Volume]) -> Result<Option<String>, Error> {
+        let is_container = self.receipt.is_container();
+        let _turn = if is_container { &self.undo.large_saves } else { &self.undo.saves }.acquire().await;
+        let room = self.undo.stock.lock().room_for(self.receipt, &self.terms.policy.undo);
+        // The rest is for the Secrets' metadata, and for the names of what is left out.
+        let mut bundle = Bundle::new(bundle::MAX_BYTES.min(room / 8 * 7));
+        bundle.add(resource, object, json, Priority::Essential);
+        // Such a volume goes with its claim. Its disk stays, and only this copy says where.
+        for Volume { whole, .. } in kept.iter().filter(|volume| volume.whole.object.is_terminating()) {
+            let mut value = whole.value.clone();
+            value["metadata"]["deletionTimestamp"].take();
+            let json = value.to_string();
+            bundle.add(&whole.resource, &Object::parse("", &whole.resource.kind, &json)?, &json, Priority::Essential);
         }
-        let is_large = object.key.is_namespace() || object.key.is_crd();
-        let _turn = if is_large { &undo.large_saves } else { &undo.saves }.acquire().await;
-        let bundle = Mutex::new(Bundle::default());
-        bundle.lock().add(resource, json);
-        // The rest of the time is for writing what there is.
-        let time = self.deadline.saturating_duration_since(Instant::now()).mul_f32(0.7);
-        if is_large && let Err(cause) = by(Instant::now() + time, self.add_contents(object, &bundle, time)).await {
-            bundle.lock().note_missing(format!("not all that {} held was saved, because {cause}", object.key));
+        if is_container {
+            bundle = self.with_contents(object, bundle).await;
         }
-        let bundle = bundle.into_inner();
-        let missing = bundle.missing().first().cloned();
-        let parts = bundle.into_parts(self.receipt);
-        undo.usage.lock().add(home, parts.iter().map(|(part, _)| part.weight()).sum());
-        let writes: Vec<_> = parts.iter().map(|(part, data)| part.store(&undo.api, &undo.namespace, data)).collect();
-        stream::iter(writes).buffered(2).try_collect::<()>().await.map_err(|error| error.to_string())?;
-        Ok(missing)
+        let packed = bundle.pack(self.receipt);
+        let mut reservation = self.reserve(packed.parts.iter().map(|(part, _)| part).collect())?;
+        let Undo { api, namespace, .. } = self.undo;
+        let writes: Vec<_> = packed.parts.iter().map(|(part, data)| part.store(api, namespace, data)).collect();
+        stream::iter(writes).buffered(2).try_collect::<()>().await?;
+        reservation.names.clear();
+        Ok(packed.shortfall)
     }
 
-    async fn add_contents(&self, object: &Object, bundle: &Mutex<Bundle>, time: Duration) -> Result<(), String> {
-        let collections = match &object.detail {
-            Detail::Defines(resource) if !resource.is_served() => return Err(Resource::UNSERVED.into()),
-            Detail::Defines(resource) => vec![Collection::new(Resource::clone(resource), "", View::Whole)],
-            _ => self.collections_in(object.key.name(), time).await?,
+    fn reserve(&self, parts: Vec<&Part>) -> Result<Reservation<'_>, Error> {
+        let mut stock = self.undo.stock.lock();
+        if parts.iter().map(|part| part.weight()).sum::<usize>() > stock.room_for(self.receipt, &self.terms.policy.undo)
+        {
+            return Err(Error::NoRoom);
+        }
+        let names = parts.iter().map(|part| part.name.clone()).collect();
+        for part in parts {
+            stock.insert(Arc::new(part.clone()));
+        }
+        Ok(Reservation { undo: self.undo, names })
+    }
+
+    async fn with_contents(&self, container: &Object, bundle: Bundle) -> Bundle {
+        // The rest of the time is for writing what there is.
+        let time = self.deadline.saturating_duration_since(Instant::now()).mul_f32(0.7);
+        let deadline = Instant::now() + time;
+        let bundle = Mutex::new(bundle);
+        let collections = match &container.detail {
+            Detail::Defines(resource) if !resource.is_served() => Err(Error::Unreadable(Resource::UNSERVED.into())),
+            Detail::Defines(resource) => Ok(vec![Collection::new(Resource::clone(resource), "", View::Whole)]),
+            _ => by(deadline, self.collections_in(container.key.name(), time, &bundle)).await,
         };
-        let lists = collections.iter().map(|collection| async move {
-            let add = |object: Object, json: &str| {
-                if is_worth_saving(&object, json) {
-                    bundle.lock().add(&collection.resource, json);
-                }
-            };
-            let listed = list_objects(&self.undo.api, collection, add).await;
-            listed.map_err(|error| format!("listing {}: {error}", prose(&collection.resource.plural)))
+        let note_gap = |what: &str, error: Error| {
+            bundle.lock().note_gap(format!("not all {what} of {} were saved, because {error}", container.key));
+        };
+        let collections = collections.map_err(|error| note_gap("contents", error)).unwrap_or_default();
+        let lists = collections.iter().map(|collection| async {
+            let add = |object: Object, json: &str| self.add(&bundle, &collection.resource, &object, json);
+            let list = async { Ok(list_objects(&self.undo.api, collection, add).await?) };
+            if let Err(error) = by(deadline, list).await {
+                note_gap(&prose(&collection.resource.plural), error);
+            }
         });
-        stream::iter(lists.collect::<Vec<_>>()).buffer_unordered(CALLS).collect::<Vec<_>>().await.into_iter().collect()
+        stream::iter(lists.collect::<Vec<_>>()).buffer_unordered(CALLS).collect::<()>().await;
+        bundle.into_inner()
+    }
+
+    fn add(&self, bundle: &Mutex<Bundle>, resource: &Resource, object: &Object, json: &str) {
+        let fate = worth::fate(object, json);
+        if fate != Fate::Forgotten {
+            let is_listed = !self.engine.source().index().listers(&object.key).is_empty();
+            bundle.lock().add(resource, object, json, worth::priority(object, fate, is_listed));
+        }
     }
 
     /// The engine's lists of metadata, which Namespaces that go together share, tell which types are worth reading whole.
-    async fn collections_in(&self, namespace: &str, deadline: Duration) -> Result<Vec<Collection>, String> {
-        let (asked, contents) =
-            (Instant::now(), |facts: &dyn Facts| facts.contents(ContentsOf::Namespace(namespace.into())));
+    async fn collections_in(
+        &self,
+        namespace: &str,
+        deadline: Duration,
+        bundle: &Mutex<Bundle>,
+    ) -> Result<Vec<Collection>, Error> {
+        let asked = Instant::now();
+        let contents = |facts: &dyn Facts| facts.contents(ContentsOf::Namespace(namespace.into()));
         let contents =
             self.engine.gather(Terms { deadline, ..self.terms }, contents).await.map_err(|gap| match gap {
-                Gap::Unreadable(why) => why,
-                Gap::Pending => LATE.into(),
+                Gap::Unreadable(why) => Error::Unreadable(why),
+                Gap::Pending => Error::Late,
             })?;
-        let worthy = contents.objects.iter().filter(|object| may_be_worth_saving(object));
-        let kinds: BTreeSet<_> = worthy.map(|it| (it.key.group(), it.key.kind())).chain([("", "Pod")]).collect();
-        let mut collections = Vec::new();
-        for (group, kind) in kinds {
-            let of_type = async |resource, _| Ok(Collection::new(resource, namespace, View::Whole));
-            let found =
-                self.undo.catalog.with_type_of(&ObjectKey::new(group, kind, namespace, ""), asked, of_type).await;
-            collections.extend(found.map_err(|error| error.to_string())?);
+        let worthy = contents.objects.iter().filter(|object| worth::likely_fate(object) != Fate::Forgotten);
+        let mut kinds: BTreeSet<_> = worthy.map(|it| (it.key.group(), it.key.kind())).collect();
+        // The engine does not list these, and passes over an aggregated API that is slow or down.
+        kinds.extend([("", "Pod"), ("coordination.k8s.io", "Lease")]);
+        let discovered = self.undo.catalog.discovered(Some(asked)).await?;
+        for group in discovered.unavailable.iter().filter(|group| !group.ends_with("metrics.k8s.io")) {
+            bundle.lock().note_gap(format!("nothing of the API {} was saved, because it is down", prose(group)));
         }
-        Ok(collections)
+        let types = discovered.types.0.iter().filter(|it| it.is_namespaced).map(|it| &it.resource);
+        let mut types: Vec<&Resource> = types
+            .filter(|it| kinds.contains(&(&*it.group, &*it.kind)) || discovered.aggregated.contains(&it.group))
+            .collect();
+        // Time can run out as well as room.
+        types.sort_by_key(|it| !matches!(&*it.plural, "persistentvolumeclaims" | "secrets"));
+        Ok(types.into_iter().map(|resource| Collection::new(resource.clone(), namespace, View::Whole)).collect())
     }
 }

@@ -1,43 +1,58 @@
 //! Volumes that are switched to `Retain` for a while. All that is known of one stands on it, and each step is one
 //! compare-and-swap of it, so a crash or a second replica can come between any two.
 
-use jiff::Timestamp;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Receipt;
 use super::receipt::{from_annotation, to_annotation};
-use crate::api::{Api, Collection, Error, View, Write};
-use crate::json;
+use super::second_look::Wipeable;
+use super::{Error, FullObject, Receipt};
+use crate::api::{self, Api, Collection, View, Write};
+use crate::model::fields::Manager;
 use crate::model::{Detail, Object, ObjectKey, Resource, names};
-use crate::text::prose;
 
 const RETAIN: &str = "Retain";
 const POLICY: &str = "persistentVolumeReclaimPolicy";
 /// How often a write is tried that loses against another.
 const TRIES: usize = 5;
+/// How long a provisioner may take over a wipe before that counts as overdue.
+const WIPE_TIME: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn collection() -> Collection {
     Collection::new(Resource::volumes(), "", View::Whole).matching(names::KEPT)
+}
+
+/// Whether a write under this field manager is by hand, whatever account it came from.
+pub fn is_kubectl(manager: &str) -> bool {
+    manager.starts_with("kubectl")
 }
 
 /// The annotation on a kept volume.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Mark {
-    pub receipt: Receipt,
+    pub receipt: Arc<Receipt>,
     /// The reclaim policy that it had.
     pub policy: String,
     /// The UID of the claim that it had.
     pub claim: String,
     /// When a delete of that claim was last allowed.
     pub reviewed: Timestamp,
-    /// Someone has set `Retain` again, which changes nothing else.
+    /// A person has written to it, and may take `Retain` to be theirs.
     #[serde(default)]
     pub is_pinned: bool,
     /// A restore has reserved it for the claim that it makes.
     #[serde(default)]
     pub is_restoring: bool,
+    /// `undo keep` or a restore has stopped its clock.
+    #[serde(default)]
+    pub is_wanted: bool,
+    /// When it was handed to its provisioner to be wiped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wipe_began: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +62,13 @@ pub enum State {
     Kept,
     /// Its time is up.
     Due,
-    /// Set to `Retain` by hand. It is never wiped.
+    /// It has its old reclaim policy, and its provisioner has yet to act.
+    Wiping,
+    /// It was wiped for the next claim, under the policy `Recycle`.
+    Recycled,
+    /// Its clock is stopped. Only a drop wipes it.
+    Wanted,
+    /// A person has written to it, or it has the protect label. It is never wiped.
     Pinned,
     /// Freed for another claim, which has not bound. It is never wiped.
     Reserved,
@@ -57,52 +78,69 @@ pub enum State {
     Abandoned,
 }
 
+/// One write of a volume.
+pub struct Change {
+    mark: Option<Mark>,
+    spec: Value,
+}
+
 #[derive(Clone)]
 pub struct Volume {
-    pub object: Object,
-    pub value: Value,
+    pub whole: FullObject,
     pub mark: Option<Mark>,
 }
 
 impl Volume {
-    /// The error is also for a mark that cannot be read, since nothing may be done to such a volume.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let object = Object::parse("", "PersistentVolume", text)?;
-        let is_marked = object.label(names::KEPT).is_some();
-        let mark = is_marked.then(|| from_annotation(&object, names::KEPT)).transpose()?;
-        Ok(Self { object, value: json::parse(text)?, mark })
+    /// The error is for a mark that cannot be read, since nothing may be done to such a volume.
+    pub fn of(whole: FullObject) -> Result<Self, Error> {
+        let is_marked = whole.object.label(names::KEPT).is_some();
+        let mark = is_marked.then(|| from_annotation(&whole.object, names::KEPT)).transpose()?;
+        Ok(Self { whole, mark })
     }
 
-    pub async fn read(api: &Api, name: &str) -> Result<Option<Self>, String> {
-        api.get(&collection(), name).await.map_err(|error| error.to_string())?.as_deref().map(Self::parse).transpose()
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        Self::of(FullObject::parse(&Resource::volumes(), text)?)
     }
 
-    fn text(&self, pointer: &str) -> &str {
-        self.value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    pub async fn read(api: &Api, name: &str) -> Result<Option<Self>, Error> {
+        api.get(&collection(), name).await?.as_deref().map(Self::parse).transpose()
+    }
+
+    pub fn key(&self) -> &ObjectKey {
+        self.whole.key()
     }
 
     pub fn name(&self) -> &str {
-        self.object.key.name()
+        self.key().name()
     }
 
     pub fn claim_key(&self) -> ObjectKey {
-        Resource::pvcs().key(self.text("/spec/claimRef/namespace"), self.text("/spec/claimRef/name"))
+        Resource::pvcs().key(self.whole.text("/spec/claimRef/namespace"), self.whole.text("/spec/claimRef/name"))
     }
 
     pub fn claim_uid(&self) -> &str {
-        self.text("/spec/claimRef/uid")
+        self.whole.text("/spec/claimRef/uid")
+    }
+
+    fn policy(&self) -> &str {
+        self.whole.text(&format!("/spec/{POLICY}"))
     }
 
     pub fn is_retained(&self) -> bool {
-        self.value["spec"][POLICY] == RETAIN
+        self.policy() == RETAIN
     }
 
     pub fn is_bound(&self) -> bool {
-        self.text("/status/phase") == "Bound" && !self.claim_uid().is_empty()
+        self.whole.phase() == "Bound" && !self.claim_uid().is_empty()
+    }
+
+    /// `Failed` is a released volume that a provisioner could not wipe.
+    fn is_released(&self) -> bool {
+        matches!(self.whole.phase(), "Released" | "Failed")
     }
 
     pub fn size(&self) -> &str {
-        self.text("/spec/capacity/storage")
+        self.whole.text("/spec/capacity/storage")
     }
 
     /// The API server writes a quantity as a whole number and a suffix.
@@ -122,104 +160,176 @@ impl Volume {
 
     /// A Pod can hold a deleted claim for days, so the time counts from when the volume was released.
     pub fn until(&self) -> Option<Timestamp> {
-        let Receipt { time, until, .. } = self.mark.as_ref()?.receipt;
-        let released = self.text("/status/lastPhaseTransitionTime").parse().unwrap_or(time).max(time);
+        let Receipt { time, until, .. } = *self.mark.as_ref()?.receipt;
+        let released = self.whole.text("/status/lastPhaseTransitionTime").parse().unwrap_or(time).max(time);
         released.checked_add(until.duration_since(time)).ok()
     }
 
-    /// A server-side apply of the same value shows in the field's managers. A patch of it shows only in a review.
-    pub fn is_pinned(&self) -> bool {
-        let mut managers = self.value["metadata"]["managedFields"].as_array().into_iter().flatten();
-        let has_set_it = |it: &Value| !it["fieldsV1"]["f:spec"][format!("f:{POLICY}")].is_null();
+    /// A replica notes a person's write as it reviews it. One that no replica saw shows in the field managers, unless it
+    /// changed nothing: as another manager of the reclaim policy, or as a write by kubectl after our own.
+    fn was_written_by_hand(&self) -> bool {
+        let managers = || self.whole.object.meta.managed_fields.iter().filter(|it| it.is_main());
+        let is_ours = |manager: &Manager| manager.name == names::FIELD_MANAGER;
+        let ours = managers().filter(|it| is_ours(it)).filter_map(|it| it.time).max();
+        let has_set_policy = |manager: &Manager| manager.below(&["f:spec"]).contains(&format!("f:{POLICY}"));
+        let came_later = |manager: &Manager| ours.is_some() && manager.time > ours;
         self.mark.as_ref().is_some_and(|mark| mark.is_pinned)
-            || managers.any(|manager| manager["manager"] != names::FIELD_MANAGER && has_set_it(manager))
+            || managers().any(|it| !is_ours(it) && (has_set_policy(it) || (is_kubectl(&it.name) && came_later(it))))
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.was_written_by_hand() || self.whole.object.has_protect_label()
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.mark.as_ref().is_some_and(|mark| mark.is_wanted)
     }
 
     /// `None` for one that is not kept.
     pub fn state(&self, now: Timestamp) -> Option<State> {
-        let has_its_claim = self.claim_uid() == self.mark.as_ref()?.claim;
+        let mark = self.mark.as_ref()?;
+        let has_its_claim = self.claim_uid() == mark.claim;
         Some(match () {
-            () if !self.is_retained() => State::Abandoned,
+            () if !self.is_retained() && mark.wipe_began.is_none() => State::Abandoned,
+            () if !self.is_retained() && has_its_claim => State::Wiping,
+            () if !self.is_retained() => State::Recycled,
             () if !has_its_claim && self.is_bound() => State::Rebound,
             () if !has_its_claim => State::Reserved,
-            () if self.text("/status/phase") != "Released" => State::Claimed,
+            () if !self.is_released() => State::Claimed,
             () if self.is_pinned() => State::Pinned,
+            () if mark.is_wanted => State::Wanted,
             () if self.until().is_some_and(|until| until <= now) => State::Due,
             () => State::Kept,
         })
     }
 
-    /// It fails with 409 if the volume has changed since it was read.
-    async fn change(&self, api: &Api, mark: Option<&Mark>, spec: Value) -> Result<(), Error> {
-        let metadata = json!({
-            "resourceVersion": self.object.meta.resource_version,
-            "labels": {names::KEPT: mark.map(|_| "true")},
-            "annotations": {names::KEPT: mark.map(to_annotation)},
-        });
-        let patch = json!({"metadata": metadata, "spec": spec});
-        api.write(&collection(), Write::MergePatch(self.name()), &patch).await?.checked().map(drop)
+    /// Whether its provisioner has failed to wipe it, or is not there.
+    pub fn is_wipe_overdue(&self, now: Timestamp) -> bool {
+        let began = self.mark.as_ref().and_then(|mark| mark.wipe_began);
+        let is_late = self.is_released() && began.is_some_and(|began| now.duration_since(began) > WIPE_TIME);
+        self.state(now) == Some(State::Wiping) && (is_late || self.whole.phase() == "Failed")
     }
 
-    /// Gives it its old reclaim policy. If it is released, that wipes it.
-    pub async fn give_back(&self, api: &Api) -> Result<(), Error> {
-        let Some(mark) = &self.mark else { return Ok(()) };
-        self.change(api, None, json!({POLICY: mark.policy})).await
+    /// It fails with 409 if the volume has changed since it was read. Gives the volume as it is then.
+    pub async fn write(&self, api: &Api, Change { mark, spec }: Change) -> Result<Self, Error> {
+        let metadata = json!({
+            "resourceVersion": self.whole.object.meta.resource_version,
+            "labels": {names::KEPT: mark.as_ref().map(|_| "true")},
+            "annotations": {names::KEPT: mark.as_ref().map(to_annotation)},
+        });
+        let patch = json!({"metadata": metadata, "spec": spec});
+        Self::parse(&api.write(&collection(), Write::MergePatch(self.name()), &patch).await?.checked()?)
+    }
+
+    /// Reads the volume and writes what `decide` says, again if another write comes between. `None` if nothing was written.
+    pub async fn update(
+        api: &Api,
+        name: &str,
+        decide: impl Fn(&Self) -> Option<Change>,
+    ) -> Result<Option<Self>, Error> {
+        let conflict = Error::Api(api::Error::Status(409));
+        for _ in 0..TRIES {
+            let Some(volume) = Self::read(api, name).await? else { return Ok(None) };
+            let Some(change) = decide(&volume) else { return Ok(None) };
+            match volume.write(api, change).await {
+                Err(error) if error == conflict => {}
+                outcome => return outcome.map(Some),
+            }
+        }
+        Err(conflict)
+    }
+
+    /// Our write hides an earlier one by kubectl, so the mark takes that over.
+    fn edited(&self, edit: impl FnOnce(&mut Mark), spec: Value) -> Change {
+        let mut mark = self.mark.clone();
+        if let Some(mark) = &mut mark {
+            mark.is_pinned = self.was_written_by_hand();
+            edit(mark);
+        }
+        Change { mark, spec }
     }
 
     /// Leaves it to whoever has changed it.
-    pub async fn let_go(&self, api: &Api) -> Result<(), Error> {
-        self.change(api, None, json!({})).await
+    pub fn letting_go() -> Change {
+        Change { mark: None, spec: json!({}) }
     }
 
     /// For one that has a claim again. It gets its old policy only where that claim is ours, or the old one.
-    pub async fn settle(&self, api: &Api) -> Result<(), Error> {
-        let is_ours = self.mark.as_ref().is_some_and(|mark| mark.is_restoring || mark.claim == self.claim_uid());
-        if is_ours && !self.is_pinned() { self.give_back(api).await } else { self.let_go(api).await }
+    pub fn settling(&self) -> Change {
+        match &self.mark {
+            Some(mark) if (mark.is_restoring || mark.claim == self.claim_uid()) && !self.was_written_by_hand() => {
+                Change { mark: None, spec: json!({POLICY: mark.policy}) }
+            }
+            _ => Self::letting_go(),
+        }
     }
 
-    pub async fn pin(&self, api: &Api) -> Result<(), Error> {
-        self.change(api, self.mark.clone().map(|mark| Mark { is_pinned: true, ..mark }).as_ref(), json!({})).await
+    /// Whether its clock runs, or will once its claim has gone.
+    pub fn will_expire(&self) -> bool {
+        matches!(self.state(Timestamp::now()), Some(State::Claimed | State::Kept | State::Due))
+            && !self.is_pinned()
+            && !self.is_wanted()
+    }
+
+    /// Whether `undo drop` may wipe it.
+    pub fn is_ours_to_wipe(&self) -> bool {
+        matches!(self.state(Timestamp::now()), Some(State::Claimed | State::Kept | State::Due | State::Wanted))
+            && !self.is_pinned()
+    }
+
+    pub fn pinning(&self) -> Option<Change> {
+        self.is_ours_to_wipe().then(|| self.edited(|mark| mark.is_pinned = true, json!({})))
+    }
+
+    pub fn stopping_the_clock(&self) -> Option<Change> {
+        let is_running = self.mark.is_some() && self.is_retained() && !self.is_wanted();
+        is_running.then(|| self.edited(|mark| mark.is_wanted = true, json!({})))
     }
 
     /// Frees it for a new claim of the old one's name, and for no other.
-    pub async fn reserve(&self, api: &Api) -> Result<(), Error> {
-        let mark = self.mark.clone().map(|mark| Mark { is_restoring: true, ..mark });
-        self.change(api, mark.as_ref(), json!({"claimRef": {"uid": null, "resourceVersion": null}})).await
+    pub fn reserving(&self) -> Change {
+        self.edited(|mark| mark.is_restoring = true, json!({"claimRef": {"uid": null, "resourceVersion": null}}))
     }
 
-    /// The mark for a delete of its claim. `None` if it would not be wiped anyway.
-    fn mark_for(&self, receipt: &Receipt) -> Option<Mark> {
-        let (claim, reviewed) = (self.claim_uid().to_owned(), receipt.time);
-        let new = |policy: &str| {
-            let (receipt, claim, policy) = (receipt.clone(), claim.clone(), policy.into());
-            Mark { receipt, policy, claim, reviewed, is_pinned: false, is_restoring: false }
+    /// For a delete of its claim. `None` if it would not be wiped anyway.
+    fn keeping(&self, receipt: &Arc<Receipt>) -> Option<Change> {
+        let new = |policy: &str| Mark {
+            receipt: receipt.clone(),
+            policy: policy.into(),
+            claim: self.claim_uid().into(),
+            reviewed: receipt.time,
+            is_pinned: false,
+            is_restoring: false,
+            is_wanted: false,
+            wipe_began: None,
         };
-        match &self.mark {
-            _ if !self.is_retained() => Some(new(self.text(&format!("/spec/{POLICY}")))),
+        let mark = match &self.mark {
+            _ if !self.is_retained() => new(self.policy()),
             // A Namespace's claims are reviewed with it, and again when their turn comes.
-            Some(old) if old.claim == claim && !receipt.parents.is_empty() => Some(Mark { reviewed, ..old.clone() }),
-            Some(old) if old.claim == claim || old.is_restoring => {
-                Some(Mark { is_pinned: old.is_pinned, ..new(&old.policy) })
+            Some(old) if old.claim == self.claim_uid() && receipt.is_follower() => {
+                Mark { reviewed: receipt.time, is_pinned: self.was_written_by_hand(), ..old.clone() }
             }
-            _ => None,
-        }
+            Some(old) if old.claim == self.claim_uid() || old.is_restoring => {
+                Mark { is_pinned: self.was_written_by_hand(), ..new(&old.policy) }
+            }
+            _ => return None,
+        };
+        Some(Change { mark: Some(mark), spec: json!({POLICY: RETAIN}) })
     }
 }
 
-/// Keeps the volume of a claim that has been read from the API server. One that is marked already is written all the same,
-/// so that a replica which is about to switch it back loses.
-pub async fn keep(api: &Api, claim: &Object, receipt: &Receipt) -> Result<(), String> {
-    let Detail::BoundTo { volume: name } = &claim.detail else { return Ok(()) };
-    for _ in 0..TRIES {
-        let volume = Volume::read(api, name).await?.filter(|volume| volume.claim_uid() == claim.meta.uid);
-        let Some((mark, volume)) = volume.and_then(|it| Some((it.mark_for(receipt)?, it))) else { return Ok(()) };
-        if volume.object.is_terminating() {
-            return Err(format!("the volume {} is being deleted too", prose(name)));
-        }
-        match volume.change(api, Some(&mark), json!({POLICY: RETAIN})).await {
-            Err(Error::Status(409)) => {}
-            outcome => return outcome.map_err(|error| error.to_string()),
-        }
-    }
-    Err(format!("the volume {} keeps changing", prose(name)))
+/// Gives the volume its old reclaim policy, so that its provisioner wipes it. It stays listed until that has happened.
+pub async fn wipe(api: &Api, wipeable: &Wipeable<'_>) -> Result<(), Error> {
+    let volume = wipeable.volume();
+    let Some(mark) = &volume.mark else { return Ok(()) };
+    let change = volume.edited(|mark| mark.wipe_began = Some(Timestamp::now()), json!({POLICY: mark.policy}));
+    volume.write(api, change).await.map(drop)
+}
+
+/// Keeps the volume of a claim that has been read from the API server, and gives it unless there was nothing to keep. One
+/// that is marked already is written all the same, so that a replica which is about to switch it back loses.
+pub async fn keep(api: &Api, claim: &Object, receipt: &Arc<Receipt>) -> Result<Option<Volume>, Error> {
+    let Detail::BoundTo { volume: name } = &claim.detail else { return Ok(None) };
+    let decide = |volume: &Volume| if volume.claim_uid() == claim.meta.uid { volume.keeping(receipt) } else { None };
+    Volume::update(api, name, decide).await
 }

@@ -1,14 +1,15 @@
-//! What someone would want back, and what a controller makes again by itself.
+//! What someone would want back, what a controller makes again by itself, and what cannot come back as it was.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::json;
-use crate::model::{Object, ObjectKey};
-use crate::tools::is_tracker;
+use crate::model::{Detail, Object, ObjectKey};
+use crate::text::prose;
+use crate::tools::{Role, adapter, is_tracker, owner_of_record, record_kinds};
 
 /// Kinds that only mirror the state of nodes, or of a request that is long over.
-const PASSING: [(&str, &str); 8] = [
-    ("apps", "ControllerRevision"),
+const PASSING: [(&str, &str); 7] = [
     ("certificates.k8s.io", "CertificateSigningRequest"),
     ("gcguard.dev", "AuditRecord"),
     ("networking.k8s.io", "IPAddress"),
@@ -18,57 +19,196 @@ const PASSING: [(&str, &str); 8] = [
     ("resource.k8s.io", "ResourceSlice"),
 ];
 
-/// As far as the metadata tells.
-pub fn may_be_worth_saving(object: &Object) -> bool {
-    let key = &object.key;
-    if key.is_pvc() {
-        return !is_ephemeral_claim(object);
+/// The kinds whose controllers come with Kubernetes, and can be trusted to make their children again.
+const BUILT_IN_CONTROLLERS: [(&str, &str); 10] = [
+    ("", "Endpoints"),
+    ("", "Pod"),
+    ("", "ReplicationController"),
+    ("", "Service"),
+    ("apps", "DaemonSet"),
+    ("apps", "Deployment"),
+    ("apps", "ReplicaSet"),
+    ("apps", "StatefulSet"),
+    ("batch", "CronJob"),
+    ("batch", "Job"),
+];
+
+/// The fields in which Velero, Tekton, Argo Workflows, `CloudNativePG` and their like say that a task is over.
+const END_TIMES: [&str; 4] = ["completionTime", "completionTimestamp", "finishedAt", "stoppedAt"];
+
+/// What a restore does with an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Restored,
+    /// An operator makes it again. A restore only looks whether it has.
+    LeftToController,
+    /// Making it would do its work a second time. A restore names it.
+    WouldRunAgain,
+    /// Kubernetes makes it again, or nobody would miss it.
+    Forgotten,
+}
+
+impl Fate {
+    /// Whether such an object is one of those that an ID is said to have.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Restored | Self::WouldRunAgain)
     }
-    // An operator makes its Secret again, but with another password. A hook may be what has generated one.
-    if key.is("", "Secret") || key.is_namespace() || key.is_crd() {
-        return true;
+}
+
+/// The order in which objects get room, when not all fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// The deleted object itself, and claims.
+    Essential,
+    /// Even one that a tool has deployed may hold a password that it generated.
+    Secret,
+    HandMade,
+    /// Its source has it too.
+    Deployed,
+    /// Old Helm revisions, and what a restore would not make.
+    Dispensable,
+}
+
+/// `is_listed` says whether a deploy tool's record lists it.
+pub fn priority(object: &Object, fate: Fate, is_listed: bool) -> Priority {
+    if fate != Fate::Restored || is_history(object) {
+        Priority::Dispensable
+    } else if object.key.is_pvc() {
+        Priority::Essential
+    } else if object.key.is("", "Secret") {
+        Priority::Secret
+    } else if is_listed {
+        Priority::Deployed
+    } else {
+        Priority::HandMade
+    }
+}
+
+/// Whether it is a record that only tells what its owner once had.
+pub fn is_history(object: &Object) -> bool {
+    owner_of_record(object).is_some_and(|owner| adapter(owner.tool).reader.is_history(object))
+}
+
+/// As far as the metadata tells. The body can only make an object less worth restoring.
+pub fn likely_fate(object: &Object) -> Fate {
+    let key = &object.key;
+    if object.is_terminating() || object.is_ephemeral_claim() || is_tracker(key) {
+        return Fate::Forgotten;
+    }
+    // An operator makes its Secret again, but with another password.
+    if key.is_pvc() || key.is("", "Secret") || key.is_namespace() || key.is_crd() {
+        return Fate::Restored;
     }
     let is_made_by_kubernetes = match (key.group(), key.kind(), key.name()) {
         ("", "ConfigMap", "kube-root-ca.crt") => true,
-        ("", "Endpoints", _) | ("", "ServiceAccount", "default") => {
-            object.meta.managed_fields.iter().all(|manager| manager.name == "kube-controller-manager")
-        }
+        ("", "Endpoints", _) => object.meta.managed_fields.iter().all(|it| it.name == "kube-controller-manager"),
+        ("", "Pod", _) | ("apps", "ControllerRevision", _) => object.has_controller(),
         (group, kind, _) => PASSING.contains(&(group, kind)),
     };
-    !(is_made_by_kubernetes || object.is_marked_as_hook() || object.has_controller() || is_tracker(key))
+    let controller = object.meta.owner_references.iter().find(|it| it.controller == Some(true)).map(|it| it.key(""));
+    match controller {
+        _ if is_made_by_kubernetes => Fate::Forgotten,
+        Some(controller) if BUILT_IN_CONTROLLERS.contains(&(controller.group(), controller.kind())) => Fate::Forgotten,
+        Some(_) => Fate::LeftToController,
+        None => Fate::Restored,
+    }
 }
 
-pub fn is_worth_saving(object: &Object, json: &str) -> bool {
-    may_be_worth_saving(object) && !object.is_terminating() && !has_finished(&object.key, json)
+pub fn fate(object: &Object, json: &str) -> Fate {
+    let key = &object.key;
+    let Body { metadata, status } = json::parse(json).unwrap_or_default();
+    match likely_fate(object) {
+        // The new one will have another name, so nobody could tell whether it is back.
+        Fate::LeftToController if !metadata.generate_name.is_empty() => Fate::Forgotten,
+        Fate::LeftToController if has_finished(key, &status) => Fate::Forgotten,
+        Fate::Restored if is_bare_default_account(object, json) || is_wiped(object, &status) => Fate::Forgotten,
+        Fate::Restored
+            if has_finished(key, &status) || is_snapshot(key) || (runs(key) && object.is_marked_as_hook()) =>
+        {
+            Fate::WouldRunAgain
+        }
+        fate => fate,
+    }
 }
 
-/// A Pod's ephemeral volume is named `POD-VOLUME`. A StatefulSet that scales down also gives a claim to its Pod, but that
-/// one is named `VOLUME-POD`.
-fn is_ephemeral_claim(claim: &Object) -> bool {
-    let (name, mut owners) = (claim.key.name(), claim.meta.owner_references.iter());
-    owners.any(|owner| owner.kind == "Pod" && !name.ends_with(&format!("-{}", owner.name)))
+/// Why a restore cannot give the object back as it was, if it cannot.
+pub fn caveat(object: &Object, json: &str) -> Option<String> {
+    if fate(object, json) == Fate::WouldRunAgain {
+        let why = if is_snapshot(&object.key) {
+            "making it again would take a new snapshot under the old name"
+        } else {
+            "it has had its turn, and making it again would run it a second time"
+        };
+        return Some(why.into());
+    }
+    if object.key.is("", "Secret") && object.annotation("kubernetes.io/service-account.uid").is_some() {
+        return Some("Kubernetes puts a new token in it, and the old one no longer works".into());
+    }
+    if is_local_owner(object, json) {
+        return None;
+    }
+    let finalizer = object.meta.finalizers.iter().find(|name| !is_harmless(name))?;
+    Some(format!("its finalizer {} has run, and undo cannot bring back what that removed", prose(finalizer)))
 }
 
-/// Such a Job or Pod would run again.
-fn has_finished(key: &ObjectKey, json: &str) -> bool {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Status {
-        phase: String,
-        conditions: Vec<Condition>,
-    }
-    #[derive(Deserialize)]
-    struct Condition {
-        r#type: String,
-        status: String,
-    }
-    #[derive(Deserialize)]
-    struct Body {
-        status: Status,
-    }
-    let is_end = |word: &str| ["Complete", "Succeeded", "Failed"].contains(&word);
-    (key.is("batch", "Job") || key.is("", "Pod"))
-        && json::parse(json).is_ok_and(|Body { status }| {
-            is_end(&status.phase) || status.conditions.iter().any(|it| is_end(&it.r#type) && it.status == "True")
-        })
+/// The ServiceAccount that Kubernetes gives each Namespace, with nothing added.
+pub fn is_bare_default_account(object: &Object, json: &str) -> bool {
+    let is_bare = |account: Value| {
+        ["imagePullSecrets", "secrets", "automountServiceAccountToken"].iter().all(|field| account[field].is_null())
+    };
+    object.key.is("", "ServiceAccount")
+        && object.key.name() == "default"
+        && object.meta.labels.is_empty()
+        && object.meta.annotations.is_empty()
+        && json::parse(json).is_ok_and(is_bare)
+}
+
+/// A provisioner destroys the disk first, and then deletes the volume.
+fn is_wiped(volume: &Object, status: &Value) -> bool {
+    matches!(volume.detail, Detail::Reclaimed) && (status["phase"] == "Released" || status["phase"] == "Failed")
+}
+
+pub fn runs(key: &ObjectKey) -> bool {
+    key.is("batch", "Job") || key.is("", "Pod")
+}
+
+fn is_snapshot(key: &ObjectKey) -> bool {
+    key.group().ends_with("snapshot.storage.k8s.io") && !key.kind().ends_with("Class")
+}
+
+fn has_finished(key: &ObjectKey, status: &Value) -> bool {
+    let is_end = |word: &Value| ["Complete", "Succeeded", "Failed"].iter().any(|end| word == end);
+    let mut conditions = status["conditions"].as_array().into_iter().flatten();
+    END_TIMES.iter().any(|field| status[field].is_string())
+        || (runs(key)
+            && (is_end(&status["phase"]) || conditions.any(|it| is_end(&it["type"]) && it["status"] == "True")))
+}
+
+/// Such an owner's finalizer only sends deletes, each of which is saved by itself.
+fn is_local_owner(object: &Object, json: &str) -> bool {
+    let kind = record_kinds().find(|it| it.holds(&object.key) && it.role != Role::Inventory);
+    kind.is_some_and(|kind| kind.read(object, json).is_some())
+}
+
+/// Kubernetes' own only wait, or remove what comes back with the object. So does that of Flux's sources.
+fn is_harmless(finalizer: &str) -> bool {
+    let Some((domain, _)) = finalizer.split_once('/') else {
+        let own =
+            ["foregroundDeletion", "orphan", "customresourcecleanup.apiextensions.k8s.io", "finalizers.fluxcd.io"];
+        return own.contains(&finalizer);
+    };
+    [".kubernetes.io", ".k8s.io"].iter().any(|own| format!(".{domain}").ends_with(own)) || domain == "external-attacher"
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Body {
+    metadata: Metadata,
+    status: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    generate_name: String,
 }

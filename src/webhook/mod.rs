@@ -82,6 +82,9 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
         return Ok(answer::refuse_if(&review.uid, pass::end_of_pass(&guard, parent).await));
     }
     let Some(request) = &review.request else { return Ok(answer::refuse_if(&review.uid, None)) };
+    if guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {
+        return Ok(answer::refuse_if(&review.uid, None));
+    }
     // An answer that comes after the API server has stopped waiting is a failed call.
     let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));
     let deadline = left.map_or(guard.deadline, |left| left.min(guard.deadline));

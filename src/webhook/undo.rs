@@ -10,8 +10,8 @@ use crate::api::Error;
 use crate::attribution::Attribution;
 use crate::audit::AuditEvent;
 use crate::engine::Terms;
-use crate::model::{Decision, Request, RuleId, Ruling};
-use crate::undo::{Notice, Undo};
+use crate::model::{Decision, Request};
+use crate::undo::{Notice, Passing, Undo};
 
 const ROUND: Duration = Duration::from_secs(3);
 /// While undo is off, and volumes are left from when it was on.
@@ -24,17 +24,13 @@ pub async fn before_it_passes(guard: &Guard, uid: &str, request: &Request, decis
         return;
     }
     if let Some(undo) = undo {
-        decision.rulings.extend(undo.heed(request, terms).await);
+        decision.rulings.extend(undo.review_kept_volume(request, terms).await);
     }
     if request.is_delete() {
         let whose = Attribution::of(request, guard.engine.source().index(), terms.policy, terms.now);
         if let Some(undo) = undo {
-            let failure = undo.prepare(request, &whose, &guard.engine, terms).await;
-            let is_loss = |it: &&mut Ruling| failure.is_none() && it.finding.rule == RuleId::DataLoss;
-            if let Some(loss) = decision.rulings.iter_mut().find(is_loss) {
-                loss.finding.summary += " Undo puts that off: see `gcguard undo list`.";
-            }
-            decision.rulings.extend(failure);
+            let is_paused = guard.pause.lasts_until(terms.now).is_some();
+            undo.prepare(&Passing { request, whose: &whose, engine: &guard.engine, terms, is_paused }, decision).await;
         }
         decision.sort();
         if terms.policy.has_trail() && decision.denial().is_none() {
@@ -59,28 +55,29 @@ pub fn sweep_undo(guard: Arc<Guard>) {
     });
 }
 
+/// Volumes have a round of their own, since removing a large ID takes a while.
 async fn while_on(guard: &Guard, undo: &Undo) {
-    let rounds = async {
-        let mut last_error = None;
-        loop {
-            let policy = guard.policy.borrow().clone();
-            let outcomes = [
-                undo.sweep_volumes().await,
-                undo.store_losses().await.map(|()| Vec::new()),
-                undo.sweep_objects(&policy.undo).await,
-            ];
-            let mut error = None;
-            for outcome in outcomes {
-                error = audit(guard, outcome).await.or(error);
-            }
-            if let Some(error) = error.as_ref().filter(|_| error != last_error) {
-                tracing::warn!("undo cannot tidy up: {}", error.in_detail());
-            }
-            last_error = error;
-            tokio::time::sleep(ROUND).await;
+    let volumes = in_rounds(|| async { audit(guard, undo.sweep_volumes().await).await });
+    let objects = in_rounds(|| async {
+        let policy = guard.policy.borrow().clone();
+        let stored = undo.store_losses().await;
+        audit(guard, Ok(undo.sweep_objects(&policy.undo).await)).await;
+        stored.err()
+    });
+    tokio::join!(undo.follow(), volumes, objects);
+}
+
+/// It never ends, and logs an error once for as long as it lasts.
+async fn in_rounds<Round: Future<Output = Option<Error>>>(round: impl Fn() -> Round) {
+    let mut last_error = None;
+    loop {
+        let error = round().await;
+        if let Some(error) = error.as_ref().filter(|error| Some(*error) != last_error.as_ref()) {
+            tracing::warn!("undo cannot tidy up: {}", error.in_detail());
         }
-    };
-    tokio::join!(undo.follow(), rounds);
+        last_error = error;
+        tokio::time::sleep(ROUND).await;
+    }
 }
 
 /// One list, unless it finds volumes. Those are seen to their end if the rights are still there, and else counted as overdue.

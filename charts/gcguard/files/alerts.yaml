@@ -113,13 +113,20 @@ groups:
           summary: Deletes passed that cannot be undone in full.
           description: Run `gcguard audit --rule undo` for the objects and the cause.
 
+      - alert: GcguardUndoEvicting
+        expr: sum(increase(gcguard_undo_evictions_total{TARGET}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Saved objects were removed before their time, to make room.
+          description: Run `gcguard audit --rule undo` for the IDs. Raise undo.maxMiB or undo.maxCount, or find who deletes so much.
+
       - alert: GcguardVolumesOverdue
         expr: max(gcguard_undo_volumes{TARGET, state="overdue"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: Volumes that undo has kept cannot be wiped, and their disks are still paid for.
-          description: Undo was switched off, or lacks its rights. Run `gcguard undo list`, and drop what is not needed.
+          description: Undo was switched off or lacks its rights, or a provisioner does not wipe them. Run `gcguard undo list`, and drop what is not needed.
 
       - alert: GcguardPolicyInvalid
         expr: max(gcguard_policy_load_failed{TARGET}) == 1

@@ -174,7 +174,15 @@ has(first.manager) && first.manager.startsWith('pulumi-kubernetes-') && has(firs
 ['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(part, part in oldObject.metadata &&
 (!(part in object.metadata) || oldObject.metadata[part] != object.metadata[part] &&
 (size(oldObject.metadata[part]) > 100 || size(object.metadata[part]) > 100 || oldObject.metadata[part].exists(item,
-part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item.uid) : !(item in object.metadata[part]))))))){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item.uid) : !(item in object.metadata[part]))))))) &&
+!({{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+request.operation == 'DELETE' &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
+has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
+has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
 {{- end }}
 
 {{/* Sent, and let through in an outage. */}}
@@ -242,7 +250,15 @@ request.userInfo.username.substring(34) in 'attachdetach-controller certificate-
 {{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
 has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
 !(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
-oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }})){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }})) &&
+!({{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+request.operation == 'DELETE' &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
+has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
+has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
 {{- end }}
 
 {{/* Sent from an ephemeral namespace. */}}
@@ -272,6 +288,18 @@ request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.k
 has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
 {{- end }}
 
+{{/* Sent for undo, and refused in an outage. */}}
+{{- define "gcguard.condition.claims" -}}
+{{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+request.operation == 'DELETE' &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
+has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
+has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}
+{{- end }}
+
 {{/* Sent only for the trail and for undo. */}}
 {{- define "gcguard.condition.followers" -}}
 (request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
@@ -284,6 +312,14 @@ request.userInfo.username != 'system:serviceaccount:kube-system:namespace-contro
 (request.kind.kind in ['Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.'] ||
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)))) &&
+!({{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+request.operation == 'DELETE' &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
+has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
+has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}) &&
 {{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?

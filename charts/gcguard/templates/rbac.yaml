@@ -42,8 +42,7 @@ rules:
   {{- end }}
   {{- if include "gcguard.hasUndo" . }}
 
-  # Undo reads each object that it saves, and switches volumes to Retain and back.
-  - {apiGroups: ["*"], resources: ["*"], verbs: [get]}
+  # Undo switches volumes to Retain and back. It reads by lists, since get on every kind would include pods/exec.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
   {{- end }}
 

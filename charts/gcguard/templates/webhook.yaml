@@ -1,5 +1,5 @@
 {{- /*
-A request goes to at most one of the first three entries. A guardrail that selects namespaces by label needs an entry
+A request goes to at most one of the first three entries, or to one of undo's. A guardrail that selects namespaces by label needs an entry
 of its own, and the requests that it covers go to that one as well. The conditions are in _generated.tpl.
 */ -}}
 {{- define "gcguard.webhook" -}}
@@ -129,7 +129,20 @@ webhooks:
 
   {{- if include "gcguard.hasUndo" . }}
 
-  # Setting Retain on a kept volume changes nothing, and so shows nowhere else.
+  # A volume is kept only if a replica hears of its claim's delete. So that delete waits, in every mode.
+  - name: claims.gcguard.dev
+    failurePolicy: Fail
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims], scope: Namespaced}
+    namespaceSelector:
+      matchExpressions: [{{ toJson $lasting }}]
+    matchConditions:
+      - name: to-be-kept
+        expression: |-
+          {{- include "gcguard.condition.claims" . | nindent 10 }}
+
+  # Setting Retain on a kept volume changes no field, and so shows nowhere else.
   - name: kept.gcguard.dev
     failurePolicy: Ignore
     {{- include "gcguard.webhook" . | nindent 4 }}
@@ -138,10 +151,10 @@ webhooks:
     objectSelector:
       matchLabels: {gcguard.dev/kept: "true"}
     matchConditions:
-      - name: unchanged
+      - name: stays-kept
         expression: |-
-          object.spec == oldObject.spec && ['labels', 'annotations', 'finalizers'].all(key, key in object.metadata ?
-            key in oldObject.metadata && object.metadata[key] == oldObject.metadata[key] : !(key in oldObject.metadata))
+          [object, oldObject].all(it, it.spec.persistentVolumeReclaimPolicy == 'Retain' && has(it.spec.claimRef)) &&
+          object.spec.claimRef == oldObject.spec.claimRef
   {{- end }}
 
   {{- if include "gcguard.holdsSets" . }}

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use crate::audit::AuditRecord;
 use crate::cli::duration;
 use crate::cli::flags::Namespaces;
-use crate::model::RuleId;
+use crate::model::{RuleId, User};
+use crate::text::fits;
 
 #[derive(clap::Args)]
 pub struct Filter {
@@ -47,13 +48,13 @@ pub struct Filter {
 impl Filter {
     pub fn admits(&self, AuditRecord { last_time, finding, .. }: &AuditRecord, now: Timestamp) -> bool {
         let (object, user) = (&finding.object, &finding.user);
-        let (full_kind, account) = (object.full_kind(), user.service_account());
+        let full_kind = object.full_kind();
         self.namespaces.namespace.as_ref().is_none_or(|namespace| finding.concerns(namespace))
             && any(&self.cluster, |name| fits(name, &finding.cluster))
             && any(&self.rule, |rule| rule == finding.rule)
             && any(&self.verdict, |verdict| verdict == finding.verdict)
             && (!self.would_deny || finding.would_be_denied())
-            && any(&self.requester, |name| fits(name, &user.name) || account.as_ref().is_some_and(|it| fits(name, it)))
+            && any(&self.requester, |pattern| User::is_named_by(&user.name, pattern))
             && any(&self.kind, |kind| kind.eq_ignore_ascii_case(&object.kind) || kind.eq_ignore_ascii_case(&full_kind))
             && any(&self.name, |name| fits(name, &object.name))
             && self.since.and_then(|since| now.checked_sub(since).ok()).is_none_or(|horizon| *last_time >= horizon)
@@ -62,8 +63,4 @@ impl Filter {
 
 fn any(values: &[String], holds: impl Fn(&str) -> bool) -> bool {
     values.is_empty() || values.iter().any(|value| holds(value))
-}
-
-fn fits(pattern: &str, text: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == text, |prefix| text.starts_with(prefix))
 }

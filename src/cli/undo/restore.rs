@@ -1,270 +1,140 @@
-//! `gcguard undo restore`. It keeps no state: each step looks at what is live, so a second run takes up where one has stopped.
+//! `undo restore`: its flags, and how its outcome is told.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::fmt::Write;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures::{StreamExt, stream};
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
-use super::Options;
-use super::claims::advice_on_stand_in;
-use super::contents::Contents;
-use super::outcome::{Outcome, tell};
-use super::owners::replaced;
-use super::store::{CALLS, Store};
-use crate::api::{Reply, Write};
-use crate::cli::Failure;
-use crate::cli::output::progress_bar;
-use crate::model::{Detail, ObjectKey};
-use crate::shell::kubectl;
-use crate::text::prose;
-use crate::tools::owner_of_record;
-use crate::undo::parts::Saved;
-use crate::undo::revival::{Rank, is_same, manifest, rank, without_addresses};
+use super::flags::{Common, Filter, Session};
+use super::list::lacks;
+use crate::cli::output::{Style, key_json, print, print_json, progress_bar, with_commands};
+use crate::cli::{Failure, duration};
+use crate::model::ObjectKey;
+use crate::text::{count, first_few, plain};
+use crate::undo::restore::{Options, Outcome, Report, Restore, Selection};
 
-/// An object that has this field manager was made by a restore, which has yet to give it its old ones.
-const UNFINISHED: &str = "gcguard-undo";
-const POLL: Duration = Duration::from_millis(200);
-
-pub struct Restore<'a> {
-    pub(super) store: &'a Store<'a>,
-    pub(super) options: &'a Options,
-    /// All of the mistake, also what is not chosen.
-    all: &'a [Saved],
-    deadline: Instant,
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true).multiple(true).args(["ids", "user", "since", "namespaces"]))]
+pub struct Args {
+    /// As the list gives them
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    #[command(flatten)]
+    filter: Filter,
+    /// Only these, as TYPE or TYPE/NAME: pvc/data. Their Namespace, CRD and claims come too
+    #[arg(long, value_name = "TYPE[/NAME]", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Swap out a claim that was made since: suspend its owners, stop its Pods, keep its volume, and resume
+    #[arg(long)]
+    replace: bool,
+    /// Let a workload start although its volume is gone
+    #[arg(long)]
+    allow_empty: bool,
+    /// Restore into this Namespace although it has been made again, and nothing shows that it is the same team's
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',')]
+    into: Vec<String>,
+    /// Print the steps, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// How long to wait for each thing, such as a Namespace to go, a Pod to stop or a claim to bind
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    common: Common,
 }
 
-pub async fn run(store: &Store<'_>, id: &str, options: &Options) -> Result<ExitCode, Failure> {
-    let bar = progress_bar()?;
-    let deadline = || Instant::now().checked_add(options.timeout).ok_or("--timeout is too long");
-    let waiting = deadline()?;
-    let (mistake, contents) = loop {
-        let mistake = store.find(id).await?;
-        let contents = Contents::of(&mistake, store).await?;
-        let restore = Restore { store, options, all: &contents.objects, deadline: waiting };
-        // More of the mistake may be saved while it is still going on, so it is read again after a wait.
-        if options.dry_run || !restore.await_the_end(&restore.chosen().await?, &bar).await? {
-            break (mistake, contents);
+impl Args {
+    /// The same restore by its IDs, since `--since` would mean others by the time that advice is followed.
+    fn words(&self, ids: Vec<String>, home: &str) -> Vec<String> {
+        let mut words: Vec<String> = ["gcguard", "undo", "restore"].map(String::from).into();
+        words.extend(ids);
+        words.extend(["-n".into(), home.into()]);
+        for (flag, values) in [("--only", &self.only), ("--into", &self.into)] {
+            words.extend((!values.is_empty()).then(|| format!("{flag}={}", values.join(","))));
         }
+        for (flag, is_given) in [("--replace", self.replace), ("--allow-empty", self.allow_empty)] {
+            words.extend(is_given.then(|| flag.into()));
+        }
+        words
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let session = Session::open(&args.common).await?;
+    let store = &session.store;
+    let aimed = |error: crate::undo::restore::Error| session.aim(&error.to_string());
+    let selection = Selection { ids: args.ids.clone(), only: args.only.clone(), ..args.filter.selection() };
+    let (picked, _) = selection.pick(store.read().await?.mistakes, &store.namespace).map_err(aimed)?;
+    let words = args.words(picked.iter().map(crate::undo::Mistake::id).collect(), &store.namespace);
+    let options = Options { replace: args.replace, allow_empty: args.allow_empty, into: args.into.clone(), words };
+    let restore = Restore { store, selection: &selection, options: &options, timeout: args.timeout };
+    let report = if args.dry_run {
+        restore.dry_run().await
+    } else {
+        let bar = progress_bar()?.with_style(indicatif::ProgressStyle::with_template("{wide_msg}")?);
+        restore.run(|step| bar.set_message(format!("Restoring: {step}"))).await
     };
-    let restore = Restore { store, options, all: &contents.objects, deadline: deadline()? };
-    let outcomes = restore.restore(&restore.chosen().await?, &bar).await;
-    bar.finish_and_clear();
-    let is_whole = tell(&outcomes, &mistake, &contents, options, store).await?;
-    Ok(ExitCode::from(u8::from(!is_whole)))
+    let report = report.map_err(aimed)?;
+    if session.is_json() {
+        print_json(&as_json(&report, args.dry_run, &session))?;
+    } else {
+        print(&with_commands(&session.aim(&as_text(&report, args.dry_run)?)))?;
+    }
+    Ok(ExitCode::from(u8::from(!report.plan.has_all_that_was_asked_for())))
 }
 
-fn is_terminating(live: &Value) -> bool {
-    !live["metadata"]["deletionTimestamp"].is_null()
+fn as_json(Report { incident, plan, changes }: &Report, dry_run: bool, session: &Session) -> Value {
+    let item = |(key, outcome): &(ObjectKey, Outcome)| json!({"object": key_json(key), "outcome": outcome.word(), "message": session.aim(outcome.message())});
+    let aimed = |lines: &[String]| lines.iter().map(|line| session.aim(line)).collect::<Vec<_>>();
+    json!({
+        "dryRun": dry_run,
+        "ids": incident.mistakes.iter().map(|(id, _)| id).collect::<Vec<_>>(),
+        "complete": plan.is_complete(),
+        "items": plan.outcomes.iter().map(item).collect::<Vec<_>>(),
+        "missing": aimed(&plan.missing),
+        "notes": aimed(&plan.notes),
+        "steps": plan.steps.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "changes": changes,
+    })
 }
 
-impl<'a> Restore<'a> {
-    pub(super) fn has(&self, key: &ObjectKey) -> bool {
-        self.all.iter().any(|saved| saved.object.key == *key)
+fn as_text(Report { incident, plan, changes }: &Report, dry_run: bool) -> Result<String, std::fmt::Error> {
+    let mut text = String::new();
+    for (number, step) in (1..).zip(&plan.steps) {
+        writeln!(text, "{number:>4}. {step}")?;
     }
-
-    /// Gives whether there is time for another try.
-    pub(super) async fn pause(&self) -> bool {
-        tokio::time::sleep(POLL).await;
-        Instant::now() < self.deadline
-    }
-
-    pub(super) async fn live(&self, saved: &Saved) -> Result<Option<Value>, String> {
-        let text = self.store.api.get(&saved.collection(), saved.object.key.name()).await;
-        Ok(text
-            .map_err(|error| format!("it cannot be read: {}", error.in_detail()))?
-            .as_deref()
-            .map(crate::json::parse)
-            .transpose()?)
-    }
-
-    async fn chosen(&self) -> Result<Vec<&'a Saved>, String> {
-        let discovered = self.store.catalog.discovered(None).await.map_err(|error| error.in_detail())?;
-        let mut keys = BTreeSet::new();
-        for pick in &self.options.only {
-            let (kind, name) = pick.split_once('/').map_or((&**pick, None), |(kind, name)| (kind, Some(name)));
-            // A type whose CRD is gone has no short names.
-            let served = discovered.types.named(kind).unwrap_or_default();
-            let is_meant = |Saved { resource, object, .. }: &&Saved| {
-                let has_type = [&resource.kind, &resource.plural].iter().any(|own| own.eq_ignore_ascii_case(kind))
-                    || served.iter().any(|it| object.key.is(&it.resource.group, &it.resource.kind));
-                has_type && name.is_none_or(|name| name == object.key.name())
-            };
-            let found: Vec<&ObjectKey> = self.all.iter().filter(is_meant).map(|saved| &saved.object.key).collect();
-            if found.is_empty() {
-                return Err(format!("this ID has no {}", prose(pick)));
-            }
-            keys.extend(found);
+    changes.iter().try_for_each(|change| writeln!(text, "{change}"))?;
+    let mut explained = BTreeMap::new();
+    for (key, outcome) in plan.outcomes.iter().filter(|(_, outcome)| !outcome.is_as_it_was()) {
+        let word =
+            if outcome.is_back() { Style::Caution } else { Style::Bad }.paint(&format!("{:<12}", outcome.word()));
+        // A long reason, such as one about the whole Namespace, is given once.
+        match explained.get(outcome.message()) {
+            Some(first) if outcome.message().contains('`') => writeln!(text, "{word} {key}: as {first}")?,
+            _ => writeln!(text, "{word} {key}: {}", plain(outcome.message()))?,
         }
-        let is_needed = |saved: &Saved| match (&saved.object.detail, &saved.object.key) {
-            (_, key) if self.options.only.is_empty() || keys.contains(key) => true,
-            (Detail::Defines(resource), _) => keys.iter().any(|it| it.is(&resource.group, &resource.kind)),
-            (_, key) => key.is_namespace() && keys.iter().any(|it| it.namespace() == key.name()),
-        };
-        Ok(self.all.iter().filter(|saved| is_needed(saved)).collect())
+        explained.entry(outcome.message()).or_insert(key);
     }
-
-    /// Waits for each Namespace, CRD and owner that is still terminating, since it would delete again what is restored.
-    /// Gives whether there was one.
-    async fn await_the_end(&self, chosen: &[&Saved], bar: &ProgressBar) -> Result<bool, String> {
-        let mut has_waited = false;
-        let owners = self.all.iter().filter(|saved| rank(&saved.object) == Rank::Owner);
-        for saved in chosen.iter().copied().filter(|saved| rank(&saved.object) == Rank::Container).chain(owners) {
-            let key = &saved.object.key;
-            while self.live(saved).await.ok().flatten().as_ref().is_some_and(is_terminating) {
-                bar.set_message(format!("Waiting until {key} has gone"));
-                has_waited = true;
-                if !self.pause().await {
-                    let look = self.store.common.connection.aim(&kubectl("describe", key, &[]));
-                    return Err(format!("{key} is still terminating, so nothing was restored. See why with {look}"));
-                }
-            }
-        }
-        Ok(has_waited)
-    }
-
-    async fn restore(&self, chosen: &[&Saved], bar: &ProgressBar) -> Vec<(ObjectKey, Outcome)> {
-        bar.set_message("Restoring");
-        bar.set_length(chosen.len() as u64);
-        let (replaced, mut outcomes) = (replaced(self.all, self.store).await, Vec::<(&Saved, Outcome)>::new());
-        for stage in chosen.chunk_by(|one, other| rank(&one.object) == rank(&other.object)) {
-            let is_blocking = |(saved, outcome): &&(&Saved, Outcome)| {
-                matches!(outcome, Outcome::Failed(_))
-                    && (saved.object.key.is_pvc() || saved.object.key.is("", "Secret"))
-            };
-            let blocker = outcomes.iter().find(is_blocking).map(|(saved, _)| saved.object.key.clone());
-            // A type may not be served yet, and a Pod needs the ServiceAccount that a new Namespace is about to get.
-            let patience = Instant::now() + Duration::from_secs(10);
-            let steps = stage.iter().map(async |saved| {
-                let outcome = match (&blocker, owner_of_record(&saved.object).filter(|it| replaced.contains(it))) {
-                    (_, Some(owner)) => Outcome::LeftOut(format!("{owner} has been installed again")),
-                    (Some(blocker), _) if rank(&saved.object) > Rank::Data => {
-                        Outcome::Failed(format!("it waits for {blocker}, or it could make a new one"))
-                    }
-                    _ => self.one(saved, patience).await.unwrap_or_else(Outcome::Failed),
-                };
-                bar.inc(1);
-                (*saved, outcome)
-            });
-            let done: Vec<_> = stream::iter(steps).buffered(CALLS).collect().await;
-            outcomes.extend(done);
-        }
-        // Those that came before their owners.
-        for (saved, outcome) in outcomes.iter_mut().filter(|(saved, _)| !saved.object.meta.owner_references.is_empty())
-        {
-            if !self.options.dry_run
-                && let Err(why) = self.finish(saved).await
-            {
-                *outcome = Outcome::Failed(why);
-            }
-        }
-        outcomes.into_iter().map(|(saved, outcome)| (saved.object.key.clone(), outcome)).collect()
-    }
-
-    async fn one(&self, saved: &Saved, patience: Instant) -> Result<Outcome, String> {
-        let (key, mut live) = (&saved.object.key, self.live(saved).await?);
-        while live.as_ref().is_some_and(is_terminating) && !self.options.dry_run {
-            if !self.pause().await {
-                let hint = if key.is_pvc() { ", as it is while a Pod uses it" } else { "" };
-                return Err(format!("it is still terminating{hint}. See why with {}", kubectl("describe", key, &[])));
-            }
-            live = self.live(saved).await?;
-        }
-        let outcome = match live.filter(|live| !is_terminating(live)) {
-            Some(live) if live["metadata"]["uid"] == *saved.object.meta.uid && !self.is_going(saved).await => {
-                return Ok(Outcome::There);
-            }
-            Some(live) if live["metadata"]["uid"] == *saved.object.meta.uid => return Ok(Outcome::Restored),
-            Some(live) if is_unfinished(&live) || is_same(saved, &live) => Outcome::There,
-            Some(_) if key.is_pvc() => return Ok(Outcome::LeftOut(advice_on_stand_in(key))),
-            Some(_) => {
-                let delete = kubectl("delete", key, &[]);
-                return Ok(Outcome::LeftOut(format!(
-                    "another is in its place. To have the old one, run {delete} and restore again"
-                )));
-            }
-            None => match self.reserve_volume(saved).await? {
-                Some(obstacle) => return Ok(Outcome::LeftOut(obstacle)),
-                None if self.options.dry_run => return Ok(Outcome::Restored),
-                None => self.create(saved, patience).await?,
-            },
-        };
-        if saved.object.meta.owner_references.is_empty() && !self.options.dry_run {
-            self.finish(saved).await?;
-        }
-        self.await_binding(saved).await.map(|()| outcome)
-    }
-
-    /// Only a dry run meets an object whose Namespace is still terminating.
-    async fn is_going(&self, saved: &Saved) -> bool {
-        let (namespace, now) = (ObjectKey::of_namespace(saved.object.key.namespace()), tokio::time::Instant::now());
-        self.options.dry_run
-            && self.store.catalog.object(&namespace, now).await.ok().flatten().is_some_and(|it| it.is_terminating())
-    }
-
-    async fn write(&self, saved: &Saved, write: Write<'_>, body: &Value) -> Result<Reply, String> {
-        self.store.api.write_as(UNFINISHED, &saved.collection(), write, body).await.map_err(|error| error.in_detail())
-    }
-
-    async fn create(&self, saved: &Saved, patience: Instant) -> Result<Outcome, String> {
-        let (key, mut body, mut outcome) = (&saved.object.key, manifest(saved), Outcome::Restored);
-        loop {
-            let reply = self.write(saved, Write::Create, &body).await?;
-            let is_early = reply.status == 404 || (reply.status == 403 && reply.body.contains("service account"));
-            match reply.status.as_u16() {
-                422 if key.is("", "Service") && outcome == Outcome::Restored => {
-                    (body, outcome) = (without_addresses(body), Outcome::Readdressed);
-                }
-                _ if is_early && Instant::now() < patience => tokio::time::sleep(POLL).await,
-                // What the API server says of an invalid Secret can quote it.
-                code @ (400 | 422) if key.is("", "Secret") => return Err(format!("the API server answered {code}")),
-                _ => return reply.success().map(|_| outcome),
-            }
+    plan.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
+    let tally = |is_meant: fn(&Outcome) -> bool| plan.outcomes.iter().filter(|(_, outcome)| is_meant(outcome)).count();
+    let verb = if dry_run { "Would restore" } else { "Restored" };
+    let titles = first_few(incident.mistakes.iter().map(|(_, title)| title), incident.mistakes.len());
+    write!(
+        text,
+        "{}{verb} {} of {titles}.",
+        lacks(&plan.missing),
+        count(tally(|it| *it == Outcome::Restored), "object")
+    )?;
+    for (what, number) in [
+        ("There already", tally(|it| *it == Outcome::There)),
+        ("Back, but not as before", tally(|it| it.is_back() && !it.is_as_it_was())),
+        ("Not back", tally(|it| !it.is_back())),
+    ] {
+        if number > 0 {
+            write!(text, " {what}: {number}.")?;
         }
     }
-
-    /// Gives an object that a restore has made its owner references, and then its old field managers.
-    async fn finish(&self, saved: &Saved) -> Result<(), String> {
-        let Some(live) = self.live(saved).await.ok().flatten().filter(is_unfinished) else { return Ok(()) };
-        let (name, uid, old) = (saved.object.key.name(), &live["metadata"]["uid"], &saved.value["metadata"]);
-        let managers = old["managedFields"].as_array().into_iter().flatten().filter(|it| it["subresource"] != "status");
-        let (mut managers, mut references) = (json!(managers.collect::<Vec<_>>()).to_string(), Vec::new());
-        for (reference, written) in
-            saved.object.meta.owner_references.iter().zip(old["ownerReferences"].as_array().into_iter().flatten())
-        {
-            let found = self
-                .store
-                .catalog
-                .object(&reference.key(saved.object.key.namespace()), tokio::time::Instant::now())
-                .await;
-            let owner = found.map_err(|error| format!("its owner cannot be read: {}", error.in_detail()))?;
-            let is_saved = self.all.iter().any(|it| it.object.meta.uid == reference.uid);
-            if is_saved && owner.is_none() && self.options.only.is_empty() {
-                return Err(format!("it is back, but its owner {} is not", prose(&reference.name)));
-            }
-            // With a UID that has gone, the garbage collector would delete it again.
-            if let Some(owner) = owner.filter(|it| !it.is_terminating() && (is_saved || it.meta.uid == reference.uid)) {
-                managers = managers.replace(&reference.uid, &owner.meta.uid);
-                let mut written = written.clone();
-                written["uid"] = owner.meta.uid.into();
-                references.push(written);
-            }
-        }
-        // An empty list would leave them as they are.
-        let managers: Value = crate::json::parse(if managers == "[]" { "[{}]" } else { &managers })?;
-        let mut patches =
-            Vec::from_iter((!references.is_empty()).then(|| json!({"uid": uid, "ownerReferences": references})));
-        patches.push(json!({"uid": uid, "managedFields": managers}));
-        for metadata in patches {
-            let reply = self.write(saved, Write::MergePatch(name), &json!({"metadata": metadata})).await?;
-            reply.success().map_err(|why| format!("it is back, but without its owners or field managers: {why}"))?;
-        }
-        Ok(())
-    }
-}
-
-fn is_unfinished(live: &Value) -> bool {
-    live["metadata"]["managedFields"].as_array().into_iter().flatten().any(|it| it["manager"] == UNFINISHED)
+    Ok(text + "\n")
 }

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
-use super::TOOL;
+use super::{SKIP_RECONCILE, TOOL};
 use crate::json;
-use crate::model::{Object, ObjectKey, OwnerId, Record, Request};
+use crate::model::{Object, ObjectKey, OwnerId, Record, Request, names};
 use crate::tools::{RecordKind, Role};
 
 pub static SETS: RecordKind = RecordKind {
@@ -46,6 +47,21 @@ pub fn deleting(Request { user, object, .. }: &Request) -> Option<OwnerId> {
     let mut references = object.meta.owner_references.iter();
     let set = references.find(|it| it.controller == Some(true) && SETS.holds(&it.key("")))?;
     Some(owner(object.key.namespace(), &set.name))
+}
+
+/// A set cannot be suspended, and takes every label and annotation off its Applications but those that it is told to
+/// preserve. This is the merge patch that tells it.
+pub fn sparing_suspended_apps(set: &Value) -> Value {
+    let preserving = |field: &str, keys: &[&str]| {
+        let mut listed = set["spec"]["preservedFields"][field].as_array().cloned().unwrap_or_default();
+        listed.retain(|it| keys.iter().all(|key| it != key));
+        listed.extend(keys.iter().map(|key| json!(key)));
+        listed
+    };
+    json!({"spec": {"preservedFields": {
+        "annotations": preserving("annotations", &[SKIP_RECONCILE, names::SUSPENDED]),
+        "labels": preserving("labels", &[names::SUSPENDED]),
+    }}})
 }
 
 /// `None` for one that is being deleted: its Applications then go on purpose.

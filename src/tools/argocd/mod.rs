@@ -5,6 +5,7 @@ mod application_set;
 mod settings;
 
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use self::application::{Activity, Application};
 pub use self::application_set::set_at;
@@ -31,6 +32,7 @@ const CONTROLLER: &str = "argocd-application-controller";
 const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 /// The tracking label in an install from Argo CD's Helm chart.
 const CHART_TRACKING_LABEL: &str = "argocd.argoproj.io/instance";
+const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 static APPLICATIONS: RecordKind = RecordKind {
@@ -253,6 +255,14 @@ impl Judge for ArgoCd {
 }
 
 impl Lineage for ArgoCd {
+    fn suspension(&self, record: &Value) -> Option<Value> {
+        Some(if record["kind"] == SETS.kind {
+            application_set::sparing_suspended_apps(record)
+        } else {
+            json!({"metadata": {"annotations": {SKIP_RECONCILE: "true"}}})
+        })
+    }
+
     fn generator(&self, request: &Request) -> Option<OwnerId> {
         application_set::deleting(request)
     }

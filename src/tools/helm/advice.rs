@@ -1,5 +1,6 @@
 //! What to tell a Helm user. After a refused delete, Helm 3 carries on as if it had passed, and Helm 4 fails.
 
+use super::revision::Status;
 use super::{Helm, Release};
 use crate::model::{Object, Owner, OwnerId, names};
 use crate::shell::{annotate, command, for_an_hour, kubectl};
@@ -70,9 +71,12 @@ impl Advisor for Helm {
         "no longer lists them. Put them back in the chart or its values and upgrade, which adopts them."
     }
 
-    fn reinstate(&self, owner: &OwnerId) -> Option<String> {
-        let rollback = command(["helm", "rollback", &owner.name, "REVISION", "-n", &owner.namespace]);
-        Some(format!("If it was uninstalled with --keep-history, run {rollback} with its last revision."))
+    fn reinstate(&self, owner: &Owner) -> Option<String> {
+        let newest = Release::of(owner)?.newest;
+        let revision = newest.number.to_string();
+        let rollback = command(["helm", "rollback", &owner.id.name, &revision, "-n", &owner.id.namespace]);
+        (newest.status == Status::Uninstalled)
+            .then(|| format!("It was uninstalled with --keep-history. Run {rollback}"))
     }
 
     fn forget(&self, owner: &Owner) -> Option<String> {

@@ -11,6 +11,7 @@ mod revival;
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
 
 use self::revision::{Revision, Status};
 use super::{
@@ -201,7 +202,7 @@ impl Reader for Helm {
         record.label("status") == Some("superseded")
     }
 
-    fn revive(&self, records: &mut [&mut serde_json::Value]) {
+    fn revive(&self, records: &mut [&mut Value]) {
         revival::revive(records);
     }
 
@@ -282,6 +283,10 @@ impl Judge for Helm {
 }
 
 impl Lineage for Helm {
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"spec": {"suspend": true}}))
+    }
+
     /// A Kustomization gives a HelmRelease a generated name in its values, and at once prunes the old object.
     fn is_behind(&self, owner: &Owner, _: &Owner) -> bool {
         owner.records_of::<helm_release::HelmRelease>().any(|(_, it)| it.is_outdated)

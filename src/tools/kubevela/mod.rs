@@ -10,6 +10,8 @@ mod tracker;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use self::application::{Application, Progress};
 use self::table::{App, Place, PlacedTracker};
 use super::{
@@ -175,7 +177,11 @@ impl Judge for KubeVela {
     }
 }
 
-impl Lineage for KubeVela {}
+impl Lineage for KubeVela {
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"metadata": {"labels": {"controller.core.oam.dev/pause": "true"}}}))
+    }
+}
 
 impl Advisor for KubeVela {
     fn way_out(&self, _: &Owner, object: &Object) -> String {

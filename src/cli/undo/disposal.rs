@@ -1,0 +1,158 @@
+//! `undo keep` and `undo drop`: an ID's end is put off, or brought forward.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::flags::{Common, Session};
+use crate::cli::Failure;
+use crate::cli::output::{print, print_json, remark, with_commands};
+use crate::model::names;
+use crate::shell::{kubectl, label};
+use crate::text::count;
+use crate::undo::Mistake;
+use crate::undo::parts::Part;
+use crate::undo::second_look::{Doubt, Surroundings};
+use crate::undo::volumes::{self, State, Volume};
+
+/// How many IDs are removed at once.
+const REMOVALS: usize = 8;
+
+#[derive(clap::Args)]
+pub struct DropArgs {
+    /// As the list gives it
+    #[arg(required_unless_present = "all")]
+    id: Option<String>,
+    /// Every ID whose clock is running, as before undo is switched off
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+    /// Do not ask, even on a terminal
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> {
+    let (mistake, _) = session.find(id).await?;
+    let store = &session.store;
+    let id = mistake.id();
+    let mut kept = Vec::new();
+    let mut too_late = Vec::new();
+    for volume in mistake.volumes() {
+        let updated = Volume::update(&store.api, volume.name(), Volume::stopping_the_clock).await;
+        let updated = updated.map_err(|error| format!("cannot keep {}: {}", volume.key(), error.in_detail()))?;
+        // With nothing to write, its clock was stopped already or its wipe has begun.
+        if updated.is_some() || volume.is_wanted() && volume.is_retained() { &mut kept } else { &mut too_late }
+            .push(volume.name());
+    }
+    if mistake.parts().any(|part| part.is_end) {
+        return Err(format!("the objects of {id} are being removed already").into());
+    }
+    if mistake.parts().next().is_some() {
+        let stored = Part::of_keep(&mistake.first).store(&store.api, &store.namespace, &[]).await;
+        stored.map_err(|error| format!("cannot keep the objects of {id}: {}", error.in_detail()))?;
+    }
+    if session.is_json() {
+        print_json(&json!({"kept": id, "volumes": kept, "tooLate": too_late}))?;
+    } else {
+        let late: String = too_late.iter().map(|name| format!("The wipe of {name} has begun already.\n")).collect();
+        let drop = session.command(&["drop", &id]);
+        let volumes = count(kept.len(), "volume");
+        print(&with_commands(
+            &session.aim(&format!("{late}{} stays, with {volumes}, until you run {drop}\n", mistake.title())),
+        ))?;
+    }
+    Ok(ExitCode::from(u8::from(!too_late.is_empty())))
+}
+
+pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
+    let session = Session::open(&args.common).await?;
+    let store = &session.store;
+    let (wanted, mistakes): (Vec<Mistake>, Vec<Mistake>) = match &args.id {
+        Some(id) => (Vec::new(), vec![session.find(id).await?.0]),
+        None => store.read().await?.mistakes.into_iter().partition(Mistake::is_wanted),
+    };
+    let mut going = Vec::new();
+    let mut left = Vec::new();
+    for delete in mistakes.iter().flat_map(|mistake| &mistake.deletes) {
+        for volume in &delete.volumes {
+            match volume.state(Timestamp::now()) {
+                Some(State::Wiping | State::Recycled) => {}
+                _ if !volume.is_ours_to_wipe() => left.push((volume, changed_by_hand(volume))),
+                _ if delete.is_guessed && !args.all => {
+                    left.push((volume, "may be another delete's, and now has an ID of its own".into()))
+                }
+                _ => going.push(volume),
+            }
+        }
+    }
+    let surroundings = Surroundings::read(&store.api, &going).await;
+    let surroundings =
+        surroundings.map_err(|error| format!("cannot tell whether its volumes are in use: {}", error.in_detail()))?;
+    let (wiped, doubted) = surroundings.sort(&going);
+    left.extend(doubted.into_iter().map(|(volume, doubt)| (volume, in_doubt(volume, &doubt))));
+    if !args.yes && std::io::stdin().is_terminal() {
+        confirm(mistakes.len(), wiped.len())?;
+    }
+    for wipeable in &wiped {
+        let outcome = volumes::wipe(&store.api, wipeable).await;
+        outcome.map_err(|error| {
+            format!("cannot wipe {}: {}. Run this again", wipeable.volume().key(), error.in_detail())
+        })?;
+    }
+    let removals = mistakes.iter().map(async |mistake| {
+        let error = mistake.remove_objects(&store.api, &store.namespace).await.err()?;
+        Some(format!("cannot remove the Secrets of {}: {}", mistake.id(), error.in_detail()))
+    });
+    let failures: Vec<String> =
+        stream::iter(removals).buffered(REMOVALS).filter_map(std::future::ready).collect().await;
+    if !failures.is_empty() {
+        return Err(failures.join("\n").into());
+    }
+    let ids = |mistakes: &[Mistake]| mistakes.iter().map(Mistake::id).collect::<Vec<_>>();
+    if session.is_json() {
+        let wiped: Vec<&str> = wiped.iter().map(|it| it.volume().name()).collect();
+        let left: Vec<&str> = left.iter().map(|(volume, _)| volume.name()).collect();
+        print_json(&json!({"dropped": ids(&mistakes), "wiped": wiped, "left": left, "wanted": ids(&wanted)}))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let done = format!(
+        "Dropped {}, and gave {} back to be wiped.\n",
+        count(mistakes.len(), "ID"),
+        count(wiped.len(), "volume")
+    );
+    let left = left.iter().map(|(volume, why)| format!("{} is not wiped: it {why}\n", volume.key()));
+    let wanted = ids(&wanted).into_iter().map(|id| {
+        format!("{id} stays, since its clock is stopped. To drop it, run {}\n", session.command(&["drop", &id]))
+    });
+    print(&with_commands(&session.aim(&[done].into_iter().chain(left).chain(wanted).collect::<String>())))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn confirm(ids: usize, volumes: usize) -> Result<(), Failure> {
+    remark(&format!("This removes {} and wipes {}. Type yes to go on:", count(ids, "ID"), count(volumes, "volume")));
+    if std::io::stdin().lines().next().transpose()?.is_none_or(|answer| answer.trim() != "yes") {
+        return Err("nothing was dropped".into());
+    }
+    Ok(())
+}
+
+fn changed_by_hand(volume: &Volume) -> String {
+    let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
+    let why = if volume.whole.object.has_protect_label() { "has the protect label" } else { "was changed by hand" };
+    format!("{why}. To take it off the list, run {forget}")
+}
+
+fn in_doubt(volume: &Volume, doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::Shared(_) => format!(
+            "stays while {doubt}. To leave the storage to that one, run {}",
+            kubectl("delete", volume.key(), &[])
+        ),
+        Doubt::AwaitedBy(_) => format!("stays while {doubt}"),
+    }
+}

@@ -1,0 +1,231 @@
+//! The objects of one mistake, and what it lacks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::bundle::unpack;
+use super::mistakes::Delete;
+use super::store::{ReadError, Store};
+use super::volumes::Volume;
+use super::worth::{self, Fate};
+use super::{CALLS, FullObject, Mistake, Receipt};
+use crate::api::{self, Collection, View, list_objects, served_version};
+use crate::model::{EntryState, ObjectKey, OwnerId, Resource, Settings};
+use crate::text::first_few;
+use crate::tools::{Pick, Query, ToolPolicy, adapter, owner_of_record, record_kinds};
+
+/// One object as it was when it was deleted.
+#[derive(Clone)]
+pub struct Item {
+    pub saved: FullObject,
+    pub fate: Fate,
+    /// Why it cannot come back as it was.
+    pub caveat: Option<String>,
+    /// Its mistake's.
+    pub id: String,
+    pub deleted: Timestamp,
+}
+
+impl Item {
+    pub fn new(saved: FullObject, id: &str, deleted: Timestamp) -> Self {
+        let json = saved.value.to_string();
+        let fate = worth::fate(&saved.object, &json);
+        Self { fate, caveat: worth::caveat(&saved.object, &json), saved, id: id.into(), deleted }
+    }
+
+    pub fn key(&self) -> &ObjectKey {
+        self.saved.key()
+    }
+
+    /// A time at which it existed, by the API server's clock if that is known.
+    pub fn existed_at(&self) -> Timestamp {
+        self.saved.created().unwrap_or(self.deleted)
+    }
+}
+
+pub struct Contents {
+    /// By key, and with the records as they were before an uninstall began.
+    pub items: Vec<Item>,
+    /// What should have been saved, and cannot be had.
+    pub missing: Vec<String>,
+}
+
+impl Contents {
+    /// Downloads those of its deletes that `is_needed` picks.
+    pub async fn read(
+        mistake: &Mistake,
+        store: &Store,
+        is_needed: impl Fn(&Delete) -> bool,
+    ) -> Result<Self, ReadError> {
+        let id = mistake.id();
+        let deletes: Vec<&Delete> = mistake.deletes.iter().filter(|delete| is_needed(delete)).collect();
+        let downloads = stream::iter(deletes.iter().map(|delete| download(delete, store))).buffered(CALLS);
+        let downloads: Vec<_> =
+            downloads.try_collect().await.map_err(|cause| ReadError { what: format!("the Secrets of {id}"), cause })?;
+        let mut missing = noted_as_missing(mistake);
+        let mut items = BTreeMap::new();
+        for (delete, (objects, is_whole)) in deletes.iter().zip(downloads) {
+            if !is_whole && has_all_parts(delete) {
+                missing.push(damaged(delete));
+            }
+            items.extend(objects.into_iter().map(|it| (it.key().clone(), Item::new(it, &id, delete.receipt.time))));
+        }
+        for delete in deletes {
+            for claim in delete.volumes.iter().filter_map(claim_for) {
+                items.entry(claim.key().clone()).or_insert_with(|| Item::new(claim, &id, delete.receipt.time));
+            }
+        }
+        let mut items: Vec<Item> = items.into_values().collect();
+        revive_records(&mut items);
+        Ok(Self { items, missing })
+    }
+}
+
+/// What the list says of a mistake. It downloads only an uninstall's records, and what version 1 did not count.
+pub struct Summary {
+    pub objects: usize,
+    /// Why a restore would not give all of it back.
+    pub missing: Vec<String>,
+}
+
+impl Summary {
+    pub async fn read(mistake: &Mistake, store: &Store) -> Result<Self, ReadError> {
+        // Helm deletes its newest revision last.
+        let record = mistake.receipts().filter(|receipt| is_record(receipt)).last();
+        let is_uncounted = |delete: &Delete| delete.receipt.is_container() && counted(delete).is_none();
+        let is_needed =
+            |delete: &Delete| is_uncounted(delete) || record.is_some_and(|it| it.time == delete.receipt.time);
+        let Contents { items, mut missing } = Contents::read(mistake, store, is_needed).await?;
+        let with_objects = mistake.deletes.iter().filter(|it| has_all_parts(it) || !it.volumes.is_empty());
+        // A delete can be reviewed twice, and a Namespace's claims are, with it and by themselves.
+        let mut by_key: BTreeMap<ObjectKey, &Delete> = with_objects.map(|it| (it.receipt.key(), it)).collect();
+        let saved: BTreeSet<ObjectKey> = by_key.keys().cloned().collect();
+        by_key.retain(|key, _| !saved.contains(&ObjectKey::of_namespace(key.namespace())));
+        let count = |delete: &Delete| match counted(delete) {
+            Some(objects) => objects,
+            None if is_uncounted(delete) => {
+                items.iter().filter(|it| it.deleted == delete.receipt.time && it.fate.counts()).count()
+            }
+            None => 1,
+        };
+        missing.extend(unsaved(mistake, &items, &saved, store).await);
+        missing.extend(mistake.parts().flat_map(|part| part.caveats.clone()));
+        Ok(Self { objects: by_key.into_values().map(count).sum(), missing })
+    }
+}
+
+fn counted(delete: &Delete) -> Option<usize> {
+    delete.parts.iter().find_map(|part| part.objects)
+}
+
+fn is_record(receipt: &Receipt) -> bool {
+    receipt.is_inventory || record_kinds().any(|kind| kind.role.deletes_others() && kind.holds(&receipt.key()))
+}
+
+fn has_all_parts(delete: &Delete) -> bool {
+    let mut with_data = delete.parts.iter().filter(|part| part.of > 0);
+    with_data.next().is_some_and(|first| first.of == 1 + with_data.count())
+}
+
+fn damaged(delete: &Delete) -> String {
+    format!("what was saved of {} is gone, damaged or was never written", delete.receipt.key())
+}
+
+/// As far as the receipts tell.
+fn noted_as_missing(mistake: &Mistake) -> Vec<String> {
+    let mut missing: Vec<String> = mistake.parts().flat_map(|part| part.missing.clone()).collect();
+    // Version 1 has the same list on each part.
+    let mut seen = BTreeSet::new();
+    missing.retain(|line| seen.insert(line.clone()));
+    let is_explained = |delete: &Delete| delete.parts.iter().any(|part| part.of == 0 && !part.missing.is_empty());
+    missing.extend(mistake.deletes.iter().filter(|it| !has_all_parts(it) && !is_explained(it)).map(damaged));
+    missing
+}
+
+/// The objects of one delete, and whether its data could be read to the end.
+async fn download(delete: &Delete, store: &Store) -> Result<(Vec<FullObject>, bool), api::Error> {
+    let mut data = Vec::new();
+    for part in delete.parts.iter().filter(|part| part.of > 0) {
+        data.extend(part.fetch(&store.api, &store.namespace).await?);
+    }
+    Ok(unpack(&data))
+}
+
+/// A claim that fits a kept volume whose own was not saved. It has no creation time.
+fn claim_for(volume: &Volume) -> Option<FullObject> {
+    let key = volume.claim_key();
+    let spec = &volume.whole.value["spec"];
+    let claim = json!({
+        "metadata": {"name": key.name(), "namespace": key.namespace(), "uid": volume.mark.as_ref()?.claim},
+        "spec": {
+            "volumeName": volume.name(), "accessModes": spec["accessModes"], "volumeMode": spec["volumeMode"],
+            "storageClassName": spec["storageClassName"].as_str().unwrap_or_default(),
+            "resources": {"requests": {"storage": volume.size()}},
+        },
+    });
+    FullObject::parse(&Resource::pvcs(), &claim.to_string()).ok()
+}
+
+fn revive_records(items: &mut [Item]) {
+    let mut by_owner = BTreeMap::<OwnerId, Vec<&mut FullObject>>::new();
+    for Item { saved, .. } in items {
+        if let Some(owner) = owner_of_record(&saved.object) {
+            by_owner.entry(owner).or_default().push(saved);
+        }
+    }
+    for (owner, mut records) in by_owner {
+        let mut values: Vec<&mut Value> = records.iter_mut().map(|record| &mut record.value).collect();
+        adapter(owner.tool).reader.revive(&mut values);
+    }
+}
+
+/// The records that an owner of this name has now.
+pub async fn live_records(owner: &OwnerId, store: &Store) -> Result<Vec<FullObject>, api::Error> {
+    let mut records = Vec::new();
+    for Query { kind, namespace, pick } in adapter(owner.tool).reader.queries(owner, None) {
+        let Some(resource) = served_version(&store.api, kind).await? else { continue };
+        let all = Collection::new(resource.clone(), &namespace, View::Whole);
+        let collection = match &pick {
+            Pick::Name(name) => all.named(name),
+            Pick::Labels(selector) => all.matching(selector),
+        };
+        list_objects(&store.api, &collection, |_, json| records.push(FullObject::parse(&resource, json))).await?;
+    }
+    Ok(records.into_iter().collect::<Result<_, _>>()?)
+}
+
+/// A delete that passes while no replica answers leaves no receipt. But of an uninstall, the owner's record tells what went.
+/// `items` has that record, and `saved` is all that can be restored.
+pub async fn unsaved(mistake: &Mistake, items: &[Item], saved: &BTreeSet<ObjectKey>, store: &Store) -> Option<String> {
+    let owner = mistake.receipts().find(|receipt| receipt.is_uninstall)?.owner.as_ref()?.id();
+    let unknown =
+        |error: api::Error| format!("it is not known whether all of {owner} was saved: {}", error.in_detail());
+    let records = items.iter().filter_map(|item| Some((item.saved.created(), item.saved.as_record()?)));
+    let newest = records.filter(|(_, record)| record.owner == owner).max_by_key(|(created, _)| *created);
+    let Some((_, record)) = newest else {
+        if items.iter().any(|item| owner_of_record(&item.saved.object).as_ref() == Some(&owner)) {
+            return None;
+        }
+        return match live_records(&owner, store).await {
+            Ok(live) => live.is_empty().then(|| format!("the record of {owner} was not saved, so more may be missing")),
+            Err(error) => Some(unknown(error)),
+        };
+    };
+    if !adapter(owner.tool).reader.is_local(&record, &Settings::new(), &ToolPolicy::default()) {
+        return Some(format!("{owner} deployed to another cluster, of which nothing is saved here"));
+    }
+    let listed = record.entries().iter().filter(|entry| entry.state == EntryState::Live).map(|entry| &entry.key);
+    // A Job may have gone long before, when its time to live was up.
+    let others = listed
+        .filter(|key| !saved.contains(*key) && !saved.contains(&key.without_namespace()) && !key.is("batch", "Job"));
+    let now = tokio::time::Instant::now();
+    let lookups = others.map(async |key| Ok(store.catalog.object(key, now).await?.is_none().then_some(key)));
+    let gone: Vec<&ObjectKey> = match stream::iter(lookups).buffered(CALLS).try_collect::<Vec<_>>().await {
+        Ok(gone) => gone.into_iter().flatten().collect(),
+        Err(error) => return Some(unknown(error)),
+    };
+    (!gone.is_empty()).then(|| format!("{owner} had {}, of which nothing was saved", first_few(&gone, gone.len())))
+}

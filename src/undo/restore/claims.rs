@@ -1,0 +1,236 @@
+//! Planning for claims and volumes: each claim gets its old volume, and nothing starts before it has.
+
+use serde_json::json;
+
+use super::incident::volume_of;
+use super::manifest::manifest;
+use super::outcome::{NotBack, Outcome};
+use super::plan::Planner;
+use super::step::{Action, Stage};
+use super::workloads;
+use crate::model::{ObjectKey, names};
+use crate::shell::kubectl;
+use crate::text::prose;
+use crate::undo::FullObject;
+use crate::undo::contents::Item;
+use crate::undo::receipt::to_annotation;
+use crate::undo::volumes::{Mark, State, Volume};
+
+impl<'a> Planner<'a> {
+    /// For a claim that was bound to the volume `name`.
+    pub(super) fn claim(
+        &mut self,
+        item: &'a Item,
+        name: &str,
+        live: Option<&'a FullObject>,
+    ) -> Result<Outcome, NotBack> {
+        let key = item.key();
+        let volume = self.live.volume(name)?;
+        let own = live.filter(|live| live.volume_name() == Some(name));
+        if let Some((live, volume)) = own.zip(volume.as_ref())
+            && live.phase() == "Bound"
+            && volume.claim_uid() == live.uid()
+        {
+            if volume.state(item.deleted) == Some(State::Rebound) {
+                self.step(key, Stage::Bind, Action::Settle { volume: name.into() });
+            }
+            return self.compare(item, live);
+        }
+        if let Some(why) = self.why_not_to_be_had(item, name, volume.as_ref(), own) {
+            return self.without_volume(item, &why, live);
+        }
+        if let Some(other) = live.filter(|_| own.is_none()) {
+            self.check_replace(other, volume.as_ref())?;
+            self.displace(key, other)?;
+        } else if own.is_none() && self.live.get(key)?.is_some() {
+            self.release_terminating(key)?;
+        }
+        let is_free = |uid: &str| uid.is_empty() || own.is_some_and(|claim| claim.uid() == uid);
+        if !volume.as_ref().is_some_and(|it| is_free(it.claim_uid())) && own.is_none_or(|it| it.phase() == "Pending") {
+            self.step(key, Stage::Reserve, Action::Reserve { volume: name.into() });
+        }
+        if !self.wait(key, Stage::Bind, format!("{key} is bound")) {
+            return Err(NotBack::Failed(format!(
+                "it has not bound to its volume. See why with {}",
+                kubectl("describe", key, &[])
+            )));
+        }
+        let outcome = if own.is_some() { Outcome::Restored } else { self.create(item, manifest(&item.saved))? };
+        if volume.and_then(|it| it.mark).is_some_and(|mark| mark.wipe_began.is_some()) {
+            return Ok(Outcome::Differs("the wipe of its volume had begun, so check its data".into()));
+        }
+        Ok(outcome)
+    }
+
+    fn why_not_to_be_had(
+        &self,
+        item: &Item,
+        name: &str,
+        volume: Option<&Volume>,
+        own: Option<&FullObject>,
+    ) -> Option<String> {
+        if self.coming.contains(&ObjectKey::of_volume(name)) {
+            return None;
+        }
+        let gone = format!("its volume {} is gone", prose(name));
+        let Some(volume) = volume.filter(|it| !it.whole.object.is_terminating()) else { return Some(gone) };
+        let holder = volume.claim_key();
+        if !holder.name().is_empty() && holder != *item.key() {
+            return Some(format!("its volume {} has been given to {holder}", prose(name)));
+        }
+        let is_safe = volume.is_retained()
+            || volume.claim_uid().is_empty()
+            || own.is_some_and(|it| it.uid() == volume.claim_uid());
+        // A recycled volume is free, and empty.
+        let is_recycled =
+            holder.name().is_empty() && volume.whole.text("/spec/persistentVolumeReclaimPolicy") == "Recycle";
+        (!is_safe || is_recycled).then_some(gone)
+    }
+
+    fn without_volume(&mut self, item: &Item, why: &str, live: Option<&FullObject>) -> Result<Outcome, NotBack> {
+        if !self.options.allow_empty {
+            let anyway = self.options.command(&["--allow-empty"]);
+            return Err(NotBack::LeftOut(format!("{why}. To go on with an empty one, run {anyway}")));
+        }
+        if live.is_none() {
+            let mut empty = manifest(&item.saved);
+            empty["spec"]["volumeName"].take();
+            self.create(item, empty)?;
+        }
+        Ok(Outcome::Differs(format!("{why}, so it does not have its old data")))
+    }
+
+    /// The one in its place may be the empty one, or the one with the real data. Only the ages tell.
+    fn check_replace(&self, other: &FullObject, old: Option<&Volume>) -> Result<(), NotBack> {
+        if self.options.replace {
+            return Ok(());
+        }
+        let present = other.volume_name().map(|name| self.live.volume(name)).transpose()?.flatten();
+        let what = match (&present, old) {
+            (Some(present), Some(old)) if present.whole.created() < old.whole.created() => {
+                format!(
+                    "the claim in its place has an older volume, {}, which may be the one that you want",
+                    prose(present.name())
+                )
+            }
+            _ => "a newer claim without this data is in its place".into(),
+        };
+        let replace = self.options.command(&["--replace"]);
+        Err(NotBack::LeftOut(format!("{what}. To stop its Pods and swap it out, keeping its volume, run {replace}")))
+    }
+
+    /// For a volume that was deleted itself.
+    pub(super) fn volume(&mut self, item: &Item, live: Option<&FullObject>) -> Result<Outcome, NotBack> {
+        let key = item.key();
+        let saved = Volume::of(item.saved.clone()).map_err(|error| NotBack::Failed(error.to_string()))?;
+        let claim = self.live.standing(&saved.claim_key())?.filter(|claim| claim.volume_name() == Some(key.name()));
+        if let Some(live) = live {
+            if let Some(claim) = claim.filter(|claim| claim.phase() == "Lost")
+                && !self.wait(key, Stage::Bind, format!("{} is bound again", claim.key()))
+            {
+                return Ok(Outcome::Differs(format!("{} has not bound to it again", claim.key())));
+            }
+            return self.compare(item, live);
+        }
+        let still_has_its_claim = claim.is_some_and(|claim| claim.uid() == saved.claim_uid());
+        if let Some(claim) = claim.filter(|_| still_has_its_claim)
+            && self.live.get(key)?.is_some()
+        {
+            return Err(NotBack::LeftOut(format!(
+                "its delete cannot be taken back, but it stays with its data for as long as {} does",
+                claim.key()
+            )));
+        }
+        if !saved.is_retained() && !saved.claim_uid().is_empty() && !still_has_its_claim {
+            return Err(NotBack::LeftOut(
+                "its claim went while it was not retained, so its disk has been wiped".into(),
+            ));
+        }
+        let mut value = manifest(&item.saved);
+        // A claim that has been bound takes its volume back only if that names it.
+        if let Some(claim) = claim.filter(|claim| claim.phase() != "Pending") {
+            value["spec"]["claimRef"]["uid"] = claim.uid().into();
+        }
+        // The mark has its old reclaim policy. Its time may be up by now.
+        if let Some(mark) = saved.mark {
+            value["metadata"]["labels"][names::KEPT] = json!("true");
+            value["metadata"]["annotations"][names::KEPT] = to_annotation(&Mark { is_wanted: true, ..mark }).into();
+        }
+        self.create(item, value)
+    }
+
+    /// Whatever else becomes of the item. Only the end of the restore, or a drop, takes that back.
+    pub(super) fn stop_clock(&mut self, item: &Item) {
+        let key = item.key();
+        let Some(Ok(Some(volume))) = volume_of(item).map(|it| self.live.volume(it.name())) else { return };
+        if key.is_pvc() && volume.will_expire() && self.progress.tries(key, Stage::StopClock) == 0 {
+            self.step(key, Stage::StopClock, Action::StopClock { volume: volume.name().into() });
+        }
+    }
+
+    /// Fails for what could start without its data, or make an empty claim or a new Secret.
+    pub(super) fn check_claims(&mut self, item: &'a Item) -> Result<(), NotBack> {
+        let stage = Stage::of(&item.saved.object);
+        if stage <= Stage::Data {
+            return Ok(());
+        }
+        let checked = self.blocker_of(item, stage).map_or_else(|| self.check_made_claims(item), Err);
+        if checked.is_err() {
+            self.blocked_ids.insert(&item.id);
+        }
+        checked
+    }
+
+    fn blocker_of(&self, item: &Item, stage: Stage) -> Option<NotBack> {
+        let mounted = workloads::claims(&item.saved);
+        let blocks = |blocker: &&&Item| {
+            let has_failed = matches!(self.outcomes.get(blocker.key()), Some(Outcome::Failed(_)));
+            (has_failed && blocker.key().namespace() == item.key().namespace())
+                || (stage == Stage::Owner && blocker.id == item.id)
+                || mounted.contains(blocker.key())
+                || (blocker.key().is_pvc() && workloads::may_belong_to(&blocker.saved, &item.saved))
+        };
+        if let Some(blocker) = self.blockers.iter().find(blocks) {
+            return Some(NotBack::Failed(format!("it waits for {}, or it could start without that", blocker.key())));
+        }
+        let would_make_it = stage == Stage::Owner && self.blocked_ids.contains(&*item.id);
+        would_make_it
+            .then(|| NotBack::Failed("it waits for its workloads, or it would start them without their data".into()))
+    }
+
+    /// A StatefulSet's claim that was not saved must still be the one that it had.
+    fn check_made_claims(&self, set: &Item) -> Result<(), NotBack> {
+        if self.options.allow_empty {
+            return Ok(());
+        }
+        match self.first_lost(set, workloads::made_claims(&set.saved))? {
+            Some(claim) => Err(NotBack::LeftOut(format!(
+                "the data of {claim} is gone, and it would start on an empty disk. To let it, run {}",
+                self.options.command(&["--allow-empty"])
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// For a workload that is there.
+    pub(super) fn lost_claim(&self, workload: &Item) -> Option<String> {
+        let mut had = workloads::made_claims(&workload.saved);
+        if workload.saved.object.is_running() {
+            had.extend(workloads::named_claims(&workload.saved));
+        }
+        Some(format!("the data of {} is gone", self.first_lost(workload, had).ok()??))
+    }
+
+    /// Of the claims that a workload had and that were not saved, one that is missing or has a new disk.
+    fn first_lost(&self, workload: &Item, had: Vec<ObjectKey>) -> Result<Option<ObjectKey>, NotBack> {
+        let is_old = |object: &FullObject| object.created() <= Some(workload.deleted);
+        for key in had.into_iter().filter(|key| !self.outcomes.contains_key(key)) {
+            let Some(claim) = self.live.standing(&key)? else { return Ok(Some(key)) };
+            let volume = claim.volume_name().map(|name| self.live.volume(name)).transpose()?.flatten();
+            if !is_old(claim) && !volume.is_some_and(|volume| is_old(&volume.whole)) {
+                return Ok(Some(key));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,67 @@
+//! The cluster as a restore has just read it. A read that failed is never taken for an object that is not there.
+
+use std::collections::BTreeMap;
+
+use super::outcome::NotBack;
+use crate::model::{ObjectKey, OwnerId, Resource};
+use crate::text::prose;
+use crate::undo::FullObject;
+use crate::undo::volumes::Volume;
+
+#[derive(Default)]
+pub struct Live {
+    objects: BTreeMap<ObjectKey, FullObject>,
+    /// Why a type could not be read, by a key with no name. One with no namespace stands for them all.
+    unreadable: BTreeMap<ObjectKey, String>,
+    /// Those that each owner has now, or why that is not known.
+    pub records: BTreeMap<OwnerId, Result<Vec<FullObject>, String>>,
+}
+
+impl Live {
+    pub fn add(&mut self, objects: impl IntoIterator<Item = FullObject>) {
+        self.objects.extend(objects.into_iter().map(|object| (object.key().clone(), object)));
+    }
+
+    pub fn add_failure(&mut self, resource: &Resource, namespace: &str, why: String) {
+        self.unreadable.insert(resource.key(namespace, ""), why);
+    }
+
+    fn check(&self, group: &str, kind: &str, namespace: &str) -> Result<(), NotBack> {
+        let failure = [namespace, ""].iter().find_map(|it| self.unreadable.get(&ObjectKey::new(group, kind, it, "")));
+        failure.map_or(Ok(()), |why| Err(NotBack::Failed(format!("the type {} cannot be read: {why}", prose(kind)))))
+    }
+
+    /// Also one that is terminating.
+    pub fn get(&self, key: &ObjectKey) -> Result<Option<&FullObject>, NotBack> {
+        match self.objects.get(key) {
+            Some(object) => Ok(Some(object)),
+            None => self.check(key.group(), key.kind(), key.namespace()).map(|()| None),
+        }
+    }
+
+    /// Unless it is on its way out, by itself or with its Namespace.
+    pub fn standing(&self, key: &ObjectKey) -> Result<Option<&FullObject>, NotBack> {
+        let namespace = self.objects.get(&ObjectKey::of_namespace(key.namespace()));
+        if namespace.is_some_and(|namespace| namespace.object.is_terminating()) {
+            return Ok(None);
+        }
+        Ok(self.get(key)?.filter(|it| !it.object.is_terminating()))
+    }
+
+    pub fn volume(&self, name: &str) -> Result<Option<Volume>, NotBack> {
+        let volume = self.get(&ObjectKey::of_volume(name))?.cloned().map(Volume::of);
+        volume.transpose().map_err(|error| NotBack::Failed(error.to_string()))
+    }
+
+    /// Those of a kind, in one namespace or with an empty one in all. Only for a kind that was listed.
+    pub fn all(&self, group: &str, kind: &str, namespace: &str) -> Result<Vec<&FullObject>, NotBack> {
+        self.check(group, kind, namespace)?;
+        let of_kind = self.objects.range(ObjectKey::new(group, kind, "", "")..).map(|(_, object)| object);
+        let of_kind = of_kind.take_while(|object| object.key().is(group, kind));
+        Ok(of_kind.filter(|object| namespace.is_empty() || object.key().namespace() == namespace).collect())
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &FullObject> {
+        self.objects.values()
+    }
+}

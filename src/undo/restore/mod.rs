@@ -1,0 +1,156 @@
+//! A restore: [`plan`](plan::plan) is a pure function from what was saved and what is live to steps, and
+//! [`execute`] carries a step out.
+//!
+//! [`Restore::run`] reads the cluster, plans, does the plan's first stage, and starts over, until a plan has no steps. So it
+//! keeps no state, can be interrupted anywhere, and its verdict is that last plan's comparison with the cluster.
+
+mod claims;
+mod compare;
+mod execute;
+mod incident;
+mod live;
+mod manifest;
+mod namespaces;
+mod observe;
+mod outcome;
+mod plan;
+mod records;
+mod step;
+mod suspend;
+#[cfg(test)]
+mod tests;
+mod workloads;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, stream};
+
+use self::execute::{Done, execute};
+pub use self::incident::{Incident, Selection, in_order};
+use self::observe::observe;
+pub use self::outcome::Outcome;
+pub use self::plan::{Options, Plan};
+use self::plan::{Progress, plan};
+pub use self::step::Step;
+use self::step::{Action, Stage};
+use super::CALLS;
+use super::store::{ReadError, Store};
+use crate::model::ObjectKey;
+
+/// The shortest time between two looks at the cluster, while waiting.
+const POLL: Duration = Duration::from_millis(200);
+/// How long a controller gets to make its objects again. It may never, so this is not the whole timeout.
+const REMAKE_TIME: Duration = Duration::from_secs(10);
+/// How often a step is taken that has no lasting effect.
+const TRIES: usize = 5;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("{0}")]
+    Selection(String),
+    #[error("{0} is still terminating, so nothing was restored. See why with {1}")]
+    StillTerminating(ObjectKey, String),
+}
+
+pub struct Restore<'a> {
+    pub store: &'a Store,
+    pub selection: &'a Selection,
+    pub options: &'a Options,
+    /// For each wait.
+    pub timeout: Duration,
+}
+
+pub struct Report {
+    pub incident: Incident,
+    /// Of a real run, it has no steps left.
+    pub plan: Plan,
+    /// What was done to objects that were live, in words.
+    pub changes: Vec<String>,
+}
+
+impl Restore<'_> {
+    pub async fn dry_run(&self) -> Result<Report, Error> {
+        let incident = Incident::read(self.store, self.selection).await?;
+        let live = observe(self.store, &incident, self.options).await;
+        let plan = plan(&incident, &live, self.options, &Progress::default());
+        Ok(Report { incident, plan, changes: Vec::new() })
+    }
+
+    /// `tell` gets each step as it begins.
+    pub async fn run(&self, tell: impl Fn(&Step)) -> Result<Report, Error> {
+        let mut incident = Incident::read(self.store, self.selection).await?;
+        let mut run = Run::default();
+        let mut was_ending = false;
+        loop {
+            let began = Instant::now();
+            let live = observe(self.store, &incident, self.options).await;
+            let plan = plan(&incident, &live, self.options, &run.progress);
+            let stage = plan.steps.first().map(|step| step.stage);
+            // More of a mistake is saved while it is still going on.
+            if std::mem::replace(&mut was_ending, stage == Some(Stage::Ending)) && !was_ending {
+                incident = Incident::read(self.store, self.selection).await?;
+                continue;
+            }
+            let steps = plan.steps.iter().filter(|step| Some(step.stage) == stage);
+            let (waits, work): (Vec<&Step>, Vec<&Step>) =
+                steps.partition(|step| matches!(step.action, Action::Wait(_)));
+            if !work.is_empty() {
+                run.work(self.store, work, &tell).await;
+            } else if let Some(first) = waits.first() {
+                tell(first);
+                run.wait(&waits, self.timeout)?;
+                tokio::time::sleep(POLL.max(began.elapsed())).await;
+            } else {
+                return Ok(Report { incident, plan, changes: run.changes });
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Run {
+    progress: Progress,
+    waiting_since: BTreeMap<(ObjectKey, Stage), Instant>,
+    changes: Vec<String>,
+}
+
+impl Run {
+    async fn work(&mut self, store: &Store, steps: Vec<&Step>, tell: &impl Fn(&Step)) {
+        let tries: Vec<usize> = steps.iter().map(|step| self.progress.tries(&step.about, step.stage)).collect();
+        let calls = steps.iter().zip(&tries).map(async |(step, tries)| {
+            if *tries >= TRIES {
+                return Err(format!("something keeps undoing this step: {step}"));
+            }
+            tell(step);
+            execute(store, step).await
+        });
+        let outcomes: Vec<_> = stream::iter(calls).buffered(CALLS).collect().await;
+        for ((step, tries), outcome) in steps.into_iter().zip(tries).zip(outcomes) {
+            self.progress.tried.insert((step.about.clone(), step.stage), tries + 1);
+            match outcome {
+                Ok(Done::Made) => drop(self.progress.made.insert(step.about.clone())),
+                Ok(Done::Changed(what)) if !self.changes.contains(&what) => self.changes.push(what),
+                Ok(Done::Changed(_) | Done::Nothing) => {}
+                Err(why) => drop(self.progress.failed.entry(step.about.clone()).or_insert(why)),
+            }
+        }
+    }
+
+    /// Notes the waits whose time is up. The next plan says what follows from that.
+    fn wait(&mut self, waits: &[&Step], timeout: Duration) -> Result<(), Error> {
+        for Step { about, stage, .. } in waits {
+            let limit = if *stage == Stage::Remake { timeout.min(REMAKE_TIME) } else { timeout };
+            if self.waiting_since.entry((about.clone(), *stage)).or_insert_with(Instant::now).elapsed() < limit {
+                continue;
+            }
+            if *stage == Stage::Ending {
+                return Err(Error::StillTerminating(about.clone(), crate::shell::kubectl("describe", about, &[])));
+            }
+            self.progress.waited_out.insert((about.clone(), *stage));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Whether a live Namespace is the one that an object was deleted from. Another team may have taken the name since, and must
+//! not get the first team's Secrets and volumes.
+
+use serde_json::{Value, json};
+
+use super::compare;
+use super::outcome::NotBack;
+use super::plan::Planner;
+use crate::model::{ObjectKey, OwnerId};
+use crate::text::{first_few, prose};
+use crate::tools::marked_owners;
+use crate::undo::FullObject;
+use crate::undo::contents::Item;
+
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+
+fn trace_name(old: &FullObject) -> String {
+    format!("gcguard-restored-{}", old.uid())
+}
+
+/// The field manager by which a restored Namespace says which one it continues. A label would be a difference.
+pub fn trace(old: &FullObject) -> Value {
+    json!({
+        "manager": trace_name(old), "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1",
+        "fieldsV1": {"f:metadata": {"f:labels": {"f:kubernetes.io/metadata.name": {}}}},
+    })
+}
+
+/// An object is never older than its Namespace.
+pub fn is_newer(namespace: &FullObject, item: &Item) -> bool {
+    namespace.created() > Some(item.existed_at())
+}
+
+impl Planner<'_> {
+    /// Fails unless the item has its own Namespace to go to.
+    pub(super) fn check_namespace(&self, item: &Item) -> Result<(), NotBack> {
+        let is_namespace = item.key().is_namespace();
+        let key = if is_namespace { item.key().clone() } else { ObjectKey::of_namespace(item.key().namespace()) };
+        if key.name().is_empty() || self.coming.contains(&key) {
+            return Ok(());
+        }
+        let into = || self.options.command(&["--into", key.name()]);
+        let Some(live) = self.live.standing(&key)? else {
+            return match self.outcomes.get(&key) {
+                _ if is_namespace => Ok(()),
+                Some(_) => Err(NotBack::Failed(format!("it waits for {key}"))),
+                None => Err(NotBack::LeftOut(format!("{key} is gone. Make it again, and run {}", into()))),
+            };
+        };
+        if !is_newer(live, item) || self.options.into.iter().any(|name| name == key.name()) {
+            return Ok(());
+        }
+        let old = if is_namespace { Some(item) } else { self.incident.namespace_of(item) };
+        let doubt = match old {
+            Some(old) => self.doubt_about(live, old)?,
+            None => Some("nothing shows who had the old one".into()),
+        };
+        let Some(doubt) = doubt else { return Ok(()) };
+        Err(NotBack::LeftOut(format!(
+            "{key} has been made again, and may be someone else's: {doubt}. If it is the same team's, run {}",
+            into()
+        )))
+    }
+
+    fn doubt_about(&self, live: &FullObject, old: &Item) -> Result<Option<String>, NotBack> {
+        let is_restored = live.object.meta.managed_fields.iter().any(|it| it.name == trace_name(&old.saved));
+        let owners: Vec<OwnerId> = marked_owners(&old.saved.object);
+        if is_restored || (!owners.is_empty() && owners == marked_owners(&live.object)) {
+            return Ok(None);
+        }
+        let differences = compare::in_metadata(&old.saved, live);
+        if !differences.is_empty() {
+            return Ok(Some(format!("it differs in the {}", first_few(&differences, differences.len()))));
+        }
+        let is_old = |binding: &FullObject| {
+            let mut saved = self.incident.everything().filter(|it| it.id == old.id && it.key() == binding.key());
+            saved.any(|it| compare::in_body(&it.saved, binding).is_empty())
+        };
+        let bindings = self.live.all(RBAC, "RoleBinding", live.key().name())?;
+        let new = bindings.into_iter().find(|binding| !is_old(binding));
+        Ok(new.map(|binding| format!("the RoleBinding {} lets others in", prose(binding.key().name()))))
+    }
+}

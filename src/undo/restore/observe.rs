@@ -1,0 +1,179 @@
+//! Reads all that a plan may ask about.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, stream};
+
+use super::incident::{Incident, volume_of};
+use super::live::Live;
+use super::namespaces::{self, RBAC};
+use super::plan::Options;
+use super::{suspend, workloads};
+use crate::api::{Collection, Error, PAGE, View, served_version};
+use crate::model::{ObjectKey, Resource, names};
+use crate::tools::owner_of_record;
+use crate::undo::contents::live_records;
+use crate::undo::store::Store;
+use crate::undo::volumes::Volume;
+use crate::undo::{CALLS, FullObject};
+
+struct Reader<'a> {
+    store: &'a Store,
+    live: Live,
+}
+
+/// Objects to read by name, each collection under a key with no name.
+#[derive(Default)]
+struct Names(BTreeMap<ObjectKey, (Resource, BTreeSet<String>)>);
+
+impl Names {
+    fn add(&mut self, resource: &Resource, key: &ObjectKey) {
+        if !key.name().is_empty() {
+            let collection = self.0.entry(resource.key(key.namespace(), ""));
+            collection.or_insert_with(|| (resource.clone(), BTreeSet::new())).1.insert(key.name().into());
+        }
+    }
+}
+
+pub async fn observe(store: &Store, incident: &Incident, options: &Options) -> Live {
+    let mut reader = Reader { store, live: Live::default() };
+    reader.find(reader.named_by(incident).await).await;
+    let mut volumes = Names::default();
+    for name in reader.live.objects().filter_map(FullObject::volume_name) {
+        volumes.add(&Resource::volumes(), &ObjectKey::of_volume(name));
+    }
+    reader.find(volumes).await;
+    reader.read_records(incident).await;
+    reader.read_role_bindings(incident).await;
+    reader.read_users_of_claims(incident, options).await;
+    reader.live
+}
+
+impl Reader<'_> {
+    async fn named_by(&self, incident: &Incident) -> Names {
+        let mut names = Names::default();
+        // Without the types, an owner counts as gone, and its dependent is then named as lacking it.
+        let discovered = self.store.catalog.discovered(None).await.ok();
+        for item in incident.everything() {
+            let key = item.key();
+            names.add(&item.saved.resource, key);
+            names.add(&Resource::namespaces(), &ObjectKey::of_namespace(key.namespace()));
+            volume_of(item).iter().for_each(|volume| names.add(&Resource::volumes(), volume));
+            workloads::claims(&item.saved).iter().for_each(|claim| names.add(&Resource::pvcs(), claim));
+            if key.is_volume() {
+                names.add(&Resource::pvcs(), &Volume { whole: item.saved.clone(), mark: None }.claim_key());
+            }
+            for reference in &item.saved.object.meta.owner_references {
+                if let Some((resource, owner)) =
+                    discovered.as_ref().and_then(|it| it.types.place(&reference.key(key.namespace())))
+                {
+                    names.add(resource, &owner);
+                }
+            }
+        }
+        names
+    }
+
+    fn take(&mut self, resource: &Resource, namespace: &str, found: Result<Vec<String>, Error>) {
+        let parse = |found: Vec<String>| {
+            Ok(found.iter().map(|json| FullObject::parse(resource, json)).collect::<Result<Vec<_>, _>>()?)
+        };
+        match found.and_then(parse) {
+            Ok(objects) => self.live.add(objects),
+            Err(Error::NotFound) => {}
+            Err(error) => self.live.add_failure(resource, namespace, error.in_detail()),
+        }
+    }
+
+    async fn find(&mut self, names: Names) {
+        let api = &self.store.api;
+        let reads = names.0.iter().map(async |(of, (resource, names))| {
+            let all = Collection::new(resource.clone(), of.namespace(), View::Whole);
+            (resource, of.namespace(), api.find_all(&all, &names.iter().map(String::as_str).collect()).await)
+        });
+        for (resource, namespace, found) in stream::iter(reads).buffer_unordered(CALLS).collect::<Vec<_>>().await {
+            self.take(resource, namespace, found);
+        }
+    }
+
+    /// A list that is narrowed by a label only looks for what an earlier run has left. Who may not list cannot have left any.
+    async fn list(&mut self, collections: Vec<Collection>) {
+        let api = &self.store.api;
+        let reads = collections.iter().map(async |collection| {
+            let mut found = Vec::new();
+            (collection, api.list(collection, PAGE, |json| found.push(json.to_owned())).await.map(|_| found))
+        });
+        for (collection, found) in stream::iter(reads).buffer_unordered(CALLS).collect::<Vec<_>>().await {
+            if collection.selector.is_empty() || found != Err(Error::Forbidden) {
+                self.take(&collection.resource, &collection.namespace, found);
+            }
+        }
+    }
+
+    async fn read_records(&mut self, incident: &Incident) {
+        let mut owners: BTreeSet<_> =
+            incident.chosen.values().filter_map(|it| owner_of_record(&it.saved.object)).collect();
+        owners.extend(incident.pruned.keys().chain(&incident.uninstalled).cloned());
+        let reads = owners.into_iter().map(async |owner| {
+            let records = live_records(&owner, self.store).await.map_err(|error| error.in_detail());
+            (owner, records)
+        });
+        self.live.records = stream::iter(reads).buffer_unordered(CALLS).collect().await;
+    }
+
+    /// In the Namespaces that have been made again.
+    async fn read_role_bindings(&mut self, incident: &Incident) {
+        let mut remade = BTreeSet::new();
+        for item in incident.everything() {
+            let name = if item.key().is_namespace() { item.key().name() } else { item.key().namespace() };
+            if self
+                .live
+                .standing(&ObjectKey::of_namespace(name))
+                .ok()
+                .flatten()
+                .is_some_and(|it| namespaces::is_newer(it, item))
+            {
+                remade.insert(name);
+            }
+        }
+        let bindings = Resource::new(RBAC, "v1", "RoleBinding", "rolebindings");
+        self.list(remade.into_iter().map(|name| Collection::new(bindings.clone(), name, View::Whole)).collect()).await;
+    }
+
+    /// Workloads and owners: all of them where a claim is in the way, and else only those that a restore has suspended.
+    async fn read_users_of_claims(&mut self, incident: &Incident, options: &Options) {
+        let mut is_in_the_way = BTreeMap::<&str, bool>::new();
+        for item in incident.items(&self.live).into_iter().filter(|item| item.saved.volume_name().is_some()) {
+            let present = self.live.get(item.key()).ok().flatten();
+            *is_in_the_way.entry(item.key().namespace()).or_default() |= present.is_some_and(|claim| {
+                claim.object.is_terminating() || (options.replace && claim.volume_name() != item.saved.volume_name())
+            });
+        }
+        let narrowed = |all: Collection, is_whole: bool| if is_whole { all } else { all.matching(names::SUSPENDED) };
+        let mut collections = Vec::new();
+        for (namespace, is_whole) in &is_in_the_way {
+            let types =
+                suspend::stoppable().into_iter().chain(is_whole.then(|| Resource::new("", "v1", "Pod", "pods")));
+            collections.extend(types.map(|it| narrowed(Collection::new(it, namespace, View::Whole), *is_whole)));
+        }
+        let needs_owners = options.replace && is_in_the_way.values().any(|it| *it);
+        for kind in suspend::reconciler_kinds().filter(|_| !is_in_the_way.is_empty()) {
+            match served_version(&self.store.api, kind).await {
+                Ok(served) => {
+                    collections.extend(served.map(|it| narrowed(Collection::new(it, "", View::Whole), needs_owners)))
+                }
+                Err(error) => {
+                    self.live.add_failure(&Resource::new(kind.group, "", kind.kind, kind.plural), "", error.in_detail())
+                }
+            }
+        }
+        self.list(collections).await;
+        // A suspension can be for more claims than this restore has.
+        let mut claims = Names::default();
+        self.live
+            .objects()
+            .flat_map(suspend::claims_awaited_by)
+            .for_each(|claim| claims.add(&Resource::pvcs(), &claim));
+        self.find(claims).await;
+    }
+}

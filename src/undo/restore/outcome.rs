@@ -1,0 +1,59 @@
+//! What has become of one saved object.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Restored,
+    /// It was never deleted, or is there again as it was.
+    There,
+    /// It is there, under another address.
+    Readdressed(String),
+    /// It is there, but not as it was.
+    Differs(String),
+    /// It cannot come back as things are: another has its name, or its volume is not to be had.
+    LeftOut(String),
+    /// Another try may succeed.
+    Failed(String),
+}
+
+impl Outcome {
+    pub fn is_as_it_was(&self) -> bool {
+        matches!(self, Self::Restored | Self::There)
+    }
+
+    pub fn is_back(&self) -> bool {
+        !matches!(self, Self::LeftOut(_) | Self::Failed(_))
+    }
+
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Restored => "restored",
+            Self::There => "there",
+            Self::Readdressed(_) => "readdressed",
+            Self::Differs(_) => "differs",
+            Self::LeftOut(_) => "left out",
+            Self::Failed(_) => "failed",
+        }
+    }
+
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Restored | Self::There => "",
+            Self::Readdressed(why) | Self::Differs(why) | Self::LeftOut(why) | Self::Failed(why) => why,
+        }
+    }
+}
+
+/// Why an object is not back. It ends the planning of that object.
+pub enum NotBack {
+    LeftOut(String),
+    Failed(String),
+}
+
+impl From<NotBack> for Outcome {
+    fn from(not_back: NotBack) -> Self {
+        match not_back {
+            NotBack::LeftOut(why) => Self::LeftOut(why),
+            NotBack::Failed(why) => Self::Failed(why),
+        }
+    }
+}

@@ -1,0 +1,346 @@
+//! From what was saved and what is live to the steps that are left, and what has become of each object. No I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::incident::Incident;
+use super::live::Live;
+use super::manifest::{self, is_unfinished, manifest, setting_managers};
+use super::outcome::{NotBack, Outcome};
+use super::step::{Action, Purpose, Stage, Step};
+use super::suspend::Suspension;
+use super::{compare, namespaces};
+use crate::model::{ObjectKey, OwnerReference, names};
+use crate::shell::{allow, command, kubectl};
+use crate::text::first_few;
+use crate::undo::FullObject;
+use crate::undo::contents::Item;
+use crate::undo::worth::{self, Fate};
+
+#[derive(Default)]
+pub struct Options {
+    /// Swap out a claim that was made since.
+    pub replace: bool,
+    /// Let a workload start although its volume is gone.
+    pub allow_empty: bool,
+    /// Namespaces that have been made again, and are the same team's.
+    pub into: Vec<String>,
+    /// The words of the command as it was given, for advice that adds a flag.
+    pub words: Vec<String>,
+}
+
+impl Options {
+    pub(super) fn command(&self, flags: &[&str]) -> String {
+        command(self.words.iter().map(String::as_str).chain(flags.iter().copied()))
+    }
+}
+
+/// What this run has tried so far. A new run starts with none of it.
+#[derive(Default)]
+pub struct Progress {
+    pub made: BTreeSet<ObjectKey>,
+    pub failed: BTreeMap<ObjectKey, String>,
+    pub tried: BTreeMap<(ObjectKey, Stage), usize>,
+    pub waited_out: BTreeSet<(ObjectKey, Stage)>,
+}
+
+impl Progress {
+    pub fn tries(&self, key: &ObjectKey, stage: Stage) -> usize {
+        self.tried.get(&(key.clone(), stage)).copied().unwrap_or_default()
+    }
+}
+
+pub struct Plan {
+    /// In the order of their stages.
+    pub steps: Vec<Step>,
+    /// As they will be if every step succeeds.
+    pub outcomes: Vec<(ObjectKey, Outcome)>,
+    /// What is not back, other than single objects.
+    pub missing: Vec<String>,
+    pub notes: Vec<String>,
+    /// `--only` has left something out.
+    is_partial: bool,
+}
+
+impl Plan {
+    /// Whether all of its IDs are as they were.
+    pub fn is_complete(&self) -> bool {
+        !self.is_partial && self.has_all_that_was_asked_for()
+    }
+
+    pub fn has_all_that_was_asked_for(&self) -> bool {
+        (self.is_partial || self.missing.is_empty()) && self.outcomes.iter().all(|(_, outcome)| outcome.is_as_it_was())
+    }
+}
+
+pub(super) struct Planner<'a> {
+    pub incident: &'a Incident,
+    pub items: &'a [&'a Item],
+    pub live: &'a Live,
+    pub options: &'a Options,
+    pub progress: &'a Progress,
+    pub steps: Vec<Step>,
+    pub outcomes: BTreeMap<ObjectKey, Outcome>,
+    /// What the steps so far will make.
+    pub coming: BTreeSet<ObjectKey>,
+    /// The claims and Secrets that are not back, and which others have to wait for.
+    pub blockers: Vec<&'a Item>,
+    /// The IDs of which something is held back for them.
+    pub blocked_ids: BTreeSet<&'a str>,
+    pub suspensions: BTreeMap<ObjectKey, Suspension<'a>>,
+}
+
+pub fn plan(incident: &Incident, live: &Live, options: &Options, progress: &Progress) -> Plan {
+    let items = incident.items(live);
+    let mut planner = Planner {
+        incident,
+        items: &items,
+        live,
+        options,
+        progress,
+        steps: Vec::new(),
+        outcomes: BTreeMap::new(),
+        coming: BTreeSet::new(),
+        blockers: Vec::new(),
+        blocked_ids: BTreeSet::new(),
+        suspensions: BTreeMap::new(),
+    };
+    for item in &items {
+        planner.add(item);
+    }
+    let mut suspended = planner.suspend_and_resume();
+    let mut notes = planner.notes_on_pruners();
+    notes.extend(planner.notes_on_ids());
+    let missing = [incident.missing.clone(), planner.still_uninstalled()].concat();
+    let Planner { mut steps, mut outcomes, .. } = planner;
+    steps.sort_by_key(|step| step.stage);
+    let mut outcomes: Vec<_> = items.iter().filter_map(|item| outcomes.remove_entry(item.key())).collect();
+    outcomes.append(&mut suspended);
+    Plan { steps, outcomes, missing, notes, is_partial: incident.is_partial }
+}
+
+impl<'a> Planner<'a> {
+    pub fn step(&mut self, about: &ObjectKey, stage: Stage, action: Action) {
+        self.steps.push(Step { about: about.clone(), stage, action });
+    }
+
+    /// Gives whether there is still time for it.
+    pub fn wait(&mut self, about: &ObjectKey, stage: Stage, what: String) -> bool {
+        let has_time = !self.progress.waited_out.contains(&(about.clone(), stage));
+        if has_time {
+            self.step(about, stage, Action::Wait(what));
+        }
+        has_time
+    }
+
+    fn add(&mut self, item: &'a Item) {
+        let key = item.key();
+        let first_step = self.steps.len();
+        let outcome = match item.fate {
+            Fate::Forgotten if !key.is_volume() => return,
+            Fate::LeftToController if self.is_remade(item) => return,
+            Fate::LeftToController => Outcome::Failed("its controller has not made it again yet".into()),
+            _ => self.restore(item).unwrap_or_else(Outcome::from),
+        };
+        if !outcome.is_back() {
+            self.steps.truncate(first_step);
+            if key.is_pvc() || (key.is("", "Secret") && matches!(outcome, Outcome::Failed(_))) {
+                self.blockers.push(item);
+            }
+        }
+        self.stop_clock(item);
+        self.outcomes.insert(key.clone(), outcome);
+    }
+
+    /// Or may yet be.
+    fn is_remade(&mut self, item: &Item) -> bool {
+        let key = item.key();
+        matches!(self.live.standing(key), Ok(Some(_))) || self.wait(key, Stage::Remake, format!("{key} is made again"))
+    }
+
+    fn restore(&mut self, item: &'a Item) -> Result<Outcome, NotBack> {
+        let key = item.key();
+        if let Some(why) = self.progress.failed.get(key) {
+            return Err(NotBack::Failed(why.clone()));
+        }
+        self.check_namespace(item)?;
+        let live = self.live.standing(key)?;
+        if key.is_volume() {
+            return self.volume(item, live);
+        }
+        if let Some(volume) = item.saved.volume_name().filter(|_| item.saved.phase() != "Pending") {
+            return self.claim(item, volume, live);
+        }
+        match live {
+            Some(live) if live.uid() == item.saved.uid() => Ok(Outcome::There),
+            Some(_) if item.fate == Fate::WouldRunAgain && worth::runs(key) => Ok(Outcome::There),
+            _ if item.fate == Fate::WouldRunAgain => Err(NotBack::LeftOut(item.caveat.clone().unwrap_or_default())),
+            Some(live) => self.compare(item, live),
+            None => {
+                self.check_not_reinstalled(item)?;
+                self.check_claims(item)?;
+                self.create(item, manifest(&item.saved))
+            }
+        }
+    }
+
+    /// Waits for the old one to go first, if that is still terminating.
+    pub fn create(&mut self, item: &Item, value: Value) -> Result<Outcome, NotBack> {
+        let key = item.key();
+        if self.progress.made.contains(key) {
+            return Err(NotBack::Failed("it was restored, and something has deleted it again".into()));
+        }
+        let stage = Stage::of(&item.saved.object);
+        let going = if matches!(stage, Stage::Container | Stage::Owner) { Stage::Ending } else { Stage::Going };
+        let goes_with_namespace = self.coming.contains(&ObjectKey::of_namespace(key.namespace()));
+        if self.live.get(key)?.is_some()
+            && !goes_with_namespace
+            && !self.wait(key, going, format!("{key} has gone"))
+        {
+            return Err(NotBack::Failed(format!(
+                "it is still terminating. See why with {}",
+                kubectl("describe", key, &[])
+            )));
+        }
+        let has_owners = !item.saved.object.meta.owner_references.is_empty();
+        let managers = (!has_owners).then(|| setting_managers(old_managers(&item.saved)));
+        self.step(key, stage, Action::Create { manifest: FullObject { value, ..item.saved.clone() }, managers });
+        self.coming.insert(key.clone());
+        Ok(item.caveat.clone().map_or(Outcome::Restored, Outcome::Differs))
+    }
+
+    /// For an object that has been made again, by a restore or by anyone.
+    pub fn compare(&mut self, item: &Item, live: &FullObject) -> Result<Outcome, NotBack> {
+        let key = item.key();
+        let saved = &item.saved;
+        if live.uid() == saved.uid() {
+            return Ok(Outcome::There);
+        }
+        if worth::is_bare_default_account(&live.object, &live.value.to_string()) {
+            let patches = vec![manifest(saved)];
+            self.step(
+                key,
+                Stage::Prerequisite,
+                Action::Patch { target: live.clone(), purpose: Purpose::Fill, patches },
+            );
+            return Ok(Outcome::Restored);
+        }
+        let is_ours = is_unfinished(live) || self.progress.made.contains(key);
+        // A claim that only its volume tells of has nothing to be compared with.
+        let is_whole = saved.created().is_some();
+        let body = if is_whole { compare::in_body(saved, live) } else { Vec::new() };
+        if !body.is_empty() && !is_ours && !key.is_pvc() && !key.is_volume() && !key.is_namespace() {
+            self.check_not_reinstalled(item)?;
+            return Err(NotBack::LeftOut(format!(
+                "another is in its place, which differs in {}. To have the old one, run {} and {}, and restore again",
+                first_few(&body, body.len()),
+                allow(&live.object, names::ALLOW_DELETE),
+                kubectl("delete", key, &[]),
+            )));
+        }
+        if is_unfinished(live) {
+            self.finish(item, live)?;
+        }
+        let differences = if is_whole { [body, compare::in_metadata(saved, live)].concat() } else { body };
+        if !differences.is_empty() {
+            return Ok(Outcome::Differs(format!("it has another {}", first_few(&differences, differences.len()))));
+        }
+        if let Some(change) = self.change_of_address(saved, live) {
+            return Ok(Outcome::Readdressed(change));
+        }
+        if let Some(why) = item.caveat.clone().or_else(|| self.lost_owner(item)).or_else(|| self.lost_claim(item)) {
+            return Ok(Outcome::Differs(why));
+        }
+        Ok(if self.progress.made.contains(key) { Outcome::Restored } else { Outcome::There })
+    }
+
+    fn change_of_address(&mut self, saved: &FullObject, live: &FullObject) -> Option<String> {
+        let key = saved.key();
+        let mut old = compare::outside_addresses(saved);
+        let mut new = compare::outside_addresses(live);
+        if old.is_empty() || (new.is_empty() && self.wait(key, Stage::Address, format!("{key} has an address"))) {
+            old.clear();
+            new.clear();
+        }
+        old.extend(compare::inside_addresses(saved));
+        new.extend(compare::inside_addresses(live));
+        let lost: Vec<&String> = old.difference(&new).collect();
+        let gained: Vec<&String> = new.difference(&old).collect();
+        let instead = if gained.is_empty() { "none yet".into() } else { first_few(&gained, gained.len()) };
+        (!lost.is_empty()).then(|| format!("it had {}, and has {instead}", first_few(&lost, lost.len())))
+    }
+
+    /// The standing object of the name that the reference gives.
+    fn owner(&self, item: &Item, reference: &OwnerReference) -> Result<Option<&'a FullObject>, NotBack> {
+        let key = reference.key(item.key().namespace());
+        Ok(self.live.standing(&key)?.or(self.live.standing(&key.without_namespace())?))
+    }
+
+    fn is_restored_too(&self, reference: &OwnerReference) -> bool {
+        self.items.iter().any(|item| item.saved.uid() == reference.uid && item.fate == Fate::Restored)
+    }
+
+    /// Gives an object that a restore has made its owner references, and then its old field managers.
+    fn finish(&mut self, item: &Item, live: &FullObject) -> Result<(), NotBack> {
+        let saved = &item.saved;
+        let mut managers = Value::from(old_managers(saved)).to_string();
+        let mut references = Vec::new();
+        for (reference, written) in
+            saved.object.meta.owner_references.iter().zip(saved.items("/metadata/ownerReferences"))
+        {
+            let is_saved = self.incident.everything().any(|it| it.saved.uid() == reference.uid);
+            match self.owner(item, reference)? {
+                // It stays unfinished, so that a later run can give it that owner.
+                None if self.is_restored_too(reference) => return Ok(()),
+                Some(owner) if is_saved || owner.uid() == reference.uid => {
+                    managers = managers.replace(&reference.uid, owner.uid());
+                    let mut written = written.clone();
+                    written["uid"] = owner.uid().into();
+                    references.push(written);
+                }
+                // With a UID that has gone, the garbage collector would delete it again.
+                _ => {}
+            }
+        }
+        let mut patches = Vec::new();
+        if !references.is_empty() {
+            patches.push(json!({"metadata": {"ownerReferences": references}}));
+        }
+        let managers = setting_managers(crate::json::parse(&managers).unwrap_or_default());
+        patches.push(json!({"metadata": {"managedFields": managers}}));
+        self.step(item.key(), Stage::Finish, Action::Patch { target: live.clone(), purpose: Purpose::Finish, patches });
+        Ok(())
+    }
+
+    /// A Pod owns a claim only in order to take it along.
+    fn lost_owner(&mut self, item: &Item) -> Option<String> {
+        let key = item.key();
+        let mut references = item.saved.object.meta.owner_references.iter().filter(|it| it.kind != "Pod");
+        let lost = references.find(|it| matches!(self.owner(item, it), Ok(None)))?.key(key.namespace());
+        let will_come = self.incident.is_partial || self.wait(key, Stage::Remake, format!("{lost} is made again"));
+        (!will_come).then(|| format!("it is back, but its owner {lost} is not"))
+    }
+
+    fn notes_on_ids(&self) -> Vec<String> {
+        let is_asked_for = |id: &String| self.incident.mistakes.iter().any(|(asked, _)| asked == id);
+        let mut pulled = BTreeMap::<&str, Vec<&ObjectKey>>::new();
+        for item in self.items.iter().filter(|item| !is_asked_for(&item.id)) {
+            pulled.entry(&item.id).or_default().push(item.key());
+        }
+        let mut later = BTreeMap::<&str, Vec<&ObjectKey>>::new();
+        for (key, id) in &self.incident.later {
+            later.entry(id).or_default().push(key);
+        }
+        let named = |keys: Vec<&ObjectKey>| first_few(&keys, keys.len());
+        let pulled = pulled.into_iter().map(|(id, keys)| format!("This also needs {}, from the ID {id}.", named(keys)));
+        let later = later.into_iter().map(|(id, keys)| format!("The ID {id} keeps its later {}.", named(keys)));
+        pulled.chain(later).collect()
+    }
+}
+
+fn old_managers(saved: &FullObject) -> Vec<Value> {
+    let mut managers = manifest::managers(saved);
+    managers.extend(saved.key().is_namespace().then(|| namespaces::trace(saved)));
+    managers
+}

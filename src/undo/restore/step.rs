@@ -1,0 +1,152 @@
+//! The steps of a restore, and their order.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use jiff::SignedDuration;
+use serde_json::Value;
+
+use crate::model::{Object, ObjectKey};
+use crate::tools::{Role, owner_of_record, record_kinds};
+use crate::undo::FullObject;
+
+/// No step begins while one of an earlier stage is left. Those of one stage run side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// First of all, so that no volume is wiped while a restore waits or is stuck.
+    StopClock,
+    /// A Namespace, a CRD or an owner that is still terminating would delete again what is restored.
+    Ending,
+    /// Whether a claim may be swapped out is known before anything is stopped for it.
+    Allow,
+    /// By the number of owners below it. A parent would undo what is done to its child.
+    Suspend(Reverse<usize>),
+    Drain,
+    Displace,
+    /// Any other object that is still terminating.
+    Going,
+    /// Namespaces and CRDs.
+    Container,
+    /// What the API server or the binder looks up by name.
+    Prerequisite,
+    Reserve,
+    Data,
+    Bind,
+    /// All that could make an empty claim or a new Secret comes after the old ones.
+    Other,
+    /// Owner references, once their owners are there.
+    Finish,
+    /// These would judge, or change, what had been admitted once already.
+    Gate,
+    /// Helm's revisions, which helm-controller must find in place.
+    Inventory,
+    /// With these a deploy tool begins to act again.
+    Owner,
+    Resume(usize),
+    /// What controllers have to make again.
+    Remake,
+    Address,
+}
+
+impl Stage {
+    /// The one in which an object is made.
+    pub fn of(object: &Object) -> Self {
+        let key = &object.key;
+        match (key.group(), key.kind()) {
+            _ if key.is_namespace() || key.is_crd() => Self::Container,
+            _ if record_kinds().any(|kind| kind.holds(key) && matches!(kind.role, Role::Anchor | Role::Generator)) => {
+                Self::Owner
+            }
+            _ if owner_of_record(object).is_some() => Self::Inventory,
+            ("", "PersistentVolume" | "ServiceAccount")
+            | ("storage.k8s.io", "StorageClass")
+            | ("scheduling.k8s.io", "PriorityClass")
+            | ("node.k8s.io", "RuntimeClass")
+            | ("rbac.authorization.k8s.io", "ClusterRole" | "Role") => Self::Prerequisite,
+            ("", "PersistentVolumeClaim" | "Secret" | "ConfigMap" | "Service") | ("rbac.authorization.k8s.io", _) => {
+                Self::Data
+            }
+            ("", "ResourceQuota" | "LimitRange") | ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => {
+                Self::Gate
+            }
+            _ => Self::Other,
+        }
+    }
+}
+
+pub struct Step {
+    /// The object for whose sake it is taken, and which is not back if it fails.
+    pub about: ObjectKey,
+    pub stage: Stage,
+    pub action: Action,
+}
+
+pub enum Action {
+    /// For this, in words that follow "wait until".
+    Wait(String),
+    StopClock {
+        volume: String,
+    },
+    /// Frees a released volume for a claim of the old one's name.
+    Reserve {
+        volume: String,
+    },
+    /// Gives a volume that is bound again its old reclaim policy.
+    Settle {
+        volume: String,
+    },
+    /// `managers` are its old field managers, unless owner references have to come first.
+    Create {
+        manifest: FullObject,
+        managers: Option<Value>,
+    },
+    /// Merge patches, one after the other.
+    Patch {
+        target: FullObject,
+        purpose: Purpose,
+        patches: Vec<Value>,
+    },
+    /// Gives a claim an override unless it has one, and tries its delete in a dry run.
+    Allow {
+        claim: FullObject,
+        patch: Option<Value>,
+    },
+    DeletePod(FullObject),
+    /// Keeps the claim's volume for so long, and deletes the claim.
+    Displace {
+        claim: FullObject,
+        keep: SignedDuration,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Kubernetes has made the object again, but bare.
+    Fill,
+    Finish,
+    Suspend,
+    Resume,
+    Disallow,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.action {
+            Action::Wait(what) => write!(f, "wait until {what}"),
+            Action::StopClock { volume } => write!(f, "stop the clock of {}", ObjectKey::of_volume(volume)),
+            Action::Reserve { volume } => write!(f, "free {} for {}", ObjectKey::of_volume(volume), self.about),
+            Action::Settle { volume } => write!(f, "give {} its old reclaim policy", ObjectKey::of_volume(volume)),
+            Action::Create { manifest, .. } => write!(f, "create {}", manifest.key()),
+            Action::Patch { target, purpose, .. } => match purpose {
+                Purpose::Fill => write!(f, "give {} its old settings", target.key()),
+                Purpose::Finish => write!(f, "give {} its owners and field managers", target.key()),
+                Purpose::Suspend => write!(f, "suspend {}", target.key()),
+                Purpose::Resume => write!(f, "resume {}", target.key()),
+                Purpose::Disallow => write!(f, "take the override off {}", target.key()),
+            },
+            Action::Allow { claim, .. } => write!(f, "allow the delete of {}", claim.key()),
+            Action::DeletePod(pod) => write!(f, "delete {}, which has finished", pod.key()),
+            Action::Displace { claim, .. } => write!(f, "swap out {}, and keep its volume", claim.key()),
+        }
+    }
+}

@@ -1,0 +1,323 @@
+//! Planning for `--replace`: what has to stand still while a claim is swapped, and its resumption.
+//!
+//! How an object was before stands on the object, so any later restore of that claim resumes it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::manifest::setting_managers;
+use super::outcome::{NotBack, Outcome};
+use super::plan::Planner;
+use super::step::{Action, Purpose, Stage};
+use super::workloads;
+use crate::model::{ObjectKey, Override, Record, Resource, Settings, names, signature};
+use crate::shell::kubectl;
+use crate::tools::{RecordKind, Role, ToolPolicy, adapter, marked_owners, record_kinds};
+use crate::undo::FullObject;
+use crate::undo::receipt::{from_annotation, to_annotation};
+
+/// The field manager of a suspension. It is taken off again, or the next server-side apply would meet a conflict.
+pub const MANAGER: &str = "gcguard-undo-suspend";
+const REASON: &str = "gcguard undo restore --replace";
+/// How many owners above a workload are suspended.
+const MAX_DEPTH: usize = 8;
+
+/// The types that make Pods, and that a restore can stop.
+pub fn stoppable() -> [Resource; 7] {
+    [
+        Resource::new("apps", "v1", "Deployment", "deployments"),
+        Resource::new("apps", "v1", "StatefulSet", "statefulsets"),
+        Resource::new("apps", "v1", "DaemonSet", "daemonsets"),
+        Resource::new("apps", "v1", "ReplicaSet", "replicasets"),
+        Resource::new("", "v1", "ReplicationController", "replicationcontrollers"),
+        Resource::new("batch", "v1", "CronJob", "cronjobs"),
+        Resource::new("batch", "v1", "Job", "jobs"),
+    ]
+}
+
+/// The deploy tools' objects that keep making what they deploy.
+pub fn reconciler_kinds() -> impl Iterator<Item = &'static RecordKind> {
+    record_kinds().filter(|kind| matches!(kind.role, Role::Anchor | Role::Generator))
+}
+
+/// The annotation on a suspended object.
+#[derive(Clone, Serialize, Deserialize)]
+struct Mark {
+    /// For whose sake, each as a namespace and a name.
+    claims: BTreeSet<(String, String)>,
+    /// 0 for a workload, and one more for each owner above it.
+    depth: usize,
+    /// The fields that were changed, as they were.
+    before: Value,
+}
+
+pub(super) struct Suspension<'a> {
+    target: &'a FullObject,
+    depth: usize,
+    claims: BTreeSet<ObjectKey>,
+}
+
+/// The merge patch that makes the object stand still.
+fn stopping(object: &FullObject) -> Option<Value> {
+    if let Some(kind) = reconciler_kinds().find(|kind| kind.holds(object.key())) {
+        return adapter(kind.tool).lineage.suspension(&object.value);
+    }
+    stoppable().iter().find(|it| object.key().is(&it.group, &it.kind))?;
+    Some(match object.key().kind() {
+        // Under `whenScaled: Delete`, scaling it down would delete all of its claims.
+        "StatefulSet" => {
+            json!({"spec": {"replicas": 0, "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Retain"}}})
+        }
+        "DaemonSet" => json!({"spec": {"template": {"spec": {"nodeSelector": {names::SUSPENDED: "true"}}}}}),
+        "CronJob" | "Job" => json!({"spec": {"suspend": true}}),
+        _ => json!({"spec": {"replicas": 0}}),
+    })
+}
+
+/// The values that `from` has in the fields of `shape`, as a merge patch. So a mark can set no other field.
+fn fields(shape: &Value, from: &Value) -> Value {
+    match shape.as_object() {
+        Some(shape) => shape.iter().map(|(key, inner)| (key.clone(), fields(inner, &from[key]))).collect(),
+        None => from.clone(),
+    }
+}
+
+fn has_finished(pod: &FullObject) -> bool {
+    matches!(pod.phase(), "Succeeded" | "Failed")
+}
+
+fn mark_on(object: &FullObject) -> Option<Mark> {
+    object.object.label(names::SUSPENDED)?;
+    from_annotation(&object.object, names::SUSPENDED).ok()
+}
+
+impl Mark {
+    fn claim_keys(&self) -> Vec<ObjectKey> {
+        self.claims.iter().map(|(namespace, name)| Resource::pvcs().key(namespace, name)).collect()
+    }
+}
+
+/// The claims for which a restore has suspended this object.
+pub fn claims_awaited_by(object: &FullObject) -> Vec<ObjectKey> {
+    mark_on(object).map(|mark| mark.claim_keys()).unwrap_or_default()
+}
+
+impl<'a> Planner<'a> {
+    /// Plans the removal of the claim that is in the place of a saved one.
+    pub(super) fn displace(&mut self, key: &ObjectKey, claim: &'a FullObject) -> Result<(), NotBack> {
+        // Someone else's may be what a guardrail asks for.
+        let has_override =
+            Override::on(&claim.object, names::ALLOW_DELETE).is_some_and(|it| it.is_valid(Timestamp::now()));
+        if !has_override || self.progress.tries(key, Stage::Allow) == 0 {
+            let annotations = json!({names::ALLOW_DELETE: REASON, names::ALLOW_FOR: "1h", names::ALLOW_UNTIL: null});
+            let patch = (!has_override).then(|| json!({"metadata": {"annotations": annotations}}));
+            self.step(key, Stage::Allow, Action::Allow { claim: claim.clone(), patch });
+        }
+        self.stop_users(key, claim)?;
+        self.step(key, Stage::Displace, Action::Displace { claim: claim.clone(), keep: self.incident.keep });
+        Ok(())
+    }
+
+    /// A deleted claim stays for as long as a Pod uses it.
+    pub(super) fn release_terminating(&mut self, key: &ObjectKey) -> Result<(), NotBack> {
+        if self.coming.contains(&ObjectKey::of_namespace(key.namespace())) {
+            return Ok(());
+        }
+        if let Some(claim) = self.live.get(key)?.filter(|_| self.options.replace) {
+            return self.stop_users(key, claim);
+        }
+        // The Pods of a workload that was deleted too are about to go.
+        let mut pods = self.pods_using(key).unwrap_or_default().into_iter().filter(|pod| !pod.object.is_terminating());
+        match pods.find(|pod| !pod.object.has_controller() || matches!(self.workload_of(pod), Ok(Some(_)))) {
+            Some(pod) => Err(NotBack::LeftOut(format!(
+                "it is still terminating, since {} uses it. To stop its Pods for a moment, run {}",
+                pod.key(),
+                self.options.command(&["--replace"])
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn pods_using(&self, claim: &ObjectKey) -> Result<Vec<&'a FullObject>, NotBack> {
+        let mut pods = self.live.all("", "Pod", claim.namespace())?;
+        pods.retain(|pod| workloads::named_claims(pod).contains(claim));
+        Ok(pods)
+    }
+
+    fn controller_of(&self, object: &FullObject) -> Result<Option<&'a FullObject>, NotBack> {
+        let reference = object.object.meta.owner_references.iter().find(|it| it.controller == Some(true));
+        let Some(reference) = reference else { return Ok(None) };
+        Ok(self.live.standing(&reference.key(object.key().namespace()))?.filter(|it| stopping(it).is_some()))
+    }
+
+    /// What has to be stopped for this Pod to go. A running Job is not stopped by its `CronJob`.
+    fn workload_of(&self, pod: &FullObject) -> Result<Option<&'a FullObject>, NotBack> {
+        match self.controller_of(pod)? {
+            Some(set) if set.key().kind() == "ReplicaSet" && set.object.has_controller() => self.controller_of(set),
+            other => Ok(other),
+        }
+    }
+
+    fn stop_users(&mut self, key: &ObjectKey, claim: &'a FullObject) -> Result<(), NotBack> {
+        let mut users = Vec::new();
+        for Resource { group, kind, .. } in stoppable() {
+            let all = self.live.all(&group, &kind, key.namespace())?.into_iter();
+            // These two are found by their Pods.
+            let is_root = |it: &FullObject| kind != "Job" && (kind != "ReplicaSet" || !it.object.has_controller());
+            users.extend(all.filter(|it| is_root(it) && workloads::may_use(it, key) && !it.object.is_terminating()));
+        }
+        let pods = self.pods_using(key)?;
+        for pod in pods.iter().filter(|pod| !pod.object.is_terminating()) {
+            match self.workload_of(pod)? {
+                _ if has_finished(pod) => self.step(key, Stage::Drain, Action::DeletePod((*pod).clone())),
+                Some(workload) => users.push(workload),
+                // Its controller has gone, or will be named when the wait is over.
+                None if pod.object.has_controller() => {}
+                None => {
+                    let delete = kubectl("delete", pod.key(), &[]);
+                    let why = format!(
+                        "{} uses it, and nothing would make that again. Run {delete}, and restore again",
+                        pod.key()
+                    );
+                    return Err(NotBack::LeftOut(why));
+                }
+            }
+        }
+        if let Some(pod) = pods.first()
+            && !self.wait(key, Stage::Drain, format!("no Pod uses {key}"))
+        {
+            return Err(NotBack::Failed(format!(
+                "{} still uses it. If an operator or an autoscaler keeps that running, pause it and restore again",
+                pod.key()
+            )));
+        }
+        self.suspend_with_owners(key, users, claim)
+    }
+
+    fn suspend_with_owners(
+        &mut self,
+        key: &ObjectKey,
+        users: Vec<&'a FullObject>,
+        claim: &'a FullObject,
+    ) -> Result<(), NotBack> {
+        let mut reconcilers = Vec::new();
+        for kind in reconciler_kinds() {
+            let all = self.live.all(kind.group, kind.kind, "")?.into_iter().filter(|it| !it.object.is_terminating());
+            reconcilers.extend(all.filter_map(|object| Some((object, object.as_record()?))));
+        }
+        let mut level = users;
+        let mut seen = BTreeSet::new();
+        for depth in 0..=MAX_DEPTH {
+            level.retain(|it| seen.insert(it.key().clone()));
+            for target in &level {
+                let new = Suspension { target, depth, claims: BTreeSet::new() };
+                let suspension = self.suspensions.entry(target.key().clone()).or_insert(new);
+                suspension.depth = suspension.depth.max(depth);
+                suspension.claims.insert(key.clone());
+            }
+            level.extend((depth == 0).then_some(claim));
+            let above =
+                reconcilers.iter().filter(|(owner, record)| level.iter().any(|it| reconciles(owner, record, it)));
+            level = above.map(|(owner, _)| *owner).collect();
+        }
+        Ok(())
+    }
+
+    /// Adds the steps, and gives an outcome for each object that stays suspended.
+    pub(super) fn suspend_and_resume(&mut self) -> Vec<(ObjectKey, Outcome)> {
+        let mut marked: Vec<(&FullObject, Mark)> = Vec::new();
+        for suspension in std::mem::take(&mut self.suspensions).into_values() {
+            marked.extend(self.suspend(&suspension).map(|mark| (suspension.target, mark)));
+        }
+        let earlier = self.live.objects().filter(|it| marked.iter().all(|(target, _)| target.key() != it.key()));
+        let earlier: Vec<_> = earlier.filter_map(|object| Some((object, mark_on(object)?))).collect();
+        let mut stuck = Vec::new();
+        for (target, mark) in marked.into_iter().chain(earlier) {
+            if let Err(why) = self.resume(target, &mark) {
+                stuck.push((target.key().clone(), Outcome::Failed(format!("it stays suspended: {why}"))));
+            }
+        }
+        self.take_overrides_back();
+        stuck
+    }
+
+    /// Gives the mark that the object has or gets. One that stood still already is left alone.
+    fn suspend(&mut self, Suspension { target, depth, claims }: &Suspension) -> Option<Mark> {
+        let mut patch = stopping(target)?;
+        let present = fields(&patch, &target.value);
+        let old = mark_on(target);
+        if present == patch && old.is_none() {
+            return None;
+        }
+        let mut mark = old.clone().unwrap_or(Mark { claims: BTreeSet::new(), depth: *depth, before: present.clone() });
+        mark.claims.extend(claims.iter().map(|key| (key.namespace().to_owned(), key.name().to_owned())));
+        if present != patch || old.is_none_or(|old| old.claims != mark.claims) {
+            patch["metadata"]["labels"][names::SUSPENDED] = "true".into();
+            patch["metadata"]["annotations"][names::SUSPENDED] = to_annotation(&mark).into();
+            let action = Action::Patch { target: (*target).clone(), purpose: Purpose::Suspend, patches: vec![patch] };
+            self.step(claims.first()?, Stage::Suspend(Reverse(*depth)), action);
+        }
+        Some(mark)
+    }
+
+    fn resume(&mut self, target: &FullObject, mark: &Mark) -> Result<(), String> {
+        let claims = mark.claim_keys();
+        let Some(shape) = stopping(target) else { return Ok(()) };
+        // It is another restore's.
+        if !claims.iter().any(|claim| self.outcomes.contains_key(claim)) {
+            return Ok(());
+        }
+        if let Some(why) = self.progress.failed.get(target.key()) {
+            return Err(why.clone());
+        }
+        let is_there =
+            |claim: &&ObjectKey| self.coming.contains(*claim) || matches!(self.live.standing(claim), Ok(Some(_)));
+        if let Some(missing) = claims.iter().find(|claim| !is_there(claim)) {
+            return Err(format!("it would make {missing} again, empty. A restore of that claim resumes it"));
+        }
+        let managers = target.items("/metadata/managedFields").iter().filter(|it| it["manager"] != MANAGER).cloned();
+        let unmark = json!({"metadata": {
+            "labels": {names::SUSPENDED: null},
+            "annotations": {names::SUSPENDED: null},
+            "managedFields": setting_managers(managers.collect()),
+        }});
+        let patches = vec![fields(&shape, &mark.before), unmark];
+        self.step(
+            target.key(),
+            Stage::Resume(mark.depth),
+            Action::Patch { target: target.clone(), purpose: Purpose::Resume, patches },
+        );
+        Ok(())
+    }
+
+    /// From the claims that were not swapped out after all.
+    fn take_overrides_back(&mut self) {
+        for key in self.blockers.clone().into_iter().map(|item| item.key()) {
+            let Ok(Some(claim)) = self.live.standing(key) else { continue };
+            if claim.object.annotation(names::ALLOW_DELETE) == Some(REASON)
+                && self.progress.tries(key, Stage::Resume(0)) == 0
+            {
+                let none: Value = signature::KEYS.iter().map(|key| (*key, Value::Null)).collect();
+                let patches = vec![json!({"metadata": {"annotations": none, "labels": none}})];
+                self.step(
+                    key,
+                    Stage::Resume(0),
+                    Action::Patch { target: claim.clone(), purpose: Purpose::Disallow, patches },
+                );
+            }
+        }
+    }
+}
+
+/// Whether the owner would undo a change to the object. A HelmRelease and KubeVela's Application list nothing themselves.
+fn reconciles(owner: &FullObject, record: &Record, object: &FullObject) -> bool {
+    let is_local = adapter(record.owner.tool).reader.is_local(record, &Settings::new(), &ToolPolicy::default());
+    let is_marked = marked_owners(&object.object).contains(&record.owner);
+    object.object.meta.owner_references.iter().any(|reference| reference.uid == owner.uid())
+        || (record.lists(object.key()).is_some() && (is_local || is_marked))
+        || (record.entries().is_empty() && is_marked)
+}
