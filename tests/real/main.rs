@@ -19,6 +19,7 @@ mod record;
 mod server;
 mod shapes;
 mod stage;
+mod storage;
 mod workloads;
 
 use std::path::PathBuf;

@@ -46,6 +46,11 @@ impl Stage {
         Self { _kubelet: Some(Kubelet::start(stage.api())), ..stage }
     }
 
+    /// The same as [`Self::start`], and claims are bound to volumes and released.
+    pub fn with_volumes(tool: &'static str) -> Self {
+        Self::with_controllers(tool, "persistentvolume-binder-controller,persistentvolume-protection-controller")
+    }
+
     fn with_controllers(tool: &'static str, more: &str) -> Self {
         let plane = ControlPlane::builder().controllers(&format!("{CONTROLLERS},{more}")).start();
         let plane = plane.expect("KUBEBUILDER_ASSETS is set");

@@ -1,0 +1,32 @@
+//! Undo against real provisioners, with real files in the volumes.
+
+/// Makes two tests of each function that takes a `Driver`.
+macro_rules! test_with_each_driver {
+    ($($test:ident),+ $(,)?) => {
+        mod csi {
+            $(#[test]
+            fn $test() {
+                super::$test(super::Driver::Csi);
+            })+
+        }
+
+        mod local_path {
+            $(#[test]
+            fn $test() {
+                super::$test(super::Driver::LocalPath);
+            })+
+        }
+    };
+}
+
+mod cluster;
+mod csi;
+mod deleted_volumes;
+mod disk;
+mod expiry;
+mod keeping;
+mod kubelet;
+mod local_path;
+mod provisioner;
+mod shared_folder;
+mod undo;
