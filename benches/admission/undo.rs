@@ -12,6 +12,7 @@ use crate::{floor, guard, load, metric, percentile, plane};
 const POLICY: &str = "preset: recommended\nrules: {data-loss: disabled}\nundo: {enabled: true}";
 const ARMS: [&str; 2] = ["floor", "undo"];
 const UNINSTALLED: usize = 500;
+const SWEPT: usize = 8_400;
 
 pub fn report() {
     let (plane, floor) = (plane(), floor::start());
@@ -36,6 +37,7 @@ pub fn report() {
     );
     drop((guard, plane));
     uninstall(&crate::plane());
+    large_accident(&crate::plane());
 }
 
 fn deployment(api: &Api, arm: &str, name: &str) -> Value {
@@ -102,4 +104,37 @@ fn uninstall(plane: &ControlPlane) {
         adoption.left(),
         start.elapsed().as_secs_f64()
     );
+}
+
+/// One command deletes thousands of small objects.
+fn large_accident(plane: &ControlPlane) {
+    let api = plane.api();
+    api.namespace("shop");
+    let make = |number| {
+        let metadata = json!({"name": format!("tiny-{number}"), "namespace": "shop"});
+        api.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": "b"}})).ok()
+    };
+    let objects: Vec<Value> = (0..SWEPT).map(make).collect();
+    let guard = guard().policy(POLICY).chart_account().start(plane);
+    guard.register(plane);
+    let shell =
+        plane.shell().with_program("gcguard", env!("CARGO_BIN_EXE_gcguard")).with_env("POD_NAMESPACE", "default");
+    let timed = |what: &str, line: &str| {
+        let start = Instant::now();
+        let output = shell.run(line).ok();
+        println!("| {what} | {:.1} |", start.elapsed().as_secs_f64());
+        output
+    };
+    println!("\n| {SWEPT} ConfigMaps | s |\n|---|---|");
+    let start = Instant::now();
+    objects.iter().for_each(|object| drop(api.delete(object).ok()));
+    println!("| deleted one by one | {:.1} |", start.elapsed().as_secs_f64());
+    assert!(timed("`undo list`, at once", "gcguard undo list").contains(&format!(" {SWEPT} ")));
+    // Past the time in which a list looks whether each delete has happened, and in which a replica makes room.
+    std::thread::sleep(std::time::Duration::from_secs(95));
+    assert!(timed("`undo list`, later", "gcguard undo list").contains(&format!(" {SWEPT} ")));
+    let saved = metric(&guard, "gcguard_undo_saved_bytes") / 1_048_576.0;
+    timed("`undo restore`", "gcguard undo restore --in shop");
+    timed("`undo drop`", "gcguard undo drop --all");
+    println!("\nThey count as {saved:.0} MiB. The replica peaks at {:.0} MiB", guard.process.peak_resident());
 }

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::bundle::unpack;
 use super::mistakes::Delete;
+use super::receipt::OwnerName;
 use super::store::{ReadError, Store};
 use super::volumes::Volume;
 use super::worth::{self, Fate};
 use super::{CALLS, FullObject, Mistake, Receipt};
 use crate::api::{self, Collection, View, list_objects, served_version};
 use crate::model::{EntryState, ObjectKey, OwnerId, Resource, Settings};
-use crate::text::first_few;
 use crate::tools::{Pick, Query, ToolPolicy, adapter, owner_of_record, record_kinds};
 
 /// One object as it was when it was deleted.
@@ -197,35 +197,48 @@ pub async fn live_records(owner: &OwnerId, store: &Store) -> Result<Vec<FullObje
     Ok(records.into_iter().collect::<Result<_, _>>()?)
 }
 
-/// A delete that passes while no replica answers leaves no receipt. But of an uninstall, the owner's record tells what went.
-/// `items` has that record, and `saved` is all that can be restored.
-pub async fn unsaved(mistake: &Mistake, items: &[Item], saved: &BTreeSet<ObjectKey>, store: &Store) -> Option<String> {
-    let owner = mistake.receipts().find(|receipt| receipt.is_uninstall)?.owner.as_ref()?.id();
-    let unknown =
-        |error: api::Error| format!("it is not known whether all of {owner} was saved: {}", error.in_detail());
+/// No webhook hears of a Pod, a Lease or an admission policy, nor of what passes while no replica answers. But of an
+/// uninstall, the owner's record tells what went. `items` has that record, and `saved` is all that can be restored.
+pub async fn unsaved(mistake: &Mistake, items: &[Item], saved: &BTreeSet<ObjectKey>, store: &Store) -> Vec<String> {
+    let uninstall = mistake.receipts().find(|receipt| receipt.is_uninstall);
+    let Some(owner) = uninstall.and_then(|receipt| receipt.owner.as_ref()).map(OwnerName::id) else {
+        return Vec::new();
+    };
+    unsaved_of(&owner, items, saved, store).await.unwrap_or_else(|error| {
+        vec![format!("it is not known whether all of {owner} was saved: {}", error.in_detail())]
+    })
+}
+
+async fn unsaved_of(
+    owner: &OwnerId,
+    items: &[Item],
+    saved: &BTreeSet<ObjectKey>,
+    store: &Store,
+) -> Result<Vec<String>, api::Error> {
     let records = items.iter().filter_map(|item| Some((item.saved.created(), item.saved.as_record()?)));
-    let newest = records.filter(|(_, record)| record.owner == owner).max_by_key(|(created, _)| *created);
+    let newest = records.filter(|(_, record)| record.owner == *owner).max_by_key(|(created, _)| *created);
     let Some((_, record)) = newest else {
-        if items.iter().any(|item| owner_of_record(&item.saved.object).as_ref() == Some(&owner)) {
-            return None;
-        }
-        return match live_records(&owner, store).await {
-            Ok(live) => live.is_empty().then(|| format!("the record of {owner} was not saved, so more may be missing")),
-            Err(error) => Some(unknown(error)),
-        };
+        let is_saved = items.iter().any(|item| owner_of_record(&item.saved.object).as_ref() == Some(owner));
+        let is_lost = !is_saved && live_records(owner, store).await?.is_empty();
+        return Ok(Vec::from_iter(
+            is_lost.then(|| format!("the record of {owner} was not saved, so more may be missing")),
+        ));
     };
     if !adapter(owner.tool).reader.is_local(&record, &Settings::new(), &ToolPolicy::default()) {
-        return Some(format!("{owner} deployed to another cluster, of which nothing is saved here"));
+        return Ok(vec![format!("{owner} names another cluster as its destination, so more may be missing")]);
     }
-    let listed = record.entries().iter().filter(|entry| entry.state == EntryState::Live).map(|entry| &entry.key);
+    let discovered = store.catalog.discovered(None).await?;
+    let listed = record.entries().iter().filter(|entry| entry.state == EntryState::Live);
+    let listed =
+        listed.map(|entry| discovered.types.place(&entry.key).map_or_else(|| entry.key.clone(), |(_, key)| key));
     // A Job may have gone long before, when its time to live was up.
     let others = listed
-        .filter(|key| !saved.contains(*key) && !saved.contains(&key.without_namespace()) && !key.is("batch", "Job"));
+        .filter(|key| !saved.contains(key) && !saved.contains(&key.without_namespace()) && !key.is("batch", "Job"));
     let now = tokio::time::Instant::now();
-    let lookups = others.map(async |key| Ok(store.catalog.object(key, now).await?.is_none().then_some(key)));
-    let gone: Vec<&ObjectKey> = match stream::iter(lookups).buffered(CALLS).try_collect::<Vec<_>>().await {
-        Ok(gone) => gone.into_iter().flatten().collect(),
-        Err(error) => return Some(unknown(error)),
-    };
-    (!gone.is_empty()).then(|| format!("{owner} had {}, of which nothing was saved", first_few(&gone, gone.len())))
+    let lookups = others.map(async |key| {
+        let is_gone = store.catalog.object(&key, now).await?.is_none();
+        Ok::<_, api::Error>(is_gone.then(|| format!("{key} was not saved")))
+    });
+    let gone: Vec<Option<String>> = stream::iter(lookups).buffered(CALLS).try_collect().await?;
+    Ok(gone.into_iter().flatten().collect())
 }

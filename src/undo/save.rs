@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::bundle::{self, Bundle};
@@ -163,6 +164,9 @@ impl Save<'_> {
             let json = value.to_string();
             bundle.add(&whole.resource, &Object::parse("", &whole.resource.kind, &json)?, &json, Priority::Essential);
         }
+        if let Some((resource, json)) = self.hand_made_endpoints(object, json).await? {
+            bundle.add(&resource, &Object::parse("", &resource.kind, &json)?, &json, Priority::Essential);
+        }
         if is_container {
             bundle = self.with_contents(object, bundle).await;
         }
@@ -173,6 +177,21 @@ impl Save<'_> {
         stream::iter(writes).buffered(2).try_collect::<()>().await?;
         reservation.names.clear();
         Ok(packed.shortfall)
+    }
+
+    /// Kubernetes deletes the Endpoints of a Service's name with it, also those that someone wrote for one with no selector.
+    async fn hand_made_endpoints(&self, service: &Object, json: &str) -> Result<Option<(Resource, String)>, Error> {
+        let has_no_selector = || crate::json::parse(json).is_ok_and(|it: Value| it["spec"]["selector"].is_null());
+        if !service.key.is("", "Service") || !has_no_selector() {
+            return Ok(None);
+        }
+        let all =
+            Collection::new(Resource::new("", "v1", "Endpoints", "endpoints"), service.key.namespace(), View::Whole);
+        let found = self.undo.api.find_all(&all, &[service.key.name()].into()).await?.pop();
+        let is_hand_made = |json: &String| {
+            Object::parse("", "Endpoints", json).is_ok_and(|it| worth::likely_fate(&it) == Fate::Restored)
+        };
+        Ok(found.filter(is_hand_made).map(|json| (all.resource, json)))
     }
 
     fn reserve(&self, parts: Vec<&Part>) -> Result<Reservation<'_>, Error> {

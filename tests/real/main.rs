@@ -16,6 +16,7 @@ mod kusion;
 mod objects;
 mod pulumi;
 mod record;
+mod reverted;
 mod server;
 mod shapes;
 mod stage;

@@ -11,6 +11,7 @@ use crate::record::{Capture, Recorder};
 /// The controllers whose deletes and copies a real cluster would add to a tool's own.
 const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,\
     endpoints-controller,endpointslice-controller,persistentvolumeclaim-protection-controller";
+const VOLUME_CONTROLLERS: &str = "persistentvolume-binder-controller,persistentvolume-protection-controller";
 
 #[derive(Default)]
 struct Tally {
@@ -42,13 +43,21 @@ impl Stage {
 
     /// The same, and the Pods of Deployments, StatefulSets and Jobs are made and reported as running.
     pub fn with_pods(tool: &'static str) -> Self {
-        let stage = Self::with_controllers(tool, &format!("{},job-controller", Kubelet::CONTROLLERS));
-        Self { _kubelet: Some(Kubelet::start(stage.api())), ..stage }
+        Self::with_kubelet(tool, "job-controller")
     }
 
     /// The same as [`Self::start`], and claims are bound to volumes and released.
     pub fn with_volumes(tool: &'static str) -> Self {
-        Self::with_controllers(tool, "persistentvolume-binder-controller,persistentvolume-protection-controller")
+        Self::with_controllers(tool, VOLUME_CONTROLLERS)
+    }
+
+    pub fn with_pods_and_volumes(tool: &'static str) -> Self {
+        Self::with_kubelet(tool, &format!("job-controller,{VOLUME_CONTROLLERS}"))
+    }
+
+    fn with_kubelet(tool: &'static str, more: &str) -> Self {
+        let stage = Self::with_controllers(tool, &format!("{},{more}", Kubelet::CONTROLLERS));
+        Self { _kubelet: Some(Kubelet::start(stage.api())), ..stage }
     }
 
     fn with_controllers(tool: &'static str, more: &str) -> Self {

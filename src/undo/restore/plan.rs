@@ -194,10 +194,7 @@ impl<'a> Planner<'a> {
         let stage = Stage::of(&item.saved.object);
         let going = if matches!(stage, Stage::Container | Stage::Owner) { Stage::Ending } else { Stage::Going };
         let goes_with_namespace = self.coming.contains(&ObjectKey::of_namespace(key.namespace()));
-        if self.live.get(key)?.is_some()
-            && !goes_with_namespace
-            && !self.wait(key, going, format!("{key} has gone"))
-        {
+        if self.live.get(key)?.is_some() && !goes_with_namespace && !self.wait(key, going, format!("{key} has gone")) {
             return Err(NotBack::Failed(format!(
                 "it is still terminating. See why with {}",
                 kubectl("describe", key, &[])

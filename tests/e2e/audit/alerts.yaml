@@ -139,7 +139,7 @@ tests:
       - {expr: *firing, eval_time: 13m, exp_samples: [{labels: '{alertname="GcguardHeld"}', value: 1}]}
       - {expr: *firing, eval_time: 25m, exp_samples: []}
       - {expr: *firing, eval_time: 31m, exp_samples: [{labels: '{alertname="GcguardNotCounting"}', value: 1}]}
-  - name: a delete that was not saved, and a volume that outlasts its time
+  - name: a delete that was not saved, an eviction, and a volume that outlasts its time
     interval: 1m
     input_series:
       - series: 'up{job="gcguard", namespace="gcguard", pod="a"}'
@@ -150,9 +150,12 @@ tests:
         values: 0x39 1x30
       - series: 'gcguard_undo_failures_total{job="gcguard", namespace="gcguard"}'
         values: 0x9 1x60
+      - series: 'gcguard_undo_evictions_total{job="gcguard", namespace="gcguard"}'
+        values: 0x29 1x40
     promql_expr_test:
       - {expr: *firing, eval_time: 9m, exp_samples: []}
       - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="GcguardUndoFailing"}', value: 1}]}
+      - {expr: *firing, eval_time: 31m, exp_samples: [{labels: '{alertname="GcguardUndoEvicting"}', value: 1}]}
       - {expr: *firing, eval_time: 50m, exp_samples: []}
       - {expr: *firing, eval_time: 56m, exp_samples: [{labels: '{alertname="GcguardVolumesOverdue"}', value: 1}]}
   - name: an override that lifted something, a person's denial, and data loss that was not refused

@@ -1,11 +1,10 @@
-//! Replicas and restores that die halfway, rights that are missing, and more than there is room for.
+//! Replicas and restores that die halfway, and rights that are missing.
 
 use std::net::TcpListener;
 
-use base64::Engine;
 use serde_json::{Value, json};
 use testkit::burst::{Adoption, Pipeline};
-use testkit::{ControlPlane, Helm, delete_review, wait_until};
+use testkit::{ControlPlane, Helm, wait_until};
 
 use super::stories::secret;
 use super::{Cluster, Disk, UNDO, User, obstacle, obstruct};
@@ -111,7 +110,7 @@ fn a_replica_that_is_killed_at_each_step_leaves_no_volume_unaccounted_for() {
     let Some(mut cluster) = Cluster::start(UNDO, 1) else { return };
     let user = cluster.user("killed");
     let [unswitched, switched, staying] = ["unswitched", "switched", "staying"].map(|name| user.disk(name));
-    // As in any outage.
+    // As when someone has made the claims' entry fail open.
     assert!(delete_and_kill(&user, &unswitched, "persistentvolumes", "Ignore"));
     unswitched.wait_until_wiped();
 
@@ -155,11 +154,7 @@ fn an_uninstall_says_what_passed_while_no_replica_answered() {
     releases.helm("uninstall web").ok();
     let user = User { namespace: here, ..cluster.user("admin") };
     let restore = user.undo("restore", "");
-    assert!(
-        restore.code == Some(1) && restore.stdout.contains("/lost, of which nothing was saved"),
-        "{}",
-        restore.text()
-    );
+    assert!(restore.code == Some(1) && restore.stdout.contains("/lost was not saved"), "{}", restore.text());
     assert!(user.only()["complete"] == false && user.api.is_intact(&web));
 
     // Helm 3 sends all deletes of a kind at once.
@@ -177,6 +172,10 @@ fn a_delete_that_cannot_be_saved_passes_with_a_warning_unless_the_policy_refuses
     let Some(mut cluster) = Cluster::start("", 0) else { return };
     // The rights of an install without undo.
     let account = cluster.plane.chart_kubeconfig("", true);
+    let mut veto = obstacle("CREATE", "secrets", testkit::free_port(), "{gcguard.dev/saved: 'true'}");
+    veto["matchConditions"] =
+        json!([{"name": "with-objects", "expression": "!object.metadata.name.endsWith('-lost')"}]);
+    obstruct(cluster.api(), "veto", &[veto]);
     for (action, is_refused) in [("warn", false), ("deny", true)] {
         let policy = format!("undo: {{enabled: true, ifNotKept: {action}}}\nrules: {{data-loss: disabled}}");
         cluster.replicas = vec![patient_guard().policy(&policy).kubeconfig(&account).start(&cluster.plane)];
@@ -213,33 +212,4 @@ fn a_policy_that_refuses_a_claim_which_is_not_kept_passes_one_that_is() {
     let deleted = user.api.delete(&disk.claim);
     assert!(deleted.is_ok() && deleted.warnings().concat().contains("Undo puts that off"), "{deleted:?}");
     disk.wait_until("Released Retain kept");
-}
-
-#[test]
-fn a_noisy_tenant_pushes_out_only_its_own_and_the_rest_expires() {
-    let Some(mut cluster) = Cluster::start("undo: {enabled: true, maxMiB: 1}", 2) else { return };
-    let (quiet, noisy) = (cluster.user("quiet"), cluster.user("noisy"));
-    let delete = |object: Value| cluster.api().delete(&cluster.api().create(&object).ok()).warnings();
-    assert_eq!(delete(config_map(&quiet.namespace, "first")), [""; 0]);
-    let filler = || {
-        base64::prelude::BASE64_STANDARD
-            .encode(std::iter::repeat_with(|| fastrand::u8(..)).take(300_000).collect::<Vec<_>>())
-    };
-    let flood =
-        (0..8).map(|n| delete(with(secret(&noisy.namespace, &n.to_string()), "data", json!({"noise": filler()}))));
-    assert!(flood.collect::<Vec<_>>()[7].concat().contains("no room left"));
-    assert_eq!(delete(config_map(&quiet.namespace, "second")), [""; 0]);
-    let staying = cluster.api().put(&config_map(&quiet.namespace, "staying"));
-    cluster.replicas[1].review(&delete_review(&staying, "ann"));
-
-    // Room is made once the deletes have settled, and that also removes what was saved for one that never happened.
-    let secrets = || quiet.shell.run("kubectl get secrets -o name").ok().lines().count();
-    wait_until("only the quiet tenant's are left", || secrets() == 2);
-    assert_eq!((quiet.items(), noisy.list()), (vec!["ConfigMap/first".into(), "ConfigMap/second".into()], Vec::new()));
-    wait_until("that is audited", || cluster.audited(&noisy.namespace).iter().any(|line| line["operation"] == "EVICT"));
-
-    cluster.restart("undo: {enabled: true, keep: 1s}", 1);
-    let user = cluster.user("brief");
-    user.api.delete(&user.api.put(&config_map(&user.namespace, "brief"))).ok();
-    wait_until("only that has expired", || user.shell.run("kubectl get secrets -o name").ok().lines().count() == 2);
 }

@@ -1,11 +1,16 @@
 //! The trail and undo, with two replicas, the real controller manager, and real files in the volumes.
 
+mod differential;
 mod faults;
+mod incidents;
 mod objects;
 mod property;
+mod room;
 mod stories;
 mod trail;
 mod volumes;
+mod waiting;
+mod wipes;
 
 use std::ops::Deref;
 use std::sync::OnceLock;
@@ -60,10 +65,13 @@ impl Cluster {
 
     /// With a new namespace of about this name.
     fn user(&self, name: &str) -> User<'_> {
-        let namespace = format!("{name}-{:05}", fastrand::u32(..100_000));
-        self.api().namespace(&namespace);
+        self.user_in(&format!("{name}-{:05}", fastrand::u32(..100_000)))
+    }
+
+    fn user_in(&self, namespace: &str) -> User<'_> {
+        self.api().namespace(namespace);
         let shell = self.plane.shell().with_program("gcguard", GCGUARD).with_env("POD_NAMESPACE", "default");
-        User { cluster: self, api: self.api(), namespace, shell }
+        User { cluster: self, api: self.api(), namespace: namespace.into(), shell }
     }
 
     /// All replicas' lines by the rule `undo` that name this.
@@ -119,6 +127,20 @@ impl User<'_> {
         let claim = self.api.put(&crate::support::volumes::claim(&self.namespace, name));
         Disk::bound_to(self.api, &claim)
     }
+
+    /// A disk whose claim has been deleted.
+    fn released(&self, name: &str) -> Disk<'_> {
+        let disk = self.disk(name);
+        self.api.delete(&disk.claim).ok();
+        disk.wait_until("Released Retain kept");
+        disk
+    }
+
+    /// What the list says of it.
+    fn volume(&self, disk: &Disk) -> Value {
+        let volumes = self.list().into_iter().flat_map(|row| row["volumes"].as_array().unwrap().clone());
+        volumes.into_iter().find(|volume| volume["name"] == name_of(&disk.volume)).unwrap()
+    }
 }
 
 struct Disk<'a> {
@@ -160,26 +182,36 @@ impl<'a> Disk<'a> {
         assert!(!self.has_its_file());
     }
 
-    /// Moves all its times so many hours back.
+    /// Moves all its times so many hours back, which also gives it an ID of its own.
     fn age(&self, hours: i64) {
-        wait_until("the volume is aged", || {
-            let mut volume = self.api.get(&self.volume).ok();
-            let mut mark: Value =
-                serde_json::from_str(volume["metadata"]["annotations"][KEPT].as_str().unwrap()).unwrap();
-            let back = |time: &mut Value| {
-                let then = time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
-                *time = (then - jiff::SignedDuration::from_hours(hours)).to_string().into();
-            };
-            for it in ["/reviewed", "/receipt/time", "/receipt/until"] {
-                back(mark.pointer_mut(it).unwrap());
-            }
-            back(&mut volume["status"]["lastPhaseTransitionTime"]);
-            let metadata = json!({"resourceVersion": volume["metadata"]["resourceVersion"], "annotations": {KEPT: mark.to_string()}});
-            let patch = json!({"metadata": metadata, "status": volume["status"]});
-            let status = format!("{}/status", self.api.path(&volume));
-            self.api.send("PATCH", &status, "application/merge-patch+json", &patch).is_ok()
-        });
+        let times = ["/mark/reviewed", "/mark/receipt/time", "/mark/receipt/until", "/status/lastPhaseTransitionTime"];
+        move_back(self.api, &self.volume, &times, hours);
     }
+
+    fn expire(&self) {
+        expire(self.api, &self.volume);
+    }
+}
+
+/// Ends a kept volume's time.
+fn expire(api: &Api, volume: &Value) {
+    move_back(api, volume, &["/mark/receipt/until"], 25);
+}
+
+/// It writes through the status, which no webhook takes for a person's interest in the volume.
+fn move_back(api: &Api, volume: &Value, times: &[&str], hours: i64) {
+    wait_until("the volume is aged", || {
+        let mut volume = api.get(volume).ok();
+        volume["mark"] = serde_json::from_str(volume["metadata"]["annotations"][KEPT].as_str().unwrap()).unwrap();
+        for pointer in times {
+            let time = volume.pointer_mut(pointer).unwrap();
+            let then = time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+            *time = (then - jiff::SignedDuration::from_hours(hours)).to_string().into();
+        }
+        let metadata = json!({"resourceVersion": volume["metadata"]["resourceVersion"], "annotations": {KEPT: volume["mark"].to_string()}});
+        let patch = json!({"metadata": metadata, "status": volume["status"]});
+        api.send("PATCH", &format!("{}/status", api.path(&volume)), "application/merge-patch+json", &patch).is_ok()
+    });
 }
 
 /// Another webhook's entry, which fails closed on what has these labels, since nothing at that port answers.

@@ -29,6 +29,10 @@ fn a_live_object_is_never_overwritten_and_a_part_can_be_taken() {
     let restore = user.undo("restore", "");
     assert!(restore.code == Some(1) && restore.stdout.contains("There already: 2. Not back: 1."), "{}", restore.text());
     assert!(api.get(&changed).ok() == newer && api.is_intact(&web));
+    let advice = testkit::Denial { message: restore.stdout };
+    advice.commands().into_iter().for_each(|command| drop(user.shell.run(command).ok()));
+    user.shell.run(&format!("gcguard undo restore {}", user.list()[1]["id"])).ok();
+    assert_eq!(api.get(&changed).ok()["data"], changed["data"]);
 }
 
 #[test]
@@ -42,9 +46,18 @@ fn a_service_whose_address_is_taken_gets_another_and_a_job_gets_a_new_selector()
     let mut squatter = service(here, "squatter");
     squatter["spec"]["clusterIP"] = web["spec"]["clusterIP"].clone();
     wait_until("the address is taken", || api.create(&squatter).is_ok());
-    assert!(user.undo("restore", "").ok().contains("so it has new ones"));
+    let restore = user.undo("restore", "");
+    let old = web["spec"]["clusterIP"].as_str().unwrap();
+    assert!(
+        restore.code == Some(1) && restore.stdout.contains(&format!("it had {old}, and has")),
+        "{}",
+        restore.text()
+    );
     assert_ne!(api.get(&web).ok()["spec"]["clusterIP"], web["spec"]["clusterIP"]);
-    assert!(api.is_intact(&work) && user.undo("restore", "").ok().contains("There already: 2."));
+    assert!(
+        api.is_intact(&work)
+            && user.undo("restore", "").stdout.contains("There already: 1. Back, but not as before: 1.")
+    );
 }
 
 #[test]
@@ -110,8 +123,10 @@ fn a_release_that_was_installed_again_keeps_its_own_records() {
     assert!(user.api.is_intact(&old) && releases.helm("get manifest web").ok().contains("name: new"));
 
     releases.helm("uninstall web --keep-history").ok();
-    let advice = testkit::Denial { message: user.undo("restore", "").ok() };
-    releases.shell.run(&advice.command("helm rollback").replace("REVISION", "1")).ok();
+    let restore = user.undo("restore", "");
+    assert_eq!(restore.code, Some(1));
+    testkit::Denial { message: restore.stdout }.run(&releases.shell, "helm rollback");
+    user.undo("restore", "").ok();
     assert!(user.api.is_intact(&new) && releases.status("web") == "deployed");
 }
 

@@ -15,7 +15,7 @@ pub fn secret(namespace: &str, name: &str) -> Value {
 }
 
 /// Its claim goes with it.
-fn database(namespace: &str) -> Value {
+pub fn database(namespace: &str) -> Value {
     let mut set = stateful_set(namespace, "db");
     set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim("", "")["spec"]}]);
     set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenDeleted": "Delete"});
@@ -149,16 +149,20 @@ fn what_the_garbage_collector_takes_joins_its_cause_and_finds_its_owner_again() 
     let (set, note) = (api.put(&set), api.put(&owned_by(config_map(here, "note"), &cluster)));
     let disk = Disk::bound_to(api, &claim(here, "data-db-0"));
     wait_until("the set owns its claim", || api.get(&disk.claim).ok()["metadata"]["ownerReferences"].is_array());
+    wait_until("the index has both", || !api.dry_delete(&cluster).warnings().is_empty());
     api.delete(&cluster).ok();
     disk.wait_until("Released Retain kept");
     api.wait_until_gone(&note);
     assert_eq!(user.only()["what"], format!("ConfigMap {here}/cluster"));
 
-    user.undo("restore", "").ok();
+    let restore = user.undo("restore", "");
+    assert!(restore.code == Some(1) && restore.stdout.contains("its owner StatefulSet"), "{}", restore.text());
     assert_eq!(api.get(&note).ok()["metadata"]["ownerReferences"][0]["uid"], api.get(&cluster).ok()["metadata"]["uid"]);
     // The set is its operator's to make, so the claim has no owner until then.
     assert!(api.is_gone(&set) && api.get(&disk.claim).ok()["metadata"]["ownerReferences"].is_null());
     disk.wait_until("Bound Delete");
+    api.put(&database(here));
+    user.undo("restore", "").ok();
 }
 
 #[test]

@@ -7,13 +7,6 @@ use super::{Cluster, Disk, KEPT, UNDO, obstacle, obstruct};
 use crate::support::objects::{name_of, object, with};
 use crate::support::volumes::{claim, retain};
 
-fn released<'a>(user: &'a super::User, name: &str) -> Disk<'a> {
-    let disk = user.disk(name);
-    user.api.delete(&disk.claim).ok();
-    disk.wait_until("Released Retain kept");
-    disk
-}
-
 fn operations(cluster: &Cluster, disk: &Disk) -> Vec<Value> {
     cluster.audited(name_of(&disk.volume)).iter().map(|line| line["operation"].clone()).collect()
 }
@@ -21,7 +14,7 @@ fn operations(cluster: &Cluster, disk: &Disk) -> Vec<Value> {
 #[test]
 fn a_volume_is_wiped_when_its_time_is_up_and_not_before() {
     let Some(user) = Cluster::shared().map(|cluster| cluster.user("timed")) else { return };
-    let [due, young, dropped] = ["due", "young", "dropped"].map(|name| released(&user, name));
+    let [due, young, dropped] = ["due", "young", "dropped"].map(|name| user.released(name));
     young.age(23);
     due.age(25);
     due.wait_until_wiped();
@@ -29,7 +22,11 @@ fn a_volume_is_wiped_when_its_time_is_up_and_not_before() {
     young.wait_until("Released Retain kept");
 
     let restore = user.undo("restore", "--only pvc/due");
-    assert!(restore.code == Some(1) && restore.stdout.contains("is gone. Make the claim anew"), "{}", restore.text());
+    assert!(
+        restore.code == Some(1) && restore.stdout.contains("is gone. To go on with an empty one"),
+        "{}",
+        restore.text()
+    );
     assert!(user.api.is_gone(&due.claim));
     assert!(user.undo("drop", "").ok().contains("1 volume"));
     dropped.wait_until_wiped();
@@ -42,7 +39,7 @@ fn a_volume_that_was_set_to_retain_by_hand_or_bound_again_is_never_wiped() {
     retain(api, &before.volume);
     api.delete(&before.claim).ok();
     let [patched, applied, freed, taken, witness] =
-        ["patched", "applied", "freed", "taken", "witness"].map(|name| released(&user, name));
+        ["patched", "applied", "freed", "taken", "witness"].map(|name| user.released(name));
     let spec = json!({"persistentVolumeReclaimPolicy": "Retain"});
     let warnings = api.patch(&patched.volume, &json!({"spec": spec})).warnings();
     assert!(warnings.concat().contains("is now retained for good"), "{warnings:?}");
@@ -139,8 +136,7 @@ fn a_made_up_review_plants_nothing_and_switches_no_other_volume() {
 #[test]
 fn a_new_claim_in_the_old_ones_place_is_left_alone_until_the_printed_command_is_run() {
     let Some(user) = Cluster::shared().map(|cluster| cluster.user("remade")) else { return };
-    let disk = released(&user, "data");
-    let id = user.only()["id"].take();
+    let disk = user.released("data");
     let stand_in = user.api.put(&claim(&user.namespace, "data"));
     let refused = user.undo("restore", "");
     assert_eq!(
@@ -148,8 +144,7 @@ fn a_new_claim_in_the_old_ones_place_is_left_alone_until_the_printed_command_is_
         (Some(1), stand_in["metadata"]["uid"].clone())
     );
     assert_eq!(disk.state(), "Released Retain kept");
-    testkit::Denial { message: refused.stdout }.names(&["without the old data"]).run(&user.shell, "kubectl delete");
-    user.shell.run(&format!("gcguard undo restore {id}")).ok();
+    testkit::Denial { message: refused.stdout }.names(&["without this data"]).run(&user.shell, "--replace");
     disk.wait_until("Bound Delete");
 }
 

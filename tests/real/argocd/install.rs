@@ -37,7 +37,7 @@ impl Argo {
         Self::on(Stage::with_pods, settings)
     }
 
-    fn on(stage: fn(&'static str) -> Stage, settings: &Value) -> Self {
+    pub fn on(stage: fn(&'static str) -> Stage, settings: &Value) -> Self {
         let routes = std::fs::read_to_string("/proc/self/net/route").unwrap();
         assert!(
             routes.lines().count() <= 1,

@@ -7,5 +7,6 @@ mod legitimate;
 mod parents;
 mod prunes;
 mod renames;
+mod reverted;
 mod rollouts;
 mod teardowns;

@@ -6,6 +6,7 @@ mod conflicts;
 mod helm;
 mod kustomization;
 mod pruning;
+mod reverted;
 mod running;
 mod source;
 mod teardown;

@@ -4,6 +4,7 @@ mod charts;
 mod examples;
 mod incidents;
 mod legitimate;
+mod undo;
 
 use std::sync::LazyLock;
 

@@ -14,12 +14,17 @@ pub(crate) const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../chart
 impl ControlPlane {
     /// The chart's `webhooks` for a policy's body, all failing closed: a failed call must not look like an allow.
     pub fn chart_webhooks(&self, policy: &str) -> Vec<Value> {
-        let configuration = self.rendered(policy, "ValidatingWebhookConfiguration");
-        let mut webhooks = configuration["webhooks"].as_array().expect("the chart has webhooks").clone();
+        let mut webhooks = self.shipped_webhooks(policy);
         for webhook in &mut webhooks {
             webhook["failurePolicy"] = "Fail".into();
         }
         webhooks
+    }
+
+    /// The same, each with the failure policy that the chart gives it.
+    pub fn shipped_webhooks(&self, policy: &str) -> Vec<Value> {
+        let configuration = self.rendered(policy, "ValidatingWebhookConfiguration");
+        configuration["webhooks"].as_array().expect("the chart has webhooks").clone()
     }
 
     /// The entries of the chart's mutating configuration.

@@ -16,6 +16,7 @@
 
 mod api;
 pub mod burst;
+mod census;
 mod chart;
 pub mod crds;
 mod denial;
@@ -39,6 +40,7 @@ mod tls;
 use std::time::{Duration, Instant};
 
 pub use api::Api;
+pub use census::Census;
 pub use denial::Denial;
 pub use disk::HostDisk;
 pub use guard::{Guard, GuardBuilder};
