@@ -127,7 +127,9 @@ fn large_accident(plane: &ControlPlane) {
     };
     println!("\n| {SWEPT} ConfigMaps | s |\n|---|---|");
     let start = Instant::now();
-    objects.iter().for_each(|object| drop(api.delete(object).ok()));
+    for object in &objects {
+        api.delete(object).ok();
+    }
     println!("| deleted one by one | {:.1} |", start.elapsed().as_secs_f64());
     assert!(timed("`undo list`, at once", "gcguard undo list").contains(&format!(" {SWEPT} ")));
     // Past the time in which a list looks whether each delete has happened, and in which a replica makes room.

@@ -1,6 +1,7 @@
 //! The objects of one mistake, and what it lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
@@ -14,7 +15,7 @@ use super::volumes::Volume;
 use super::worth::{self, Fate};
 use super::{CALLS, FullObject, Mistake, Receipt};
 use crate::api::{self, Collection, View, list_objects, served_version};
-use crate::model::{EntryState, ObjectKey, OwnerId, Resource, Settings};
+use crate::model::{EntryState, ObjectKey, Owner, OwnerId, Resource, Settings};
 use crate::tools::{Pick, Query, ToolPolicy, adapter, owner_of_record, record_kinds};
 
 /// One object as it was when it was deleted.
@@ -224,8 +225,13 @@ async fn unsaved_of(
             is_lost.then(|| format!("the record of {owner} was not saved, so more may be missing")),
         ));
     };
-    if !adapter(owner.tool).reader.is_local(&record, &Settings::new(), &ToolPolicy::default()) {
-        return Ok(vec![format!("{owner} names another cluster as its destination, so more may be missing")]);
+    let tool = adapter(owner.tool);
+    let has_deleted_here = record.entries().iter().any(|entry| saved.contains(&entry.key));
+    if !has_deleted_here && !tool.reader.is_local(&record, &Settings::new(), &ToolPolicy::default()) {
+        let cascades = tool.judge.cascades(&Owner::of(Arc::new(record)));
+        return Ok(Vec::from_iter(
+            cascades.then(|| format!("what {owner} had deployed to another cluster was not saved here")),
+        ));
     }
     let discovered = store.catalog.discovered(None).await?;
     let listed = record.entries().iter().filter(|entry| entry.state == EntryState::Live);

@@ -119,7 +119,7 @@ impl Undo {
             decision.rulings.push(warning(summary, terms));
         }
         if let Some(failure) = failure {
-            self.report(passing, &receipt, failure, decision);
+            self.report(passing, &receipt, &failure, decision);
         }
     }
 
@@ -155,13 +155,13 @@ impl Undo {
         Some((Arc::new(receipt), takes_claims))
     }
 
-    fn report(&self, passing: &Passing, receipt: &Arc<Receipt>, failure: Failure, decision: &mut Decision) {
+    fn report(&self, passing: &Passing, receipt: &Arc<Receipt>, failure: &Failure, decision: &mut Decision) {
         let Passing { request, terms, is_paused, .. } = *passing;
         let key = &request.object.key;
         let is_overridden = request.written_override().is_some_and(|it| it.is_valid(terms.now));
         let try_again = format!("Try again. {}", to_delete_anyway(&request.object));
         let mut action = Action::Warn;
-        let missing = match &failure {
+        let missing = match failure {
             // As when no replica answers, in every mode. A Namespace need not wait, since each of its claims will.
             Failure::Volume(error) if error.is_transient() && key.is_pvc() && !is_overridden && !is_paused => {
                 let summary = format!("The volume of {key} is not kept yet, because {error}.");

@@ -16,7 +16,7 @@ use super::worth::{self, Fate, Priority};
 use super::{Error, Receipt, Undo};
 use crate::api::{self, Collection, View, list_objects};
 use crate::engine::{Engine, Terms};
-use crate::model::{ContentsOf, Detail, Facts, Gap, Leads, Object, ObjectKey, Resource};
+use crate::model::{ContentsOf, Detail, Facts, Gap, Leads, Object, ObjectKey, Resource, User};
 use crate::text::prose;
 
 /// How many calls one Namespace makes at once.
@@ -109,8 +109,9 @@ impl Save<'_> {
             let is_worth_it = match worth::fate(object, json) {
                 _ if self.takes_claims => true,
                 Fate::Restored => true,
-                // Clearing away what has finished is routine, but an uninstall's ID has to name it.
-                Fate::WouldRunAgain => self.receipt.is_uninstall,
+                // It is saved only to be named. Clearing away old Jobs, and an operator's old snapshots, is routine.
+                Fate::WouldRunAgain if worth::runs(&object.key) => self.receipt.is_uninstall,
+                Fate::WouldRunAgain => self.receipt.owner.is_some() || User::names_a_person(&self.receipt.user),
                 Fate::LeftToController | Fate::Forgotten => false,
             };
             object.meta.uid == self.receipt.object.uid && is_worth_it

@@ -4,8 +4,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
+use super::FullObject;
+use super::storage::Storage;
 use super::volumes::Volume;
-use super::{FullObject, storage};
 use crate::api::{Api, Collection, Error, PAGE, View};
 use crate::model::{ObjectKey, Resource};
 
@@ -39,8 +40,9 @@ impl<'a> Wipeable<'a> {
 /// All volumes, and the claims beside those of the kept ones.
 #[derive(Default)]
 pub struct Surroundings {
-    volumes: Vec<FullObject>,
-    claims: Vec<FullObject>,
+    volumes: Vec<(ObjectKey, Storage)>,
+    /// Those that are not bound, each with the volume that it names.
+    waiting_claims: Vec<(ObjectKey, Option<String>)>,
 }
 
 impl Surroundings {
@@ -50,10 +52,17 @@ impl Surroundings {
         let namespaces: BTreeSet<String> = kept.iter().map(|it| it.claim_key().namespace().into()).collect();
         // The claims come first: one that binds in between then shows by its volume.
         for namespace in namespaces.iter().filter(|namespace| !namespace.is_empty()) {
-            found.claims.extend(specs(api, Resource::pvcs(), namespace).await?);
+            let note = |claim: FullObject| {
+                if claim.phase() != "Bound" && !claim.object.is_terminating() {
+                    found.waiting_claims.push((claim.key().clone(), claim.volume_name().map(Into::into)));
+                }
+            };
+            for_each(api, Resource::pvcs(), namespace, note).await?;
         }
         if !kept.is_empty() {
-            found.volumes = specs(api, Resource::volumes(), "").await?;
+            let note =
+                |volume: FullObject| found.volumes.push((volume.key().clone(), Storage::of(&volume.value["spec"])));
+            for_each(api, Resource::volumes(), "", note).await?;
         }
         Ok(found)
     }
@@ -78,31 +87,32 @@ impl Surroundings {
     }
 
     fn doubt(&self, volume: &Volume, going: &HashSet<&str>) -> Option<Doubt> {
-        let spec = &volume.whole.value["spec"];
-        let mut others = self.volumes.iter().filter(|other| !going.contains(other.key().name()));
-        if let Some(other) = others.find(|other| storage::takes(spec, &other.value["spec"])) {
-            return Some(Doubt::Shared(other.key().clone()));
+        let storage = Storage::of(&volume.whole.value["spec"]);
+        let shares_it = |(key, other): &&(ObjectKey, Storage)| storage.contains(other) && !going.contains(key.name());
+        if let Some((other, _)) = self.volumes.iter().find(shares_it) {
+            return Some(Doubt::Shared(other.clone()));
         }
         let old = volume.claim_key();
-        let awaits_it = |claim: &&FullObject| match claim.volume_name() {
-            _ if claim.object.is_terminating() => false,
+        let awaits_it = |(claim, named): &&(ObjectKey, Option<String>)| match named {
             Some(name) => name == volume.name(),
-            None => *claim.key() == old && storage::is_named_after(spec, volume.name(), old.name()),
+            None => *claim == old && storage.is_named_after(old.name(), volume.name()),
         };
-        self.claims.iter().find(awaits_it).map(|claim| Doubt::AwaitedBy(claim.key().clone()))
+        self.waiting_claims.iter().find(awaits_it).map(|(claim, _)| Doubt::AwaitedBy(claim.clone()))
     }
 }
 
-/// A cluster can have tens of thousands of volumes, so all but their names and specs is let go of at once.
-async fn specs(api: &Api, resource: Resource, namespace: &str) -> Result<Vec<FullObject>, Error> {
-    let mut found = Vec::new();
-    let keep = |json: &str| {
-        found.push(FullObject::parse(&resource, json).map(|mut it| {
-            it.object = it.object.trimmed(|_| false);
-            it.value = serde_json::json!({"spec": it.value["spec"].take()});
-            it
-        }));
+/// One object that cannot be read fails the whole look, since it may be the one that matters.
+async fn for_each(
+    api: &Api,
+    resource: Resource,
+    namespace: &str,
+    mut note: impl FnMut(FullObject),
+) -> Result<(), Error> {
+    let mut outcome = Ok(());
+    let read = |json: &str| match FullObject::parse(&resource, json) {
+        Ok(object) => note(object),
+        Err(error) => outcome = Err(error.into()),
     };
-    api.list(&Collection::new(resource.clone(), namespace, View::Whole), PAGE, keep).await?;
-    Ok(found.into_iter().collect::<Result<_, _>>()?)
+    api.list(&Collection::new(resource.clone(), namespace, View::Whole), PAGE, read).await?;
+    outcome
 }

@@ -47,7 +47,7 @@ fn places(spec: &Value) -> Vec<Place> {
     places
 }
 
-/// The drivers for NFS, SMB and `JuiceFS` give each volume a handle of its own, and name the directory in its attributes.
+/// The drivers for NFS, SMB and JuiceFS give each volume a handle of its own, and name the directory in its attributes.
 fn directory_of_driver(csi: &Value) -> Option<Place> {
     let attribute = |name: &str| {
         let mut attributes = csi["volumeAttributes"].as_object().into_iter().flatten();
@@ -67,44 +67,57 @@ fn exported(server: &str, steps: &[&str]) -> Place {
 }
 
 /// The values that a volume's node must have for each label or field. Empty if it has alternatives.
-fn node_requirements(spec: &Value) -> Vec<(&Value, &Vec<Value>)> {
+fn node_requirements(spec: &Value) -> Vec<(String, Vec<Value>)> {
     let terms = spec["nodeAffinity"]["required"]["nodeSelectorTerms"].as_array();
     let Some([term]) = terms.map(Vec::as_slice) else { return Vec::new() };
     let requirements = ["matchExpressions", "matchFields"].into_iter().filter_map(|it| term[it].as_array()).flatten();
     let listed = requirements.filter(|it| it["operator"] == "In");
-    listed.filter_map(|it| Some((&it["key"], it["values"].as_array()?))).collect()
+    listed.filter_map(|it| Some((text(&it["key"]).into(), it["values"].as_array()?.clone()))).collect()
 }
 
-fn may_be_on_one_node(one: &Value, other: &Value) -> bool {
-    let others = node_requirements(other);
-    node_requirements(one).into_iter().all(|(key, values)| {
-        others.iter().filter(|(it, _)| *it == key).all(|(_, allowed)| allowed.iter().any(|it| values.contains(it)))
-    })
+/// Where a volume's data is.
+pub struct Storage {
+    places: Vec<Place>,
+    node: Vec<(String, Vec<Value>)>,
 }
 
-/// Whether wiping the volume with the spec `wiped` would take the data of the one with the spec `other`. A volume for a
-/// whole share loses nothing of its own with a directory in it, so only the same directory and those below it count.
-pub fn takes(wiped: &Value, other: &Value) -> bool {
-    let others = places(other);
-    places(wiped).iter().any(|place| {
-        others.iter().any(|their| match (place, their) {
-            (Place::OnNode(path), Place::OnNode(their)) => their.starts_with(path) && may_be_on_one_node(wiped, other),
-            (Place::Exported { server, path }, Place::Exported { server: their_server, path: their }) => {
-                server == their_server && their.starts_with(path)
-            }
-            (Place::Disk(disk), Place::Disk(their)) => disk == their,
-            _ => false,
+impl Storage {
+    pub fn of(spec: &Value) -> Self {
+        Self { places: places(spec), node: node_requirements(spec) }
+    }
+
+    fn may_be_on_the_node_of(&self, other: &Self) -> bool {
+        self.node.iter().all(|(key, values)| {
+            let mut same_key = other.node.iter().filter(|(their, _)| their == key);
+            same_key.all(|(_, allowed)| allowed.iter().any(|value| values.contains(value)))
         })
-    })
-}
+    }
 
-/// Whether the volume is a directory that a new claim of this name would be given too.
-pub fn is_named_after(spec: &Value, volume: &str, claim: &str) -> bool {
-    let has = |path: &Path, name| path.to_string_lossy().contains(name);
-    places(spec).iter().any(|place| match place {
-        Place::OnNode(path) | Place::Exported { path, .. } => has(path, claim) && !has(path, volume),
-        Place::Disk(_) => false,
-    })
+    /// Whether wiping it would take the other's data. A volume for a whole share loses nothing of its own with a
+    /// directory in it, so only the same directory and those below it count.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.places.iter().any(|place| {
+            other.places.iter().any(|their| match (place, their) {
+                (Place::OnNode(path), Place::OnNode(their)) => {
+                    their.starts_with(path) && self.may_be_on_the_node_of(other)
+                }
+                (Place::Exported { server, path }, Place::Exported { server: their_server, path: their }) => {
+                    server == their_server && their.starts_with(path)
+                }
+                (Place::Disk(disk), Place::Disk(their)) => disk == their,
+                _ => false,
+            })
+        })
+    }
+
+    /// Whether it is a directory that a new claim of this name would be given too.
+    pub fn is_named_after(&self, claim: &str, volume: &str) -> bool {
+        let has = |path: &Path, name| path.to_string_lossy().contains(name);
+        self.places.iter().any(|place| match place {
+            Place::OnNode(path) | Place::Exported { path, .. } => has(path, claim) && !has(path, volume),
+            Place::Disk(_) => false,
+        })
+    }
 }
 
 #[cfg(test)]
@@ -138,8 +151,9 @@ mod tests {
             (csi("a", ""), csi("a", "type: fast"), csi("b", "")),
             (ebs("vol-1", "xfs"), ebs("vol-1", "ext4"), ebs("vol-2", "xfs")),
         ] {
-            assert!(takes(&yaml(&wiped), &yaml(&same)), "{wiped} and {same}");
-            assert!(!takes(&yaml(&wiped), &yaml(&neighbour)), "{wiped} and {neighbour}");
+            let takes = |other: &str| Storage::of(&yaml(&wiped)).contains(&Storage::of(&yaml(other)));
+            assert!(takes(&same), "{wiped} and {same}");
+            assert!(!takes(&neighbour), "{wiped} and {neighbour}");
         }
     }
 }

@@ -58,7 +58,7 @@ fn the_second_format_opens_whole() {
     let [mistake] = &Mistake::all(parts, volumes)[..] else { unreachable!() };
     assert_eq!(mistake.title(), "Namespace shop");
     assert!(mistake.parts().any(|part| part.is_wanted) && !mistake.has_expired(Timestamp::MAX));
-    assert_eq!(Vec::from_iter(mistake.volumes().map(|it| it.state(Timestamp::MAX))), [Some(State::Wanted)]);
+    assert_eq!(mistake.volumes().map(|it| it.state(Timestamp::MAX)).collect::<Vec<_>>(), [Some(State::Wanted)]);
     let first =
         secrets.iter().find(|it| it["metadata"]["name"] == format!("gcguard-undo-{}-00", mistake.id())).unwrap();
     let (objects, is_whole) = unpack(&data_of(first));
@@ -161,7 +161,7 @@ fn a_claim_joins_a_mistake_by_evidence_and_never_by_time() {
     assert_eq!(names(&sorted(json!({}), 8, ["a-8", "a-8"])), "abc");
     // Version 1 has no evidence, so its IDs still hold what they did. But a drop is told that this is a guess.
     let old = sorted(json!({"takes": null}), 0, ["set", "a-0"]);
-    assert_eq!(Vec::from_iter(old[0].deletes.iter().map(|delete| delete.is_guessed)), [false, true, false]);
+    assert_eq!(old[0].deletes.iter().map(|delete| delete.is_guessed).collect::<Vec<_>>(), [false, true, false]);
 }
 
 fn policy(max_count: usize, max_mib: u16) -> UndoPolicy {

@@ -33,7 +33,7 @@ const BUILT_IN_CONTROLLERS: [(&str, &str); 10] = [
     ("batch", "Job"),
 ];
 
-/// The fields in which Velero, Tekton, Argo Workflows, `CloudNativePG` and their like say that a task is over.
+/// The fields in which Velero, Tekton, Argo Workflows, CloudNativePG and their like say that a task is over.
 const END_TIMES: [&str; 4] = ["completionTime", "completionTimestamp", "finishedAt", "stoppedAt"];
 
 /// What a restore does with an object.
@@ -144,15 +144,18 @@ pub fn caveat(object: &Object, json: &str) -> Option<String> {
     if object.key.is("", "Secret") && object.annotation("kubernetes.io/service-account.uid").is_some() {
         return Some("Kubernetes puts a new token in it, and the old one no longer works".into());
     }
-    if is_local_owner(object, json) {
-        return None;
-    }
-    let finalizer = object.meta.finalizers.iter().find(|name| !is_harmless(name))?;
+    let mut finalizers = object.meta.finalizers.iter();
+    let finalizer = match record_kinds().find(|kind| kind.holds(&object.key) && kind.role != Role::Inventory) {
+        // A deploy tool's finalizer only sends deletes, each of which is saved by itself if it is sent to this cluster.
+        Some(kind) if kind.read(object, json).is_some() => None,
+        Some(kind) if kind.role == Role::Anchor => finalizers.next(),
+        _ => finalizers.find(|name| !is_harmless(name)),
+    }?;
     Some(format!("its finalizer {} has run, and undo cannot bring back what that removed", prose(finalizer)))
 }
 
 /// The ServiceAccount that Kubernetes gives each Namespace, with nothing added.
-pub fn is_bare_default_account(object: &Object, json: &str) -> bool {
+fn is_bare_default_account(object: &Object, json: &str) -> bool {
     let is_bare = |account: Value| {
         ["imagePullSecrets", "secrets", "automountServiceAccountToken"].iter().all(|field| account[field].is_null())
     };
@@ -182,12 +185,6 @@ fn has_finished(key: &ObjectKey, status: &Value) -> bool {
     END_TIMES.iter().any(|field| status[field].is_string())
         || (runs(key)
             && (is_end(&status["phase"]) || conditions.any(|it| is_end(&it["type"]) && it["status"] == "True")))
-}
-
-/// Such an owner's finalizer only sends deletes, each of which is saved by itself.
-fn is_local_owner(object: &Object, json: &str) -> bool {
-    let kind = record_kinds().find(|it| it.holds(&object.key) && it.role != Role::Inventory);
-    kind.is_some_and(|kind| kind.read(object, json).is_some())
 }
 
 /// Kubernetes' own only wait, or remove what comes back with the object. So does that of Flux's sources.

@@ -46,8 +46,11 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> 
         let updated = Volume::update(&store.api, volume.name(), Volume::stopping_the_clock).await;
         let updated = updated.map_err(|error| format!("cannot keep {}: {}", volume.key(), error.in_detail()))?;
         // With nothing to write, its clock was stopped already or its wipe has begun.
-        if updated.is_some() || volume.is_wanted() && volume.is_retained() { &mut kept } else { &mut too_late }
-            .push(volume.name());
+        if updated.is_some() || (volume.is_wanted() && volume.is_retained()) {
+            kept.push(volume.name());
+        } else {
+            too_late.push(volume.name());
+        }
     }
     if mistake.parts().any(|part| part.is_end) {
         return Err(format!("the objects of {id} are being removed already").into());
@@ -59,7 +62,8 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> 
     if session.is_json() {
         print_json(&json!({"kept": id, "volumes": kept, "tooLate": too_late}))?;
     } else {
-        let late: String = too_late.iter().map(|name| format!("The wipe of {name} has begun already.\n")).collect();
+        let late =
+            too_late.iter().map(|name| format!("The wipe of {name} has begun already.\n")).collect::<Vec<_>>().concat();
         let drop = session.command(&["drop", &id]);
         let volumes = count(kept.len(), "volume");
         print(&with_commands(
@@ -84,7 +88,7 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
                 Some(State::Wiping | State::Recycled) => {}
                 _ if !volume.is_ours_to_wipe() => left.push((volume, changed_by_hand(volume))),
                 _ if delete.is_guessed && !args.all => {
-                    left.push((volume, "may be another delete's, and now has an ID of its own".into()))
+                    left.push((volume, "may be another delete's, and now has an ID of its own".into()));
                 }
                 _ => going.push(volume),
             }

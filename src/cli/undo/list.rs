@@ -16,12 +16,12 @@ use crate::cli::Failure;
 use crate::cli::output::{Style, age, key_json, print, print_json, remark, table, with_commands};
 use crate::model::{Object, ObjectKey, Resource};
 use crate::text::{count, plain, prose};
-use crate::undo::Mistake;
 use crate::undo::contents::{Contents, Summary};
 use crate::undo::restore::{Selection, in_order};
 use crate::undo::second_look::{Doubt, Surroundings};
 use crate::undo::store::{Listing, ReadError, Store};
 use crate::undo::volumes::{State, Volume};
+use crate::undo::{Mistake, Receipt};
 
 /// How many IDs are summed up at once.
 const CALLS: usize = 16;
@@ -114,7 +114,7 @@ impl<'a> Context<'a> {
         let all = Collection::new(Resource::volumes(), "", View::Metadata);
         let found = store.api.find_all(&all, &named).await.map_err(failed)?;
         let keys = found.iter().filter_map(|json| Some(Object::parse("", "PersistentVolume", json).ok()?.key));
-        let keys = keys.chain(receipts().map(|receipt| receipt.key()).filter(ObjectKey::is_volume));
+        let keys = keys.chain(receipts().map(Receipt::key).filter(ObjectKey::is_volume));
         Ok(Self { store, mistakes, doubts, surviving: keys.map(|key| key.name().into()).collect() })
     }
 
@@ -260,5 +260,6 @@ fn story(row: &Row, keys: &[&ObjectKey], session: &Session) -> String {
 
 pub fn lacks(missing: &[String]) -> String {
     let stop = |why: &str| if why.ends_with('`') { "" } else { "." };
-    missing.iter().map(|why| format!("{} {}{}\n", Style::Caution.paint("Incomplete:"), plain(why), stop(why))).collect()
+    let line = |why: &String| format!("{} {}{}\n", Style::Caution.paint("Incomplete:"), plain(why), stop(why));
+    missing.iter().map(line).collect()
 }

@@ -17,6 +17,7 @@ use crate::text::prose;
 use crate::tools::owner_of_record;
 use crate::undo::contents::{Contents, Item, unsaved};
 use crate::undo::mistakes::Delete;
+use crate::undo::receipt::OwnerName;
 use crate::undo::store::{ReadError, Store};
 use crate::undo::{Mistake, Receipt};
 
@@ -86,8 +87,9 @@ impl Incident {
         let mut records = Vec::new();
         for mistake in &picked {
             let Contents { items, missing } = Contents::read(mistake, store, |_| true).await?;
-            records
-                .push(Vec::from_iter(items.iter().filter(|it| owner_of_record(&it.saved.object).is_some()).cloned()));
+            records.push(
+                items.iter().filter(|it| owner_of_record(&it.saved.object).is_some()).cloned().collect::<Vec<_>>(),
+            );
             incident.missing.extend(missing);
             incident.note_owners(mistake);
             incident.add(items);
@@ -113,7 +115,7 @@ impl Incident {
             if let Some(pruner) = &receipt.pruner {
                 self.pruned.entry(pruner.id()).or_default().push(receipt.key());
             }
-            self.uninstalled.extend(receipt.owner.as_ref().filter(|_| receipt.is_uninstall).map(|it| it.id()));
+            self.uninstalled.extend(receipt.owner.as_ref().filter(|_| receipt.is_uninstall).map(OwnerName::id));
         }
     }
 
@@ -127,7 +129,7 @@ impl Incident {
             match self.chosen.entry(item.key().clone()) {
                 Entry::Vacant(place) if !is_reinstall => drop(place.insert(item)),
                 Entry::Occupied(mut earlier) if earlier.get().saved.uid() == item.saved.uid() => {
-                    drop(earlier.insert(item))
+                    drop(earlier.insert(item));
                 }
                 _ => self.later.push((item.key().clone(), item.id)),
             }

@@ -75,8 +75,21 @@ pub fn without_addresses(mut service: Value) -> Value {
 }
 
 /// Its field managers, but for those of its status, which is not restored.
-pub fn managers(saved: &FullObject) -> Vec<Value> {
-    saved.items("/metadata/managedFields").iter().filter(|it| it["subresource"] != "status").cloned().collect()
+pub fn old_managers(saved: &FullObject) -> Vec<Value> {
+    let managers = saved.items("/metadata/managedFields").iter().filter(|it| it["subresource"] != "status").cloned();
+    managers.chain(saved.key().is_namespace().then(|| trace(saved))).collect()
+}
+
+pub fn trace_name(old_namespace: &FullObject) -> String {
+    format!("gcguard-restored-{}", old_namespace.uid())
+}
+
+/// The field manager by which a restored Namespace says which one it continues. A label would be a difference.
+fn trace(old_namespace: &FullObject) -> Value {
+    json!({
+        "manager": trace_name(old_namespace), "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1",
+        "fieldsV1": {"f:metadata": {"f:labels": {"f:kubernetes.io/metadata.name": {}}}},
+    })
 }
 
 /// The value that sets an object's field managers to these. An empty list would leave them as they are.

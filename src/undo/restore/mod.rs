@@ -14,6 +14,7 @@ mod namespaces;
 mod observe;
 mod outcome;
 mod plan;
+mod present;
 mod records;
 mod step;
 mod suspend;

@@ -1,9 +1,8 @@
 //! Whether a live Namespace is the one that an object was deleted from. Another team may have taken the name since, and must
 //! not get the first team's Secrets and volumes.
 
-use serde_json::{Value, json};
-
 use super::compare;
+use super::manifest::trace_name;
 use super::outcome::NotBack;
 use super::plan::Planner;
 use crate::model::{ObjectKey, OwnerId};
@@ -13,18 +12,6 @@ use crate::undo::FullObject;
 use crate::undo::contents::Item;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
-
-fn trace_name(old: &FullObject) -> String {
-    format!("gcguard-restored-{}", old.uid())
-}
-
-/// The field manager by which a restored Namespace says which one it continues. A label would be a difference.
-pub fn trace(old: &FullObject) -> Value {
-    json!({
-        "manager": trace_name(old), "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1",
-        "fieldsV1": {"f:metadata": {"f:labels": {"f:kubernetes.io/metadata.name": {}}}},
-    })
-}
 
 /// An object is never older than its Namespace.
 pub fn is_newer(namespace: &FullObject, item: &Item) -> bool {

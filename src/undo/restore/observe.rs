@@ -58,8 +58,12 @@ impl Reader<'_> {
             let key = item.key();
             names.add(&item.saved.resource, key);
             names.add(&Resource::namespaces(), &ObjectKey::of_namespace(key.namespace()));
-            volume_of(item).iter().for_each(|volume| names.add(&Resource::volumes(), volume));
-            workloads::claims(&item.saved).iter().for_each(|claim| names.add(&Resource::pvcs(), claim));
+            if let Some(volume) = &volume_of(item) {
+                names.add(&Resource::volumes(), volume);
+            }
+            for claim in &workloads::claims(&item.saved) {
+                names.add(&Resource::pvcs(), claim);
+            }
             if key.is_volume() {
                 names.add(&Resource::pvcs(), &Volume { whole: item.saved.clone(), mark: None }.claim_key());
             }
@@ -160,10 +164,14 @@ impl Reader<'_> {
         for kind in suspend::reconciler_kinds().filter(|_| !is_in_the_way.is_empty()) {
             match served_version(&self.store.api, kind).await {
                 Ok(served) => {
-                    collections.extend(served.map(|it| narrowed(Collection::new(it, "", View::Whole), needs_owners)))
+                    collections.extend(served.map(|it| narrowed(Collection::new(it, "", View::Whole), needs_owners)));
                 }
                 Err(error) => {
-                    self.live.add_failure(&Resource::new(kind.group, "", kind.kind, kind.plural), "", error.in_detail())
+                    self.live.add_failure(
+                        &Resource::new(kind.group, "", kind.kind, kind.plural),
+                        "",
+                        error.in_detail(),
+                    );
                 }
             }
         }

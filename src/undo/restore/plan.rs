@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::incident::Incident;
 use super::live::Live;
-use super::manifest::{self, is_unfinished, manifest, setting_managers};
+use super::manifest::{manifest, old_managers, setting_managers};
 use super::outcome::{NotBack, Outcome};
-use super::step::{Action, Purpose, Stage, Step};
+use super::step::{Action, Stage, Step};
 use super::suspend::Suspension;
-use super::{compare, namespaces};
-use crate::model::{ObjectKey, OwnerReference, names};
-use crate::shell::{allow, command, kubectl};
+use crate::model::ObjectKey;
+use crate::shell::{command, kubectl};
 use crate::text::first_few;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
@@ -207,118 +206,6 @@ impl<'a> Planner<'a> {
         Ok(item.caveat.clone().map_or(Outcome::Restored, Outcome::Differs))
     }
 
-    /// For an object that has been made again, by a restore or by anyone.
-    pub fn compare(&mut self, item: &Item, live: &FullObject) -> Result<Outcome, NotBack> {
-        let key = item.key();
-        let saved = &item.saved;
-        if live.uid() == saved.uid() {
-            return Ok(Outcome::There);
-        }
-        if worth::is_bare_default_account(&live.object, &live.value.to_string()) {
-            let patches = vec![manifest(saved)];
-            self.step(
-                key,
-                Stage::Prerequisite,
-                Action::Patch { target: live.clone(), purpose: Purpose::Fill, patches },
-            );
-            return Ok(Outcome::Restored);
-        }
-        let is_ours = is_unfinished(live) || self.progress.made.contains(key);
-        // A claim that only its volume tells of has nothing to be compared with.
-        let is_whole = saved.created().is_some();
-        let body = if is_whole { compare::in_body(saved, live) } else { Vec::new() };
-        if !body.is_empty() && !is_ours && !key.is_pvc() && !key.is_volume() && !key.is_namespace() {
-            self.check_not_reinstalled(item)?;
-            return Err(NotBack::LeftOut(format!(
-                "another is in its place, which differs in {}. To have the old one, run {} and {}, and restore again",
-                first_few(&body, body.len()),
-                allow(&live.object, names::ALLOW_DELETE),
-                kubectl("delete", key, &[]),
-            )));
-        }
-        if is_unfinished(live) {
-            self.finish(item, live)?;
-        }
-        let differences = if is_whole { [body, compare::in_metadata(saved, live)].concat() } else { body };
-        if !differences.is_empty() {
-            return Ok(Outcome::Differs(format!("it has another {}", first_few(&differences, differences.len()))));
-        }
-        if let Some(change) = self.change_of_address(saved, live) {
-            return Ok(Outcome::Readdressed(change));
-        }
-        if let Some(why) = item.caveat.clone().or_else(|| self.lost_owner(item)).or_else(|| self.lost_claim(item)) {
-            return Ok(Outcome::Differs(why));
-        }
-        Ok(if self.progress.made.contains(key) { Outcome::Restored } else { Outcome::There })
-    }
-
-    fn change_of_address(&mut self, saved: &FullObject, live: &FullObject) -> Option<String> {
-        let key = saved.key();
-        let mut old = compare::outside_addresses(saved);
-        let mut new = compare::outside_addresses(live);
-        if old.is_empty() || (new.is_empty() && self.wait(key, Stage::Address, format!("{key} has an address"))) {
-            old.clear();
-            new.clear();
-        }
-        old.extend(compare::inside_addresses(saved));
-        new.extend(compare::inside_addresses(live));
-        let lost: Vec<&String> = old.difference(&new).collect();
-        let gained: Vec<&String> = new.difference(&old).collect();
-        let instead = if gained.is_empty() { "none yet".into() } else { first_few(&gained, gained.len()) };
-        (!lost.is_empty()).then(|| format!("it had {}, and has {instead}", first_few(&lost, lost.len())))
-    }
-
-    /// The standing object of the name that the reference gives.
-    fn owner(&self, item: &Item, reference: &OwnerReference) -> Result<Option<&'a FullObject>, NotBack> {
-        let key = reference.key(item.key().namespace());
-        Ok(self.live.standing(&key)?.or(self.live.standing(&key.without_namespace())?))
-    }
-
-    fn is_restored_too(&self, reference: &OwnerReference) -> bool {
-        self.items.iter().any(|item| item.saved.uid() == reference.uid && item.fate == Fate::Restored)
-    }
-
-    /// Gives an object that a restore has made its owner references, and then its old field managers.
-    fn finish(&mut self, item: &Item, live: &FullObject) -> Result<(), NotBack> {
-        let saved = &item.saved;
-        let mut managers = Value::from(old_managers(saved)).to_string();
-        let mut references = Vec::new();
-        for (reference, written) in
-            saved.object.meta.owner_references.iter().zip(saved.items("/metadata/ownerReferences"))
-        {
-            let is_saved = self.incident.everything().any(|it| it.saved.uid() == reference.uid);
-            match self.owner(item, reference)? {
-                // It stays unfinished, so that a later run can give it that owner.
-                None if self.is_restored_too(reference) => return Ok(()),
-                Some(owner) if is_saved || owner.uid() == reference.uid => {
-                    managers = managers.replace(&reference.uid, owner.uid());
-                    let mut written = written.clone();
-                    written["uid"] = owner.uid().into();
-                    references.push(written);
-                }
-                // With a UID that has gone, the garbage collector would delete it again.
-                _ => {}
-            }
-        }
-        let mut patches = Vec::new();
-        if !references.is_empty() {
-            patches.push(json!({"metadata": {"ownerReferences": references}}));
-        }
-        let managers = setting_managers(crate::json::parse(&managers).unwrap_or_default());
-        patches.push(json!({"metadata": {"managedFields": managers}}));
-        self.step(item.key(), Stage::Finish, Action::Patch { target: live.clone(), purpose: Purpose::Finish, patches });
-        Ok(())
-    }
-
-    /// A Pod owns a claim only in order to take it along.
-    fn lost_owner(&mut self, item: &Item) -> Option<String> {
-        let key = item.key();
-        let mut references = item.saved.object.meta.owner_references.iter().filter(|it| it.kind != "Pod");
-        let lost = references.find(|it| matches!(self.owner(item, it), Ok(None)))?.key(key.namespace());
-        let will_come = self.incident.is_partial || self.wait(key, Stage::Remake, format!("{lost} is made again"));
-        (!will_come).then(|| format!("it is back, but its owner {lost} is not"))
-    }
-
     fn notes_on_ids(&self) -> Vec<String> {
         let is_asked_for = |id: &String| self.incident.mistakes.iter().any(|(asked, _)| asked == id);
         let mut pulled = BTreeMap::<&str, Vec<&ObjectKey>>::new();
@@ -334,10 +221,4 @@ impl<'a> Planner<'a> {
         let later = later.into_iter().map(|(id, keys)| format!("The ID {id} keeps its later {}.", named(keys)));
         pulled.chain(later).collect()
     }
-}
-
-fn old_managers(saved: &FullObject) -> Vec<Value> {
-    let mut managers = manifest::managers(saved);
-    managers.extend(saved.key().is_namespace().then(|| namespaces::trace(saved)));
-    managers
 }

@@ -18,6 +18,7 @@ use crate::model::{ObjectKey, Override, Record, Resource, Settings, names, signa
 use crate::shell::kubectl;
 use crate::tools::{RecordKind, Role, ToolPolicy, adapter, marked_owners, record_kinds};
 use crate::undo::FullObject;
+use crate::undo::contents::Item;
 use crate::undo::receipt::{from_annotation, to_annotation};
 
 /// The field manager of a suspension. It is taken off again, or the next server-side apply would meet a conflict.
@@ -154,7 +155,7 @@ impl<'a> Planner<'a> {
         Ok(self.live.standing(&reference.key(object.key().namespace()))?.filter(|it| stopping(it).is_some()))
     }
 
-    /// What has to be stopped for this Pod to go. A running Job is not stopped by its `CronJob`.
+    /// What has to be stopped for this Pod to go. A running Job is not stopped by its CronJob.
     fn workload_of(&self, pod: &FullObject) -> Result<Option<&'a FullObject>, NotBack> {
         match self.controller_of(pod)? {
             Some(set) if set.key().kind() == "ReplicaSet" && set.object.has_controller() => self.controller_of(set),
@@ -296,7 +297,7 @@ impl<'a> Planner<'a> {
 
     /// From the claims that were not swapped out after all.
     fn take_overrides_back(&mut self) {
-        for key in self.blockers.clone().into_iter().map(|item| item.key()) {
+        for key in self.blockers.clone().into_iter().map(Item::key) {
             let Ok(Some(claim)) = self.live.standing(key) else { continue };
             if claim.object.annotation(names::ALLOW_DELETE) == Some(REASON)
                 && self.progress.tries(key, Stage::Resume(0)) == 0

@@ -7,7 +7,7 @@ use crate::model::{ObjectKey, Resource};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 
-/// Where a Pod, a workload and a `CronJob` have their Pods' volumes. Custom workloads copy the second.
+/// Where a Pod, a workload and a CronJob have their Pods' volumes. Custom workloads copy the second.
 const VOLUMES: [&str; 3] =
     ["/spec/volumes", "/spec/template/spec/volumes", "/spec/jobTemplate/spec/template/spec/volumes"];
 /// A spec can ask for any number of replicas.

@@ -15,6 +15,7 @@ use crate::undo::mistakes::Delete;
 use crate::undo::parts::{self, Part};
 use crate::undo::receipt::survivors;
 use crate::undo::room::{Stock, excess};
+use crate::undo::volumes::Volume;
 use crate::undo::{CALLS, Mistake, Undo};
 
 /// How long a mistake is left alone after it could not be removed.
@@ -86,6 +87,7 @@ impl Undo {
         let now = Timestamp::now();
         let Some(mistakes) = self.take_stock(now) else { return Vec::new() };
         self.confirm(&mistakes).await;
+        self.stop_clocks(&mistakes).await;
         let (over, rest): (Vec<&Mistake>, Vec<&Mistake>) =
             mistakes.iter().partition(|it| it.has_expired(now) || it.parts().any(|part| part.is_end));
         self.remove(over, now).await;
@@ -126,6 +128,17 @@ impl Undo {
         sweep.figures.mistakes = mistakes.len();
         sweep.figures.bytes = mistakes.iter().map(Mistake::weight).sum();
         Some(mistakes)
+    }
+
+    /// A volume can join a mistake after `undo keep`. What fails here is tried again in the next round.
+    async fn stop_clocks(&self, mistakes: &[Mistake]) {
+        let wanted = mistakes.iter().filter(|mistake| mistake.parts().any(|part| part.is_wanted));
+        let running: Vec<&Volume> = wanted.flat_map(Mistake::volumes).filter(|volume| volume.will_expire()).collect();
+        for volume in running {
+            if let Some(change) = volume.stopping_the_clock() {
+                drop(volume.write(&self.api, change).await);
+            }
+        }
     }
 
     /// Gives those that have gone. One that cannot be removed holds up no other.

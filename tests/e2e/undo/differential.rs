@@ -41,7 +41,9 @@ fn a_namespace_with_every_kind_is_as_it_was_or_the_difference_is_named() {
     let Some(cluster) = start() else { return };
     let user = cluster.user_in(HERE);
     let api = user.api;
-    every_kind().iter().for_each(|object| drop(api.put(object)));
+    for object in &every_kind() {
+        api.put(object);
+    }
     api.install_crd(&widget_crd(HERE));
     let mut child = owned_by(config_map(HERE, "operator-s"), &api.put(&widget(HERE, HERE, "a")));
     child["metadata"]["ownerReferences"][0]["controller"] = true.into();
@@ -62,7 +64,9 @@ fn every_kind_that_is_deleted_by_hand_is_as_it_was() {
     let Some(cluster) = start() else { return };
     let user = cluster.user_in(HERE);
     let mut objects = every_kind();
-    objects.iter().for_each(|object| drop(user.api.put(object)));
+    for object in &objects {
+        user.api.put(object);
+    }
     let disk = settle(&user);
     let before = Census::of(user.api, HERE);
 

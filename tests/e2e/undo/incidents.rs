@@ -155,26 +155,55 @@ fn a_crd_s_id_has_what_its_instances_owned() {
     api.delete_with(&probe, &json!({"propagationPolicy": "Foreground"})).ok();
     api.wait_until_gone(&dependent);
     api.wait_until_gone(&probe);
-    let mut owned = Vec::new();
+    let mut words = Vec::new();
     let mut disks = Vec::new();
     for name in ["a", "b", "c"] {
         let instance = api.put(&widget("shop", "shop", name));
-        owned.push(api.put(&owned_by(secret("shop", name), &instance)));
+        words.push(api.put(&owned_by(secret("shop", name), &instance)));
         disks.push(Disk::bound_to(api, &api.put(&owned_by(claim("shop", name), &instance))));
     }
     api.delete(&crd).denied("crd-in-use").run(&user.shell, "allow-delete");
     api.delete(&crd).ok();
-    disks.iter().for_each(|disk| disk.wait_until("Released Retain kept"));
-    owned.iter().for_each(|secret| api.wait_until_gone(secret));
+    for disk in &disks {
+        disk.wait_until("Released Retain kept");
+    }
+    for secret in &words {
+        api.wait_until_gone(secret);
+    }
     let row = user.only();
     assert_eq!(
         json!([row["user"], row["objects"], row["what"]]),
         json!(["admin", 10, format!("CustomResourceDefinition {}", name_of(&crd))])
     );
     user.undo("restore", "").ok();
-    disks.iter().for_each(|disk| disk.wait_until("Bound Delete"));
+    for disk in &disks {
+        disk.wait_until("Bound Delete");
+    }
     let owner = api.get(&widget("shop", "shop", "a")).ok();
-    assert_eq!(api.get(&owned[0]).ok()["metadata"]["ownerReferences"][0]["uid"], owner["metadata"]["uid"]);
+    assert_eq!(api.get(&words[0]).ok()["metadata"]["ownerReferences"][0]["uid"], owner["metadata"]["uid"]);
+}
+
+#[test]
+fn one_command_on_an_operator_s_workloads_is_one_id_in_its_sender_s_name() {
+    let Some(user) = Cluster::shared().map(|cluster| cluster.user("operated")) else { return };
+    let api = user.api;
+    let here = &user.namespace;
+    let operator = api.put(&config_map(here, "operator"));
+    let disks = ["a", "b", "c"].map(|name| {
+        let mut set = owned_by(database(here), &operator);
+        set["metadata"]["name"] = name.into();
+        set["metadata"]["ownerReferences"][0]["controller"] = true.into();
+        api.put(&set);
+        let disk = Disk::bound_to(api, &claim(here, &format!("data-{name}-0")));
+        wait_until("the index has the claim", || !api.dry_delete(&set).warnings().is_empty());
+        disk
+    });
+    user.shell.run(&format!("kubectl delete statefulsets --all -n {here}")).ok();
+    for disk in &disks {
+        disk.wait_until("Released Retain kept");
+    }
+    let row = user.only();
+    assert_eq!(json!([row["user"], row["objects"]]), json!(["admin", 3]));
 }
 
 #[test]

@@ -10,7 +10,9 @@ use crate::support::volumes::claim;
 
 /// Ends their time, and returns once a round has passed over them.
 fn let_time_pass(user: &User, disks: &[&Disk]) {
-    disks.iter().for_each(|disk| disk.expire());
+    for disk in disks {
+        disk.expire();
+    }
     let other = user.cluster.user("witness");
     let witness = other.released("witness");
     witness.expire();
@@ -70,7 +72,9 @@ fn a_person_s_write_pins_a_volume_and_a_controller_s_does_not() {
     api.put(&by_hand);
 
     let staying = [&protected, &noted, &scripted, &awaited];
-    staying.iter().for_each(|disk| disk.expire());
+    for disk in staying {
+        disk.expire();
+    }
     provisioned.expire();
     provisioned.wait_until_wiped();
     for row in user.list() {
@@ -89,6 +93,8 @@ fn keep_and_a_blocked_restore_stop_the_clock_until_the_id_is_dropped() {
     let [keeper, blocked, idle] = ["keeper", "blocked", "idle"].map(|name| cluster.user(name));
     let [kept, wanted, forgotten] = [&keeper, &blocked, &idle].map(|user| user.released("data"));
     let advice = Denial { message: keeper.undo("keep", "").ok() };
+    let latecomer = keeper.released("late");
+    wait_until("it is wanted too", || keeper.volume(&latecomer)["state"] == "wanted");
     cluster.api().put(&claim(&blocked.namespace, "data"));
     assert_eq!(blocked.undo("restore", "").code, Some(1));
 
@@ -192,9 +198,9 @@ fn undo_is_promised_only_for_a_volume_that_it_keeps() {
     for (namespace, is_kept) in [("default", false), (&*user.namespace, true)] {
         let owner = api.put(&crate::support::objects::config_map(namespace, &user.namespace));
         let alone = Disk::bound_to(api, &api.put(&claim(namespace, &user.namespace)));
-        let owned = Disk::bound_to(api, &api.put(&owned_by(claim(namespace, "owned"), &owner)));
+        let dependent = Disk::bound_to(api, &api.put(&owned_by(claim(namespace, "owned"), &owner)));
         wait_until("the index has the claim", || !api.dry_delete(&owner).warnings().is_empty());
-        for (deleted, disk) in [(&alone.claim, &alone), (&owner, &owned)] {
+        for (deleted, disk) in [(&alone.claim, &alone), (&owner, &dependent)] {
             let warning = api.delete(deleted).warnings().concat();
             assert!(warning.contains("[data-loss]") && warning.contains("Undo puts that off") == is_kept, "{warning}");
             if is_kept { disk.wait_until("Released Retain kept") } else { disk.wait_until_wiped() }
