@@ -4,7 +4,7 @@ use super::{Case, owner_names};
 use crate::claims::Claim;
 use crate::model::{Finding, Known, ObjectKey, Owner, OwnerReference, RuleId, names};
 use crate::shell::{allow, to_delete_anyway};
-use crate::tools::{adapter, all_tools, record_kinds};
+use crate::tools::{adapter, all_tools, is_trimmed_history, record_kinds};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if is_harmless(case) || is_by_its_controller(case) {
@@ -35,8 +35,10 @@ fn remedy(case: &Case, wanting: &Claim) -> String {
 }
 
 /// Deleting a Job is how it is run again, and orphaning a StatefulSet's pods is how its immutable fields are changed.
+/// From KubeVela 1.11 a tracker lists a chart's revisions, which Helm goes on trimming.
 fn is_harmless(case: &Case) -> bool {
     case.object.key.is("batch", "Job")
+        || is_trimmed_history(case.object)
         || (case.request.orphans_dependents() && case.object.key.is("apps", "StatefulSet"))
 }
 

@@ -51,9 +51,8 @@ pub fn read(object: &Object, json: &str) -> Record {
         Ok(wire) => wire,
         Err(fault) => return Record::corrupt(&object.key, owner, fault),
     };
-    let with_status = |word: &str| {
-        let reported = status.resources.iter().filter(|it| it.status == word && !it.requires_pruning);
-        let mut keys: Box<[ObjectKey]> = reported.map(Reported::key).collect();
+    let keys_of = |is_meant: fn(&&Reported) -> bool| {
+        let mut keys: Box<[ObjectKey]> = status.resources.iter().filter(is_meant).map(Reported::key).collect();
         keys.sort_unstable();
         keys
     };
@@ -79,8 +78,8 @@ pub fn read(object: &Object, json: &str) -> Record {
         destination: spec.destination,
         project: spec.project,
         sync_options: spec.sync_policy.sync_options,
-        unknown: with_status("Unknown"),
-        out_of_sync: with_status("OutOfSync"),
+        unknown: keys_of(|it| it.status == "Unknown"),
+        out_of_sync: keys_of(|it| it.status == "OutOfSync" && !it.requires_pruning),
     };
     let entries = status.resources.iter().filter_map(Reported::entry).collect();
     let mut record = Record::new(&object.key, owner, state, Ok(entries));

@@ -132,6 +132,11 @@ fn has_copied_mark(object: &Object) -> bool {
     object.annotation(TRACKING_ID).is_some() && AppName::annotated(object).is_none()
 }
 
+/// Whether its tracking annotation, or its label, came from a parent or a template and not from a sync.
+fn has_inherited_mark(object: &Object) -> bool {
+    has_copied_mark(object) || (object.annotation(TRACKING_ID).is_none() && was_never_applied(object))
+}
+
 fn sync_options(object: &Object) -> impl Iterator<Item = &str> {
     object.annotation(SYNC_OPTIONS).into_iter().flat_map(|options| options.split(',')).map(str::trim)
 }
@@ -177,7 +182,7 @@ impl Judge for ArgoCd {
         let intent = match record.lists(&context.object.key)? {
             EntryState::Hook => return None,
             // When the source fails to render, even what only inherited the app's mark is given a status.
-            _ if has_copied_mark(context.object) && app.unknown.binary_search(&context.object.key).is_ok() => {
+            _ if has_inherited_mark(context.object) && app.unknown.binary_search(&context.object.key).is_ok() => {
                 return None;
             }
             EntryState::Dropped => Intent::Dropping,

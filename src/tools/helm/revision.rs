@@ -123,7 +123,8 @@ impl Revision {
             self.namespace = release.namespace;
         }
         self.first_deployed = release.info.first_deployed.parse().ok();
-        self.copy_of = release.info.description.strip_prefix("Rollback to ").and_then(|number| number.parse().ok());
+        let described = || release.info.description.strip_prefix("Rollback to ")?.parse().ok();
+        self.copy_of = release.info.rollback_revision.or_else(described);
         self.is_by_helm_4 = release.apply_method.is_some();
         let mut reader = manifest::Reader::new(&self.namespace);
         reader.add(&release.manifest)?;
@@ -166,6 +167,8 @@ struct Info {
     first_deployed: String,
     #[serde(deserialize_with = "or_default")]
     description: String,
+    /// From Helm 4.3, where `rollback --description` can replace the words that say the same.
+    rollback_revision: Option<u64>,
 }
 
 #[derive(Deserialize)]

@@ -62,6 +62,18 @@ cases:
   - {about: Another project's account, add: [*project], patch: {*web : {spec: {project: other}}}, as: shop/deployer, delete: *data, expect: deny tracked-object}
 
   - {about: An operator's child while the source fails, patch: {*web : &unknown {status: {resources: [{<<: *entry, status: Unknown}]}}, *data : *copied}, delete: *data, expect: allow}
+  - about: A StatefulSet's claim that has inherited the tracking label, while the source fails
+    patch:
+      *web : &failing {status: {resources: [{<<: *entry, status: Unknown, requiresPruning: true}]}}
+      *data : {metadata: {annotations: null, labels: &label {app.kubernetes.io/instance: web}, managedFields: [{manager: kube-controller-manager, operation: Update}]}}
+    delete: *data
+    expect: allow
+  - about: What Argo CD has applied under that label, while the source fails
+    patch:
+      *web : *failing
+      *data : {metadata: {annotations: null, labels: *label, managedFields: [{manager: argocd-controller, operation: Update}]}}
+    delete: *data
+    expect: deny tracked-object
   - {about: The app's own object while a diff fails, patch: {*web : *unknown}, delete: *data, expect: deny tracked-object}
   - {about: The app's own object while the source fails, patch: {*web : {status: {resources: [{<<: *entry, status: Unknown, requiresPruning: true}]}}}, delete: *data, expect: deny tracked-object}
   - {about: An object of the source whose mark was overwritten, patch: {*data : *copied}, delete: *data, expect: deny tracked-object}

@@ -187,3 +187,5 @@ cases:
     expect: allow
   - {about: A rollback to further back, add: [&far {<<: *rollback, data: {release: {info: {description: Rollback to 2}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: warn mass-prune}
   - {about: The same after failed upgrades, add: [*far], patch: {*v1 : {<<: *five, metadata: {labels: {version: "5", status: failed}}}}, delete: *data, expect: allow}
+  - {about: A rollback of the last change with a description of its own, add: [{<<: *rollback, data: {release: {info: {description: Bad values, rollback_revision: 4}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: allow}
+  - {about: One to further back with such a description, add: [{<<: *rollback, data: {release: {info: {description: Rollback to 4, rollback_revision: 2}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: warn mass-prune}

@@ -26,6 +26,17 @@ cases:
     patch: {&tracker ResourceTracker/web-v1-shop : {spec: {type: root, managedResources: [{<<: *entry, skipGC: true}]}}}
     delete: *data
     expect: deny tracked-object
+  - about: An old revision of a helmchart component, which Helm trims
+    add: [&revision {apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.store.v1, namespace: shop, labels: {<<: *labels, status: superseded}}}]
+    patch: {*tracker : &charted {spec: {managedResources: [{<<: *entry, kind: Secret, name: sh.helm.release.v1.store.v1}]}}}
+    as: vela-system/kubevela-vela-core
+    delete: Secret/sh.helm.release.v1.store.v1
+    expect: allow
+  - about: The deployed revision of that component
+    add: [{<<: *revision, metadata: {name: sh.helm.release.v1.store.v1, namespace: shop, labels: {<<: *labels, status: deployed}}}]
+    patch: {*tracker : *charted}
+    delete: Secret/sh.helm.release.v1.store.v1
+    expect: deny tracked-object
   - {about: Tracked but not labelled, patch: {*data : {metadata: {labels: null}}}, delete: *data, expect: deny tracked-object}
   - {about: Labelled but not tracked, patch: {*tracker : {spec: {managedResources: []}}}, delete: *data, expect: allow}
   - {about: Tracked in another cluster, patch: {*tracker : {spec: {managedResources: [{<<: *entry, cluster: edge}]}}}, delete: *data, expect: allow}
