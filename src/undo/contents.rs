@@ -72,7 +72,12 @@ impl Contents {
             if !is_whole && has_all_parts(delete) {
                 missing.push(damaged(delete));
             }
-            items.extend(objects.into_iter().map(|it| (it.key().clone(), Item::new(it, &id, delete.receipt.time))));
+            for item in objects.into_iter().map(|object| Item::new(object, &id, delete.receipt.time)) {
+                // A workload's name is noted with its owner, which may go after the workload itself was saved.
+                if item.fate.counts() || !items.contains_key(item.key()) {
+                    items.insert(item.key().clone(), item);
+                }
+            }
         }
         for delete in deletes {
             for claim in delete.volumes.iter().filter_map(claim_for) {
@@ -141,7 +146,20 @@ fn noted_as_missing(mistake: &Mistake) -> Vec<String> {
     // Version 1 has the same list on each part.
     let mut seen = BTreeSet::new();
     missing.retain(|line| seen.insert(line.clone()));
-    let is_explained = |delete: &Delete| delete.parts.iter().any(|part| part.of == 0 && !part.missing.is_empty());
+    // A delete can be reviewed twice, and one copy is enough.
+    let whole: BTreeSet<&String> =
+        mistake.deletes.iter().filter(|it| has_all_parts(it)).map(|it| &it.receipt.object.uid).collect();
+    let is_explained = |delete: &Delete| {
+        whole.contains(&delete.receipt.object.uid)
+            || delete.parts.iter().any(|part| part.of == 0 && !part.missing.is_empty())
+    };
+    let first = &mistake.first;
+    if first.follows_its_namespace() {
+        missing.push(format!(
+            "the delete of {} was not saved, so only its claims are",
+            ObjectKey::of_namespace(&first.object.namespace)
+        ));
+    }
     missing.extend(mistake.deletes.iter().filter(|it| !has_all_parts(it) && !is_explained(it)).map(damaged));
     missing
 }

@@ -1,6 +1,6 @@
 //! From the receipts of single deletes to mistakes: an uninstall, a prune, a Namespace.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -154,7 +154,11 @@ impl Mistake {
     }
 
     pub fn title(&self) -> String {
-        match (&self.first.owner, self.receipts().filter(|receipt| !receipt.is_follower()).count()) {
+        let roots: HashSet<&String> = self.receipts().filter(|it| !it.is_follower()).map(|it| &it.object.uid).collect();
+        match (&self.first.owner, roots.len()) {
+            _ if self.first.follows_its_namespace() => {
+                format!("the claims of {}", ObjectKey::of_namespace(self.home()))
+            }
             (Some(owner), _) if self.receipts().any(|receipt| receipt.is_uninstall) => owner.id().to_string(),
             (Some(owner), _) => format!("part of {}", owner.id()),
             (None, ..=1) => self.first.key().to_string(),

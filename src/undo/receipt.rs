@@ -157,6 +157,12 @@ impl Receipt {
         !self.parents.is_empty()
     }
 
+    /// Version 1 has no references, and tells only by its user.
+    pub fn follows_its_namespace(&self) -> bool {
+        let is_an_owner = |uid: &String| self.references.iter().any(|reference| reference.uid == *uid);
+        self.user.ends_with(":namespace-controller") || (self.takes.is_some() && !self.parents.iter().all(is_an_owner))
+    }
+
     /// Whether it is that of a Namespace or a CRD, which is saved with all that it holds.
     pub fn is_container(&self) -> bool {
         let key = self.key();

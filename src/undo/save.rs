@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::bundle::{self, Bundle};
@@ -16,7 +16,7 @@ use super::worth::{self, Fate, Priority};
 use super::{Error, Receipt, Undo};
 use crate::api::{self, Collection, View, list_objects};
 use crate::engine::{Engine, Terms};
-use crate::model::{ContentsOf, Detail, Facts, Gap, Leads, Object, ObjectKey, Resource, User};
+use crate::model::{ContentsOf, Detail, Facts, Gap, Leads, Object, ObjectKey, Resource, User, UsingKind};
 use crate::text::prose;
 
 /// How many calls one Namespace makes at once.
@@ -165,6 +165,7 @@ impl Save<'_> {
             let json = value.to_string();
             bundle.add(&whole.resource, &Object::parse("", &whole.resource.kind, &json)?, &json, Priority::Essential);
         }
+        self.note_workloads_of(&mut bundle, resource, object);
         if let Some((resource, json)) = self.hand_made_endpoints(object, json).await? {
             bundle.add(&resource, &Object::parse("", &resource.kind, &json)?, &json, Priority::Essential);
         }
@@ -237,7 +238,30 @@ impl Save<'_> {
         let fate = worth::fate(object, json);
         if fate != Fate::Forgotten {
             let is_listed = !self.engine.source().index().listers(&object.key).is_empty();
-            bundle.lock().add(resource, object, json, worth::priority(object, fate, is_listed));
+            let mut bundle = bundle.lock();
+            bundle.add(resource, object, json, worth::priority(object, fate, is_listed));
+            // A Namespace has the workloads themselves.
+            if self.receipt.defines.is_some() {
+                self.note_workloads_of(&mut bundle, resource, object);
+            }
+        }
+    }
+
+    /// An operator's workloads go with its resource, and no webhook hears of that. Their names let a restore look whether the
+    /// operator has made them again.
+    fn note_workloads_of(&self, bundle: &mut Bundle, resource: &Resource, owner: &Object) {
+        for key in self.engine.source().index().dependents(&owner.key) {
+            let Some(kind) = UsingKind::of(&key).filter(|kind| kind.is_workload) else { continue };
+            let reference = json!({
+                "apiVersion": format!("{}/{}", resource.group, resource.version), "kind": resource.kind,
+                "name": owner.key.name(), "uid": owner.meta.uid, "controller": true,
+            });
+            let stub =
+                json!({"metadata": {"name": key.name(), "namespace": key.namespace(), "ownerReferences": [reference]}})
+                    .to_string();
+            if let Ok(workload) = Object::parse(kind.group, kind.kind, &stub) {
+                bundle.add(&kind.resource(), &workload, &stub, Priority::Dispensable);
+            }
         }
     }
 

@@ -333,3 +333,16 @@ pub async fn keep(api: &Api, claim: &Object, receipt: &Arc<Receipt>) -> Result<O
     let decide = |volume: &Volume| if volume.claim_uid() == claim.meta.uid { volume.keeping(receipt) } else { None };
     Volume::update(api, name, decide).await
 }
+
+/// As [`keep`], for a command. A replica's receipt stays on the volume, since that is the one with the saved claim.
+pub async fn keep_unless_kept(api: &Api, claim: &Object, receipt: &Arc<Receipt>) -> Result<Option<Volume>, Error> {
+    let Detail::BoundTo { volume: name } = &claim.detail else { return Ok(None) };
+    let decide = |volume: &Volume| match &volume.mark {
+        _ if volume.claim_uid() != claim.meta.uid => None,
+        Some(mark) if mark.claim == claim.meta.uid && volume.is_retained() => {
+            Some(volume.edited(|mark| mark.reviewed = receipt.time, json!({})))
+        }
+        _ => volume.keeping(receipt),
+    };
+    Volume::update(api, name, decide).await
+}

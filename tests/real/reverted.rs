@@ -48,7 +48,9 @@ pub fn play(stage: &Stage, shell: &Shell, namespace: &str, owners: &[&Value], co
     let refused = shell.run(&format!("gcguard undo restore --in {namespace} -n default"));
     assert_eq!(refused.code, Some(1), "{}", refused.text());
     let traffic = stage.legitimate("restore --replace after a revert", || {
-        let output = Denial { message: refused.stdout }.run(shell, "--replace");
+        let replaced = shell.run(Denial { message: refused.stdout }.command("--replace"));
+        replaced.ok();
+        let output = replaced.stderr;
         for owner in owners.iter().copied().chain(&app[2..]) {
             let resumed = format!("Resumed {} ", owner["kind"].as_str().unwrap());
             assert!(output.lines().any(|it| it.starts_with(&resumed) && it.contains(name(owner))), "{output}");

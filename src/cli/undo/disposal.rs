@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
@@ -10,11 +11,12 @@ use serde_json::json;
 use super::flags::{Common, Session};
 use crate::cli::Failure;
 use crate::cli::output::{print, print_json, remark, with_commands};
-use crate::model::names;
+use crate::model::{ObjectKey, names};
 use crate::shell::{kubectl, label};
 use crate::text::count;
 use crate::undo::Mistake;
 use crate::undo::parts::Part;
+use crate::undo::restore::{Options, Restore, Selection, suspended};
 use crate::undo::second_look::{Doubt, Surroundings};
 use crate::undo::volumes::{self, State, Volume};
 
@@ -52,6 +54,15 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> 
             too_late.push(volume.name());
         }
     }
+    // A workload's claims can be in other IDs.
+    let selection = Selection { ids: vec![id.clone()], ..Selection::default() };
+    let restore = Restore { store, selection: &selection, options: &Options::default(), timeout: Duration::ZERO };
+    let needed = restore.expiring_volumes().await?;
+    for name in &needed {
+        let updated = Volume::update(&store.api, name, Volume::stopping_the_clock).await;
+        updated.map_err(|error| format!("cannot keep {}: {}", ObjectKey::of_volume(name), error.in_detail()))?;
+        kept.push(name);
+    }
     if mistake.parts().any(|part| part.is_end) {
         return Err(format!("the objects of {id} are being removed already").into());
     }
@@ -80,6 +91,7 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
         Some(id) => (Vec::new(), vec![session.find(id).await?.0]),
         None => store.read().await?.mistakes.into_iter().partition(Mistake::is_wanted),
     };
+    check_nothing_waits(&session, &mistakes).await?;
     let mut going = Vec::new();
     let mut left = Vec::new();
     for delete in mistakes.iter().flat_map(|mistake| &mistake.deletes) {
@@ -129,12 +141,28 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
         count(mistakes.len(), "ID"),
         count(wiped.len(), "volume")
     );
-    let left = left.iter().map(|(volume, why)| format!("{} is not wiped: it {why}\n", volume.key()));
+    let left = left.iter().map(|(volume, why)| format!("{} is not wiped, and stays listed: it {why}\n", volume.key()));
     let wanted = ids(&wanted).into_iter().map(|id| {
         format!("{id} stays, since its clock is stopped. To drop it, run {}\n", session.command(&["drop", &id]))
     });
     print(&with_commands(&session.aim(&[done].into_iter().chain(left).chain(wanted).collect::<String>())))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Only a restore of its claim resumes what an interrupted one has suspended.
+async fn check_nothing_waits(session: &Session<'_>, mistakes: &[Mistake]) -> Result<(), Failure> {
+    for (object, claims) in suspended(&session.store).await {
+        let has_claim = |mistake: &&Mistake| {
+            mistake.receipts().any(|it| claims.contains(&it.key()))
+                || mistake.volumes().any(|it| claims.contains(&it.claim_key()))
+        };
+        if let Some(mistake) = mistakes.iter().find(has_claim) {
+            let restore = session.command(&["restore", &mistake.id()]);
+            let why = format!("a restore has suspended {object}, so nothing was dropped. To resume it, run {restore}");
+            return Err(session.aim(&why).into());
+        }
+    }
+    Ok(())
 }
 
 fn confirm(ids: usize, volumes: usize) -> Result<(), Failure> {

@@ -15,9 +15,9 @@ use crate::api::{Collection, View};
 use crate::cli::Failure;
 use crate::cli::output::{Style, age, key_json, print, print_json, remark, table, with_commands};
 use crate::model::{Object, ObjectKey, Resource};
-use crate::text::{count, plain, prose};
+use crate::text::{count, first_few, plain, prose};
 use crate::undo::contents::{Contents, Summary};
-use crate::undo::restore::{Selection, in_order};
+use crate::undo::restore::{Selection, in_order, suspended};
 use crate::undo::second_look::{Doubt, Surroundings};
 use crate::undo::store::{Listing, ReadError, Store};
 use crate::undo::volumes::{State, Volume};
@@ -35,6 +35,8 @@ struct Row {
     what: String,
     namespace: String,
     objects: usize,
+    #[serde(skip)]
+    has_objects: bool,
     /// When the objects are removed, unless the clock is stopped.
     until: Timestamp,
     /// The clock is stopped.
@@ -133,6 +135,7 @@ impl<'a> Context<'a> {
             what: mistake.title(),
             namespace: mistake.home().into(),
             objects,
+            has_objects: mistake.parts().next().is_some(),
             until: mistake.until(),
             wanted: mistake.is_wanted(),
             complete: missing.is_empty(),
@@ -144,17 +147,22 @@ impl<'a> Context<'a> {
 
     /// The newest ID is not always the one to restore: its claim may be the empty one that a tool made after the accident.
     fn predecessor(&self, mistake: &Mistake) -> Option<String> {
-        let claims: Vec<_> = mistake.volumes().map(|volume| (volume.claim_key(), volume.name())).collect();
-        if claims.is_empty() {
-            return None;
-        }
-        let had_another =
-            |key: ObjectKey, volume: &str| claims.iter().any(|(claim, own)| *claim == key && *own != volume);
+        let came_after = |own: &Volume, claim: ObjectKey, volume: &str, deleted: Timestamp| {
+            let is_newer = own.whole.created().is_some_and(|made| made.as_second() >= deleted.as_second());
+            is_newer && own.claim_key() == claim && own.name() != volume
+        };
+        let precedes = |other: &Mistake, own: &Volume| {
+            other.deletes.iter().any(|delete| {
+                let receipt = &delete.receipt;
+                delete.volumes.iter().any(|it| came_after(own, it.claim_key(), it.name(), receipt.time))
+                    || receipt
+                        .volume
+                        .as_ref()
+                        .is_some_and(|volume| came_after(own, receipt.key(), volume, receipt.time))
+            })
+        };
         let mut earlier = self.mistakes.iter().filter(|other| other.first.time < mistake.first.time);
-        let found = earlier.rfind(|other| {
-            other.volumes().any(|it| had_another(it.claim_key(), it.name()))
-                || other.receipts().any(|it| it.volume.as_ref().is_some_and(|volume| had_another(it.key(), volume)))
-        });
+        let found = earlier.rfind(|other| mistake.volumes().any(|own| precedes(other, own)));
         found.map(|other| other.id())
     }
 }
@@ -177,6 +185,12 @@ pub async fn list(session: &Session<'_>, selection: &Selection) -> Result<ExitCo
     } else {
         print(&listing(&rows))?;
     }
+    for (object, claims) in suspended(&session.store).await {
+        remark(&format!(
+            "{object} is suspended until a restore of {} has run to its end.",
+            first_few(&claims, claims.len())
+        ));
+    }
     for why in &unreadable {
         remark(&format!("gcguard: {why}"));
     }
@@ -198,7 +212,13 @@ fn listing(rows: &[Row]) -> String {
         let what =
             row.made_after.as_ref().map_or_else(|| row.what.clone(), |id| format!("{} (made after {id})", row.what));
         let objects = format!("{}{}", row.objects, if row.complete { "" } else { " (incomplete)" });
-        let left = if row.wanted { "never".into() } else { age(row.until.duration_since(now)) };
+        // An ID that is past its time, or has been dropped, is listed for a volume that has yet to go or never will.
+        let has_countdown = row.until > now && (row.has_objects || row.volumes.iter().any(|it| it.until.is_some()));
+        let left = match (row.wanted, has_countdown) {
+            (true, _) => "never".into(),
+            (false, true) => age(row.until.duration_since(now)),
+            (false, false) => "-".into(),
+        };
         [row.id.clone(), age(now.duration_since(row.time)), row.user.clone(), what, objects, volumes, left]
     });
     let mut text = table(["ID", "AGE", "USER", "WHAT", "OBJECTS", "VOLUMES", "EXPIRES IN"], cells);
@@ -248,7 +268,11 @@ fn story(row: &Row, keys: &[&ObjectKey], session: &Session) -> String {
     let _ = write!(text, "\n{}", table(["KIND", "NAMESPACE", "NAME"], cells));
     if !volumes.is_empty() {
         let cells = volumes.iter().map(|VolumeRow { name, claim, size, state, until, .. }| {
-            let until = until.map_or_else(|| "never".into(), |until| format!("{until:.0}"));
+            let until = match until {
+                None => "never".into(),
+                Some(_) if *state == "terminating" => "not yet known".into(),
+                Some(until) => format!("{until:.0}"),
+            };
             [name.clone(), claim.clone(), size.clone(), (*state).into(), until]
         });
         let _ =

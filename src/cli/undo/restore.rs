@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::flags::{Common, Filter, Session};
 use super::list::lacks;
-use crate::cli::output::{Style, key_json, print, print_json, progress_bar, with_commands};
+use crate::cli::output::{Style, key_json, print, print_json, progress_bar, remark, with_commands};
 use crate::cli::{Failure, duration};
 use crate::model::ObjectKey;
-use crate::text::{count, first_few, plain};
-use crate::undo::restore::{Options, Outcome, Report, Restore, Selection};
+use crate::text::{count, plain};
+use crate::undo::restore::{Event, Options, Outcome, Report, Restore, Selection};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true).args(["ids", "user", "since", "namespaces"]))]
@@ -74,9 +74,16 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         restore.dry_run().await
     } else {
         let bar = progress_bar()?.with_style(indicatif::ProgressStyle::with_template("{wide_msg}")?);
-        restore.run(|step| bar.set_message(format!("Restoring: {step}"))).await
+        let tell = |event: Event| match event {
+            Event::Begins(step) => bar.set_message(format!("Restoring: {step}")),
+            Event::Changed(what) => bar.suspend(|| remark(what)),
+        };
+        restore.run(tell).await
     };
     let report = report.map_err(aimed)?;
+    if report.plan.outcomes.is_empty() && !args.only.is_empty() {
+        return Err("this ID has nothing that --only names".into());
+    }
     if session.is_json() {
         print_json(&as_json(&report, args.dry_run, &session))?;
     } else {
@@ -100,12 +107,11 @@ fn as_json(Report { incident, plan, changes }: &Report, dry_run: bool, session: 
     })
 }
 
-fn as_text(Report { incident, plan, changes }: &Report, dry_run: bool) -> Result<String, std::fmt::Error> {
+fn as_text(Report { incident, plan, .. }: &Report, dry_run: bool) -> Result<String, std::fmt::Error> {
     let mut text = String::new();
     for (number, step) in (1..).zip(&plan.steps) {
         writeln!(text, "{number:>4}. {step}")?;
     }
-    changes.iter().try_for_each(|change| writeln!(text, "{change}"))?;
     let mut explained = BTreeMap::new();
     for (key, outcome) in plan.outcomes.iter().filter(|(_, outcome)| !outcome.is_as_it_was()) {
         let word =
@@ -120,7 +126,10 @@ fn as_text(Report { incident, plan, changes }: &Report, dry_run: bool) -> Result
     plan.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
     let tally = |is_meant: fn(&Outcome) -> bool| plan.outcomes.iter().filter(|(_, outcome)| is_meant(outcome)).count();
     let verb = if dry_run { "Would restore" } else { "Restored" };
-    let titles = first_few(incident.mistakes.iter().map(|(_, title)| title), incident.mistakes.len());
+    let titles = match &incident.mistakes[..] {
+        [(_, title)] => title.clone(),
+        several => count(several.len(), "ID"),
+    };
     write!(
         text,
         "{}{verb} {} of {titles}.",

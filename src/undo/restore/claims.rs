@@ -2,14 +2,13 @@
 
 use serde_json::json;
 
-use super::incident::volume_of;
 use super::manifest::manifest;
 use super::outcome::{NotBack, Outcome};
 use super::plan::Planner;
 use super::step::{Action, Stage};
 use super::workloads;
 use crate::model::{ObjectKey, names};
-use crate::shell::kubectl;
+use crate::shell::{kubectl, label};
 use crate::text::prose;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
@@ -41,7 +40,7 @@ impl<'a> Planner<'a> {
         }
         if let Some(other) = live.filter(|_| own.is_none()) {
             self.check_replace(other, volume.as_ref())?;
-            self.displace(key, other)?;
+            self.displace(item, other)?;
         } else if own.is_none() && self.live.get(key)?.is_some() {
             self.release_terminating(key)?;
         }
@@ -55,11 +54,7 @@ impl<'a> Planner<'a> {
                 kubectl("describe", key, &[])
             )));
         }
-        let outcome = if own.is_some() { Outcome::Restored } else { self.create(item, manifest(&item.saved))? };
-        if volume.and_then(|it| it.mark).is_some_and(|mark| mark.wipe_began.is_some()) {
-            return Ok(Outcome::Differs("the wipe of its volume had begun, so check its data".into()));
-        }
-        Ok(outcome)
+        if own.is_some() { Ok(Outcome::Restored) } else { self.create(item, manifest(&item.saved)) }
     }
 
     fn why_not_to_be_had(
@@ -84,7 +79,13 @@ impl<'a> Planner<'a> {
         // A recycled volume is free, and empty.
         let is_recycled =
             holder.name().is_empty() && volume.whole.text("/spec/persistentVolumeReclaimPolicy") == "Recycle";
-        (!is_safe || is_recycled).then_some(gone)
+        if !is_safe || is_recycled {
+            return Some(gone);
+        }
+        // Someone has set `Retain` again, in time or not.
+        volume.mark.as_ref().and_then(|mark| mark.wipe_began)?;
+        let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
+        Some(format!("the wipe of its volume had begun. If its data is whole, run {forget} and restore again"))
     }
 
     fn without_volume(&mut self, item: &Item, why: &str, live: Option<&FullObject>) -> Result<Outcome, NotBack> {
@@ -160,11 +161,16 @@ impl<'a> Planner<'a> {
     }
 
     /// Whatever else becomes of the item. Only the end of the restore, or a drop, takes that back.
-    pub(super) fn stop_clock(&mut self, item: &Item) {
+    pub(super) fn stop_clock(&mut self, item: &'a Item) {
         let key = item.key();
-        let Some(Ok(Some(volume))) = volume_of(item).map(|it| self.live.volume(it.name())) else { return };
-        if key.is_pvc() && volume.will_expire() && self.progress.tries(key, Stage::StopClock) == 0 {
-            self.step(key, Stage::StopClock, Action::StopClock { volume: volume.name().into() });
+        if !key.is_pvc() || self.progress.tries(key, Stage::StopClock) > 0 {
+            return;
+        }
+        let rivals = if self.undecided(item).is_empty() { Vec::new() } else { self.rivals(item) };
+        for name in rivals.into_iter().chain([item]).filter_map(|claim| claim.saved.volume_name()) {
+            if matches!(self.live.volume(name), Ok(Some(volume)) if volume.will_expire()) {
+                self.step(key, Stage::StopClock, Action::StopClock { volume: name.into() });
+            }
         }
     }
 
@@ -174,7 +180,7 @@ impl<'a> Planner<'a> {
         if stage <= Stage::Data {
             return Ok(());
         }
-        let checked = self.blocker_of(item, stage).map_or_else(|| self.check_made_claims(item), Err);
+        let checked = self.blocker_of(item, stage).map_or_else(|| self.check_unsaved_claims(item), Err);
         if checked.is_err() {
             self.blocked_ids.insert(&item.id);
         }
@@ -198,37 +204,31 @@ impl<'a> Planner<'a> {
             .then(|| NotBack::Failed("it waits for its workloads, or it would start them without their data".into()))
     }
 
-    /// A StatefulSet's claim that was not saved must still be the one that it had.
-    fn check_made_claims(&self, set: &Item) -> Result<(), NotBack> {
-        if self.options.allow_empty {
-            return Ok(());
-        }
-        match self.first_lost(set, workloads::made_claims(&set.saved))? {
-            Some(claim) => Err(NotBack::LeftOut(format!(
-                "the data of {claim} is gone, and it would start on an empty disk. To let it, run {}",
-                self.options.command(&["--allow-empty"])
-            ))),
-            None => Ok(()),
+    fn check_unsaved_claims(&self, workload: &Item) -> Result<(), NotBack> {
+        match self.lost_claim(workload)? {
+            Some(why) if !self.options.allow_empty => {
+                let anyway = self.options.command(&["--allow-empty"]);
+                Err(NotBack::LeftOut(format!("{why}, and it would start on an empty disk. To let it, run {anyway}")))
+            }
+            _ => Ok(()),
         }
     }
 
-    /// For a workload that is there.
-    pub(super) fn lost_claim(&self, workload: &Item) -> Option<String> {
-        let mut had = workloads::made_claims(&workload.saved);
-        if workload.saved.object.is_running() {
-            had.extend(workloads::named_claims(&workload.saved));
-        }
-        Some(format!("the data of {} is gone", self.first_lost(workload, had).ok()??))
-    }
-
-    /// Of the claims that a workload had and that were not saved, one that is missing or has a new disk.
-    fn first_lost(&self, workload: &Item, had: Vec<ObjectKey>) -> Result<Option<ObjectKey>, NotBack> {
+    /// Says which of a workload's claims, of those that were not saved, is missing or has a new disk.
+    pub(super) fn lost_claim(&self, workload: &Item) -> Result<Option<String>, NotBack> {
         let is_old = |object: &FullObject| object.created() <= Some(workload.deleted);
-        for key in had.into_iter().filter(|key| !self.outcomes.contains_key(key)) {
-            let Some(claim) = self.live.standing(&key)? else { return Ok(Some(key)) };
-            let volume = claim.volume_name().map(|name| self.live.volume(name)).transpose()?.flatten();
-            if !is_old(claim) && !volume.is_some_and(|volume| is_old(&volume.whole)) {
-                return Ok(Some(key));
+        let made = workloads::made_claims(&workload.saved);
+        let named = workloads::named_claims(&workload.saved);
+        for key in made.iter().chain(&named).filter(|key| !self.outcomes.contains_key(*key)) {
+            let is_lost = if let Some(claim) = self.live.standing(key)? {
+                let volume = claim.volume_name().map(|name| self.live.volume(name)).transpose()?.flatten();
+                !is_old(claim) && !volume.is_some_and(|volume| is_old(&volume.whole))
+            } else {
+                // One that did not run may never have had it.
+                made.contains(key) || workload.saved.object.is_running()
+            };
+            if is_lost {
+                return Ok(Some(format!("the data of {key} is gone")));
             }
         }
         Ok(None)

@@ -46,25 +46,29 @@ pub async fn execute(store: &Store, step: &Step) -> Result<Done, String> {
             let manager = match purpose {
                 Purpose::Finish => UNFINISHED,
                 Purpose::Suspend | Purpose::Resume => suspend::MANAGER,
-                Purpose::Fill | Purpose::Disallow => names::FIELD_MANAGER,
+                Purpose::Fill | Purpose::Unmark => names::FIELD_MANAGER,
             };
             for each in patches {
                 patch(api, manager, target, target.uid(), each).await.map_err(|why| format!("cannot {step}: {why}"))?;
             }
             Ok(match purpose {
                 Purpose::Fill => Done::Made,
-                Purpose::Suspend => Done::Changed(format!("Suspended {}.", target.key())),
+                Purpose::Suspend => Done::Changed(format!(
+                    "Suspended {}. If this is interrupted, restore again to resume it.",
+                    target.key()
+                )),
                 Purpose::Resume => Done::Changed(format!("Resumed {}.", target.key())),
-                Purpose::Finish | Purpose::Disallow => Done::Nothing,
+                Purpose::Finish | Purpose::Unmark => Done::Nothing,
             })
         }
-        Action::Allow { claim, patch: allowing } => {
+        Action::Allow { claim, patch: allowing, successor } => {
             if let Some(allowing) = allowing {
                 patch(api, names::FIELD_MANAGER, claim, claim.uid(), allowing)
                     .await
                     .map_err(|why| format!("cannot {step}: {why}"))?;
             }
-            delete(api, claim, &["All"]).await.map(|()| Done::Nothing)
+            delete(api, claim, &["All"]).await?;
+            try_create(api, claim, successor).await.map(|()| Done::Nothing)
         }
         Action::DeletePod(pod) => {
             delete(api, pod, &[]).await.map(|()| Done::Changed(format!("Deleted the finished {}.", pod.key())))
@@ -102,6 +106,17 @@ async fn delete(api: &Api, target: &FullObject, dry_run: &[&str]) -> Result<(), 
     unless_outdated(reply).map_err(|why| format!("the present {} cannot be deleted: {why}", target.key()))
 }
 
+/// Admission comes before the name is found to be taken. A quota counts the present one too, so it says nothing.
+async fn try_create(api: &Api, present: &FullObject, successor: &Value) -> Result<(), String> {
+    let request = http::Request::post(present.collection().url(&[("dryRun", "All")]));
+    let reply =
+        api.call(request.header(http::header::CONTENT_TYPE, "application/json"), successor.to_string().into()).await?;
+    if reply.status == 409 || reply.body.contains("exceeded quota") {
+        return Ok(());
+    }
+    reply.success().map(drop).map_err(|why| format!("it could not be made, so the present one stays: {why}"))
+}
+
 async fn create(api: &Api, manifest: &FullObject, managers: Option<&Value>) -> Result<Done, String> {
     let key = manifest.key();
     let began = Instant::now();
@@ -130,7 +145,7 @@ async fn displace(api: &Api, claim: &FullObject, keep: SignedDuration) -> Result
     let now = Timestamp::now();
     let until = now.checked_add(keep).unwrap_or(Timestamp::MAX);
     let receipt = Arc::new(Receipt::by_hand(&api.own_user().await?.name, &claim.object, now, until));
-    let kept = volumes::keep(api, &claim.object, &receipt).await;
+    let kept = volumes::keep_unless_kept(api, &claim.object, &receipt).await;
     kept.map_err(|error| format!("the volume of the present claim cannot be kept: {}", error.in_detail()))?;
     delete(api, claim, &[]).await?;
     let volume = claim.volume_name().map(crate::model::ObjectKey::of_volume);

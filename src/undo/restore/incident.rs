@@ -1,78 +1,34 @@
 //! What a restore is to bring back: the objects of one or more IDs, and what other IDs have that those need.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
-use super::Error;
 use super::live::Live;
 use super::step::Stage;
-use super::workloads;
+use super::{Error, Selection, copies, workloads};
 use crate::api::Types;
-use crate::model::{Detail, ObjectKey, OwnerId, User};
-use crate::shell::command;
+use crate::model::{Detail, ObjectKey, OwnerId};
 use crate::text::prose;
 use crate::tools::owner_of_record;
+use crate::undo::Mistake;
 use crate::undo::contents::{Contents, Item, unsaved};
 use crate::undo::mistakes::Delete;
 use crate::undo::receipt::OwnerName;
 use crate::undo::store::{ReadError, Store};
-use crate::undo::{Mistake, Receipt};
-
-/// Which IDs, and which of their objects. All that is given must hold.
-#[derive(Default)]
-pub struct Selection {
-    pub ids: Vec<String>,
-    pub users: Vec<String>,
-    pub since: Option<Timestamp>,
-    pub namespaces: Vec<String>,
-    /// As `TYPE` or `TYPE/NAME`.
-    pub only: Vec<String>,
-}
-
-impl Selection {
-    pub fn within(length: Duration) -> Timestamp {
-        Timestamp::now().checked_sub(length).unwrap_or(Timestamp::MIN)
-    }
-
-    pub fn admits(&self, mistake: &Mistake) -> bool {
-        let is_there = |receipt: &Receipt| self.namespaces.iter().any(|it| it == receipt.object.home());
-        (self.ids.is_empty() || self.ids.iter().any(|id| mistake.answers_to(id)))
-            && (self.users.is_empty() || self.users.iter().any(|it| User::is_named_by(&mistake.first.user, it)))
-            && self.since.is_none_or(|since| mistake.receipts().any(|receipt| receipt.time >= since))
-            && (self.namespaces.is_empty() || mistake.receipts().any(is_there))
-    }
-
-    /// Splits off those that it admits, of which there must be one.
-    pub fn pick(&self, all: Vec<Mistake>, home: &str) -> Result<(Vec<Mistake>, Vec<Mistake>), Error> {
-        let list = command(["gcguard", "undo", "list", "-n", home]);
-        if let Some(id) = self.ids.iter().find(|id| !all.iter().any(|mistake| mistake.answers_to(id))) {
-            return Err(Error::Selection(format!("there is no ID {}. It may have expired: see {list}", prose(id))));
-        }
-        let (picked, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|mistake| self.admits(mistake));
-        if picked.is_empty() {
-            return Err(Error::Selection(format!("no ID matches: see {list}")));
-        }
-        Ok((picked, others))
-    }
-}
 
 #[derive(Default)]
 pub struct Incident {
     /// Each ID with its title, the oldest first.
     pub mistakes: Vec<(String, String)>,
-    /// What was asked for.
-    pub(super) chosen: BTreeMap<ObjectKey, Item>,
-    /// What `--only` has left out, and the claims, volumes and Namespaces of other IDs.
+    /// Their objects. A name that was deleted more than once has a copy of each, the oldest first.
+    pub(super) chosen: BTreeMap<ObjectKey, Vec<Item>>,
+    /// The claims, volumes and Namespaces of other IDs.
     pub(super) others: Vec<Item>,
     /// What should have been saved, and cannot be had.
     pub(super) missing: Vec<String>,
-    /// Whether `--only` has narrowed it.
-    pub(super) is_partial: bool,
-    /// The IDs with a later object of a name that an earlier one has too.
-    pub(super) later: Vec<(ObjectKey, String)>,
+    /// What `--only` has named.
+    pub(super) only: Option<BTreeSet<ObjectKey>>,
     /// What each owner that stays has pruned.
     pub(super) pruned: BTreeMap<OwnerId, Vec<ObjectKey>>,
     pub(super) uninstalled: BTreeSet<OwnerId>,
@@ -119,19 +75,14 @@ impl Incident {
         }
     }
 
-    /// For each ID, the oldest first. Where two have an object of one name, the first is from before the incident, and the
-    /// second is what someone made in its place.
+    /// For each ID, the oldest first.
     pub(super) fn add(&mut self, items: Vec<Item>) {
-        let recorded: BTreeSet<OwnerId> =
-            self.chosen.values().filter_map(|it| owner_of_record(&it.saved.object)).collect();
         for item in items {
-            let is_reinstall = owner_of_record(&item.saved.object).is_some_and(|owner| recorded.contains(&owner));
-            match self.chosen.entry(item.key().clone()) {
-                Entry::Vacant(place) if !is_reinstall => drop(place.insert(item)),
-                Entry::Occupied(mut earlier) if earlier.get().saved.uid() == item.saved.uid() => {
-                    drop(earlier.insert(item));
-                }
-                _ => self.later.push((item.key().clone(), item.id)),
+            let copies = self.chosen.entry(item.key().clone()).or_default();
+            // What a controller makes again is only looked for, so any real copy says more.
+            if item.fate.counts() || copies.is_empty() {
+                copies.retain(|copy| copy.fate.counts() && copy.saved.uid() != item.saved.uid());
+                copies.push(item);
             }
         }
     }
@@ -179,43 +130,44 @@ impl Incident {
                     || served.iter().any(|it| item.key().is(&it.resource.group, &it.resource.kind));
                 has_type && name.is_none_or(|name| name == item.key().name())
             };
-            let found: Vec<ObjectKey> = self.chosen.values().filter(is_meant).map(|item| item.key().clone()).collect();
+            let candidates = self.chosen.values().flatten().chain(self.others.iter().filter(|it| it.key().is_pvc()));
+            let found: Vec<ObjectKey> = candidates.filter(is_meant).map(|item| item.key().clone()).collect();
             if found.is_empty() {
                 return Err(Error::Selection(format!("this ID has no {}", prose(pick))));
             }
             keys.extend(found);
         }
-        let is_needed = |key: &ObjectKey, item: &Item| match &item.saved.object.detail {
-            _ if keys.contains(key) => true,
-            Detail::Defines(resource) => keys.iter().any(|it| it.is(&resource.group, &resource.kind)),
-            _ => key.is_namespace() && keys.iter().any(|it| it.namespace() == key.name()),
-        };
-        self.others.extend(self.chosen.extract_if(.., |key, item| !is_needed(key, item)).map(|(_, item)| item));
-        self.is_partial = true;
+        self.only = Some(keys);
         Ok(())
     }
 
     pub(super) fn everything(&self) -> impl Iterator<Item = &Item> {
-        self.chosen.values().chain(&self.others)
+        self.chosen.values().flatten().chain(&self.others)
     }
 
     /// The Namespace that held this object, if that was saved.
     pub(super) fn namespace_of(&self, item: &Item) -> Option<&Item> {
         let key = ObjectKey::of_namespace(item.key().namespace());
-        let candidates = self.chosen.get(&key).into_iter().chain(self.others.iter().filter(|it| *it.key() == key));
+        let candidates =
+            self.chosen.get(&key).into_iter().flatten().chain(self.others.iter().filter(|it| *it.key() == key));
         candidates.filter(|it| it.saved.created() <= Some(item.existed_at())).max_by_key(|it| it.saved.created())
     }
 
     /// What was asked for and what that needs, in the order in which it is made.
     pub(super) fn items(&self, live: &Live) -> Vec<&Item> {
-        let mut items: BTreeMap<&ObjectKey, &Item> = self.chosen.iter().collect();
+        let chosen = self.chosen.values().filter_map(|copies| copies::likeliest(copies, live));
+        let mut items: BTreeMap<&ObjectKey, &Item> = chosen.map(|item| (item.key(), item)).collect();
+        let claims: Vec<&Item> = self.others.iter().filter(|it| it.key().is_pvc()).collect();
         let is_there = |key: &ObjectKey| !matches!(live.standing(key), Ok(None));
-        for item in self.chosen.values() {
-            let claims = workloads::saved_claims(item, &self.others, live);
+        for item in items.values().copied().collect::<Vec<_>>() {
             let namespace = self.namespace_of(item).filter(|namespace| !is_there(namespace.key()));
-            for needed in claims.into_iter().chain(namespace) {
+            for needed in workloads::saved_claims(item, &claims, live).into_iter().chain(namespace) {
                 items.entry(needed.key()).or_insert(needed);
             }
+        }
+        if let Some(only) = &self.only {
+            let named: Vec<&Item> = items.values().copied().filter(|item| only.contains(item.key())).collect();
+            items.retain(|key, item| only.contains(*key) || is_needed_by(item, &named));
         }
         // The last copy of a volume shows whether its disk was kept.
         let volumes: BTreeSet<ObjectKey> = items.values().copied().filter_map(volume_of).collect();
@@ -226,6 +178,20 @@ impl Incident {
             }
         }
         in_order(items.into_values())
+    }
+}
+
+/// Whether it is the Namespace, the CRD or a claim of one of these.
+fn is_needed_by(item: &Item, named: &[&Item]) -> bool {
+    let key = item.key();
+    let mut named = named.iter().map(|it| &it.saved);
+    match &item.saved.object.detail {
+        Detail::Defines(resource) => named.any(|it| it.key().is(&resource.group, &resource.kind)),
+        _ if key.is_namespace() => named.any(|it| it.key().namespace() == key.name()),
+        _ => {
+            key.is_pvc()
+                && named.any(|it| workloads::claims(it).contains(key) || workloads::may_belong_to(&item.saved, it))
+        }
     }
 }
 

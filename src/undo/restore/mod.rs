@@ -6,6 +6,7 @@
 
 mod claims;
 mod compare;
+mod copies;
 mod execute;
 mod incident;
 mod live;
@@ -16,6 +17,7 @@ mod outcome;
 mod plan;
 mod present;
 mod records;
+mod selection;
 mod step;
 mod suspend;
 #[cfg(test)]
@@ -28,11 +30,13 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, stream};
 
 use self::execute::{Done, execute};
-pub use self::incident::{Incident, Selection, in_order};
+pub use self::incident::{Incident, in_order};
 use self::observe::observe;
+pub use self::observe::suspended;
 pub use self::outcome::Outcome;
 pub use self::plan::{Options, Plan};
 use self::plan::{Progress, plan};
+pub use self::selection::Selection;
 pub use self::step::Step;
 use self::step::{Action, Stage};
 use super::CALLS;
@@ -64,6 +68,13 @@ pub struct Restore<'a> {
     pub timeout: Duration,
 }
 
+/// What a run tells as it goes.
+pub enum Event<'a> {
+    Begins(&'a Step),
+    /// What it has done to an object that was live. It is told at once, since the run may not get to its end.
+    Changed(&'a str),
+}
+
 pub struct Report {
     pub incident: Incident,
     /// Of a real run, it has no steps left.
@@ -80,8 +91,15 @@ impl Restore<'_> {
         Ok(Report { incident, plan, changes: Vec::new() })
     }
 
-    /// `tell` gets each step as it begins.
-    pub async fn run(&self, tell: impl Fn(&Step)) -> Result<Report, Error> {
+    /// The volumes whose clock a restore would stop.
+    pub async fn expiring_volumes(&self) -> Result<Vec<String>, Error> {
+        let steps = self.dry_run().await?.plan.steps.into_iter();
+        Ok(steps
+            .filter_map(|step| if let Action::StopClock { volume } = step.action { Some(volume) } else { None })
+            .collect())
+    }
+
+    pub async fn run(&self, tell: impl Fn(Event)) -> Result<Report, Error> {
         let mut incident = Incident::read(self.store, self.selection).await?;
         let mut run = Run::default();
         let mut was_ending = false;
@@ -101,7 +119,7 @@ impl Restore<'_> {
             if !work.is_empty() {
                 run.work(self.store, work, &tell).await;
             } else if let Some(first) = waits.first() {
-                tell(first);
+                tell(Event::Begins(first));
                 run.wait(&waits, self.timeout)?;
                 tokio::time::sleep(POLL.max(began.elapsed())).await;
             } else {
@@ -119,13 +137,13 @@ struct Run {
 }
 
 impl Run {
-    async fn work(&mut self, store: &Store, steps: Vec<&Step>, tell: &impl Fn(&Step)) {
+    async fn work(&mut self, store: &Store, steps: Vec<&Step>, tell: &impl Fn(Event)) {
         let tries: Vec<usize> = steps.iter().map(|step| self.progress.tries(&step.about, step.stage)).collect();
         let calls = steps.iter().zip(&tries).map(async |(step, tries)| {
             if *tries >= TRIES {
                 return Err(format!("something keeps undoing this step: {step}"));
             }
-            tell(step);
+            tell(Event::Begins(step));
             execute(store, step).await
         });
         let outcomes: Vec<_> = stream::iter(calls).buffered(CALLS).collect().await;
@@ -133,7 +151,10 @@ impl Run {
             self.progress.tried.insert((step.about.clone(), step.stage), tries + 1);
             match outcome {
                 Ok(Done::Made) => drop(self.progress.made.insert(step.about.clone())),
-                Ok(Done::Changed(what)) if !self.changes.contains(&what) => self.changes.push(what),
+                Ok(Done::Changed(what)) if !self.changes.contains(&what) => {
+                    tell(Event::Changed(&what));
+                    self.changes.push(what);
+                }
                 Ok(Done::Changed(_) | Done::Nothing) => {}
                 Err(why) => drop(self.progress.failed.entry(step.about.clone()).or_insert(why)),
             }

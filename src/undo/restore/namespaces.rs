@@ -5,7 +5,7 @@ use super::compare;
 use super::manifest::trace_name;
 use super::outcome::NotBack;
 use super::plan::Planner;
-use crate::model::{ObjectKey, OwnerId};
+use crate::model::ObjectKey;
 use crate::text::{first_few, prose};
 use crate::tools::marked_owners;
 use crate::undo::FullObject;
@@ -16,6 +16,13 @@ pub const RBAC: &str = "rbac.authorization.k8s.io";
 /// An object is never older than its Namespace.
 pub fn is_newer(namespace: &FullObject, item: &Item) -> bool {
     namespace.created() > Some(item.existed_at())
+}
+
+/// Whether a restore has made the one from the other, or one deploy tool's owner has made both.
+pub fn continues(new: &FullObject, old: &FullObject) -> bool {
+    let owners = marked_owners(&old.object);
+    new.object.meta.managed_fields.iter().any(|it| it.name == trace_name(old))
+        || (!owners.is_empty() && owners == marked_owners(&new.object))
 }
 
 impl Planner<'_> {
@@ -50,9 +57,7 @@ impl Planner<'_> {
     }
 
     fn doubt_about(&self, live: &FullObject, old: &Item) -> Result<Option<String>, NotBack> {
-        let is_restored = live.object.meta.managed_fields.iter().any(|it| it.name == trace_name(&old.saved));
-        let owners: Vec<OwnerId> = marked_owners(&old.saved.object);
-        if is_restored || (!owners.is_empty() && owners == marked_owners(&live.object)) {
+        if continues(live, &old.saved) {
             return Ok(None);
         }
         let differences = compare::in_metadata(&old.saved, live);

@@ -116,7 +116,7 @@ impl Reader<'_> {
 
     async fn read_records(&mut self, incident: &Incident) {
         let mut owners: BTreeSet<_> =
-            incident.chosen.values().filter_map(|it| owner_of_record(&it.saved.object)).collect();
+            incident.chosen.values().flatten().filter_map(|it| owner_of_record(&it.saved.object)).collect();
         owners.extend(incident.pruned.keys().chain(&incident.uninstalled).cloned());
         let reads = owners.into_iter().map(async |owner| {
             let records = live_records(&owner, self.store).await.map_err(|error| error.in_detail());
@@ -144,6 +144,23 @@ impl Reader<'_> {
         self.list(remade.into_iter().map(|name| Collection::new(bindings.clone(), name, View::Whole)).collect()).await;
     }
 
+    async fn reconcilers(&mut self, is_whole: bool) -> Vec<Collection> {
+        let mut collections = Vec::new();
+        for kind in suspend::reconciler_kinds() {
+            match served_version(&self.store.api, kind).await {
+                Ok(served) => collections.extend(served.map(|resource| listing(resource, "", is_whole))),
+                Err(error) => {
+                    self.live.add_failure(
+                        &Resource::new(kind.group, "", kind.kind, kind.plural),
+                        "",
+                        error.in_detail(),
+                    );
+                }
+            }
+        }
+        collections
+    }
+
     /// Workloads and owners: all of them where a claim is in the way, and else only those that a restore has suspended.
     async fn read_users_of_claims(&mut self, incident: &Incident, options: &Options) {
         let mut is_in_the_way = BTreeMap::<&str, bool>::new();
@@ -153,27 +170,13 @@ impl Reader<'_> {
                 claim.object.is_terminating() || (options.replace && claim.volume_name() != item.saved.volume_name())
             });
         }
-        let narrowed = |all: Collection, is_whole: bool| if is_whole { all } else { all.matching(names::SUSPENDED) };
         let mut collections = Vec::new();
-        for (namespace, is_whole) in &is_in_the_way {
-            let types =
-                suspend::stoppable().into_iter().chain(is_whole.then(|| Resource::new("", "v1", "Pod", "pods")));
-            collections.extend(types.map(|it| narrowed(Collection::new(it, namespace, View::Whole), *is_whole)));
+        for (namespace, has_one) in &is_in_the_way {
+            let types = suspend::stoppable().into_iter().chain(has_one.then(|| Resource::new("", "v1", "Pod", "pods")));
+            collections.extend(types.map(|it| listing(it, namespace, *has_one || options.replace)));
         }
-        let needs_owners = options.replace && is_in_the_way.values().any(|it| *it);
-        for kind in suspend::reconciler_kinds().filter(|_| !is_in_the_way.is_empty()) {
-            match served_version(&self.store.api, kind).await {
-                Ok(served) => {
-                    collections.extend(served.map(|it| narrowed(Collection::new(it, "", View::Whole), needs_owners)));
-                }
-                Err(error) => {
-                    self.live.add_failure(
-                        &Resource::new(kind.group, "", kind.kind, kind.plural),
-                        "",
-                        error.in_detail(),
-                    );
-                }
-            }
+        if !is_in_the_way.is_empty() {
+            collections.extend(self.reconcilers(options.replace && is_in_the_way.values().any(|it| *it)).await);
         }
         self.list(collections).await;
         // A suspension can be for more claims than this restore has.
@@ -184,4 +187,19 @@ impl Reader<'_> {
             .for_each(|claim| claims.add(&Resource::pvcs(), &claim));
         self.find(claims).await;
     }
+}
+
+/// All of a type, or only those that a restore has suspended.
+fn listing(resource: Resource, namespace: &str, is_whole: bool) -> Collection {
+    let all = Collection::new(resource, namespace, View::Whole);
+    if is_whole { all } else { all.matching(names::SUSPENDED) }
+}
+
+/// What a restore has suspended and not resumed, each with the claims that it waits for. As far as the caller may see.
+pub async fn suspended(store: &Store) -> Vec<(ObjectKey, Vec<ObjectKey>)> {
+    let mut reader = Reader { store, live: Live::default() };
+    let mut collections = reader.reconcilers(false).await;
+    collections.extend(suspend::stoppable().map(|resource| listing(resource, "", false)));
+    reader.list(collections).await;
+    reader.live.objects().map(|object| (object.key().clone(), suspend::claims_awaited_by(object))).collect()
 }

@@ -108,15 +108,15 @@ pub fn plan(incident: &Incident, live: &Live, options: &Options, progress: &Prog
     for item in &items {
         planner.add(item);
     }
-    let mut suspended = planner.suspend_and_resume();
+    planner.suspend_and_resume();
     let mut notes = planner.notes_on_pruners();
     notes.extend(planner.notes_on_ids());
     let missing = [incident.missing.clone(), planner.still_uninstalled()].concat();
     let Planner { mut steps, mut outcomes, .. } = planner;
     steps.sort_by_key(|step| step.stage);
-    let mut outcomes: Vec<_> = items.iter().filter_map(|item| outcomes.remove_entry(item.key())).collect();
-    outcomes.append(&mut suspended);
-    Plan { steps, outcomes, missing, notes, is_partial: incident.is_partial }
+    let of_items: Vec<_> = items.iter().filter_map(|item| outcomes.remove_entry(item.key())).collect();
+    let outcomes = of_items.into_iter().chain(outcomes).collect();
+    Plan { steps, outcomes, missing, notes, is_partial: incident.only.is_some() }
 }
 
 impl<'a> Planner<'a> {
@@ -144,6 +144,7 @@ impl<'a> Planner<'a> {
         };
         if !outcome.is_back() {
             self.steps.truncate(first_step);
+            self.suspensions.retain(|_, suspension| suspension.is_needed_without(key));
             if key.is_pvc() || (key.is("", "Secret") && matches!(outcome, Outcome::Failed(_))) {
                 self.blockers.push(item);
             }
@@ -163,6 +164,7 @@ impl<'a> Planner<'a> {
         if let Some(why) = self.progress.failed.get(key) {
             return Err(NotBack::Failed(why.clone()));
         }
+        self.check_decided(item)?;
         self.check_namespace(item)?;
         let live = self.live.standing(key)?;
         if key.is_volume() {
@@ -212,13 +214,16 @@ impl<'a> Planner<'a> {
         for item in self.items.iter().filter(|item| !is_asked_for(&item.id)) {
             pulled.entry(&item.id).or_default().push(item.key());
         }
-        let mut later = BTreeMap::<&str, Vec<&ObjectKey>>::new();
-        for (key, id) in &self.incident.later {
-            later.entry(id).or_default().push(key);
+        let mut passed_over = BTreeMap::<&str, Vec<&ObjectKey>>::new();
+        for item in self.items.iter().filter(|item| self.undecided(item).is_empty()) {
+            for rival in self.rivals(item) {
+                passed_over.entry(&rival.id).or_default().push(rival.key());
+            }
         }
         let named = |keys: Vec<&ObjectKey>| first_few(&keys, keys.len());
         let pulled = pulled.into_iter().map(|(id, keys)| format!("This also needs {}, from the ID {id}.", named(keys)));
-        let later = later.into_iter().map(|(id, keys)| format!("The ID {id} keeps its later {}.", named(keys)));
-        pulled.chain(later).collect()
+        let passed_over =
+            passed_over.into_iter().map(|(id, keys)| format!("The ID {id} keeps another {}.", named(keys)));
+        pulled.chain(passed_over).collect()
     }
 }

@@ -19,7 +19,8 @@ impl<'a> Planner<'a> {
     pub(super) fn compare(&mut self, item: &Item, live: &FullObject) -> Result<Outcome, NotBack> {
         let key = item.key();
         let saved = &item.saved;
-        if live.uid() == saved.uid() {
+        // What a restore has suspended is compared once it is resumed.
+        if live.uid() == saved.uid() || live.object.label(names::SUSPENDED).is_some() {
             return Ok(Outcome::There);
         }
         if let Some(additions) = additions_to_default_account(saved, live) {
@@ -54,7 +55,8 @@ impl<'a> Planner<'a> {
         if let Some(change) = self.change_of_address(saved, live) {
             return Ok(Outcome::Readdressed(change));
         }
-        if let Some(why) = item.caveat.clone().or_else(|| self.lost_owner(item)).or_else(|| self.lost_claim(item)) {
+        let lost_claim = self.lost_claim(item)?;
+        if let Some(why) = item.caveat.clone().or(lost_claim).or_else(|| self.lost_owner(item)) {
             return Ok(Outcome::Differs(why));
         }
         Ok(if self.progress.made.contains(key) { Outcome::Restored } else { Outcome::There })
@@ -123,7 +125,7 @@ impl<'a> Planner<'a> {
         let key = item.key();
         let mut references = item.saved.object.meta.owner_references.iter().filter(|it| it.kind != "Pod");
         let lost = references.find(|it| matches!(self.owner(item, it), Ok(None)))?.key(key.namespace());
-        let will_come = self.incident.is_partial || self.wait(key, Stage::Remake, format!("{lost} is made again"));
+        let will_come = self.incident.only.is_some() || self.wait(key, Stage::Remake, format!("{lost} is made again"));
         (!will_come).then(|| format!("it is back, but its owner {lost} is not"))
     }
 }

@@ -106,10 +106,11 @@ pub enum Action {
         purpose: Purpose,
         patches: Vec<Value>,
     },
-    /// Gives a claim an override unless it has one, and tries its delete in a dry run.
+    /// Gives a claim an override unless it has one, and tries its delete and the making of its successor in dry runs.
     Allow {
         claim: FullObject,
         patch: Option<Value>,
+        successor: Value,
     },
     DeletePod(FullObject),
     /// Keeps the claim's volume for so long, and deletes the claim.
@@ -126,7 +127,7 @@ pub enum Purpose {
     Finish,
     Suspend,
     Resume,
-    Disallow,
+    Unmark,
 }
 
 impl fmt::Display for Step {
@@ -142,7 +143,7 @@ impl fmt::Display for Step {
                 Purpose::Finish => write!(f, "give {} its owners and field managers", target.key()),
                 Purpose::Suspend => write!(f, "suspend {}", target.key()),
                 Purpose::Resume => write!(f, "resume {}", target.key()),
-                Purpose::Disallow => write!(f, "take the override off {}", target.key()),
+                Purpose::Unmark => write!(f, "take the restore's marks off {}", target.key()),
             },
             Action::Allow { claim, .. } => write!(f, "allow the delete of {}", claim.key()),
             Action::DeletePod(pod) => write!(f, "delete {}, which has finished", pod.key()),

@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::manifest::setting_managers;
+use super::manifest::{manifest, setting_managers};
 use super::outcome::{NotBack, Outcome};
 use super::plan::Planner;
 use super::step::{Action, Purpose, Stage};
 use super::workloads;
 use crate::model::{ObjectKey, Override, Record, Resource, Settings, names, signature};
 use crate::shell::kubectl;
+use crate::text::first_few;
 use crate::tools::{RecordKind, Role, ToolPolicy, adapter, marked_owners, record_kinds};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
@@ -60,6 +61,14 @@ pub(super) struct Suspension<'a> {
     target: &'a FullObject,
     depth: usize,
     claims: BTreeSet<ObjectKey>,
+}
+
+impl Suspension<'_> {
+    /// Forgets a claim that is not swapped after all.
+    pub fn is_needed_without(&mut self, claim: &ObjectKey) -> bool {
+        self.claims.remove(claim);
+        !self.claims.is_empty()
+    }
 }
 
 /// The merge patch that makes the object stand still.
@@ -109,14 +118,19 @@ pub fn claims_awaited_by(object: &FullObject) -> Vec<ObjectKey> {
 
 impl<'a> Planner<'a> {
     /// Plans the removal of the claim that is in the place of a saved one.
-    pub(super) fn displace(&mut self, key: &ObjectKey, claim: &'a FullObject) -> Result<(), NotBack> {
+    pub(super) fn displace(&mut self, item: &Item, claim: &'a FullObject) -> Result<(), NotBack> {
+        let key = item.key();
         // Someone else's may be what a guardrail asks for.
         let has_override =
             Override::on(&claim.object, names::ALLOW_DELETE).is_some_and(|it| it.is_valid(Timestamp::now()));
         if !has_override || self.progress.tries(key, Stage::Allow) == 0 {
             let annotations = json!({names::ALLOW_DELETE: REASON, names::ALLOW_FOR: "1h", names::ALLOW_UNTIL: null});
             let patch = (!has_override).then(|| json!({"metadata": {"annotations": annotations}}));
-            self.step(key, Stage::Allow, Action::Allow { claim: claim.clone(), patch });
+            self.step(
+                key,
+                Stage::Allow,
+                Action::Allow { claim: claim.clone(), patch, successor: manifest(&item.saved) },
+            );
         }
         self.stop_users(key, claim)?;
         self.step(key, Stage::Displace, Action::Displace { claim: claim.clone(), keep: self.incident.keep });
@@ -228,22 +242,21 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Adds the steps, and gives an outcome for each object that stays suspended.
-    pub(super) fn suspend_and_resume(&mut self) -> Vec<(ObjectKey, Outcome)> {
+    /// Adds the steps, and an outcome for each object that stays suspended.
+    pub(super) fn suspend_and_resume(&mut self) {
         let mut marked: Vec<(&FullObject, Mark)> = Vec::new();
         for suspension in std::mem::take(&mut self.suspensions).into_values() {
             marked.extend(self.suspend(&suspension).map(|mark| (suspension.target, mark)));
         }
         let earlier = self.live.objects().filter(|it| marked.iter().all(|(target, _)| target.key() != it.key()));
         let earlier: Vec<_> = earlier.filter_map(|object| Some((object, mark_on(object)?))).collect();
-        let mut stuck = Vec::new();
         for (target, mark) in marked.into_iter().chain(earlier) {
             if let Err(why) = self.resume(target, &mark) {
-                stuck.push((target.key().clone(), Outcome::Failed(format!("it stays suspended: {why}"))));
+                self.outcomes.insert(target.key().clone(), Outcome::Failed(format!("it stays suspended: {why}")));
             }
         }
         self.take_overrides_back();
-        stuck
+        self.unmark_replica_sets();
     }
 
     /// Gives the mark that the object has or gets. One that stood still already is left alone.
@@ -268,9 +281,9 @@ impl<'a> Planner<'a> {
     fn resume(&mut self, target: &FullObject, mark: &Mark) -> Result<(), String> {
         let claims = mark.claim_keys();
         let Some(shape) = stopping(target) else { return Ok(()) };
-        // It is another restore's.
         if !claims.iter().any(|claim| self.outcomes.contains_key(claim)) {
-            return Ok(());
+            let why = format!("that is for the restore of {}, which resumes it", first_few(&claims, claims.len()));
+            return if self.outcomes.contains_key(target.key()) { Err(why) } else { Ok(()) };
         }
         if let Some(why) = self.progress.failed.get(target.key()) {
             return Err(why.clone());
@@ -295,6 +308,23 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
+    /// A Deployment copies its annotations to its ReplicaSet, and a rollback would copy them back.
+    fn unmark_replica_sets(&mut self) {
+        for set in self.live.all("apps", "ReplicaSet", "").unwrap_or_default() {
+            let has_copy =
+                set.object.annotation(names::SUSPENDED).is_some() && set.object.label(names::SUSPENDED).is_none();
+            let is_resumed = matches!(self.controller_of(set), Ok(Some(deployment)) if mark_on(deployment).is_none());
+            if has_copy && is_resumed && self.progress.tries(set.key(), Stage::Resume(0)) == 0 {
+                let patches = vec![json!({"metadata": {"annotations": {names::SUSPENDED: null}}})];
+                self.step(
+                    set.key(),
+                    Stage::Resume(0),
+                    Action::Patch { target: set.clone(), purpose: Purpose::Unmark, patches },
+                );
+            }
+        }
+    }
+
     /// From the claims that were not swapped out after all.
     fn take_overrides_back(&mut self) {
         for key in self.blockers.clone().into_iter().map(Item::key) {
@@ -307,7 +337,7 @@ impl<'a> Planner<'a> {
                 self.step(
                     key,
                     Stage::Resume(0),
-                    Action::Patch { target: claim.clone(), purpose: Purpose::Disallow, patches },
+                    Action::Patch { target: claim.clone(), purpose: Purpose::Unmark, patches },
                 );
             }
         }

@@ -175,6 +175,21 @@ fn a_volume_whose_disk_was_wiped_is_not_made_again() {
 }
 
 #[test]
+fn a_volume_whose_wipe_had_begun_is_not_passed_off_as_whole() {
+    let receipt = json!({"time": at(NOON), "until": at(13), "user": "ann", "object": crate::audit::Subject::from(&claim(2, "old").object)});
+    for (wipe_began, expected) in
+        [(json!(at(13)), "left out: the wipe of its volume had begun"), (Value::Null, "restored")]
+    {
+        let mark = json!({"receipt": receipt, "policy": "Delete", "claim": "data-db-0-2", "reviewed": at(NOON), "wipeBegan": wipe_began});
+        let mut kept = retained().value;
+        kept["metadata"]["labels"] = json!({"gcguard.dev/kept": "true"});
+        kept["metadata"]["annotations"] = json!({"gcguard.dev/kept": mark.to_string()});
+        let kept = FullObject::parse(&Resource::volumes(), &kept.to_string()).unwrap();
+        World::of([claim(2, "old")], [kept]).assert("data-db-0", expected);
+    }
+}
+
+#[test]
 fn a_volume_whose_claim_lives_comes_back_bound_to_that() {
     let lost = object("PersistentVolumeClaim/data-db-0", 2, &CLAIM.replace("Bound", "Lost"));
     let plan = World::of([volume("old", 2, "Delete", "Bound")], [lost]).plan();
@@ -246,11 +261,12 @@ fn a_swap_that_fails_resumes_only_what_would_not_make_an_empty_claim() {
     let Action::Patch { patches, .. } = &step.action else { unreachable!() };
     assert_eq!(patches[0], yaml("{spec: {replicas: 3, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}"));
 
-    let mut displaced = World::of([claim(2, "old")], [retained(), object("StatefulSet.apps/db", 13, SUSPENDED)]);
+    let saved = [claim(2, "old"), object("StatefulSet.apps/db", 2, SET)];
+    let mut displaced = World::of(saved, [retained(), object("StatefulSet.apps/db", 13, SUSPENDED)]);
     assert_eq!(displaced.steps().last().unwrap(), "resume StatefulSet db", "with no flag too");
     displaced.progress.failed.insert(key, "no".into());
     displaced.assert("db", "failed: it stays suspended");
-    assert!(displaced.steps().is_empty());
+    assert!(displaced.steps().is_empty() && displaced.plan().outcomes.len() == 2);
 }
 
 #[test]
@@ -342,11 +358,48 @@ fn a_read_that_failed_is_never_taken_for_an_absence() {
 }
 
 #[test]
-fn of_two_ids_with_one_name_the_first_is_restored() {
-    let mut world = World::of([claim(2, "old")], [retained()]);
-    world.incident.add(vec![Item::new(claim(13, "new"), "second", at(14))]);
-    assert_eq!(world.steps()[0], "free PersistentVolume old for the claim");
-    assert!(world.plan().notes[0].starts_with("The ID second keeps its later"));
+fn between_two_different_copies_of_one_name_a_restore_does_not_choose() {
+    let secret = |hour, word: &str| object("Secret/word", hour, &format!("{{data: {{a: {word}}}}}"));
+    let world = |second: Vec<FullObject>, live: Vec<FullObject>| {
+        let first = [claim(2, "old"), secret(2, "YQ=="), object("StatefulSet.apps/db", 2, SET)];
+        let mut world = World::of(first, [retained(), volume("new", 13, "Retain", "Released")].into_iter().chain(live));
+        world.incident.mistakes.push(("second".into(), String::new()));
+        world.incident.add(second.into_iter().map(|it| Item::new(it, "second", at(14))).collect());
+        world
+    };
+    let different = || vec![claim(13, "new"), secret(13, "Yg==")];
+    let undecided = world(different(), Vec::new());
+    for name in ["data-db-0", "word"] {
+        undecided.assert(name, "left out: it was deleted more than once");
+    }
+    assert!(undecided.steps().is_empty() && undecided.outcome("word").ends_with("see first and second"));
+
+    let alike = world(vec![claim(13, "old"), secret(13, "YQ==")], Vec::new());
+    assert!(alike.plan().is_complete() && alike.plan().notes.is_empty());
+    let bound = object("PersistentVolume/old", 2, "{spec: {claimRef: {uid: data-db-0-15}}, status: {phase: Bound}}");
+    let decided = world(different(), vec![claim(15, "old"), secret(15, "YQ=="), bound]);
+    assert!(decided.plan().is_complete() && decided.plan().notes[0].starts_with("The ID second keeps another"));
+}
+
+#[test]
+fn only_the_claims_means_those_of_its_workloads_too() {
+    let mut world = World::of([object("StatefulSet.apps/db", 2, SET)], [retained()]).with_other(claim(2, "old"), 13);
+    world.incident.only = Some([claim(2, "old").key().clone()].into());
+    assert_eq!(world.steps()[1..], ["create the claim", "wait until the claim is bound"]);
+    assert!(world.plan().has_all_that_was_asked_for() && !world.plan().is_complete());
+}
+
+#[test]
+fn a_deployment_does_not_start_on_a_claim_that_was_made_since() {
+    let web = |ready: u8| {
+        let spec = "{template: {spec: {volumes: [{persistentVolumeClaim: {claimName: data-db-0}}]}}}";
+        object("Deployment.apps/web", 2, &format!("{{spec: {spec}, status: {{readyReplicas: {ready}}}}}"))
+    };
+    World::of([web(0)], [claim(13, "new"), volume("new", 13, "Delete", "Bound")])
+        .assert("web", "left out: the data of");
+    World::of([web(1)], []).assert("web", "left out: the data of");
+    World::of([web(0)], []).assert("web", "restored");
+    World::of([web(1)], [claim(13, "old"), volume("old", 2, "Delete", "Bound")]).assert("web", "restored");
 }
 
 #[test]

@@ -69,10 +69,10 @@ pub fn may_belong_to(claim: &FullObject, resource: &FullObject) -> bool {
     is_custom && claim.key().namespace() == resource.key().namespace() && (has_its_name || is_owned)
 }
 
-/// Of the saved `claims`, those that the workload or the custom resource had when it was deleted.
-pub fn saved_claims<'a>(item: &Item, others: &'a [Item], live: &Live) -> Vec<&'a Item> {
+/// Of the `saved` claims, those that the workload or the custom resource had when it was deleted.
+pub fn saved_claims<'a>(item: &Item, saved: &[&'a Item], live: &Live) -> Vec<&'a Item> {
     let existed = |created: Option<Timestamp>| created <= Some(item.deleted);
-    let candidates = || others.iter().filter(|it| it.key().is_pvc() && existed(it.saved.created()));
+    let candidates = || saved.iter().copied().filter(|it| existed(it.saved.created()));
     let first_to_go_after = |key: &ObjectKey| {
         candidates().filter(|it| it.key() == key && it.deleted >= item.deleted).min_by_key(|it| it.deleted)
     };

@@ -6,7 +6,9 @@ use testkit::{Denial, Helm, wait_until};
 use super::stories::{database, secret};
 use super::{Cluster, Disk, UNDO};
 use crate::support::helm::{Flavour, with_each_helm};
-use crate::support::objects::{config_map, labelled, name_of, namespace, object, owned_by, widget, widget_crd};
+use crate::support::objects::{
+    config_map, deployment, labelled, name_of, namespace, object, owned_by, widget, widget_crd,
+};
 use crate::support::volumes::claim;
 
 /// It leaves its claim behind.
@@ -32,7 +34,10 @@ fn a_release_comes_back_on_the_claim_that_was_deleted_after_it_or_not_at_all() {
         disk.wait_until("Released Retain kept");
         format!("gcguard undo restore {id}")
     };
-    assert!(user.shell.run(&fell()).ok().contains("This also needs PersistentVolumeClaim"));
+    let restore = fell();
+    assert!(user.shell.run(&restore.replace("restore", "keep")).ok().contains("with 1 volume"));
+    assert_eq!(user.volume(&disk)["state"], "wanted");
+    assert!(user.shell.run(&restore).ok().contains("This also needs PersistentVolumeClaim"));
     disk.wait_until("Bound Delete");
 
     let restore = fell();
@@ -83,9 +88,12 @@ fn replace_swaps_out_the_claim_of_a_rollback_and_can_be_killed_at_any_step(Flavo
         running.signal("KILL");
         running.wait();
         assert_eq!(api.get(&set).ok()["spec"]["replicas"], 0);
+        assert!(user.shell.run("gcguard undo list").stderr.contains(&format!("StatefulSet {here}/db is suspended")));
+        assert!(user.shell.run(&format!("gcguard undo drop {id}")).stderr.contains("so nothing was dropped"));
         api.patch(held, &json!({"metadata": {"finalizers": null}})).ok();
     }
-    assert!(user.shell.run(&replace).ok().contains("Resumed StatefulSet"));
+    let resumed = user.shell.run(&replace);
+    assert!(resumed.is_ok() && resumed.stderr.contains("Resumed StatefulSet"), "{}", resumed.text());
 
     old.wait_until("Bound Delete");
     empty.wait_until("Released Retain kept");
@@ -104,7 +112,7 @@ fn a_claim_that_its_pod_still_holds_is_restored_by_stopping_that() {
     let Some(user) = Cluster::shared().map(|cluster| cluster.user("held")) else { return };
     let api = user.api;
     let disk = user.disk("data");
-    let mut web = crate::support::objects::deployment(&user.namespace, "web", "shop:1");
+    let mut web = deployment(&user.namespace, "web", "shop:1");
     let pod = &mut web["spec"]["template"]["spec"];
     pod["volumes"] = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
     pod["nodeName"] = "a".into();
@@ -115,7 +123,37 @@ fn a_claim_that_its_pod_still_holds_is_restored_by_stopping_that() {
     let refused = user.undo("restore", "");
     Denial { message: refused.stdout }.names(&["still terminating"]).run(&user.shell, "--replace");
     assert!(api.is_intact(&disk.claim) && api.get(&web).ok()["spec"]["replicas"] == 1);
+    assert!(
+        !user
+            .shell
+            .run(&format!("kubectl get all -n {} -o yaml", user.namespace))
+            .ok()
+            .contains("gcguard.dev/suspended:")
+    );
     disk.wait_until("Bound Delete");
+}
+
+#[test]
+fn a_second_accident_after_a_swap_does_not_bring_the_empty_disk_back() {
+    let Some(user) = Cluster::shared().map(|cluster| cluster.user("twice")) else { return };
+    let api = user.api;
+    let real = user.released("data");
+    crate::support::wait_for_the_next_second();
+    let empty = user.disk("data");
+    crate::support::wait_for_the_next_second();
+    user.undo("restore", "--replace").ok();
+    api.delete(&real.claim).ok();
+    real.wait_until("Released Retain kept");
+    let rows = user.list();
+    assert_eq!(rows.iter().map(|row| row["madeAfter"].is_string()).collect::<Vec<_>>(), [false, true, false]);
+
+    let all = format!("gcguard undo restore --in {}", user.namespace);
+    let refused = user.shell.run(&all);
+    assert!(refused.code == Some(1) && api.is_gone(&real.claim), "{}", refused.text());
+    assert_eq!([&real, &empty].map(|disk| user.volume(disk)["state"].take()), ["wanted", "wanted"]);
+    user.undo("restore", "").ok();
+    user.shell.run(&all).ok();
+    real.wait_until("Bound Delete");
 }
 
 #[test]
@@ -162,6 +200,9 @@ fn a_crd_s_id_has_what_its_instances_owned() {
         words.push(api.put(&owned_by(secret("shop", name), &instance)));
         disks.push(Disk::bound_to(api, &api.put(&owned_by(claim("shop", name), &instance))));
     }
+    let mut operated = owned_by(deployment("shop", "a", "shop:1"), &api.get(&widget("shop", "shop", "a")).ok());
+    operated["metadata"]["ownerReferences"][0]["controller"] = true.into();
+    api.put(&operated);
     api.delete(&crd).denied("crd-in-use").run(&user.shell, "allow-delete");
     api.delete(&crd).ok();
     for disk in &disks {
@@ -175,6 +216,14 @@ fn a_crd_s_id_has_what_its_instances_owned() {
         json!([row["user"], row["objects"], row["what"]]),
         json!(["admin", 10, format!("CustomResourceDefinition {}", name_of(&crd))])
     );
+    api.wait_until_gone(&operated);
+    let restore = user.undo("restore", "");
+    assert!(
+        restore.code == Some(1) && restore.stdout.contains("Deployment shop/a: its controller"),
+        "{}",
+        restore.text()
+    );
+    api.put(&deployment("shop", "a", "shop:1"));
     user.undo("restore", "").ok();
     for disk in &disks {
         disk.wait_until("Bound Delete");

@@ -46,6 +46,9 @@ fn with_no_replica_a_bound_claim_waits_whoever_deletes_it() {
         disk.wait_until("Released Retain kept");
     }
     api.wait_until_gone(&namespace(&doomed));
+    // In this mode the Namespace's own delete has passed unheard.
+    let row = super::User { namespace: doomed, ..cluster.user("admin") }.only();
+    assert_eq!(json!([row["what"], row["complete"]]), json!(["the claims of Namespace doomed", false]));
 }
 
 #[test]
