@@ -21,6 +21,7 @@ mod impact;
 mod index;
 mod input;
 mod json;
+mod kinds;
 mod live;
 mod metrics;
 mod model;

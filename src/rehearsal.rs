@@ -85,7 +85,7 @@ impl Facts for Rehearsal<'_> {
     fn get(&self, need: Need) -> Known<Fact> {
         match need {
             Need::Owners(id) if id == self.owner.id => Ok(Fact::Owners(vec![self.owner.clone()])),
-            Need::Departure(id) if id == self.owner.id => Ok(Fact::Departure),
+            Need::Departure(id) if id == self.owner.id => Ok(Fact::Arrived),
             Need::Object(key) => Ok(Fact::Object(self.applied(&key, self.facts.object(&key)?))),
             need => self.facts.get(need),
         }
@@ -134,6 +134,10 @@ impl Leads for Rehearsal<'_> {
 
     fn with_source(&self, source: u64) -> Vec<Arc<Record>> {
         self.facts.leads().with_source(source)
+    }
+
+    fn is_protected(&self, key: &ObjectKey) -> bool {
+        self.facts.leads().is_protected(key)
     }
 
     fn running(&self, key: &str) -> Option<String> {

@@ -84,7 +84,7 @@ fn mass_prunes() {
     let releases = [500, 5_000].map(|objects| emptied_release(plane.api(), &format!("of-{objects}"), objects));
     println!("\n| API server CPU for a delete of a mass prune, ms | of 500 objects | of 5,000 |\n|---|---|---|");
     for (name, policy) in
-        [("rule off", "rules: {mass-prune: disabled}"), ("warned", ""), ("denied", "preset: production")]
+        [("rule off", "rules: {mass-prune: disabled}"), ("warned", "rules: {mass-prune: warn}"), ("denied", "")]
     {
         let _guard = registered(&plane, guard().policy(policy));
         let [small, large] = releases.each_ref().map(|object| {

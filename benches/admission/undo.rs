@@ -9,7 +9,7 @@ use testkit::{Api, ControlPlane, wait_until};
 use crate::latency::{LABEL, register, register_chart};
 use crate::{floor, guard, load, metric, percentile, plane};
 
-const POLICY: &str = "preset: recommended\nrules: {data-loss: disabled}\nundo: {enabled: true}";
+const POLICY: &str = "rules: {data-loss: disabled}\nundo: {enabled: true}";
 const ARMS: [&str; 2] = ["floor", "undo"];
 const UNINSTALLED: usize = 500;
 const SWEPT: usize = 8_400;

@@ -16,8 +16,6 @@ clusterName: ""
 policy:
   # enforce, warn or audit. Only enforce ever fails closed.
   mode: enforce
-  # recommended also stops an owner's own mistakes, such as an emptied source. docs/policy.md has the other presets.
-  # preset: recommended
   # A tool that is switched off is not watched. One that is not named here is on: docs/tools.md has them all.
   tools:
     kubevela: true
@@ -25,6 +23,7 @@ policy:
     flux: true
     argocd: true
     kpt: true
+    fluxoperator: true
   # true lets gcguard read EVERY SECRET in the cluster: Helm keeps its releases in Secrets, and RBAC cannot grant
   # "every kind but Secrets" for looking into a Namespace. docs/security.md says what false gives up.
   readSecrets: true
@@ -32,7 +31,8 @@ policy:
   # undo: {enabled: true, keep: 24h}
 
 webhook:
-  # Requests in these namespaces, and in gcguard's own, are judged but pass when no replica answers. A name may end in *.
+  # Requests in these namespaces, and in gcguard's own, are judged but pass when no replica answers. Only their Pods, and
+  # aggregated API servers, may call the webhook. A name may end in *.
   systemNamespaces: [kube-system, kube-public, kube-node-lease]
   # The same for these requesters, besides the control plane and the nodes. A name may end in *.
   systemUsers: []

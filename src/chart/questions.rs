@@ -75,7 +75,7 @@ pub fn tracker() -> Condition {
     let trackers = || record_kinds().filter(|kind| kind.role == Role::Tracker);
     let terms = trackers().map(|it| {
         let test = format!("request.kind.kind == '{}' && request.kind.group == '{}'", it.kind, it.group);
-        format!("{{{{ if index .Values.policy.tools {:?} }}}}{test}{{{{ else }}}}false{{{{ end }}}}", it.tool.id())
+        format!("{{{{ if dig {:?} true .Values.policy.tools }}}}{test}{{{{ else }}}}false{{{{ end }}}}", it.tool.id())
     });
     Condition::new(format!("({})", terms.collect::<Vec<_>>().join(" ||\n")), move |case| {
         trackers().any(|kind| kind.holds(&case.request.object.key) && case.policy.reads(kind.tool))

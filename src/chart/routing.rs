@@ -3,6 +3,8 @@
 use super::condition::{Case, Condition, all, any, either};
 use super::guardrails;
 use super::questions as is;
+use crate::model::RuleId;
+use crate::policy::Mode;
 
 /// The entries of the registration that are called. Their selectors and rules are in the chart's webhook.yaml.
 pub fn entries(case: &Case) -> Vec<String> {
@@ -85,10 +87,20 @@ fn suspect_update() -> Condition {
 }
 
 fn worth_blocking() -> Condition {
-    let cannot_be_undone = any([is::labelled_protect(), is::namespace_or_crd(), is::tracker()]);
+    let cannot_be_undone = any([is::labelled_protect(), is::namespace_or_crd(), is::tracker(), may_wipe_data()]);
     let marked = any([all([is::delete(), cannot_be_undone]), all([is::owned(), is::uncontrolled()]), is::contested()]);
     let held = any([all([marked, !is::overridden()]), all([guardrails::any_holds(), !is::trimmed_history()])]);
     all([held, is::in_closed_group(), !system(), !is::own_cluster_object()])
+}
+
+/// The delete of a claim that `data-loss` could refuse.
+fn may_wipe_data() -> Condition {
+    let claim = all([is::pvc(), is::bound(), !is::ephemeral_claim()]);
+    let denies = r#"include "gcguard.anyRuleDenies" (list . "data-loss")"#;
+    let cel = format!("{{{{ if {denies} }}}}{}{{{{ else }}}}false{{{{ end }}}}", claim.cel);
+    Condition::new(cel, move |case| {
+        case.policy.mode == Mode::Enforce && case.policy.may_deny(RuleId::DataLoss) && claim.holds(case)
+    })
 }
 
 /// What the cluster needs in order to bring a replica back.

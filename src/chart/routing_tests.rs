@@ -25,7 +25,6 @@ webhook:
   systemUsers: ["eks:*"]
   failClosedGroups: ["", apiextensions.k8s.io, cluster.x-k8s.io, core.oam.dev, discovery.k8s.io, rbac.authorization.k8s.io]
 policy:
-  preset: production
   undo: {enabled: true}
   tools: {kubevela: false}
   foreignMetadata: {managers: [acme]}

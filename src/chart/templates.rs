@@ -1,19 +1,19 @@
 //! The chart's `_generated.tpl`: one named template for each thing that the binary knows.
 
-use serde_json::{Map, json};
+use serde_json::json;
 
-use super::{COMMAND, routing, signatures, values};
+use super::{COMMAND, routing, signatures};
 use crate::index::Watch;
 use crate::model::RuleId;
 use crate::policy::{Policy, limits};
 
 pub fn all() -> String {
     let templates = [
-        ("gcguard.presets", "Each preset's guardrails, as JSON. The empty name is for a policy with none.", presets()),
+        ("gcguard.builtInGuardrails", "The guardrails that every policy has, as JSON.", built_in_guardrails()),
         ("gcguard.limits", "How many guardrails the registration takes, as JSON.", limits()),
         (
             "gcguard.rules.watches",
-            "The RBAC rules for the workloads, bindings and records that are watched.",
+            "The RBAC rules for the workloads, bindings, protected objects and records that are watched.",
             watch_rules(),
         ),
         (
@@ -40,21 +40,16 @@ pub fn all() -> String {
     format!("{{{{/* Generated from src/chart. Do not edit; run: {COMMAND} */}}}}\n{}", defined.concat())
 }
 
-fn presets() -> String {
-    let guardrails = |policy: Policy| json!(policy.guardrails().collect::<Vec<_>>());
-    let mut presets = Map::from_iter([(String::new(), guardrails(Policy::default()))]);
-    for name in values::words_of("Preset") {
-        let policy = json!({"apiVersion": "gcguard.dev/v1", "kind": "Policy", "preset": name});
-        presets.insert(name.as_str().unwrap().into(), guardrails(serde_json::from_value(policy).unwrap()));
-    }
+fn built_in_guardrails() -> String {
     // A guardrail's message is text, even where it has braces.
-    format!("{:#}", json!(presets)).replace("{{", r"\u007b\u007b")
+    format!("{:#}", json!(Policy::default().guardrails().collect::<Vec<_>>())).replace("{{", r"\u007b\u007b")
 }
 
 fn watch_rules() -> String {
     let rule = |watch: Watch| {
         let (plural, verbs, mut when) = match watch {
             Watch::Namespaces | Watch::Pvcs | Watch::Crds => return None,
+            Watch::Protected(kind) => (kind.plural, "list, watch", Vec::new()),
             Watch::Users(kind) => (kind.plural, "list, watch", Vec::new()),
             Watch::Records(kind) => {
                 (kind.plural, "get, list, watch", vec![format!("(dig {:?} true .Values.policy.tools)", kind.tool.id())])

@@ -19,7 +19,7 @@ use crate::metrics::Metrics;
 use crate::pause::Switch;
 use crate::source::Source;
 use crate::undo::Undo;
-use crate::webhook::{self, Guard, Intake, Shutdown};
+use crate::webhook::{self, Callers, Guard, Intake, Shutdown};
 use crate::{audit, policy, tls};
 
 #[derive(clap::Args)]
@@ -57,6 +57,14 @@ pub struct Args {
     /// gcguard's own namespace, where it looks for a pause and keeps its holds and saved objects
     #[arg(long, value_name = "NAME", env = "POD_NAMESPACE")]
     namespace: Option<String>,
+    /// Besides gcguard's own, the namespaces whose Pods may call the webhook. A name may end in *
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        default_value = "kube-system,kube-public,kube-node-lease"
+    )]
+    system_namespaces: Vec<String>,
     #[command(flatten)]
     tls: tls::Args,
 }
@@ -97,6 +105,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let recorder = api.as_ref().filter(|_| args.record).map(|api| audit::Recorder::start(api, retention, &metrics));
     let home = api.clone().map(|api| (args.namespace.clone().unwrap_or_else(|| api.default_namespace().into()), api));
     let holds = home.clone().map_or_else(Holds::default, |(home, api)| Holds::Shared(Box::new(Shared::new(api, home))));
+    // A client certificate proves more than an address.
+    let callers = home.clone().filter(|_| !args.tls.has_client_ca()).map(|(home, api)| {
+        let namespaces = args.system_namespaces.into_iter().chain([home]).collect();
+        Callers::new(api, namespaces, args.deadline / 2, metrics.refused_callers.clone())
+    });
     let guard = Arc::new(Guard {
         intake: Intake::default(),
         engine: Engine::new(source).with_holds(holds),
@@ -117,9 +130,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let (admission, health) =
         (listen(args.listen, "webhook").await?, listen(args.metrics_listen, "health and metrics").await?);
     let health_routes = webhook::health_routes(guard.clone(), tls.clone(), shutdown.clone());
-    tokio::spawn(webhook::serve(health, None, health_routes, shutdown.clone()));
-    let server =
-        tokio::spawn(webhook::serve(admission, Some(tls), webhook::admission_routes(guard.clone()), shutdown.clone()));
+    tokio::spawn(webhook::serve(health, None, None, health_routes, shutdown.clone()));
+    let routes = webhook::admission_routes(guard.clone());
+    let server = tokio::spawn(webhook::serve(admission, Some(tls), callers, routes, shutdown.clone()));
 
     tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     tracing::info!("draining");

@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 pub use self::snapshot::{Snapshot, Unread};
 use crate::api::Served;
-use crate::index::{Dependents, Health, Index, Item, Parent, Watch};
+use crate::index::{Dependents, Health, Index, Item, Parent, Watch, is_sought};
 use crate::model::fields::Manager;
-use crate::model::{Contents, ContentsOf, Fact, Need, Object, ObjectKey, Record, Resource};
+use crate::model::{Contents, ContentsOf, Fact, Need, Object, ObjectKey, Record, Resource, Right, task};
 use crate::policy::Policy;
 use crate::tools::record_kinds;
 
@@ -24,6 +24,8 @@ pub struct Dump {
     objects: BTreeMap<ObjectKey, Arc<Object>>,
     by_namespace: HashMap<String, BTreeSet<ObjectKey>>,
     items: BTreeMap<ObjectKey, Vec<(Watch, Item)>>,
+    /// The tasks that are over.
+    ended: BTreeSet<ObjectKey>,
     /// The types that the CRDs among the objects define.
     defined: Vec<Served>,
     /// The files that hold no document, as a `kubectl get` that failed leaves them.
@@ -37,6 +39,9 @@ impl Dump {
         let items: Vec<_> = watches.filter_map(|watch| Some((watch, watch.boil_down(object, json)?))).collect();
         if !items.is_empty() {
             self.items.insert(object.key.clone(), items);
+        }
+        if task::has_ended(json) {
+            self.ended.insert(object.key.clone());
         }
     }
 
@@ -89,9 +94,10 @@ impl Dump {
         for watch in Watch::all() {
             index.set_health(watch, if watch.is_enabled(policy) { Health::Fresh } else { Health::Absent });
         }
-        index.set_ancestors(Dependents::above(index.watched_parents(), |key| {
-            self.meant_by(key).map(|it| Parent::from(&**it))
-        }));
+        let protected: Vec<Parent> =
+            self.objects().filter(|it| is_sought(it, policy)).map(|it| Parent::from(&**it)).collect();
+        let look_up = |key: &ObjectKey| self.meant_by(key).map(|it| Parent::from(&**it));
+        index.set_ancestors(Dependents::above(index.watched_parents(), &protected, look_up), &protected);
         index
     }
 
@@ -102,9 +108,10 @@ impl Dump {
 
     fn contents(&self, of: &ContentsOf) -> Contents {
         let near: Vec<&Arc<Object>> = match of {
-            ContentsOf::Namespace(name) | ContentsOf::Pvcs(name) => {
+            ContentsOf::Namespace(name) | ContentsOf::Pvcs(name) | ContentsOf::Pods(name) => {
                 self.by_namespace.get(name).into_iter().flatten().filter_map(|key| self.objects.get(key)).collect()
             }
+            ContentsOf::Hosts(_) => self.of_kind("", "Node").collect(),
             ContentsOf::Instances(resource, _) => self.of_kind(&resource.group, &resource.kind).collect(),
         };
         let admitted = near.into_iter().filter(|object| of.admits(object));
@@ -114,7 +121,8 @@ impl Dump {
     pub fn read(&self, need: &Need, index: &Index) -> Result<Fact, String> {
         Ok(match need {
             Need::Owners(id) => Fact::Owners(index.last_seen_owner(id).into_iter().collect()),
-            Need::Departure(_) => Fact::Departure,
+            Need::Departure(_) | Need::Pause => Fact::Arrived,
+            Need::HasEnded(key) => Fact::Holds(self.ended.contains(key)),
             Need::Object(key) => Fact::Object(self.meant_by(key).cloned()),
             // No dump could have had them.
             Need::Contents(ContentsOf::Instances(it, _))
@@ -122,12 +130,15 @@ impl Dump {
             {
                 return Err(Resource::UNSERVED.into());
             }
+            Need::Contents(ContentsOf::Hosts(_)) if self.of_kind("", "Node").next().is_none() => {
+                return Err("the files have no Node".into());
+            }
             Need::Contents(of) => Fact::Contents(Arc::new(self.contents(of))),
             // The one right that needs no RBAC objects to tell.
-            Need::MayOverride(user, _) if user.groups.iter().any(|group| group == "system:masters") => {
-                Fact::Allowed(true)
-            }
-            Need::MayOverride(..) => return Err("only a live cluster can tell".into()),
+            Need::May(user, _) if user.groups.iter().any(|group| group == "system:masters") => Fact::Holds(true),
+            Need::May(_, Right::Override(_)) => return Err("only a live cluster can tell".into()),
+            // A requester that acts like an operator is taken for one.
+            Need::May(_, Right::WriteStatus(_) | Right::MakeClaims(_)) => Fact::Holds(true),
         })
     }
 }

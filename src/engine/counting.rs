@@ -20,7 +20,10 @@ impl Engine {
     pub(super) async fn count(&self, request: &Request, mut decision: Decision, terms: Terms<'_>) -> Decision {
         let (deadline, tentative) = (Instant::now() + terms.deadline, std::mem::take(&mut decision.tentative));
         for mut ruling in tentative.into_iter().filter(|ruling| ruling.verdict != Verdict::Override) {
-            let Some(question) = ruling.finding.question.clone() else { continue };
+            let Some(mut question) = ruling.finding.question.clone() else { continue };
+            if let Count::Run { would_wipe_data, .. } = &mut question.count {
+                *would_wipe_data = decision.with_verdict(Verdict::Deny).any(|it| it.rule == RuleId::DataLoss);
+            }
             let (rule, is_budget) = (ruling.finding.rule, matches!(question.count, Count::Budget { .. }));
             // What is refused anyway spends nothing, but it is a part of its plan.
             if is_budget && decision.denial().is_some() {
@@ -56,6 +59,10 @@ impl Engine {
 
     fn explain_excess(&self, finding: &mut Finding, question: &Question, counted: usize, id: Option<&str>) {
         let _ = match &question.count {
+            Count::Run { .. } => Ok(()),
+            Count::Budget { is_partial: true, .. } => {
+                write!(finding.summary, " The budget of {} is held, for taking down too many apps.", question.subject)
+            }
             Count::Budget { window, .. } => {
                 let (minutes, allowed) = (window.as_mins(), question.limit - 1);
                 finding.scale = Some(Scale { subject: question.subject.clone(), apps: counted, limit: question.limit });
@@ -100,9 +107,7 @@ fn put_off(decision: &mut Decision, mut ruling: Ruling, question: &Question) {
         decision.is_provisional = true;
     } else {
         ruling.finding.summary += " The first try is refused, to see how much else goes.";
-        ruling.finding.remedy =
-            "A small plan passes on the next try, unaided. Flux before 1.9 does not try again: delete it by hand."
-                .into();
+        ruling.finding.remedy = "A small plan passes unaided, once it has stopped growing.".into();
     }
     decision.rulings.push(ruling);
 }

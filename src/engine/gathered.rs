@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Terms;
 use crate::api::LATE;
 use crate::live::Reading;
-use crate::model::{Fact, Facts, Gap, Known, Leads, Need};
+use crate::model::{Fact, Facts, Gap, Known, Leads, Need, Right};
 use crate::source::Source;
 
 /// The most owners that one question reads live. For any more, a fresh index answers.
@@ -98,9 +98,11 @@ impl<'a> Gathered<'a> {
 fn describe(need: &Need) -> String {
     match need {
         Need::Owners(owner) | Need::Departure(owner) => format!("the records of {owner}"),
-        Need::Object(key) => key.to_string(),
+        Need::Object(key) | Need::HasEnded(key) => key.to_string(),
         Need::Contents(_) => "what it holds".into(),
-        Need::MayOverride(..) => "the requester's right to override".into(),
+        Need::May(_, Right::Override(_)) => "the requester's right to override".into(),
+        Need::May(..) => "the requester's rights".into(),
+        Need::Pause => "what goes beside it".into(),
     }
 }
 

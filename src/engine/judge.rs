@@ -6,8 +6,10 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 
 use crate::claims::{Claim, FoundClaims};
+use crate::kinds;
 use crate::model::{
-    Action, Decision, Facts, Finding, Gap, Grant, Intent, Known, Object, Proof, Request, RuleId, Ruling, User, Verdict,
+    Action, Decision, Facts, Finding, Gap, Grant, Intent, Known, Object, Proof, Request, Right, RuleId, Ruling, User,
+    Verdict,
 };
 use crate::policy::{Guardrail, Policy};
 use crate::rules::{self, Case, Verdicts};
@@ -56,28 +58,18 @@ fn judge_with(
     if namespace.is_some_and(Object::is_terminating) {
         return allowed();
     }
-    let is_routine = request.user.is_control_plane() || namespace.is_some_and(Object::is_ephemeral_namespace);
+    let is_routine = request.user.is_control_plane()
+        || namespace.is_some_and(Object::is_ephemeral_namespace)
+        || (request.is_delete() && kinds::is_due_to_go(object, &request.user, now));
     let evaluation = Evaluation { request, facts, policy, namespace, is_routine, is_pending: Cell::new(false) };
 
     let case = Case::new(request, facts, policy, now, verdicts);
-    let mut findings = evaluation.findings(&case);
-    // An upgrade refuses nothing new: what would have passed without the tools that it brought only warns.
-    let denies = |findings: &[(Finding, Action)]| findings.iter().any(|(finding, action)| refuses(finding, *action));
-    if denies(&findings)
-        && !evaluation.is_pending.get()
-        && let Some(policy) = &policy.without_later_tools()
-    {
-        let earlier = Evaluation { policy, is_pending: Cell::new(false), ..evaluation };
-        if !denies(&earlier.findings(&Case::new(request, facts, policy, now, verdicts))) {
-            for (_, action) in &mut findings {
-                *action = Action::Warn.min(*action);
-            }
-        }
-        evaluation.is_pending.set(earlier.is_pending.get());
-    }
+    let findings = evaluation.findings(&case);
     let awaits_namespace = !findings.is_empty() && matches!(enclosing, Err(Gap::Pending));
     let is_coverable = findings.iter().any(|(finding, _)| rules::is_covered_by_consent(finding));
-    let mut decision = evaluation.decide(findings, is_coverable.then(|| rules::consent(&case)).flatten(), now);
+    let consent = if is_coverable { rules::consent(&case) } else { Ok(None) };
+    let consent = consent.map_err(|gap| evaluation.cause(gap)).unwrap_or_default();
+    let mut decision = evaluation.decide(findings, consent, now);
     let claims = case.into_claims();
     if !decision.rulings.is_empty() || !decision.tentative.is_empty() {
         let all = || claims.iter().flat_map(|found| &found.claims);
@@ -91,6 +83,14 @@ fn judge_with(
 /// Whatever the holds may say.
 fn refuses(finding: &Finding, action: Action) -> bool {
     action == Action::Deny && finding.question.is_none()
+}
+
+/// A rule that lacked a fact.
+struct Unjudged {
+    rule: RuleId,
+    /// Its action, had it found something.
+    worst: Action,
+    why: String,
 }
 
 struct Evaluation<'a> {
@@ -126,35 +126,32 @@ impl Evaluation<'_> {
             match if self.policy.disables(*rule) { Ok(None) } else { check(case) } {
                 Ok(finding) => findings.extend(finding.map(|finding| (self.action(&finding), finding))),
                 Err(gap) => {
-                    let (worst, why) =
-                        (self.action(&Finding::new(*rule, String::new(), String::new())), self.cause(gap));
-                    // Or an upgrade would bring new outcomes, which a policy may have set to deny.
-                    if worst == Action::Deny || !RuleId::LATER.contains(rule) {
-                        gaps.push((worst, why));
-                    }
+                    let worst = self.action(&Finding::new(*rule, String::new(), String::new()));
+                    gaps.push(Unjudged { rule: *rule, worst, why: self.cause(gap) });
                 }
             }
         }
         if !findings.iter().any(|(action, finding)| refuses(finding, *action)) {
-            let gravest = gaps.into_iter().min_by_key(|(action, _)| Reverse(*action));
-            findings.extend(gravest.map(|(action, why)| self.lack_of_evidence(action, &why)));
+            let gravest = gaps.into_iter().min_by_key(|gap| (Reverse(gap.worst), gap.rule != RuleId::DataLoss));
+            findings.extend(gravest.map(|gap| self.lack_of_evidence(gap)));
         }
         let enabled = findings.into_iter().filter(|(action, _)| *action != Action::Disabled);
         enabled.map(|(action, finding)| (finding, action)).collect()
     }
 
     /// Not knowing is never treated more harshly than the worst that the rule could have found.
-    fn lack_of_evidence(&self, worst: Action, why: &str) -> (Action, Finding) {
+    fn lack_of_evidence(&self, Unjudged { rule, worst, why }: Unjudged) -> (Action, Finding) {
         let object = &self.request.object;
         // RBAC cannot grant every custom resource without granting Secrets, so with no Secrets no CRD could be deleted.
         let is_crd = object.key.is_crd() && self.policy.reads_secrets();
-        let cannot_be_undone = is_tracker(&object.key) || object.key.is_namespace() || is_crd;
+        let may_wipe = rule == RuleId::DataLoss && object.key.is_pvc();
+        let cannot_be_undone = is_tracker(&object.key) || object.key.is_namespace() || is_crd || may_wipe;
         let rule = if cannot_be_undone && worst == Action::Deny && !self.is_routine {
             RuleId::NoEvidence
         } else {
             RuleId::PartialEvidence
         };
-        let summary = format!("Cannot tell whether it is safe to delete {}, because {}.", object.key, plain(why));
+        let summary = format!("Cannot tell whether it is safe to delete {}, because {}.", object.key, plain(&why));
         let remedy = format!(
             "Try again. To delete it unchecked, first run {}",
             allow(object, self.request.override_annotation())
@@ -172,8 +169,8 @@ impl Evaluation<'_> {
         let mut rulings = Vec::with_capacity(findings.len());
         for (mut finding, enforced) in findings {
             let flaw = grant.as_ref().map_or(lapse.map(Into::into), |grant| self.guardrail_flaw(&finding, grant));
-            let is_lifted =
-                (grant.is_some() && flaw.is_none()) || (consent.is_some() && rules::is_covered_by_consent(&finding));
+            let is_lifted = (grant.is_some() && flaw.is_none() && !finding.is_beyond_override)
+                || (consent.is_some() && rules::is_covered_by_consent(&finding));
             let verdict = if is_lifted { Verdict::Override } else { self.policy.mode.verdict(enforced) };
             if let Some(flaw) = flaw {
                 finding.summary = format!("{} Its override {flaw}.", finding.summary);
@@ -196,7 +193,7 @@ impl Evaluation<'_> {
         let user = &self.request.user;
         let mut behind = self.policy.guardrails().filter(|guardrail| finding.guardrails.contains(&guardrail.name));
         let cause = behind.find_map(|Guardrail { name, two_people, .. }| {
-            Some(match (self.facts.may_override(user, name), grant.by.as_deref()) {
+            Some(match (self.facts.may(user, Right::Override(name.clone())), grant.by.as_deref()) {
                 (Err(gap), _) => self.cause(gap),
                 (Ok(false), _) => {
                     format!("{} lacks the verb override on guardrails.gcguard.dev/{name}", prose(&user.name))

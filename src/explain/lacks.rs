@@ -20,7 +20,7 @@ pub fn lacks<'a>(
     for object in objects {
         *has_managers.get_or_insert(false) |= !object.meta.managed_fields.is_empty();
         owners.extend(unrecorded_owners(object, index, policy));
-        if let Detail::BoundTo { volume } = &object.detail {
+        if let Detail::BoundTo { volume, .. } = &object.detail {
             volumes.extend(Some(ObjectKey::of_volume(volume)).filter(|key| files.get(key).is_none()));
         }
     }

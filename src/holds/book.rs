@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::hold::{Hold, Item, State, VERSION};
-use super::page::{OVERHEAD, Page, counted, is_back, is_due_for_a_recount, is_due_for_a_stamp, place_of, size_of};
+use super::page::{OVERHEAD, Page, RECOUNT, counted, is_back, is_due_for_a_recount, place_of, size_of};
 use super::{Answer, Ask, Stance};
 use crate::model::{Count, Leads, OwnerId, Plan, Question, Retrying, RuleId, Target};
 use crate::text::digest;
@@ -14,8 +14,8 @@ use crate::text::digest;
 const MAX_BYTES: usize = 700 << 10;
 /// So that one plan, or one requester, leaves room for the others.
 const MAX_BYTES_EACH: usize = MAX_BYTES / 2;
-/// A parent that has tried a waiting delete has an item at most this old: twice the time between recounts.
-const TRIED: SignedDuration = SignedDuration::from_secs(30);
+/// A pass that is under way renews its note of a refusal at each recount, so an older note is of one that has broken off.
+const LONGEST_PASS: SignedDuration = SignedDuration::from_secs(30);
 
 /// By id.
 #[derive(Clone, Default, PartialEq)]
@@ -35,6 +35,15 @@ impl Book {
         };
         let released = || Some(Answer::Released { reason: hold?.release.as_ref()?.reason.clone() });
         match &ask.question.count {
+            Count::Run { would_wipe_data: true, .. } if ask.stance == Stance::Enforce => None,
+            Count::Run { .. } => {
+                Some(hold.map_or(Answer::Passes, |hold| Answer::TooMany { counted: hold.items.len(), id: None }))
+            }
+            Count::Budget { is_partial: true, .. }
+                if ask.stance == Stance::Observe || !hold.is_some_and(Hold::is_held) =>
+            {
+                Some(Answer::Passes)
+            }
             Count::Budget { apps, .. } => {
                 let states: Option<Vec<State>> = apps.iter().map(standing).collect();
                 let states = states.filter(|all| all.iter().all(|it| matches!(it, State::Spent | State::Released)))?;
@@ -60,12 +69,13 @@ impl Book {
 
     /// Whether this is held, and not due to be counted afresh. The answer is then a refusal, whatever the write.
     pub fn refuses(&self, ask: &Ask) -> bool {
-        self.find(ask).is_some_and(|(_, hold)| match &ask.question.count {
-            Count::Budget { apps, .. } => {
-                hold.is_held() && !apps.iter().any(|app| is_due_for_a_stamp(hold, app, ask.time))
-            }
+        let is_held = self.find(ask).is_some_and(|(_, hold)| match &ask.question.count {
+            Count::Budget { .. } => hold.is_held(),
             Count::Plan { .. } => counted(hold) >= hold.limit && !is_due_for_a_recount(hold, ask.time),
-        })
+            Count::Run { .. } => false,
+        });
+        let generator = ask.question.count.generator();
+        is_held && generator.is_none_or(|generator| self.was_refused_within(RECOUNT, &generator, ask.time))
     }
 
     pub fn ask(&mut self, ask: &Ask, leads: &dyn Leads) -> Result<Answer, String> {
@@ -96,13 +106,20 @@ impl Book {
         let mut page = Page { hold, room, time: ask.time };
         page.hold.limit = *limit;
         let answer = match count {
-            Count::Budget { apps, window } => page.spend(apps, *window, ask.stance, leads),
+            Count::Run { own, .. } => page.stop_run(own),
+            Count::Budget { apps, window, .. } => page.spend(apps, *window, ask.stance, leads),
             Count::Plan { plan: Plan::Large(all), .. } => page.announce(all),
             Count::Plan { own: Some(own), plan } => page.try_one(own, plan, ask.stance),
             Count::Plan { own: None, .. } => Ok(Answer::Passes),
         };
         let id = page.hold.is_held().then_some(id);
         self.0.retain(|_, hold| !hold.items.is_empty());
+        if ask.stance == Stance::Enforce
+            && matches!(answer, Ok(Answer::NotYet | Answer::TooMany { .. }))
+            && let Some(generator) = count.generator()
+        {
+            self.note_refusal(&generator, ask.time);
+        }
         answer.map(
             |answer| {
                 if let Answer::TooMany { counted, .. } = answer { Answer::TooMany { counted, id } } else { answer }
@@ -142,21 +159,44 @@ impl Book {
         parents
     }
 
-    /// Whether a delete that the parent has lately tried is still to be made. One that has passed stays in its plan, so
-    /// `is_intact` says whether the child with a uid is still there.
-    pub fn awaits_a_pass(&self, parent: &OwnerId, now: Timestamp, is_intact: impl Fn(&str) -> bool) -> bool {
-        self.0.values().any(|hold| {
-            let own = hold.items.iter().filter(|item| item.target.parent.as_ref().is_some_and(|it| it.id() == *parent));
-            own.filter(|item| item.state != State::Spent && now.duration_since(item.time) < TRIED)
-                .any(|item| hold.rule == RuleId::DeleteBudget || is_intact(&item.target.uid))
-        })
+    fn was_refused_within(&self, span: SignedDuration, generator: &OwnerId, now: Timestamp) -> bool {
+        let own = self.0.values().flat_map(|hold| &hold.items).filter(|item| item.is_of(generator));
+        own.filter_map(|item| item.refused_in_pass).any(|time| now.duration_since(time) < span)
     }
 
-    /// The parent was seen at rest at this time, so what it had tried by then is no longer its plan.
+    fn items_of(&mut self, parent: &OwnerId) -> impl Iterator<Item = &mut Item> {
+        self.0.values_mut().flat_map(|hold| &mut hold.items).filter(|item| item.is_of(parent))
+    }
+
+    fn note_refusal(&mut self, generator: &OwnerId, now: Timestamp) {
+        if !self.was_refused_within(RECOUNT, generator, now)
+            && let Some(item) =
+                self.items_of(generator).find(|item| item.state == State::Refused || item.state == State::Recounted)
+        {
+            item.refused_in_pass = Some(now);
+        }
+    }
+
+    /// Gives whether a delete of the pass was refused. If none was, the generator's plan is over.
+    pub fn end_pass(&mut self, generator: &OwnerId) -> bool {
+        let was_refused = self.items_of(generator).filter_map(|item| item.refused_in_pass.take()).count() > 0;
+        if !was_refused {
+            self.remove(|item| item.is_of(generator));
+        }
+        was_refused
+    }
+
+    /// The parent was seen at rest at this time, so what it had tried by then is no longer its plan. A generator's
+    /// status tells of an earlier pass, and not of the one that is under way.
     pub fn forget(&mut self, parent: &Retrying, time: Timestamp) {
-        let is_over =
-            |it: &Item| it.state != State::Spent && it.time < time && it.target.parent.as_ref() == Some(parent);
-        self.0.values_mut().for_each(|hold| hold.items.retain(|item| !is_over(item)));
+        if !self.was_refused_within(LONGEST_PASS, &parent.id(), time) {
+            self.remove(|item| item.time < time && item.target.parent.as_ref() == Some(parent));
+        }
+    }
+
+    /// What has been spent stays.
+    fn remove(&mut self, is_over: impl Fn(&Item) -> bool) {
+        self.0.values_mut().for_each(|hold| hold.items.retain(|item| item.state == State::Spent || !is_over(item)));
         self.0.retain(|_, hold| !hold.items.is_empty());
     }
 }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{RuleId, Target};
+use crate::model::{OwnerId, RuleId, Target};
 
 pub const VERSION: u32 = 1;
 /// How long a release lasts, and how long a small plan waits for its next try.
@@ -44,6 +44,9 @@ pub struct Item {
     /// For one that has been spent: when it stops counting.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
+    /// When its generator was refused, if that pass has not ended yet. One item says so for the whole pass.
+    #[serde(default, rename = "refusedInPass", skip_serializing_if = "Option::is_none")]
+    pub refused_in_pass: Option<Timestamp>,
     #[serde(flatten)]
     pub target: Target,
 }
@@ -65,6 +68,10 @@ pub enum State {
 impl Item {
     pub fn is_waiting(&self) -> bool {
         matches!(self.state, State::Refused | State::Earlier | State::Recounted)
+    }
+
+    pub fn is_of(&self, parent: &OwnerId) -> bool {
+        self.target.parent.as_ref().is_some_and(|it| it.id() == *parent)
     }
 }
 

@@ -7,12 +7,15 @@ use super::{Answer, Stance};
 use crate::model::{Leads, Plan, RuleId, Target};
 
 /// A large plan may have shrunk with nothing in its parent's status to show it, so it is counted afresh this often.
-const RECOUNT: SignedDuration = SignedDuration::from_secs(15);
+pub const RECOUNT: SignedDuration = SignedDuration::from_secs(15);
 /// A prune whose deletes come side by side is whole once none has come for this long.
 const QUIET: SignedDuration = SignedDuration::from_millis(500);
 /// From this many on, the rest may be waiting for a seat in the API server, or for the client's own rate limit.
 const CROWD: usize = 20;
 const QUIET_IN_A_CROWD: SignedDuration = SignedDuration::from_secs(2);
+/// A generator can empty a little at a time, as when cluster Secrets are relabelled one by one. So its plan is whole only
+/// once it has not grown for this long.
+const SETTLING: SignedDuration = SignedDuration::from_secs(5);
 /// How long an owner that has been deleted takes to get to its workloads.
 const TAKING_DOWN: SignedDuration = SignedDuration::from_mins(1);
 /// What an item or a hold takes when it is stored, besides its names, at most.
@@ -32,7 +35,7 @@ impl Page<'_> {
     fn add(&mut self, target: &Target, state: State, until: Option<Timestamp>) -> bool {
         let Some(left) = self.room.checked_sub(size_of(target)) else { return false };
         self.room = left;
-        self.hold.items.push(Item { state, time: self.time, until, target: target.clone() });
+        self.hold.items.push(Item { state, time: self.time, until, refused_in_pass: None, target: target.clone() });
         true
     }
 
@@ -57,12 +60,6 @@ impl Page<'_> {
         let counted = self.hold.weight(|item| item.state != State::Released) + more;
         if stance == Stance::Enforce && (counted >= self.hold.limit || self.hold.is_held()) {
             self.add_missing(apps, State::Refused, None);
-            for app in apps {
-                let place = place_of(self.hold, app).filter(|_| is_due_for_a_stamp(self.hold, app, self.time));
-                if let Some(place) = place {
-                    self.hold.items[place].time = self.time;
-                }
-            }
             return self.too_many(counted);
         }
         let until = self.time.checked_add(window).ok();
@@ -103,7 +100,11 @@ impl Page<'_> {
             return Err(FULL.into());
         }
         let (counted, is_gathered) = (counted(self.hold), matches!(plan, Plan::AllAtOnce));
-        let is_whole = if is_gathered { stance == Stance::Observe || self.is_quiet(counted) } else { was_refused };
+        let is_whole = if is_gathered {
+            stance == Stance::Observe || self.is_quiet_for(if counted < CROWD { QUIET } else { QUIET_IN_A_CROWD })
+        } else {
+            was_refused && (own.generator().is_none() || self.is_quiet_for(SETTLING))
+        };
         Ok(if counted < self.hold.limit && is_whole {
             self.hold.items.retain(|item| item.state != State::Earlier);
             Answer::Passes
@@ -114,8 +115,16 @@ impl Page<'_> {
         })
     }
 
-    fn is_quiet(&self, counted: usize) -> bool {
-        let quiet = if counted < CROWD { QUIET } else { QUIET_IN_A_CROWD };
+    /// Notes that the run was refused this delete. That refusal is another rule's.
+    pub fn stop_run(&mut self, own: &Target) -> Result<Answer, String> {
+        if self.add_missing(std::slice::from_ref(own), State::Refused, None) {
+            Ok(Answer::Passes)
+        } else {
+            Err(FULL.into())
+        }
+    }
+
+    fn is_quiet_for(&self, quiet: SignedDuration) -> bool {
         self.hold.items.iter().all(|item| self.time.duration_since(item.time) >= quiet)
     }
 }
@@ -139,12 +148,6 @@ pub fn counted(hold: &Hold) -> usize {
 
 pub fn is_due_for_a_recount(hold: &Hold, now: Timestamp) -> bool {
     hold.rule == RuleId::MassTeardown && now.duration_since(hold.counted_since) > RECOUNT
-}
-
-/// A budget keeps the time of a parent's refused delete recent, to show that the parent still asks for it.
-pub fn is_due_for_a_stamp(hold: &Hold, app: &Target, now: Timestamp) -> bool {
-    let item = place_of(hold, app).map(|place| &hold.items[place]);
-    app.parent.is_some() && item.is_none_or(|item| item.is_waiting() && now.duration_since(item.time) > RECOUNT)
 }
 
 pub fn size_of(Target { name, uid, takes, witness, parent, .. }: &Target) -> usize {

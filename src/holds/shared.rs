@@ -16,13 +16,15 @@ use tokio::time::{Instant, sleep, timeout};
 use super::config_map::{self, NAME, Stored};
 use super::{Answer, Ask, Book, Hold, Stance};
 use crate::api::{self, Api, Error, Start};
-use crate::model::{Leads, Object, Retrying, RuleId};
+use crate::model::{Count, Leads, Object, OwnerId, Retrying, RuleId};
 
 /// How long a write that nobody waits for is put off, so that a pass over a large plan takes few.
 const BATCH: Duration = Duration::from_millis(250);
 /// How long one write may take, with its retries after another replica's.
 const PATIENCE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(10);
+/// How long a write takes to reach the other replicas through their watches.
+const WATCH_LAG: Duration = Duration::from_millis(250);
 const MAX_QUEUED: usize = 4_096;
 
 type Reply = oneshot::Sender<Result<Answer, String>>;
@@ -30,6 +32,7 @@ type Reply = oneshot::Sender<Result<Answer, String>>;
 enum Job {
     Ask(Ask, Option<Reply>),
     Forget(Retrying, Timestamp),
+    EndPass(OwnerId, Reply),
 }
 
 /// What a write did to a hold, for the audit.
@@ -98,16 +101,36 @@ impl Shared {
             let mut book = stored.book.clone();
             let answer = book.ask(&ask, leads);
             if matches!(answer, Ok(Answer::TooMany { .. })) {
-                if book != stored.book {
+                // The copy may not show yet that a generator's last pass has ended.
+                if book != stored.book || ask.question.count.generator().is_some() {
                     drop(self.enqueue(Job::Ask(ask, None)));
                 }
                 return answer;
             }
         }
+        let stops_a_run = matches!(ask.question.count, Count::Run { .. });
+        let answer = self.await_write(|reply| Job::Ask(ask, Some(reply))).await;
+        // The run's next delete may go to another replica, which answers from its copy.
+        if stops_a_run {
+            sleep(WATCH_LAG).await;
+        }
+        answer
+    }
+
+    async fn await_write(&self, job: impl FnOnce(Reply) -> Job) -> Result<Answer, String> {
         let (reply, answer) = oneshot::channel();
-        self.enqueue(Job::Ask(ask, Some(reply)))?;
+        self.enqueue(job(reply))?;
         self.is_urgent.notify_one();
         answer.await.unwrap_or_else(|_| Err("gcguard is stopping".into()))
+    }
+
+    /// Ends a generator's pass. Gives whether a delete of that pass was refused, by any replica.
+    pub async fn end_pass(&self, generator: OwnerId) -> bool {
+        sleep(WATCH_LAG).await;
+        if self.is_fresh() && !self.last_seen().book.parents().iter().any(|it| it.id() == generator) {
+            return false;
+        }
+        self.await_write(|reply| Job::EndPass(generator, reply)).await == Ok(Answer::NotYet)
     }
 
     /// The answer on a prune by this replica's own count. No release applies to one, so a refusal needs no more.
@@ -186,7 +209,11 @@ impl Shared {
             self.observed.lock().drain(..observed);
             let mut answers = outcome.as_ref().map(|(.., answers)| answers.iter());
             for job in jobs {
-                let Job::Ask(_, reply) = job else { continue };
+                let reply = match job {
+                    Job::Ask(_, reply) => reply,
+                    Job::EndPass(_, reply) => Some(reply),
+                    Job::Forget(..) => continue,
+                };
                 let unusable =
                     |error: &&Error| format!("the ConfigMap {}/{NAME} could not be written: {error}", self.namespace);
                 let answer = answers
@@ -232,6 +259,9 @@ impl Shared {
                 match job {
                     Job::Ask(ask, _) => answers.push(book.ask(ask, leads)),
                     Job::Forget(parent, time) => book.forget(parent, *time),
+                    Job::EndPass(generator, _) => {
+                        answers.push(Ok(if book.end_pass(generator) { Answer::NotYet } else { Answer::Passes }));
+                    }
                 }
             }
             book.expire(now);

@@ -51,7 +51,7 @@ impl Desk {
     }
 
     fn spend(&mut self, user: &str, n: usize, stance: Stance) -> Result<Answer, String> {
-        let count = Count::Budget { apps: vec![app(n)], window: SignedDuration::from_mins(10) };
+        let count = Count::Budget { apps: vec![app(n)], window: SignedDuration::from_mins(10), is_partial: false };
         self.ask(RuleId::DeleteBudget, user, 5, count, stance)
     }
 
@@ -160,7 +160,7 @@ fn an_app_that_still_runs_a_minute_later_is_not_counted() {
     let watch = Watch::Users(UsingKind::of(&web.key).unwrap());
     desk.index.put(watch, &web.key, watch.boil_down(&web, ""));
     let apps = vec![Target { witness: web.key.as_str().into(), ..app(0) }];
-    let count = Count::Budget { apps, window: SignedDuration::from_mins(10) };
+    let count = Count::Budget { apps, window: SignedDuration::from_mins(10), is_partial: false };
     desk.ask(RuleId::DeleteBudget, "ci", 5, count, Stance::Enforce).unwrap();
     let at_first = desk.book.clone();
     assert_eq!(desk.uninstall(1..9), [1, 2, 3]);
@@ -216,24 +216,88 @@ fn the_first_format_opens_whole_and_a_later_one_is_left_alone() {
     assert_eq!(released.0.values().map(Hold::state).collect::<Vec<_>>(), ["held", "released"]);
 }
 
+fn set() -> Retrying {
+    serde_json::from_value(json!({"tool": "argocd", "namespace": "a", "name": "set", "isGenerator": true})).unwrap()
+}
+
+impl Desk {
+    /// A generator's deletes. Gives those that went through.
+    fn generate(&mut self, rule: RuleId, children: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let goes = |n: &usize| {
+            let child = Target { parent: Some(set()), ..app(*n) };
+            let count = match rule {
+                RuleId::MassTeardown => Count::Plan { own: Some(child), plan: Plan::InPasses },
+                _ => Count::Budget { apps: vec![child], window: SignedDuration::from_mins(10), is_partial: false },
+            };
+            self.ask(rule, "set", 4, count, Stance::Enforce) == Ok(Answer::Passes)
+        };
+        children.into_iter().filter(goes).collect()
+    }
+}
+
 #[test]
-fn a_parent_awaits_a_pass_for_as_long_as_it_asks_for_what_a_plan_or_a_budget_holds() {
-    let parent: Retrying = serde_json::from_value(json!({"tool": "argocd", "namespace": "a", "name": "set"})).unwrap();
-    let child = |n| Target { parent: Some(parent.clone()), ..app(n) };
+fn each_pass_with_a_refusal_is_made_again_and_the_first_without_one_ends_the_hold() {
     for rule in [RuleId::MassTeardown, RuleId::DeleteBudget] {
         let mut desk = Desk::default();
         for _ in 0..20 {
             desk.wait(7_000);
-            for n in 0..6 {
-                let count = match rule {
-                    RuleId::MassTeardown => Count::Plan { own: Some(child(n)), plan: Plan::InPasses },
-                    _ => Count::Budget { apps: vec![child(n)], window: SignedDuration::from_mins(10) },
-                };
-                desk.ask(rule, "set", 4, count, Stance::Enforce).unwrap();
-            }
-            assert!(desk.book.awaits_a_pass(&parent.id(), desk.now, |_| true), "{rule}");
+            desk.generate(rule, 0..6);
+            assert!(desk.book.end_pass(&set().id()) && desk.held() == 1, "{rule}");
         }
-        desk.wait(30_000);
-        assert!(desk.held() == 1 && !desk.book.awaits_a_pass(&parent.id(), desk.now, |_| true), "{rule}");
+        assert!(!desk.book.end_pass(&set().id()) && desk.held() == 0, "{rule}");
     }
+}
+
+#[test]
+fn a_status_from_before_a_pass_does_not_make_it_forget_its_refusal() {
+    let mut desk = Desk::default();
+    desk.generate(RuleId::MassTeardown, [7]);
+    desk.wait(100);
+    desk.book.forget(&set(), desk.now);
+    assert!(desk.book.end_pass(&set().id()));
+    // From Argo CD 3.5 a pass breaks off at a refusal, and only the status tells that the next has gone well.
+    desk.generate(RuleId::MassTeardown, [7]);
+    desk.wait(31_000);
+    desk.book.forget(&set(), desk.now);
+    assert!(desk.book.0.is_empty());
+}
+
+#[test]
+fn a_generator_that_empties_a_little_at_a_time_loses_nothing_and_a_small_plan_passes_once_it_has_settled() {
+    for (size, lost) in [(12, vec![]), (2, vec![0, 1])] {
+        let mut desk = Desk::default();
+        for known in 1..=size {
+            for _ in 0..3 {
+                assert_eq!(desk.generate(RuleId::MassTeardown, 0..known), NONE);
+                desk.wait(600);
+            }
+        }
+        desk.wait(4_000);
+        assert_eq!(desk.generate(RuleId::MassTeardown, 0..size), lost);
+    }
+}
+
+#[test]
+fn a_delete_that_leaves_its_app_running_spends_nothing_and_is_refused_only_while_the_budget_is_held() {
+    let mut desk = Desk::default();
+    let in_part = |desk: &mut Desk, n| {
+        let count = Count::Budget { apps: vec![app(n)], window: SignedDuration::from_mins(10), is_partial: true };
+        desk.ask(RuleId::DeleteBudget, "ci", 5, count, Stance::Enforce) == Ok(Answer::Passes)
+    };
+    assert!((10..30).all(|n| in_part(&mut desk, n)) && desk.book.0.is_empty());
+    assert_eq!(desk.uninstall(0..4).len(), 4);
+    assert!(in_part(&mut desk, 10));
+    assert_eq!(desk.uninstall([4]), NONE);
+    assert!(!in_part(&mut desk, 10));
+}
+
+#[test]
+fn a_run_that_would_have_wiped_data_is_refused_the_rest_and_the_next_run_is_not() {
+    let mut desk = Desk::default();
+    let mut passes = |run: &str, n, would_wipe_data| {
+        let count = Count::Run { own: app(n), would_wipe_data };
+        desk.ask(RuleId::MassPrune, run, 1, count, Stance::Enforce) == Ok(Answer::Passes)
+    };
+    assert!(passes("first", 0, false) && passes("first", 1, true));
+    assert!(!passes("first", 2, false) && passes("second", 2, false));
 }

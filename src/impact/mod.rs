@@ -5,7 +5,10 @@ mod routes;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use self::routes::Routes;
+use crate::kinds;
 use crate::model::{
     ContentsOf, Detail, EntryState, Facts, Gap, Instances, Known, Object, ObjectKey, Operation, Request, Resource,
 };
@@ -25,6 +28,8 @@ pub enum Goal {
     Workloads,
     /// Those of them that run.
     Running,
+    /// What is protected at this time.
+    Protected(Timestamp),
     Everything,
 }
 
@@ -39,6 +44,8 @@ pub enum Edge {
     Deploys,
     /// From an object to a dependent that has no other living owner.
     OwnerReference,
+    /// From an operator's resource to the claims that the operator finds by their labels, and deletes.
+    Finalizer,
     /// From a bound PVC to a volume that is not retained.
     Volume,
 }
@@ -64,7 +71,7 @@ impl Impact {
     pub fn of(request: &Request, facts: &dyn Facts, policy: &Policy, goal: Goal) -> Self {
         let Operation::Delete { orphans_dependents, .. } = request.operation else { return Self::default() };
         let (impact, queue, namespaces, going, candidates, searched) = Default::default();
-        let routes = Routes::new(facts.leads(), goal);
+        let routes = Routes::new(facts.leads(), policy, goal);
         let mut walk =
             Walk { request, facts, policy, goal, routes, impact, queue, namespaces, going, candidates, searched };
         walk.follow(&request.object);
@@ -160,6 +167,9 @@ impl Walk<'_> {
     /// Every edge but owner references.
     fn follow(&mut self, object: &Object) {
         let key = &object.key;
+        if matches!(self.goal, Goal::Volumes | Goal::Protected(_) | Goal::Everything) && kinds::may_wipe_claims(key) {
+            self.take_wiped_claims(object);
+        }
         match (&object.detail, self.goal) {
             (_, Goal::Contents | Goal::Everything) if key.is_namespace() => {
                 self.take_listed(ContentsOf::Namespace(key.name().into()), key, Edge::Contents);
@@ -168,21 +178,31 @@ impl Walk<'_> {
                 self.take_listed(ContentsOf::Pvcs(key.name().into()), key, Edge::Contents);
                 self.take_each(self.routes.owners_in(key.name()), key, Edge::Contents);
             }
+            (_, Goal::Protected(_)) if key.is_namespace() => {
+                self.take_each(self.routes.owners_in(key.name()), key, Edge::Contents);
+            }
             (_, Goal::Workloads | Goal::Running) if key.is_namespace() => self.namespaces.push(key.clone()),
             (Detail::Defines(resource), Goal::Instances | Goal::Everything) => self.take_instances(key, resource),
-            (Detail::Defines(resource), Goal::Volumes) => {
+            (Detail::Defines(resource), Goal::Volumes | Goal::Protected(_)) => {
                 self.take_each(self.routes.instances_of(resource), key, Edge::Instances);
             }
-            (Detail::BoundTo { volume }, Goal::Volumes | Goal::Everything) => {
+            (Detail::BoundTo { volume, .. }, Goal::Volumes | Goal::Everything) => {
                 let volume = self.known(self.facts.object(&ObjectKey::of_volume(volume))).flatten();
-                if let Some(volume) = volume.filter(|volume| matches!(volume.detail, Detail::Reclaimed)) {
+                if let Some(volume) = volume.filter(|volume| matches!(volume.detail, Detail::Reclaimed { .. })) {
                     self.take(volume, key, Edge::Volume);
                 }
             }
             // Collecting a tracker is how KubeVela prunes, and a prune is judged an object at a time.
-            (_, Goal::Volumes | Goal::Workloads | Goal::Running) if is_tracker(key) => {}
-            (_, Goal::Volumes | Goal::Workloads | Goal::Running | Goal::Everything) => self.take_deployed(key),
+            (_, Goal::Volumes | Goal::Workloads | Goal::Running | Goal::Protected(_)) if is_tracker(key) => {}
             (_, Goal::Contents | Goal::Instances) => {}
+            _ => self.take_deployed(key),
+        }
+    }
+
+    fn take_wiped_claims(&mut self, resource: &Object) {
+        let claims = self.known(self.facts.contents(ContentsOf::Pvcs(resource.key.namespace().into())));
+        for claim in claims.iter().flat_map(|all| &all.objects).filter(|claim| kinds::wipes(resource, claim)) {
+            self.take(claim.clone(), &resource.key, Edge::Finalizer);
         }
     }
 

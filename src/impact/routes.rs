@@ -3,16 +3,37 @@
 use std::collections::HashSet;
 
 use super::Goal;
+use crate::kinds;
 use crate::model::{EntryState, Leads, ObjectKey, Resource};
+use crate::policy::Policy;
 
 pub struct Routes<'a> {
     leads: &'a dyn Leads,
+    policy: &'a Policy,
     goal: Goal,
 }
 
+impl Goal {
+    /// Whether the object with this key may be one that the walk looks for, or holds some that no edge here shows.
+    pub fn may_be_met_by(self, key: &ObjectKey, leads: &dyn Leads, policy: &Policy) -> bool {
+        let has_running = || key.is_namespace() && !leads.running_in(key.name()).is_empty();
+        match self {
+            Self::Contents => false,
+            Self::Everything => true,
+            Self::Instances => key.is_crd(),
+            Self::Volumes => key.is_pvc() || key.is_namespace() || kinds::may_wipe_claims(key),
+            Self::Workloads => key.is_workload() || has_running(),
+            Self::Running => (key.is_workload() && leads.running(key.as_str()).is_some()) || has_running(),
+            Self::Protected(now) => {
+                leads.is_protected(key) || policy.guardrails().any(|it| it.may_cover_key(key) && it.holds_at(now))
+            }
+        }
+    }
+}
+
 impl<'a> Routes<'a> {
-    pub fn new(leads: &'a dyn Leads, goal: Goal) -> Self {
-        Self { leads, goal }
+    pub fn new(leads: &'a dyn Leads, policy: &'a Policy, goal: Goal) -> Self {
+        Self { leads, policy, goal }
     }
 
     pub fn dependents_of(&self, key: &ObjectKey) -> Vec<ObjectKey> {
@@ -39,19 +60,10 @@ impl<'a> Routes<'a> {
         while let Some(key) = open.pop() {
             match self.goal {
                 Goal::Contents => return false,
-                Goal::Everything => return true,
-                Goal::Instances if key.is_crd() => return true,
-                Goal::Volumes if key.is_pvc() || key.is_namespace() => return true,
-                Goal::Workloads if key.is_workload() => return true,
-                Goal::Running if key.is_workload() && self.leads.running(key.as_str()).is_some() => return true,
-                Goal::Workloads | Goal::Running
-                    if key.is_namespace() && !self.leads.running_in(key.name()).is_empty() =>
-                {
-                    return true;
-                }
+                goal if goal.may_be_met_by(&key, self.leads, self.policy) => return true,
                 _ if !seen.insert(key.clone()) => continue,
-                Goal::Instances => {}
-                Goal::Volumes => open.extend(self.held_by(&key)),
+                Goal::Instances | Goal::Everything => {}
+                Goal::Volumes | Goal::Protected(_) => open.extend(self.held_by(&key)),
                 Goal::Workloads | Goal::Running => open.extend(self.deployed_by(&key)),
             }
             // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.

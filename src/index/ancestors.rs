@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::Index;
 use super::dependents::{Dependents, Parent};
+use super::{Index, protected};
 use crate::api::{Api, Catalog, Collection, Error, View, list_objects};
 use crate::model::{Object, ObjectKey};
 
@@ -28,11 +28,21 @@ pub struct Ancestors {
     index: Arc<Index>,
     /// By the key that a reference gives. `None` for one that is gone, or that may not be read.
     known: HashMap<ObjectKey, Option<Parent>>,
+    /// What the last search found, and whether the next is due.
+    protected: Vec<Parent>,
+    is_search_due: bool,
 }
 
 impl Ancestors {
     pub fn new(api: &Api, index: &Arc<Index>) -> Self {
-        Self { api: api.clone(), catalog: Catalog::new(api.clone()), index: index.clone(), known: HashMap::new() }
+        Self {
+            api: api.clone(),
+            catalog: Catalog::new(api.clone()),
+            index: index.clone(),
+            known: HashMap::new(),
+            protected: Vec::new(),
+            is_search_due: true,
+        }
     }
 
     pub async fn follow(mut self) {
@@ -42,20 +52,33 @@ impl Ancestors {
         }
         let mut expiry = Instant::now() + READ_AGAIN;
         loop {
-            if timeout_at(expiry, self.index.gained_parents()).await.is_err() {
-                self.known.clear();
-                expiry = Instant::now() + READ_AGAIN;
-            }
             if let Err(error) = self.read().await {
                 tracing::warn!("cannot read the owners of PVCs and CRDs: {}", error.in_detail());
                 expiry = expiry.min(Instant::now() + RETRY);
             }
             sleep(REST).await;
+            if timeout_at(expiry, self.index.gained_parents()).await.is_err() {
+                self.known.clear();
+                self.is_search_due = true;
+                expiry = Instant::now() + READ_AGAIN;
+            }
         }
     }
 
-    /// Brings the index up to date. One type that fails does not hold up the others.
+    /// Brings the index up to date. The search is the slower part, so what the watches have brought comes first.
     pub async fn read(&mut self) -> Result<(), Error> {
+        let outcome = self.read_parents().await;
+        if !std::mem::take(&mut self.is_search_due) {
+            return outcome;
+        }
+        let policy = self.index.policy();
+        let search = timeout(PATIENCE, protected::search(&self.api, &self.catalog, &policy));
+        self.protected = search.await.unwrap_or_else(|_| Err(Error::silent()))?;
+        self.read_parents().await.and(outcome)
+    }
+
+    /// One type that fails does not hold up the others.
+    async fn read_parents(&mut self) -> Result<(), Error> {
         // A namesake may have taken a parent's place.
         for parent in self.index.take_new_parents() {
             self.known.remove(&parent);
@@ -63,7 +86,7 @@ impl Ancestors {
         let (since, mut outcome) = (Instant::now(), Ok(()));
         loop {
             let (mut used, mut missing) = (HashMap::new(), BTreeMap::<String, Vec<ObjectKey>>::new());
-            let above = Dependents::above(self.index.watched_parents(), |key| {
+            let above = Dependents::above(self.index.watched_parents(), &self.protected, |key| {
                 let Some(known) = self.known.get(key) else {
                     missing.entry(ObjectKey::kind_prefix(key.group(), key.kind())).or_default().push(key.clone());
                     return None;
@@ -73,7 +96,7 @@ impl Ancestors {
             });
             if missing.is_empty() {
                 self.known = used;
-                self.index.set_ancestors(above);
+                self.index.set_ancestors(above, &self.protected);
                 return outcome;
             }
             for keys in missing.into_values() {

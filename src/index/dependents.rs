@@ -1,5 +1,5 @@
 //! Owner references, reversed, as keys. The API server cannot be asked for an object's dependents, and only the few
-//! that lead to something costly are kept: to a PVC, a CRD, a Namespace or an owner.
+//! that lead to something costly are kept: to a PVC, a CRD, a Namespace, an owner or what is protected.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Bound;
@@ -42,9 +42,17 @@ impl Dependents {
         self.0.range::<str, _>((Bound::Included(start), Bound::Unbounded))
     }
 
-    /// The references above `parents`. `look_up` gives an object's own key and its parents.
-    pub fn above(mut parents: Vec<ObjectKey>, mut look_up: impl FnMut(&ObjectKey) -> Option<Parent>) -> Self {
+    /// The references above `parents`, and from `protected` up. `look_up` gives an object's own key and its parents.
+    pub fn above(
+        mut parents: Vec<ObjectKey>,
+        protected: &[Parent],
+        mut look_up: impl FnMut(&ObjectKey) -> Option<Parent>,
+    ) -> Self {
         let (mut above, mut seen) = (Self::default(), HashSet::new());
+        for object in protected {
+            above.add(&object.key, &object.parents);
+            parents.extend(object.parents.iter().cloned());
+        }
         for _ in 0..MAX_DEPTH {
             parents.retain(|key| !Watch::has_parents_of(key) && seen.insert(key.clone()));
             for Parent { key, parents: next } in std::mem::take(&mut parents).iter().filter_map(&mut look_up) {
@@ -58,7 +66,7 @@ impl Dependents {
 
 #[derive(Clone)]
 pub struct Parent {
-    key: ObjectKey,
+    pub(super) key: ObjectKey,
     parents: Vec<ObjectKey>,
 }
 

@@ -13,7 +13,7 @@ use super::ancestors::Ancestors;
 use super::watch::Watch;
 use super::{Health, Index};
 use crate::api::{Api, Change, Collection, Error, PAGE, Page, SILENCE, Start, View, served_version};
-use crate::model::{Object, ObjectKey, Resource};
+use crate::model::{Object, ObjectKey, Resource, names};
 use crate::policy::Policy;
 use crate::text::first_few;
 
@@ -158,6 +158,9 @@ impl Follower {
     async fn locate(&self) -> Result<Option<Collection>, Error> {
         let collection = match self.watch.built_in() {
             Ok(resource) if matches!(self.watch, Watch::Users(_)) => Some(Collection::new(resource, "", View::Whole)),
+            Ok(resource) if matches!(self.watch, Watch::Protected(_)) => {
+                Some(Collection::new(resource, "", View::Metadata).matching(&format!("{}=true", names::PROTECT)))
+            }
             Ok(resource) => Some(Collection::new(resource, "", View::Metadata)),
             Err(kind) => {
                 let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| Error::silent())??;

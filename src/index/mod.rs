@@ -4,6 +4,7 @@ mod ancestors;
 mod dependents;
 mod fill;
 mod owners;
+mod protected;
 mod users;
 mod watch;
 
@@ -16,6 +17,7 @@ use tokio::sync::Notify;
 pub use self::dependents::{Dependents, Parent};
 pub use self::fill::{fill_once, keep_filled};
 use self::owners::Owners;
+pub use self::protected::is_sought;
 use self::users::Users;
 pub use self::watch::{Item, Watch};
 use crate::model::{
@@ -63,6 +65,9 @@ struct Inner {
     /// The owner references of what is on the watches, and of what stands above that.
     dependents: Dependents,
     ancestors: Dependents,
+    /// The protected objects that the watches have, and those that the last search found.
+    protected: HashSet<ObjectKey>,
+    found_protected: HashSet<ObjectKey>,
     /// The parents that have gained a dependent since the ancestors were last read.
     new_parents: HashSet<ObjectKey>,
     /// The tools with no watch that is stale or empty, worked out on each change because every request asks.
@@ -84,6 +89,7 @@ impl Index {
             |item: Option<&Item>| (item.and_then(Item::record).cloned(), item.map(Item::parents).unwrap_or_default());
         let (new, has) = parts(item.as_ref());
         let using = item.as_ref().and_then(Item::using).cloned();
+        let is_protected = item.as_ref().is_some_and(Item::is_protected);
         let mut inner = self.inner.write();
         let items = &mut inner.watches.entry(watch).or_default().items;
         let replaced = match item {
@@ -93,6 +99,11 @@ impl Index {
         let (old, had) = parts(replaced.as_ref());
         if matches!(watch, Watch::Users(_)) {
             inner.users.swap(key, replaced.as_ref().and_then(Item::using), using.as_ref());
+        }
+        if is_protected {
+            inner.protected.insert(key.clone());
+        } else if replaced.as_ref().is_some_and(Item::is_protected) {
+            inner.protected.remove(key);
         }
         if had != has {
             inner.dependents.remove(key, &had);
@@ -175,8 +186,15 @@ impl Index {
         self.inner.read().dependents.parents("").cloned().collect()
     }
 
-    pub fn set_ancestors(&self, ancestors: Dependents) {
-        self.inner.write().ancestors = ancestors;
+    pub fn set_ancestors(&self, ancestors: Dependents, protected: &[Parent]) {
+        let protected = protected.iter().map(|object| object.key.clone()).collect();
+        let mut inner = self.inner.write();
+        inner.ancestors = ancestors;
+        inner.found_protected = protected;
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        self.inner.read().policy.clone()
     }
 
     pub fn is_filled(&self) -> bool {
@@ -332,6 +350,13 @@ impl Leads for Index {
         self.inner.read().users.of(key)
     }
 
+    fn is_protected(&self, key: &ObjectKey) -> bool {
+        let inner = self.inner.read();
+        let has = |key: &ObjectKey| inner.protected.contains(key) || inner.found_protected.contains(key);
+        // Records give a cluster-scoped object a namespace.
+        has(key) || has(&key.without_namespace())
+    }
+
     fn running(&self, key: &str) -> Option<String> {
         self.inner.read().users.running(key)
     }
@@ -361,7 +386,7 @@ impl Facts for Index {
                 let owners = || Fact::Owners(inner.owners.by_id.get(&id).cloned().into_iter().collect());
                 inner.trusted.contains(&id.tool).then(owners).ok_or(Gap::Pending)
             }
-            Need::Departure(id) if self.has_seen_depart(&id) => Ok(Fact::Departure),
+            Need::Departure(id) if self.has_seen_depart(&id) => Ok(Fact::Arrived),
             Need::Object(key) if key.is_namespace() && self.health(Watch::Namespaces) == Health::Fresh => {
                 Ok(Fact::Object(self.last_seen_namespace(&key)))
             }

@@ -10,14 +10,21 @@ pub struct Using {
     uid: Box<str>,
     usage: Arc<Usage>,
     pub parents: Box<[ObjectKey]>,
+    pub is_protected: bool,
 }
 
 impl Using {
     pub fn of(object: &Object) -> Option<Self> {
         let Detail::Uses(usage) = &object.detail else { return None };
-        // Only a workload is something to lose.
-        let parents = if object.key.is_workload() { object.parents().into() } else { Box::default() };
-        (!object.is_terminating()).then(|| Self { uid: object.meta.uid.as_str().into(), usage: usage.clone(), parents })
+        let is_protected = object.has_protect_label();
+        let is_something_to_lose = object.key.is_workload() || is_protected;
+        let parents = if is_something_to_lose { object.parents().into() } else { Box::default() };
+        (!object.is_terminating()).then(|| Self {
+            uid: object.meta.uid.as_str().into(),
+            usage: usage.clone(),
+            parents,
+            is_protected,
+        })
     }
 }
 

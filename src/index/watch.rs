@@ -5,24 +5,39 @@ use std::sync::Arc;
 use super::users::Using;
 use crate::model::{Object, ObjectKey, Record, Resource, RuleId, Tool, UsingKind};
 use crate::policy::Policy;
-use crate::tools::{RecordKind, Role, adapter, record_kinds};
+use crate::tools::{RecordKind, Role, record_kinds};
 
 /// A part of the index that one watch fills.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Watch {
     Namespaces,
-    /// Of these two, only the owner references.
+    /// Of these three, only the owner references and the protect label.
     Pvcs,
     Crds,
+    /// The objects of a core kind that have that label.
+    Protected(&'static CoreKind),
     Users(&'static UsingKind),
     Records(&'static RecordKind),
 }
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct CoreKind {
+    kind: &'static str,
+    pub plural: &'static str,
+}
+
+/// What operators make most, beside the kinds that are watched anyway.
+const OFTEN_PROTECTED: &[CoreKind] = &[
+    CoreKind { kind: "ConfigMap", plural: "configmaps" },
+    CoreKind { kind: "Secret", plural: "secrets" },
+    CoreKind { kind: "Service", plural: "services" },
+];
 
 impl Watch {
     pub fn all() -> impl Iterator<Item = Self> {
         let built_in =
             [Self::Namespaces, Self::Pvcs, Self::Crds].into_iter().chain(UsingKind::ALL.iter().map(Self::Users));
-        built_in.chain(record_kinds().map(Self::Records))
+        built_in.chain(OFTEN_PROTECTED.iter().map(Self::Protected)).chain(record_kinds().map(Self::Records))
     }
 
     pub fn tool(self) -> Option<Tool> {
@@ -35,6 +50,7 @@ impl Watch {
             Self::Namespaces => ("", "Namespace"),
             Self::Pvcs => ("", "PersistentVolumeClaim"),
             Self::Crds => ("apiextensions.k8s.io", "CustomResourceDefinition"),
+            Self::Protected(kind) => ("", kind.kind),
             Self::Users(kind) => (kind.group, kind.kind),
             Self::Records(kind) => (kind.group, kind.kind),
         }
@@ -46,6 +62,7 @@ impl Watch {
             Self::Namespaces => Ok(Resource::namespaces()),
             Self::Pvcs => Ok(Resource::pvcs()),
             Self::Crds => Ok(Resource::crds()),
+            Self::Protected(kind) => Ok(Resource::new("", "v1", kind.kind, kind.plural)),
             Self::Users(kind) => Ok(kind.resource()),
             Self::Records(kind) => Err(kind),
         }
@@ -55,11 +72,16 @@ impl Watch {
     pub fn has_parents_of(key: &ObjectKey) -> bool {
         let keeps_them = |watch: &Self| match watch {
             // That watch can be off while `data-loss` still has to see through a StatefulSet.
-            Self::Users(_) => false,
+            Self::Users(_) | Self::Protected(_) => false,
             Self::Records(kind) => kind.role == Role::Anchor,
             _ => true,
         };
         Self::all().filter(keeps_them).any(|watch| watch.kind() == (key.group(), key.kind()))
+    }
+
+    /// Whether it tells which objects of this kind have the protect label.
+    pub fn sees_labels_of(self, key: &ObjectKey) -> bool {
+        self.tool().is_none() && self.kind() == (key.group(), key.kind())
     }
 
     pub fn holds_settings(self) -> bool {
@@ -71,17 +93,17 @@ impl Watch {
         matches!(self, Self::Records(kind) if kind.role.is_auxiliary())
     }
 
-    /// Whether the first release did without it. It then keeps no replica from being ready, since RBAC that is not the
-    /// chart's may not grant it.
+    /// Whether it only serves some rules. It then keeps no replica from being ready, since RBAC that is not the chart's
+    /// may not grant it.
     pub fn is_optional(self) -> bool {
-        let is_added_later = self.tool().is_some_and(|tool| adapter(tool).is_added_later);
-        matches!(self, Self::Pvcs | Self::Crds | Self::Users(_)) || self.is_auxiliary() || is_added_later
+        self.tool().is_none() && self != Self::Namespaces || self.is_auxiliary()
     }
 
     /// The rules that it is there for, unless that is all of them.
     pub fn rules(self) -> &'static [RuleId] {
         match self {
             Self::Pvcs => &[RuleId::DataLoss],
+            Self::Protected(_) => &[RuleId::Protected],
             Self::Crds => &[RuleId::DataLoss, RuleId::CrdInUse],
             Self::Users(kind) if kind.is_workload => &[RuleId::InUse, RuleId::WorkloadLoss, RuleId::DeleteBudget],
             Self::Users(_) => &[RuleId::InUse],
@@ -97,19 +119,19 @@ impl Watch {
         if !rules.is_empty() && rules.iter().all(|rule| policy.disables(*rule)) {
             return false;
         }
-        match self {
-            Self::Records(kind) => policy.reads(kind.tool) && (self.kind() != ("", "Secret") || policy.reads_secrets()),
-            _ => true,
-        }
+        self.tool().is_none_or(|tool| policy.reads(tool)) && (self.kind() != ("", "Secret") || policy.reads_secrets())
     }
 
     /// What is kept of an object, if anything.
     pub fn boil_down(self, object: &Object, json: &str) -> Option<Item> {
         match self {
             Self::Namespaces => Some(Item::Namespace(Arc::new(object.trimmed(|_| false)))),
-            Self::Pvcs | Self::Crds => Some(object.parents())
-                .filter(|parents| !parents.is_empty())
-                .map(|parents| Item::Parents(parents.into())),
+            Self::Pvcs | Self::Crds | Self::Protected(_) => {
+                let parents = object.parents();
+                let is_protected = object.has_protect_label();
+                let is_dependent = !parents.is_empty() && !matches!(self, Self::Protected(_));
+                (is_dependent || is_protected).then(|| Item::Dependent { parents: parents.into(), is_protected })
+            }
             Self::Users(_) => Using::of(object).map(|using| Item::Using(Arc::new(using))),
             Self::Records(kind) => kind.read(object, json).map(|record| Item::Record(Arc::new(record))),
         }
@@ -119,7 +141,7 @@ impl Watch {
 #[derive(Clone)]
 pub enum Item {
     Namespace(Arc<Object>),
-    Parents(Arc<[ObjectKey]>),
+    Dependent { parents: Arc<[ObjectKey]>, is_protected: bool },
     Using(Arc<Using>),
     Record(Arc<Record>),
 }
@@ -133,11 +155,20 @@ impl Item {
         if let Self::Using(using) = self { Some(using) } else { None }
     }
 
+    pub fn is_protected(&self) -> bool {
+        match self {
+            Self::Namespace(namespace) => namespace.has_protect_label(),
+            Self::Dependent { is_protected, .. } => *is_protected,
+            Self::Using(using) => using.is_protected,
+            Self::Record(record) => record.anchor.as_ref().is_some_and(Object::has_protect_label),
+        }
+    }
+
     /// What the object's owner references name.
     pub fn parents(&self) -> Vec<ObjectKey> {
         match self {
             Self::Namespace(namespace) => namespace.parents(),
-            Self::Parents(parents) => parents.to_vec(),
+            Self::Dependent { parents, .. } => parents.to_vec(),
             Self::Using(using) => using.parents.to_vec(),
             Self::Record(record) => record.anchor.as_ref().map(Object::parents).unwrap_or_default(),
         }

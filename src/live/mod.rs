@@ -1,5 +1,6 @@
 //! Live reads: bounded in number, and shared between requests that need the same fact.
 
+mod access;
 mod contents;
 mod namespace_contents;
 mod shared_reads;
@@ -9,15 +10,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use serde::Deserialize;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use self::namespace_contents::NamespaceContents;
 use self::shared_reads::SharedReads;
-use crate::api::{Api, Catalog, Collection, Error, View, parse, served_version};
+use crate::api::{Api, Catalog, Collection, Error, View, served_version};
 use crate::index::{Health, Index, Watch};
-use crate::model::{Contents, ContentsOf, Fact, Facts, Leads, Need, Object, Owner, OwnerId, Record, Resource, User};
+use crate::model::{
+    Contents, ContentsOf, Fact, Facts, Leads, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, task,
+};
 use crate::policy::Policy;
 use crate::tools::{Pick, Query, adapter, has_trackers};
 
@@ -29,6 +31,8 @@ const MAX_INSTANCE_LISTS: usize = 4;
 const LARGE_OWNER: usize = 100;
 /// How far a fresh watch may be behind.
 const WATCH_LAG: Duration = Duration::from_secs(1);
+/// Long enough for deletes that were sent side by side to have been stored.
+const PAUSE: Duration = Duration::from_millis(500);
 
 /// The circumstances of one read.
 #[derive(Clone, Copy)]
@@ -64,7 +68,7 @@ impl Live {
     async fn fetch(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
         let _permit = match need {
             // The first take turns a list at a time, so that they can share them. The second make no call.
-            Need::Contents(ContentsOf::Namespace(_)) | Need::Departure(_) => None,
+            Need::Contents(ContentsOf::Namespace(_)) | Need::Departure(_) | Need::Pause => None,
             Need::Contents(ContentsOf::Instances(..)) => self.instance_lists.acquire().await.ok(),
             _ => self.reads.acquire().await.ok(),
         };
@@ -73,7 +77,14 @@ impl Live {
             Need::Contents(of) => return self.contents(of, reading).await.map(Arc::new).map(Fact::Contents),
             Need::Owners(id) => self.owners(id, reading).await.map(Fact::Owners),
             Need::Object(key) => self.catalog.object(key, reading.asked).await.map(|it| Fact::Object(it.map(Arc::new))),
-            Need::MayOverride(user, guardrail) => self.may_override(user, guardrail).await.map(Fact::Allowed),
+            Need::HasEnded(key) => self.has_ended(key, reading).await.map(Fact::Holds),
+            Need::May(user, right) => {
+                access::may(&self.api, &self.catalog, user, right, reading.asked).await.map(Fact::Holds)
+            }
+            Need::Pause => {
+                tokio::time::sleep(PAUSE.min((reading.deadline - reading.asked) / 8)).await;
+                Ok(Fact::Arrived)
+            }
         };
         fact.map_err(|error| error.to_string())
     }
@@ -87,7 +98,7 @@ impl Live {
         {
             tokio::time::sleep(WATCH_LAG / 100).await;
         }
-        Fact::Departure
+        Fact::Arrived
     }
 
     async fn contents(&self, of: &ContentsOf, reading: Reading<'_>) -> Result<Contents, String> {
@@ -95,6 +106,8 @@ impl Live {
         let listed = match of {
             ContentsOf::Namespace(name) => Ok(whole(self.namespaces.read(name, &self.catalog, reading).await?)),
             ContentsOf::Pvcs(name) => contents::of_type(&self.api, &Resource::pvcs(), name, of).await.map(whole),
+            ContentsOf::Pods(name) => contents::of_type(&self.api, &Resource::pods(), name, of).await.map(whole),
+            ContentsOf::Hosts(_) => contents::of_type(&self.api, &Resource::nodes(), "", of).await.map(whole),
             ContentsOf::Instances(resource, _) if !resource.is_served() => return Err(Resource::UNSERVED.into()),
             ContentsOf::Instances(resource, which) => {
                 contents::instances(&self.api, resource, *which, of, reading).await
@@ -169,31 +182,11 @@ impl Live {
         Ok(records)
     }
 
-    async fn may_override(&self, user: &User, guardrail: &str) -> Result<bool, Error> {
-        #[derive(Deserialize)]
-        struct Review {
-            status: Status,
-        }
-        #[derive(Deserialize)]
-        struct Status {
-            allowed: bool,
-        }
-        let review = serde_json::json!({
-            "apiVersion": "authorization.k8s.io/v1",
-            "kind": "SubjectAccessReview",
-            "spec": {
-                "user": user.name,
-                "uid": user.uid,
-                "groups": user.groups,
-                "extra": user.extra,
-                "resourceAttributes": { "verb": "override", "group": "gcguard.dev", "resource": "guardrails", "name": guardrail },
-            },
-        });
-        let request = http::Request::post("/apis/authorization.k8s.io/v1/subjectaccessreviews");
-        let answer = self
-            .api
-            .text(request.header(http::header::CONTENT_TYPE, "application/json"), review.to_string().into())
-            .await?;
-        Ok(parse::<Review>(&answer)?.status.allowed)
+    async fn has_ended(&self, key: &ObjectKey, reading: Reading<'_>) -> Result<bool, Error> {
+        let read = async |resource: Resource, key: ObjectKey| {
+            let all = Collection::new(resource, key.namespace(), View::Whole);
+            Ok(self.api.find_all(&all, &[key.name()].into()).await?.iter().any(|json| task::has_ended(json)))
+        };
+        Ok(self.catalog.with_type_of(key, reading.asked, read).await?.unwrap_or_default())
     }
 }

@@ -32,6 +32,7 @@ pub struct Metrics {
     person_denials: Family<Labels<1>, Counter>,
     blocked: Blocked,
     pub invalid_requests: Counter,
+    pub refused_callers: Counter,
     pub policy: PolicyLoads,
     pub audit_records: Writes,
     pub local_records: Writes,
@@ -64,6 +65,8 @@ impl Default for Metrics {
         let findings = register(&mut registry, "findings", "Findings, one an audit line");
         let person_denials = register(&mut registry, "person_denials", "Real requests of people that were refused");
         let invalid_requests = register(&mut registry, "invalid_requests", "Calls that held no readable review");
+        let refused_callers =
+            register(&mut registry, "refused_callers", "Connections from tenants' Pods that were closed");
         let durations: Family<_, _, fn() -> Histogram> = Family::new_with_constructor(|| Histogram::new(SECONDS));
         registry.register("request_duration_seconds", "From a review's headers to its answer", durations.clone());
         let policy = PolicyLoads {
@@ -80,6 +83,7 @@ impl Default for Metrics {
             person_denials,
             blocked,
             invalid_requests,
+            refused_callers,
             policy,
             audit_records,
             local_records,

@@ -38,9 +38,10 @@ impl LiveReads {
     pub async fn count<T, E>(&self, need: &Need, read: impl Future<Output = Result<T, E>>) -> Result<T, E> {
         let fact = match need {
             Need::Owners(_) | Need::Departure(_) => "owner",
-            Need::Object(..) => "object",
+            Need::Object(_) | Need::HasEnded(_) => "object",
             Need::Contents(_) => "contents",
-            Need::MayOverride(..) => "access",
+            Need::May(..) => "access",
+            Need::Pause => return read.await,
         };
         let mut attempt = Attempt { reads: self, fact, result: "timeout" };
         let outcome = read.await;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Object, ObjectKey, Owner, OwnerId, OwnerReference, Record, Request, Resource, Settings, User};
+use super::{HOST_NAME, Object, ObjectKey, Owner, OwnerId, OwnerReference, Record, Request, Resource, Settings, User};
 
 pub type Known<T> = Result<T, Gap>;
 
@@ -23,8 +23,21 @@ pub enum Need {
     /// At whichever version the cluster serves. The key may give a cluster-scoped object a namespace, as records do.
     Object(ObjectKey),
     Contents(ContentsOf),
-    /// Whether RBAC lets this user override the guardrail of this name.
-    MayOverride(User, String),
+    /// Whether this object's status says that it is a task which is over.
+    HasEnded(ObjectKey),
+    /// Whether RBAC gives this user that right.
+    May(User, Right),
+    /// That a moment has passed.
+    Pause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Right {
+    /// To override the guardrail of this name.
+    Override(String),
+    WriteStatus(ObjectKey),
+    /// To create claims in this namespace, or StatefulSets that do.
+    MakeClaims(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +45,9 @@ pub enum ContentsOf {
     Namespace(String),
     /// Only the volume claims of a namespace, which is one call and not one for every kind.
     Pvcs(String),
+    Pods(String),
+    /// The nodes with this host name.
+    Hosts(String),
     Instances(Resource, Instances),
 }
 
@@ -48,8 +64,10 @@ impl ContentsOf {
         let key = &object.key;
         !object.is_terminating()
             && match self {
+                Self::Hosts(name) => key.is("", "Node") && object.label(HOST_NAME) == Some(name),
                 Self::Namespace(name) => key.namespace() == name && !key.is_never_intercepted(),
                 Self::Pvcs(name) => key.namespace() == name && key.is_pvc(),
+                Self::Pods(name) => key.namespace() == name && key.is_pod(),
                 Self::Instances(resource, which) => {
                     key.is(&resource.group, &resource.kind)
                         && match which {
@@ -74,8 +92,9 @@ pub enum Fact {
     Owners(Vec<Arc<Owner>>),
     Object(Option<Arc<Object>>),
     Contents(Arc<Contents>),
-    Allowed(bool),
-    Departure,
+    Holds(bool),
+    /// What was waited for has come.
+    Arrived,
 }
 
 /// What the index has last seen. It says where to look, and proves nothing.
@@ -106,6 +125,9 @@ pub trait Leads {
 
     /// The workloads and bindings that name this key.
     fn users(&self, key: &ObjectKey) -> Vec<ObjectKey>;
+
+    /// Whether the object with this key has the protect label, or is known to be under a guardrail.
+    fn is_protected(&self, key: &ObjectKey) -> bool;
 
     /// The uid of the workload with this key, if it runs.
     fn running(&self, key: &str) -> Option<String>;
@@ -178,10 +200,22 @@ impl dyn Facts + '_ {
         Ok(contents)
     }
 
-    pub fn may_override(&self, user: &User, guardrail: &str) -> Known<bool> {
-        let Fact::Allowed(allowed) = self.get(Need::MayOverride(user.clone(), guardrail.into()))? else {
-            return mismatch();
-        };
-        Ok(allowed)
+    pub fn has_ended(&self, key: &ObjectKey) -> Known<bool> {
+        self.holds(Need::HasEnded(key.clone()))
+    }
+
+    pub fn may(&self, user: &User, right: Right) -> Known<bool> {
+        self.holds(Need::May(user.clone(), right))
+    }
+
+    fn holds(&self, need: Need) -> Known<bool> {
+        let Fact::Holds(holds) = self.get(need)? else { return mismatch() };
+        Ok(holds)
+    }
+
+    /// For a delete that passes because another of its group stays. Deletes that come side by side would each see the others
+    /// stay, so the one whose key comes first waits a moment before it looks.
+    pub fn let_others_go_first(&self) -> Known<()> {
+        self.get(Need::Pause).map(drop)
     }
 }

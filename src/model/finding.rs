@@ -69,6 +69,8 @@ pub struct Finding {
     pub at_stake: Vec<ObjectKey>,
     /// Whether one of them is protected.
     pub takes_protected: bool,
+    /// An override on the request's object does not lift it, since a later delete would be refused all the same.
+    pub is_beyond_override: bool,
     /// The policy's guardrails behind it. An override needs RBAC's consent for each.
     pub guardrails: Vec<String>,
     /// It stands only if the holds say so.
@@ -92,6 +94,7 @@ impl Finding {
             owners: Vec::new(),
             at_stake: Vec::new(),
             takes_protected: false,
+            is_beyond_override: false,
             guardrails: Vec::new(),
             question: None,
             scale: None,
@@ -116,6 +119,10 @@ impl Finding {
 
     pub fn weak_if(self, weak: bool) -> Self {
         Self { proof: if weak { Proof::Weak } else { self.proof }, ..self }
+    }
+
+    pub fn is_about_protection(&self) -> bool {
+        self.rule == RuleId::Protected || self.takes_protected
     }
 
     pub fn has_intent(&self, intent: Intent) -> bool {

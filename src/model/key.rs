@@ -74,6 +74,15 @@ impl ObjectKey {
         self.is("", "PersistentVolumeClaim")
     }
 
+    pub fn is_pod(&self) -> bool {
+        self.is("", "Pod")
+    }
+
+    /// Whether its kind comes with Kubernetes, as far as its group tells. A CRD's group must have a dot.
+    pub fn is_built_in(&self) -> bool {
+        !self.group().contains('.')
+    }
+
     /// Kinds that come and go too fast to guard. The chart does not register them either.
     pub const NEVER_INTERCEPTED: [(&str, &str); 6] = [
         ("", "Pod"),
@@ -177,6 +186,14 @@ impl Resource {
 
     pub fn pvcs() -> Self {
         Self::new("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+    }
+
+    pub fn pods() -> Self {
+        Self::new("", "v1", "Pod", "pods")
+    }
+
+    pub fn nodes() -> Self {
+        Self::new("", "v1", "Node", "nodes")
     }
 
     pub fn crds() -> Self {

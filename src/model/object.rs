@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::fields::Manager;
-use super::{ObjectKey, Resource, Usage, UsingKind, names};
+use super::node_affinity::NodeAffinity;
+use super::{ObjectKey, Resource, Usage, UsingKind, names, usage};
 use crate::json::{self, or_default};
 
 pub type Labels = BTreeMap<String, String>;
@@ -66,10 +68,12 @@ impl OwnerReference {
 pub enum Detail {
     #[default]
     None,
-    /// A PersistentVolumeClaim that is bound.
-    BoundTo { volume: String },
-    /// A PersistentVolume whose storage is wiped when its claim goes.
-    Reclaimed,
+    /// A PersistentVolumeClaim that is bound. A copy was filled from a snapshot or from another claim.
+    BoundTo { volume: String, is_copy: bool },
+    /// A Pod that has not ended, with its claims.
+    Mounts(Box<[ObjectKey]>),
+    /// A PersistentVolume whose storage is wiped when its claim goes. With the host name of the one node that has the disk, if one has.
+    Reclaimed { host: Option<String> },
     /// A CRD.
     Defines(Box<Resource>),
     /// A workload, a CronJob or a binding.
@@ -196,7 +200,11 @@ type Body = json::Body<Spec, Status>;
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     volume_name: String,
+    data_source: Option<IgnoredAny>,
+    data_source_ref: Option<IgnoredAny>,
     persistent_volume_reclaim_policy: String,
+    #[serde(deserialize_with = "or_default")]
+    node_affinity: NodeAffinity,
     group: String,
     names: Names,
     #[serde(deserialize_with = "json::list")]
@@ -227,13 +235,16 @@ struct Version {
 impl Detail {
     /// Whether objects of this kind have one, so that a list of their metadata alone would not do.
     pub fn exists_for(key: &ObjectKey) -> bool {
-        key.is_pvc() || key.is_volume() || key.is_crd() || UsingKind::of(key).is_some()
+        key.is_pvc() || key.is_volume() || key.is_crd() || key.is_pod() || UsingKind::of(key).is_some()
     }
 
     fn parse(key: &ObjectKey, json: &str) -> Result<Self, json::Error> {
         if UsingKind::of(key).is_some() {
             // A manifest among the files of `--state` can have any shape, and its metadata still counts.
             return Ok(Usage::parse(key, json).map_or(Self::None, |usage| Self::Uses(Arc::new(usage))));
+        }
+        if key.is_pod() {
+            return Ok(usage::claims_of_pod(key, json).map_or(Self::None, Self::Mounts));
         }
         if !Self::exists_for(key) {
             return Ok(Self::None);
@@ -245,9 +256,9 @@ impl Detail {
         Ok(if key.is_crd() {
             Self::Defines(Box::new(Resource::new(&spec.group, version, &spec.names.kind, &spec.names.plural)))
         } else if key.is_pvc() && status.phase == "Bound" {
-            Self::BoundTo { volume: spec.volume_name }
+            Self::BoundTo { is_copy: spec.data_source.or(spec.data_source_ref).is_some(), volume: spec.volume_name }
         } else if matches!(spec.persistent_volume_reclaim_policy.as_str(), "Delete" | "Recycle") {
-            Self::Reclaimed
+            Self::Reclaimed { host: spec.node_affinity.only_host() }
         } else {
             Self::None
         })

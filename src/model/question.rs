@@ -18,8 +18,23 @@ pub struct Question {
 pub enum Count {
     /// One delete of a parent's plan. `own` is `None` for an object that only goes along, such as a Namespace.
     Plan { own: Option<Target>, plan: Plan },
-    /// The running apps that the delete takes down.
-    Budget { apps: Vec<Target>, window: SignedDuration },
+    /// The running apps that the delete takes down. A partial delete leaves them running, and so spends nothing. It is
+    /// refused only while the budget is held.
+    Budget { apps: Vec<Target>, window: SignedDuration, is_partial: bool },
+    /// One delete of a run that goes on after a refusal. Once one would have wiped data, the rest of the run is refused.
+    Run { own: Target, would_wipe_data: bool },
+}
+
+impl Count {
+    /// The generator that is asking, if one is.
+    pub fn generator(&self) -> Option<OwnerId> {
+        let target = match self {
+            Self::Plan { own, .. } => own.as_ref(),
+            Self::Budget { apps, .. } => apps.first(),
+            Self::Run { .. } => None,
+        };
+        target?.generator()
+    }
 }
 
 /// What is known of the rest of a plan.
@@ -57,6 +72,12 @@ pub struct Target {
     pub parent: Option<Retrying>,
 }
 
+impl Target {
+    pub fn generator(&self) -> Option<OwnerId> {
+        self.parent.as_ref().filter(|parent| parent.is_generator).map(Retrying::id)
+    }
+}
+
 /// The parent that goes on trying a delete until its source recovers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -67,6 +88,9 @@ pub struct Retrying {
     /// What its status said of being at rest when it asked, for a tool that writes its status afterwards.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rested: Option<String>,
+    /// It makes its children from a generator. Its plan can grow from one pass to the next, and each pass has a known end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_generator: bool,
 }
 
 impl Retrying {

@@ -1,5 +1,6 @@
 //! The request to judge.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Change, Object, Override, Record, User, names};
@@ -12,6 +13,7 @@ pub struct Request {
     pub record: Option<Arc<Record>>,
     /// What a tool begins by this write of its record.
     pub change: Option<Arc<Change>>,
+    pub scale_down: Option<ScaleDown>,
     pub user: User,
     pub dry_run: bool,
     /// It deletes a ConfigMap or a Secret that can only be changed by making it anew.
@@ -20,6 +22,14 @@ pub struct Request {
     pub is_in_background: bool,
     /// The API version that the client used, which may not be the one that `object` is written in.
     pub version: String,
+}
+
+/// An update that lowers a StatefulSet's replicas.
+pub struct ScaleDown {
+    /// Those that go, counted from 0.
+    pub members: Range<u32>,
+    /// The request then has nothing of the StatefulSet but its name.
+    pub is_by_subresource: bool,
 }
 
 pub enum Operation {
@@ -42,7 +52,18 @@ impl Request {
         let has_uid_precondition = object.key.is_namespace() || object.key.is_crd();
         let operation = Operation::Delete { orphans_dependents: false, has_uid_precondition };
         let (dry_run, is_immutable, is_in_background, version) = Default::default();
-        Self { operation, object, record, change: None, user, dry_run, is_immutable, is_in_background, version }
+        Self {
+            operation,
+            object,
+            record,
+            change: None,
+            scale_down: None,
+            user,
+            dry_run,
+            is_immutable,
+            is_in_background,
+            version,
+        }
     }
 
     pub fn is_delete(&self) -> bool {

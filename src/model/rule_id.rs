@@ -78,17 +78,6 @@ impl RuleId {
         Self::Undo,
     ];
 
-    /// Those that came after the first release. So that an upgrade refuses nothing new, only `recommended` has them deny.
-    pub const LATER: [Self; 7] = [
-        Self::MassTeardown,
-        Self::Handover,
-        Self::InUse,
-        Self::ForeignPrune,
-        Self::WorkloadLoss,
-        Self::DeleteBudget,
-        Self::UnsafeRelease,
-    ];
-
     /// Those that keep state in the holds.
     pub const COUNTING: [Self; 3] = [Self::MassTeardown, Self::MassPrune, Self::DeleteBudget];
 
@@ -129,9 +118,8 @@ impl RuleId {
 
     pub fn default_action(self) -> Action {
         match self {
-            Self::DataLoss | Self::MassPrune | Self::PartialEvidence | Self::Undo => Action::Warn,
+            Self::PartialEvidence | Self::Undo => Action::Warn,
             Self::Override | Self::Pause | Self::Trail => Action::Audit,
-            _ if Self::LATER.contains(&self) => Action::Warn,
             _ => Action::Deny,
         }
     }

@@ -50,6 +50,31 @@ pub struct Usage {
     names_account: bool,
     /// In order. Optional references are left out.
     pub uses: Box<[ObjectKey]>,
+    /// Of a StatefulSet with `whenScaled: Delete`.
+    pub wiped_when_scaled: Option<Box<ClaimTemplates>>,
+}
+
+#[derive(Clone)]
+pub struct ClaimTemplates {
+    names: Vec<String>,
+    first_ordinal: u32,
+}
+
+impl ClaimTemplates {
+    /// `member` counts from 0.
+    pub fn claims_of(&self, set: &ObjectKey, member: u32) -> impl Iterator<Item = ObjectKey> {
+        let ordinal = self.first_ordinal.saturating_add(member);
+        self.names
+            .iter()
+            .map(move |name| Resource::pvcs().key(set.namespace(), &format!("{name}-{}-{ordinal}", set.name())))
+    }
+}
+
+/// `None` for a Pod that has ended.
+pub(super) fn claims_of_pod(key: &ObjectKey, json: &str) -> Option<Box<[ObjectKey]>> {
+    let json::Body::<PodSpec, PodStatus> { spec, status } = json::parse(json).ok()?;
+    let claims = spec.uses(key.namespace()).into_iter().filter(ObjectKey::is_pvc);
+    (status.phase != "Succeeded" && status.phase != "Failed").then(|| claims.collect())
 }
 
 impl Usage {
@@ -65,7 +90,12 @@ impl Usage {
         let names_account = [&spec.template, &spec.job_template.spec.template]
             .iter()
             .any(|it| !it.spec.service_account_name.is_empty());
-        Ok(Self { is_running: status.ready_replicas > 0 || status.number_ready > 0, names_account, uses: uses.into() })
+        let wiped_when_scaled = (spec.persistent_volume_claim_retention_policy.when_scaled == "Delete").then(|| {
+            let names = spec.volume_claim_templates.into_iter().map(|template| template.metadata.name).collect();
+            Box::new(ClaimTemplates { names, first_ordinal: spec.ordinals.start })
+        });
+        let is_running = status.ready_replicas > 0 || status.number_ready > 0;
+        Ok(Self { is_running, names_account, uses: uses.into(), wiped_when_scaled })
     }
 
     /// Once `new` has been applied over it. A ServiceAccount that is only left out stays, because the API server fills
@@ -74,7 +104,7 @@ impl Usage {
         let stays = self.uses.iter().filter(|key| !new.names_account && key.is("", "ServiceAccount"));
         let mut uses: Box<[ObjectKey]> = new.uses.iter().chain(stays).cloned().collect();
         uses.sort_unstable();
-        Self { uses, ..*self }
+        Self { uses, wiped_when_scaled: new.wiped_when_scaled.clone(), ..*self }
     }
 }
 
@@ -105,6 +135,36 @@ struct RoleRef {
 struct Spec {
     template: Template<PodSpec>,
     job_template: Template<JobSpec>,
+    #[serde(deserialize_with = "json::list")]
+    volume_claim_templates: Vec<ClaimTemplate>,
+    #[serde(deserialize_with = "or_default")]
+    persistent_volume_claim_retention_policy: Retention,
+    #[serde(deserialize_with = "or_default")]
+    ordinals: Ordinals,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClaimTemplate {
+    metadata: Reference,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Retention {
+    when_scaled: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Ordinals {
+    start: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PodStatus {
+    phase: String,
 }
 
 #[derive(Default, Deserialize)]

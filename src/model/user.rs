@@ -67,6 +67,10 @@ impl User {
         Self::named(&format!("system:serviceaccount:{namespace}:{name}"), &[])
     }
 
+    pub fn garbage_collector() -> Self {
+        Self::of_account("kube-system", "generic-garbage-collector")
+    }
+
     /// Namespace and name, if a ServiceAccount is asking.
     pub fn service_account(&self) -> Option<(&str, &str)> {
         self.name.strip_prefix("system:serviceaccount:")?.split_once(':')

@@ -43,6 +43,13 @@ impl Policy {
             && !(finds_guardrails && self.guardrails().next().is_some())
     }
 
+    /// Whether the rule denies anywhere, in enforce mode.
+    #[cfg(test)]
+    pub fn may_deny(&self, rule: RuleId) -> bool {
+        self.rules.get(&rule).copied().unwrap_or_else(|| rule.default_action()) == Action::Deny
+            || self.scopes.iter().any(|scope| scope.rules.get(&rule) == Some(&Action::Deny))
+    }
+
     /// The action in enforce mode. `namespace` is the object's, or the object itself if it is one.
     pub fn action(&self, finding: &Finding, request: &Request, namespace: Option<&Object>) -> Action {
         let under = |rule| {

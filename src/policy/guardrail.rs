@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::matching::{Kind, Pattern, Place, Selector};
 use super::shapes;
 use super::window::Window;
-use crate::model::Object;
+use crate::model::{Object, ObjectKey};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -44,6 +44,8 @@ pub struct Guardrail {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "String")]
     pub time_zone: Option<String>,
+    #[serde(skip)]
+    pub is_built_in: bool,
 }
 
 impl Guardrail {
@@ -58,6 +60,10 @@ impl Guardrail {
 
     pub fn may_cover_kind(&self, group: &str, kind: &str) -> bool {
         self.place().has_kind(group, kind)
+    }
+
+    pub fn may_cover_key(&self, key: &ObjectKey) -> bool {
+        self.place().has_key(key)
     }
 
     /// Whether all holds that the object alone can tell.

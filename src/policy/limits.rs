@@ -15,7 +15,7 @@ pub const PER_WORD: usize = 3;
 pub const PER_TEST: usize = 30;
 
 impl Policy {
-    /// Why the chart would refuse this policy, if it would. A preset's guardrails do not count, so that a release can
+    /// Why the chart would refuse this policy, if it would. The built-in guardrails do not count, so that a release can
     /// add one.
     pub fn excess(&self) -> Option<Problem> {
         let (count, size) = (self.guardrails.len(), self.guardrails.iter().map(size_of).sum::<usize>());

@@ -27,13 +27,13 @@ pub use self::guardrail::Guardrail;
 pub use self::load::{Error, load, parse};
 pub use self::matching::Pattern;
 use self::matching::{Kind, Selector, Subjects};
-use self::presets::{Preset, Provider};
+use self::presets::{BUILT_IN_GUARDRAILS, Preset, Provider};
 pub use self::reload::follow;
 use self::thresholds::{DeleteBudget, Handover, MassPrune, MassTeardown, WorkloadLoss};
 pub use self::undo::UndoPolicy;
 pub use self::validate::{is_valid_kind, is_valid_name};
 use crate::model::{Action, RuleId, Tool, User, Verdict};
-use crate::tools::{ToolPolicy, adapter, all_tools, kusion};
+use crate::tools::{ToolPolicy, kusion};
 
 /// A gcguard policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -81,7 +81,7 @@ pub struct Policy {
     pub delete_budget: DeleteBudget,
     #[serde(default)]
     pub handover: Handover,
-    /// An audit line for each delete of something that matters, also when no rule minds it. The preset `recommended` turns it on.
+    /// An audit line for each delete of something that matters, also when no rule minds it. It is on unless this is false.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "bool")]
     trail: Option<bool>,
@@ -223,22 +223,8 @@ impl Policy {
         self.tools.get(&tool) != Some(&false)
     }
 
-    /// This policy with the tools that came after the first release switched off. `None` if their records may deny.
-    pub fn without_later_tools(&self) -> Option<Self> {
-        let later: Vec<Tool> = all_tools().filter(|tool| adapter(*tool).is_added_later && self.reads(*tool)).collect();
-        (!self.is_recommended() && !later.is_empty()).then(|| {
-            let mut policy = self.clone();
-            policy.tools.extend(later.into_iter().map(|tool| (tool, false)));
-            policy
-        })
-    }
-
-    pub fn is_recommended(&self) -> bool {
-        self.preset == Preset::Recommended
-    }
-
     pub fn has_trail(&self) -> bool {
-        self.trail.unwrap_or_else(|| self.is_recommended())
+        self.trail != Some(false)
     }
 
     pub fn reads_secrets(&self) -> bool {
@@ -246,7 +232,8 @@ impl Policy {
     }
 
     pub fn guardrails(&self) -> impl Iterator<Item = &Guardrail> {
-        self.guardrails.iter().chain(self.preset.guardrails())
+        let is_replaced = |built_in: &Guardrail| self.guardrails.iter().any(|own| own.name == built_in.name);
+        self.guardrails.iter().chain(BUILT_IN_GUARDRAILS.iter().filter(move |it| !is_replaced(it)))
     }
 
     pub fn binds(&self, user: &User, owner: &str) -> bool {

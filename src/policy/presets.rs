@@ -9,6 +9,7 @@ use super::matching::{Kind, Pattern};
 use super::{Exemption, Guardrail, Scope};
 use crate::model::{Action, RuleId};
 
+/// All but `relaxed` are names for the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Preset {
@@ -40,12 +41,6 @@ fn kinds(names: &[&str]) -> Vec<Kind> {
     names.iter().map(|name| Kind((*name).into())).collect()
 }
 
-/// `data-loss`, `mass-prune` and these.
-fn denying(more: &[RuleId]) -> [Scope; 1] {
-    let rules = [RuleId::DataLoss, RuleId::MassPrune].iter().chain(more).map(|rule| (*rule, Action::Deny));
-    [Scope { rules: rules.collect(), ..Scope::default() }]
-}
-
 impl Preset {
     pub(super) fn scopes(self) -> &'static [Scope] {
         static RELAXED: LazyLock<[Scope; 1]> = LazyLock::new(|| {
@@ -55,31 +50,23 @@ impl Preset {
                 ..Scope::default()
             }]
         });
-        static PRODUCTION: LazyLock<[Scope; 1]> = LazyLock::new(|| denying(&[]));
-        static RECOMMENDED: LazyLock<[Scope; 1]> = LazyLock::new(|| denying(&RuleId::LATER));
         match self {
             Self::Relaxed => &*RELAXED,
-            Self::Default => &[],
-            Self::Production => &*PRODUCTION,
-            Self::Recommended => &*RECOMMENDED,
-        }
-    }
-
-    pub(super) fn guardrails(self) -> &'static [Guardrail] {
-        static PRODUCTION: LazyLock<[Guardrail; 1]> = LazyLock::new(|| {
-            [Guardrail {
-                name: "cluster-api".into(),
-                kinds: kinds(&["Cluster.cluster.x-k8s.io"]),
-                message: Some("deleting a Cluster API cluster destroys all its machines".into()),
-                ..Guardrail::default()
-            }]
-        });
-        match self {
-            Self::Production | Self::Recommended => &*PRODUCTION,
-            Self::Relaxed | Self::Default => &[],
+            Self::Default | Self::Production | Self::Recommended => &[],
         }
     }
 }
+
+/// Every policy has these, but for one whose name it gives to a guardrail of its own.
+pub static BUILT_IN_GUARDRAILS: LazyLock<[Guardrail; 1]> = LazyLock::new(|| {
+    [Guardrail {
+        name: "cluster-api".into(),
+        kinds: kinds(&["Cluster.cluster.x-k8s.io"]),
+        message: Some("deleting a Cluster API cluster destroys all its machines".into()),
+        is_built_in: true,
+        ..Guardrail::default()
+    }]
+});
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -98,7 +98,6 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_valid_word() {
         "guardrails:\n- name: all",
         "guardrails:\n- kinds: [Secret]",
         "guardrails:\n- {name: a, kinds: [Secret]}\n- {name: a, kinds: [Pod]}\n- {name: My Rail, kinds: [Secret]}",
-        "preset: production\nguardrails:\n- {name: cluster-api, kinds: [Secret]}",
         "guardrails:\n- name: a\n  selector: {tier: data}",
         "guardrails:\n- name: a\n  selector:\n    matchLabels: {version: 1.10}",
         "guardrails:\n- name: a\n  selector:\n    matchLabels: {tier: 'd*'}",

@@ -53,8 +53,8 @@ pub fn problems(policy: &Policy, root: &Node) -> Vec<Problem> {
     }
     for (n, guardrail) in policy.guardrails.iter().enumerate() {
         let path = format!("guardrails.{n}");
-        let mut others = policy.guardrails.iter().take(n).chain(policy.preset.guardrails());
-        let taken = format!("another guardrail, here or in the preset, is named {:?}", guardrail.name);
+        let mut others = policy.guardrails.iter().take(n);
+        let taken = format!("another guardrail is named {:?}", guardrail.name);
         check.that(others.all(|other| other.name != guardrail.name), &format!("{path}.name"), taken);
         check.guardrail(&path, guardrail);
     }

@@ -1,6 +1,6 @@
 //! `crd-in-use`: the delete takes a CRD that has instances, not counting those that are terminating or leave with the
-//! CRD's own owner. When that owner is being uninstalled, only protected or wanted instances deny, and under
-//! `recommended` also those that others made.
+//! CRD's own owner. When that owner is being uninstalled, only instances that are protected, wanted or made by
+//! others deny.
 
 use std::sync::Arc;
 
@@ -62,7 +62,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         at_stake.add_gap(too_many());
     }
     let remedy = format!("Delete the instances first. {}", way_out(case, own_claims));
-    let is_weak = is_uninstall && !at_stake.has_protected_or_wanted() && !(has_foreign && case.policy.is_recommended());
+    let is_weak = is_uninstall && !at_stake.has_protected_or_wanted() && !has_foreign;
     at_stake.finding(RuleId::CrdInUse, case, is_weak, remedy)
 }
 

@@ -1,5 +1,7 @@
-//! `data-loss`: the delete would have a volume wiped, since it takes a bound PVC whose volume is not retained.
+//! `data-loss`: the delete takes a bound PVC whose volume is not retained, and is the last copy of its data.
 
+use super::contents::all;
+use super::last_copy::is_last_copy;
 use super::{Case, way_out};
 use crate::impact::{Edge, Goal, Taken};
 use crate::model::{Finding, Known, RuleId};
@@ -8,7 +10,11 @@ use crate::text::prose;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let impact = case.impact(Goal::Volumes)?;
-    let mut wiped: Vec<&Taken> = impact.by(Edge::Volume).collect();
+    let volumes = all(impact.by(Edge::Volume).map(|volume| {
+        let claim = impact.taken.get(&volume.with).map_or(case.object, |claim| &claim.object);
+        Ok(is_last_copy(case, claim, &volume.object)?.then_some(volume))
+    }))?;
+    let mut wiped: Vec<&Taken> = volumes.into_iter().flatten().collect();
     wiped.sort_by_key(|volume| &volume.with);
     let Some(first) = wiped.first() else { return impact.require_complete().map(|()| None) };
 

@@ -5,12 +5,16 @@ use super::apps::target;
 use crate::claims::Claim;
 use crate::model::{Count, Finding, Known, Plan, Question, RuleId};
 use crate::shell::to_delete_anyway;
+use crate::text::prose;
 use crate::tools::Pace;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let (claims, key) = (case.claims()?, &case.object.key);
     Ok(claims.pruning().filter(|claim| !claim.is_leaving).find_map(|claim: &Claim| {
         let pace = case.pace(claim);
+        if pace == Some(Pace::InPasses) {
+            return rest_of_run(case, claim).map(|finding| Finding { owners: claims.summaries(), ..finding });
+        }
         if pace.is_some_and(|pace| pace != Pace::AllAtOnce) {
             return None;
         }
@@ -33,4 +37,20 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             .unwrap_or_else(|| format!("Check that its source rendered in full. {}", to_delete_anyway(case.object)));
         Some(Finding { owners: claims.summaries(), question, ..Finding::new(RuleId::MassPrune, summary, remedy) })
     }))
+}
+
+/// Flux does not say how much it prunes. But it deletes claims before workloads, so once one is refused, the source is
+/// suspect for the rest of that run. It writes nothing during a run, so its record's version tells one from the next.
+fn rest_of_run(case: &Case, claim: &Claim) -> Option<Finding> {
+    // A child is for `mass-teardown`.
+    if case.request.record.is_some() {
+        return None;
+    }
+    let (owner, key) = (&claim.owner.id, &case.object.key);
+    let subject = format!("{owner}, at version {}", prose(&claim.owner.records().next()?.version));
+    let own = target(key.to_string(), &case.object.meta.uid, 1, &[]);
+    let question = Question { subject, limit: 1, count: Count::Run { own, would_wipe_data: false } };
+    let summary = format!("{owner} is pruning {key} in the same run as a delete that data-loss has refused.");
+    let remedy = "Check that its source rendered in full. This ends by itself once that delete is settled.".into();
+    Some(Finding { question: Some(question), ..Finding::new(RuleId::MassPrune, summary, remedy) })
 }

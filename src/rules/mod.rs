@@ -2,6 +2,7 @@
 
 mod apps;
 mod at_stake;
+mod consent;
 mod contents;
 mod contested_owner;
 mod crd_in_use;
@@ -12,6 +13,7 @@ mod foreign_metadata;
 mod foreign_prune;
 mod handover;
 mod in_use;
+mod last_copy;
 mod mass_prune;
 mod mass_teardown;
 mod namespace_in_use;
@@ -32,13 +34,14 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
-pub use self::unsafe_release::{consent, is_covered_by_consent};
+pub use self::consent::{consent, is_covered_by_consent};
+pub use self::last_copy::{is_plain_scratch, is_scratch};
 use crate::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::impact::{Goal, Impact};
 use crate::model::{Decision, Facts, Finding, Gap, Intent, Known, Object, Request, RuleId};
 use crate::policy::Policy;
 use crate::text::first_few;
-use crate::tools::{Pace, children};
+use crate::tools::{Pace, adapter, all_tools, children};
 
 pub type Check = fn(&Case) -> Known<Option<Finding>>;
 
@@ -47,6 +50,7 @@ pub type Verdicts = fn(&Request, &dyn Facts, &Policy, Timestamp) -> Known<Decisi
 
 const ON_DELETE: &[(RuleId, Check)] = &[
     (RuleId::Protected, protected::check),
+    (RuleId::Protected, protected::followers::check),
     (RuleId::CurrentTracker, current_tracker::check),
     (RuleId::OwnerMismatch, owner_mismatch::check),
     (RuleId::ContestedOwner, contested_owner::check),
@@ -65,12 +69,17 @@ const ON_DELETE: &[(RuleId, Check)] = &[
     (RuleId::UnsafeRelease, unsafe_release::check),
 ];
 
-/// For control-plane controllers, and for an ephemeral namespace and its contents.
-const ON_ROUTINE_DELETE: &[(RuleId, Check)] = &[(RuleId::Protected, protected::check_with_contents)];
+/// For control-plane controllers, for an ephemeral namespace and its contents, and for what was declared to go.
+const ON_ROUTINE_DELETE: &[(RuleId, Check)] =
+    &[(RuleId::Protected, protected::check_with_contents), (RuleId::Protected, protected::followers::check)];
+
+const ON_ROUTINE_WRITE: &[(RuleId, Check)] = &[(RuleId::Protected, protected::followers::check)];
 
 const ON_WRITE: &[(RuleId, Check)] = &[
+    (RuleId::Protected, protected::followers::check),
     (RuleId::Takeover, takeover::check),
     (RuleId::ForeignMetadata, foreign_metadata::check),
+    (RuleId::DeleteBudget, delete_budget::check),
     (RuleId::UnsafeRelease, unsafe_release::check),
 ];
 
@@ -80,7 +89,7 @@ pub fn for_request(request: &Request, is_routine: bool) -> &'static [(RuleId, Ch
         (true, false) => ON_DELETE,
         (true, true) => ON_ROUTINE_DELETE,
         (false, false) => ON_WRITE,
-        (false, true) => &[],
+        (false, true) => ON_ROUTINE_WRITE,
     }
 }
 
@@ -118,6 +127,15 @@ impl<'a> Case<'a> {
     /// What an owner that is unsure of the object would be doing, had it sent the delete.
     fn pace(&self, claim: &Claim) -> Option<Pace> {
         (claim.intent == Intent::Unsure).then(|| claim.adapter().judge.pace(&claim.owner, self.request))
+    }
+
+    /// The requester's ServiceAccount, unless it is a deploy controller's: Flux deploys its own account, and prunes with it
+    /// for every Kustomization.
+    fn ordinary_account(&self) -> Option<(&'a str, &'a str)> {
+        self.request.user.service_account().filter(|(namespace, name)| {
+            !all_tools().any(|tool| (adapter(tool).is_controller_account)(name))
+                && !self.policy.is_deploy_account(namespace, name)
+        })
     }
 
     pub fn into_claims(self) -> Option<FoundClaims> {

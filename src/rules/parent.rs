@@ -75,7 +75,8 @@ impl Parent {
     pub fn retrying(&self) -> Retrying {
         let id = &self.owner.id;
         let rested = self.lineage().rested(&self.owner).filter(|time| !time.is_empty()).map(Into::into);
-        Retrying { tool: id.tool, namespace: id.namespace.to_string(), name: id.name.to_string(), rested }
+        let is_generator = self.owner.anchor().is_none();
+        Retrying { tool: id.tool, namespace: id.namespace.to_string(), name: id.name.to_string(), rested, is_generator }
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Case, owner_names};
 use crate::claims::Claim;
 use crate::model::{Finding, Known, ObjectKey, Owner, OwnerReference, RuleId, names};
 use crate::shell::{allow, to_delete_anyway};
-use crate::tools::{adapter, all_tools, is_trimmed_history, record_kinds};
+use crate::tools::{is_trimmed_history, record_kinds};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if is_harmless(case) || is_by_its_controller(case) {
@@ -48,23 +48,13 @@ fn is_by_its_controller(case: &Case) -> bool {
     let is_operator = |reference: &OwnerReference| {
         reference.controller == Some(true) && !record_kinds().any(|kind| kind.holds(&reference.key("")))
     };
-    case.object.meta.owner_references.iter().any(is_operator) && ordinary_account(case).is_some()
+    case.object.meta.owner_references.iter().any(is_operator) && case.ordinary_account().is_some()
 }
 
 /// A ServiceAccount that the owner deploys, such as a hook's or an operator's, acts for it.
 fn acts_for(case: &Case, owner: &Owner) -> bool {
-    ordinary_account(case)
+    case.ordinary_account()
         .is_some_and(|(namespace, name)| owner.lists(&ObjectKey::new("", "ServiceAccount", namespace, name)))
-}
-
-/// The requester's ServiceAccount, unless it is a deploy controller's: Flux deploys its own account, and prunes with it
-/// for every Kustomization.
-fn ordinary_account<'a>(case: &Case<'a>) -> Option<(&'a str, &'a str)> {
-    let mut known = all_tools().filter(|tool| case.policy.reads(*tool) || !adapter(*tool).is_added_later);
-    case.request.user.service_account().filter(|(namespace, name)| {
-        !known.any(|tool| (adapter(tool).is_controller_account)(name))
-            && !case.policy.is_deploy_account(namespace, name)
-    })
 }
 
 /// A preview namespace that its own release lists: the owner and all that it has go with the Namespace.

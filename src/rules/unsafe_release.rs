@@ -1,18 +1,28 @@
-//! `unsafe-release`: the request begins an upgrade, a rollback or an uninstall that another rule would stop halfway.
+//! `unsafe-release`: the request begins an upgrade, a rollback or an uninstall, by any tool, that another rule would stop halfway.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::parent::Behalf;
 use super::{Case, Verdicts};
 use crate::model::{
-    Change, Decision, Finding, Gap, Grant, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId, Ruling,
+    Change, Decision, Finding, Gap, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId, Ruling, names,
 };
 use crate::rehearsal::{Fate, Rehearsal};
+use crate::shell::{allow, kubectl};
 use crate::text::{count, first_few};
-use crate::tools::{Marks, Pace, adapter};
+use crate::tools::{Pace, adapter};
 
 /// The rules that it speaks for. An override of the change as a whole lifts all but the first.
-const RULES: [RuleId; 5] = [RuleId::Protected, RuleId::CrdInUse, RuleId::DataLoss, RuleId::MassPrune, RuleId::InUse];
+pub const RULES: [RuleId; 7] = [
+    RuleId::Protected,
+    RuleId::NamespaceInUse,
+    RuleId::CrdInUse,
+    RuleId::DataLoss,
+    RuleId::MassPrune,
+    RuleId::InUse,
+    RuleId::WorkloadLoss,
+];
 /// Each is one read. Those that can take the most with them come first.
 const MAX_REHEARSED: usize = 1_000;
 
@@ -30,11 +40,15 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     let tool = adapter(owner.id.tool);
     let rehearsal = Rehearsal::of(&change, &owner, case.facts, case.now).filter(|_| !tool.judge.is_deleting(&owner));
     let Some(rehearsal) = rehearsal else { return Ok(None) };
-    let Some(announcement) = rehearsal.announcement.as_ref().filter(|it| !it.is_repair) else { return Ok(None) };
+    let announcement = rehearsal.announcement.as_ref();
+    if announcement.is_some_and(|it| it.is_repair) {
+        return Ok(None);
+    }
     let controller = tool.planner.controller(&owner, &case.policy.argocd).filter(|_| case.request.is_delete());
     let sender = controller.as_ref().unwrap_or(&case.request.user);
 
-    let mut keys: Vec<&ObjectKey> = rehearsal.dropped.iter().collect();
+    let mut keys: Vec<&ObjectKey> =
+        rehearsal.dropped.iter().filter(|key| announcement.is_some() || holds_others(key)).collect();
     keys.sort_by_key(|key| !(key.is_crd() || key.is_pvc() || key.is_namespace() || key.is_workload()));
     let (mut refused, mut outcome) = (Vec::new(), Ok(()));
     for key in keys.into_iter().take(MAX_REHEARSED) {
@@ -43,20 +57,23 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
             Fate::Spared | Fate::Missing | Fate::Unaffected => Ok(None),
         });
         match judged {
-            Ok(Some((decision, delete))) => refused.extend(causes(decision).map(|it| (it, delete.object.key.clone()))),
+            Ok(Some((decision, delete))) => {
+                let has_finalizer = announcement.is_some() && case.request.is_delete();
+                refused.extend(causes(decision, has_finalizer).map(|it| (it, delete.object.key.clone())));
+            }
             Err(Gap::Pending) => outcome = Err(Gap::Pending),
             Ok(None) | Err(Gap::Unreadable(_)) => {}
         }
     }
     outcome?;
-    let Some((gravest, _)) = refused.iter().min_by_key(|(cause, _)| (!is_protection(cause), cause.rule)) else {
+    let Some((gravest, _)) = refused.iter().min_by_key(|(cause, _)| (!cause.is_about_protection(), cause.rule)) else {
         return Ok(None);
     };
     let rules: BTreeSet<RuleId> = refused.iter().map(|(cause, _)| cause.rule).collect();
     let at_stake: BTreeSet<ObjectKey> = refused.iter().map(|(_, key)| key.clone()).collect();
     let summary = format!(
         "The {} of {} has {} that {} would refuse. {}",
-        announcement.noun,
+        announcement.map_or("deletion", |it| it.noun),
         owner.id,
         count(at_stake.len(), "delete"),
         first_few(&rules, rules.len()),
@@ -69,22 +86,18 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     } else {
         ""
     };
-    let remedy = format!("{caveat}Nothing has changed. {}", remedy(gravest, &change, &rehearsal.owner));
+    let remedy = format!("{caveat}Nothing has changed. {}", remedy(case, gravest, &change, &rehearsal.owner));
     Ok(Some(Finding {
         owners: vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }],
         at_stake: at_stake.into_iter().collect(),
+        takes_protected: gravest.is_about_protection(),
         ..Finding::new(RuleId::UnsafeRelease, summary, remedy)
     }))
 }
 
 /// The change that the request begins, and its owner as it is now.
 fn begun(case: &Case) -> Known<Option<(Arc<Change>, Arc<Owner>)>> {
-    // Once a HelmRelease is terminating, its release cannot be kept.
-    let of_anchor = || {
-        let id = &case.request.record.as_ref().filter(|record| record.anchor.is_some())?.owner;
-        adapter(id.tool).planner.announces().then(|| Arc::new(Change::uninstall(id.clone())))
-    };
-    let change = case.request.change.clone().or_else(of_anchor);
+    let change = case.request.change.clone().map_or_else(|| of_anchor(case), |change| Ok(Some(change)))?;
     let Some(change) = change.filter(|change| case.policy.reads(change.owner.tool)) else { return Ok(None) };
     // The change before it may have ended a moment ago.
     case.facts.require_live()?;
@@ -95,42 +108,50 @@ fn begun(case: &Case) -> Known<Option<(Arc<Change>, Arc<Owner>)>> {
     Ok(owner.map(|owner| (change, owner)))
 }
 
+/// Once an owner is terminating, nothing of it can be kept.
+fn of_anchor(case: &Case) -> Known<Option<Arc<Change>>> {
+    let Some(record) = case.request.record.as_ref().filter(|record| record.anchor.is_some()) else { return Ok(None) };
+    // For the other tools, `protected` and `data-loss` see all that goes but what a Namespace or a CRD holds. And a parent
+    // that deletes such an owner may be about to delete that too, and may not try again.
+    let has_containers = || {
+        let owner = case.facts.leads().anchored_at(&record.key);
+        owner.is_some_and(|owner| owner.entries().any(|entry| holds_others(&entry.key)))
+    };
+    let is_rehearsed = adapter(record.owner.tool).planner.announces()
+        || (has_containers() && matches!(Behalf::of(case)?, Behalf::Own));
+    Ok(is_rehearsed.then(|| Arc::new(Change::uninstall(record.owner.clone()))))
+}
+
+fn holds_others(key: &ObjectKey) -> bool {
+    key.is_namespace() || key.is_crd()
+}
+
 /// None for an object that another owner has taken, or is about to. It stays whatever else is found, and letting go of
-/// it is how a move ends.
-fn causes(decision: Decision) -> impl Iterator<Item = Finding> {
+/// it is how a move ends. But helm-controller's finalizer cannot let go, and would be refused for ever.
+fn causes(decision: Decision, has_finalizer: bool) -> impl Iterator<Item = Finding> {
     let denials: Vec<Finding> =
         decision.rulings.into_iter().filter(Ruling::denies_when_enforced).map(|it| it.finding).collect();
     let is_moving = denials.iter().any(|it| matches!(it.rule, RuleId::SharedObject | RuleId::Handover));
-    denials.into_iter().filter(move |denial| !is_moving && RULES.contains(&denial.rule))
+    denials.into_iter().filter(move |denial| match denial.rule {
+        RuleId::SharedObject => has_finalizer,
+        rule => !is_moving && RULES.contains(&rule),
+    })
 }
 
-fn is_protection(finding: &Finding) -> bool {
-    finding.rule == RuleId::Protected || finding.takes_protected
-}
-
-fn remedy(cause: &Finding, change: &Change, owner: &Owner) -> String {
+fn remedy(case: &Case, cause: &Finding, change: &Change, owner: &Owner) -> String {
     let first = match cause.rule {
         RuleId::Protected => return cause.remedy.clone(),
         _ if cause.takes_protected => return "Delete or move what is protected first.".into(),
+        RuleId::SharedObject => {
+            let suspend = kubectl("patch", &case.object.key, &["--type=merge", "-p", r#"{"spec":{"suspend":true}}"#]);
+            return format!("Take it out of this chart first. To go without an uninstall, first run {suspend}");
+        }
         RuleId::CrdInUse => "Delete the instances first",
+        RuleId::NamespaceInUse | RuleId::WorkloadLoss => "Move or uninstall those first",
         RuleId::DataLoss if change.is_uninstall() => "To keep the data, set the volume to Retain",
         _ => "Check the values",
     };
     let consent = adapter(owner.id.tool).advisor.give_consent(owner);
-    let consent = consent.map(|command| format!(" If it is meant, first run {command}")).unwrap_or_default();
-    format!("{first}.{consent}")
-}
-
-/// Whether an override of the whole change would lift the finding.
-pub fn is_covered_by_consent(finding: &Finding) -> bool {
-    RULES.contains(&finding.rule) && !is_protection(finding)
-}
-
-/// The override on the change that this delete is a part of, or begins.
-pub fn consent(case: &Case) -> Option<Grant> {
-    let of = |owner: &Owner| adapter(owner.id.tool).planner.consent(owner, case.now).cloned();
-    let as_anchor = || of(&case.facts.owner_behind(&case.request.record.as_ref()?.key, case.request).ok()??);
-    let mut dropping =
-        case.claims().ok()?.pruning().filter(|it| it.intent == Intent::Dropping && it.marks == Marks::This);
-    dropping.find_map(|claim| of(&claim.owner)).or_else(as_anchor)
+    let consent = consent.unwrap_or_else(|| allow(case.object, names::ALLOW_DELETE));
+    format!("{first}. If it is meant, first run {consent}")
 }

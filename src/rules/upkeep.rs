@@ -1,6 +1,7 @@
 //! The deletes that any upgrade or rollout sends, and that take nothing of the app's. Guardrails let them pass.
 
 use super::Case;
+use crate::kinds;
 use crate::model::{EntryState, Known};
 use crate::policy::Guardrail;
 use crate::tools::is_trimmed_history;
@@ -17,7 +18,8 @@ const CHURNING: [(&str, &str); 5] = [
 /// A tenant can make an object look like a hook, so a lasting guardrail that names its kind goes on covering it.
 pub fn is_spared_by(guardrail: &Guardrail, case: &Case) -> Known<bool> {
     let is_broad = guardrail.is_freeze() || !guardrail.names_kinds();
-    Ok(is_trimmed_history(case.object) || (is_broad && (is_churn(case) || is_hook(case)?)))
+    let is_declared = guardrail.is_built_in && kinds::is_due_to_go(case.object, &case.request.user, case.now);
+    Ok(is_declared || is_trimmed_history(case.object) || (is_broad && (is_churn(case) || is_hook(case)?)))
 }
 
 fn is_churn(Case { object, request, .. }: &Case) -> bool {

@@ -54,6 +54,10 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn has_client_ca(&self) -> bool {
+        self.client_ca.is_some()
+    }
+
     pub(super) fn managed(&self, namespace: Option<&str>) -> Result<Option<Settings>, Error> {
         let (Some(secret), Some(service), Some(registration)) =
             (&self.tls_secret, &self.service, &self.webhook_configuration)

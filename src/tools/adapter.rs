@@ -23,9 +23,6 @@ pub struct Declaration {
     pub has_common_labels: bool,
     /// Whether a ServiceAccount of this name is the tool's own controller.
     pub is_controller_account: fn(&str) -> bool,
-    /// It came after the first release. So that an upgrade refuses nothing new, what is found only by its records
-    /// warns, except under the preset `recommended`.
-    pub is_added_later: bool,
     pub reader: &'static dyn Reader,
     pub judge: &'static dyn Judge,
     pub lineage: &'static dyn Lineage,

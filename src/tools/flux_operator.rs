@@ -40,7 +40,6 @@ pub static DECLARATION: Declaration = Declaration {
     mark_annotations: &[],
     has_common_labels: false,
     is_controller_account: |name| name.ends_with("flux-operator"),
-    is_added_later: true,
     reader: &FluxOperator,
     judge: &FluxOperator,
     lineage: &FluxOperator,

@@ -46,7 +46,6 @@ pub static DECLARATION: Declaration = Declaration {
     mark_annotations: &[OWNING_INVENTORY],
     has_common_labels: false,
     is_controller_account: |_| false,
-    is_added_later: false,
     reader: &Kpt,
     judge: &Kpt,
     lineage: &Kpt,

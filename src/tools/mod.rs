@@ -5,7 +5,7 @@
 
 mod adapter;
 pub mod argocd;
-mod flux;
+pub mod flux;
 mod flux_operator;
 mod helm;
 mod inventory_id;

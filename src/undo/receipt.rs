@@ -109,7 +109,7 @@ impl Receipt {
         };
         match &object.detail {
             Detail::Defines(resource) => receipt.defines = Some(full_kind(&resource.key("", ""))),
-            Detail::BoundTo { volume } => receipt.volume = Some(prose(volume).into()),
+            Detail::BoundTo { volume, .. } => receipt.volume = Some(prose(volume).into()),
             _ => {}
         }
         receipt

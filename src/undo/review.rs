@@ -23,6 +23,7 @@ use crate::model::{
     Action, Decision, Detail, Facts, Finding, Labels, Leads, Object, ObjectKey, Operation, Request, RuleId, Ruling,
     Verdict, names,
 };
+use crate::rules::{Case, is_plain_scratch, is_scratch};
 use crate::shell::{label, to_delete_anyway};
 use crate::text::NAMED;
 use crate::tools::adapter;
@@ -137,6 +138,9 @@ impl Undo {
         if worth::is_history(object) && owner.is_some_and(|owner| !adapter(owner.id.tool).judge.is_deleting(&owner)) {
             return None;
         }
+        if is_churn(passing).await {
+            return None;
+        }
         let claim_owners = claim_owners(passing).await;
         // A hook is made anew at each run, but it may be what has generated a Secret or a claim.
         let is_rerun = object.is_marked_as_hook()
@@ -201,7 +205,8 @@ impl Undo {
     pub async fn review_kept_volume(&self, request: &Request, terms: Terms<'_>) -> Option<Ruling> {
         let volume = &request.object;
         let key = &volume.key;
-        if !key.is_volume() || volume.label(names::KEPT).is_none() || matches!(volume.detail, Detail::Reclaimed) {
+        if !key.is_volume() || volume.label(names::KEPT).is_none() || matches!(volume.detail, Detail::Reclaimed { .. })
+        {
             return None;
         }
         if request.is_delete() {
@@ -225,17 +230,32 @@ impl Undo {
     }
 }
 
+/// Whether it is a scratch disk, or what a task had for the time of its run, such as a runner's token. They come and go all
+/// day, and would push out what someone wants back.
+async fn is_churn(Passing { request, engine, terms, .. }: &Passing<'_>) -> bool {
+    let Request { object, user, .. } = request;
+    if !object.key.is_pvc() {
+        let is_in_use = !engine.source().index().users(&object.key).is_empty();
+        return !user.is_person() && is_plain_scratch(object, user) && !is_in_use;
+    }
+    let judge = |facts: &dyn Facts| is_scratch(&Case::new(request, facts, terms.policy, terms.now, None), object);
+    engine.gather(Terms { deadline: terms.deadline / 3, ..*terms }, judge).await == Ok(true)
+}
+
 /// The UIDs of the objects that own claims and go with this delete. It reads nothing unless the index knows of such a claim.
 async fn claim_owners(Passing { request, engine, terms, .. }: &Passing<'_>) -> Vec<String> {
     let key = &request.object.key;
     if key.is_namespace() || (!key.is_crd() && engine.source().index().dependents(key).is_empty()) {
         return Vec::new();
     }
-    let walk = |facts: &dyn Facts| Impact::of(request, facts, terms.policy, Goal::Volumes);
-    let impact = engine.gather(Terms { deadline: terms.deadline / 3, ..*terms }, walk).await;
-    let claims = impact.taken.values().filter(|taken| taken.object.key.is_pvc());
-    let mut uids: Vec<String> =
-        claims.flat_map(|claim| &claim.object.meta.owner_references).map(|it| it.uid.clone()).collect();
+    let owners = |facts: &dyn Facts| {
+        let case = Case::new(request, facts, terms.policy, terms.now, None);
+        let impact = Impact::of(request, facts, terms.policy, Goal::Volumes);
+        let claims = impact.taken.values().map(|taken| &taken.object).filter(|object| object.key.is_pvc());
+        let kept = claims.filter(|claim| is_scratch(&case, claim) != Ok(true));
+        kept.flat_map(|claim| &claim.meta.owner_references).map(|it| it.uid.clone()).collect()
+    };
+    let mut uids: Vec<String> = engine.gather(Terms { deadline: terms.deadline / 3, ..*terms }, owners).await;
     uids.sort();
     uids.dedup();
     uids
@@ -258,7 +278,7 @@ fn may_mean_retain(Request { operation, object: old, user, .. }: &Request) -> bo
     let has_other_purpose = new.meta.finalizers != old.meta.finalizers
         || ours(&new.meta.labels) != ours(&old.meta.labels)
         || ours(&new.meta.annotations) != ours(&old.meta.annotations)
-        || matches!(new.detail, Detail::Reclaimed);
+        || matches!(new.detail, Detail::Reclaimed { .. });
     is_by_hand && !has_other_purpose
 }
 

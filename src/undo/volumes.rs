@@ -329,14 +329,14 @@ pub async fn wipe(api: &Api, wipeable: &Wipeable<'_>) -> Result<(), Error> {
 /// Keeps the volume of a claim that has been read from the API server, and gives it unless there was nothing to keep. One
 /// that is marked already is written all the same, so that a replica which is about to switch it back loses.
 pub async fn keep(api: &Api, claim: &Object, receipt: &Arc<Receipt>) -> Result<Option<Volume>, Error> {
-    let Detail::BoundTo { volume: name } = &claim.detail else { return Ok(None) };
+    let Detail::BoundTo { volume: name, .. } = &claim.detail else { return Ok(None) };
     let decide = |volume: &Volume| if volume.claim_uid() == claim.meta.uid { volume.keeping(receipt) } else { None };
     Volume::update(api, name, decide).await
 }
 
 /// As [`keep`], for a command. A replica's receipt stays on the volume, since that is the one with the saved claim.
 pub async fn keep_unless_kept(api: &Api, claim: &Object, receipt: &Arc<Receipt>) -> Result<Option<Volume>, Error> {
-    let Detail::BoundTo { volume: name } = &claim.detail else { return Ok(None) };
+    let Detail::BoundTo { volume: name, .. } = &claim.detail else { return Ok(None) };
     let decide = |volume: &Volume| match &volume.mark {
         _ if volume.claim_uid() != claim.meta.uid => None,
         Some(mark) if mark.claim == claim.meta.uid && volume.is_retained() => {

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::json;
-use crate::model::{Detail, Object, ObjectKey};
+use crate::kinds::{self, Declaration};
+use crate::model::{Detail, Object, ObjectKey, User, task};
 use crate::text::prose;
 use crate::tools::{Role, adapter, is_tracker, owner_of_record, record_kinds};
 
@@ -32,9 +33,6 @@ const BUILT_IN_CONTROLLERS: [(&str, &str); 10] = [
     ("batch", "CronJob"),
     ("batch", "Job"),
 ];
-
-/// The fields in which Velero, Tekton, Argo Workflows, CloudNativePG and their like say that a task is over.
-const END_TIMES: [&str; 4] = ["completionTime", "completionTimestamp", "finishedAt", "stoppedAt"];
 
 /// What a restore does with an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +90,8 @@ pub fn is_history(object: &Object) -> bool {
 /// As far as the metadata tells. The body can only make an object less worth restoring.
 pub fn likely_fate(object: &Object) -> Fate {
     let key = &object.key;
-    if object.is_terminating() || object.is_ephemeral_claim() || is_tracker(key) {
+    let is_scratch = object.is_ephemeral_claim() || kinds::declares(Declaration::Scratch, object, &User::default());
+    if object.is_terminating() || is_scratch || is_tracker(key) {
         return Fate::Forgotten;
     }
     // An operator makes its Secret again, but with another password.
@@ -120,10 +119,10 @@ pub fn fate(object: &Object, json: &str) -> Fate {
     match likely_fate(object) {
         // The new one will have another name, so nobody could tell whether it is back.
         Fate::LeftToController if !metadata.generate_name.is_empty() => Fate::Forgotten,
-        Fate::LeftToController if has_finished(key, &status) => Fate::Forgotten,
+        Fate::LeftToController if has_finished(key, json, &status) => Fate::Forgotten,
         Fate::Restored if is_bare_default_account(object, json) || is_wiped(object, &status) => Fate::Forgotten,
         Fate::Restored
-            if has_finished(key, &status) || is_snapshot(key) || (runs(key) && object.is_marked_as_hook()) =>
+            if has_finished(key, json, &status) || is_snapshot(key) || (runs(key) && object.is_marked_as_hook()) =>
         {
             Fate::WouldRunAgain
         }
@@ -168,7 +167,7 @@ fn is_bare_default_account(object: &Object, json: &str) -> bool {
 
 /// A provisioner destroys the disk first, and then deletes the volume.
 fn is_wiped(volume: &Object, status: &Value) -> bool {
-    matches!(volume.detail, Detail::Reclaimed) && (status["phase"] == "Released" || status["phase"] == "Failed")
+    matches!(volume.detail, Detail::Reclaimed { .. }) && (status["phase"] == "Released" || status["phase"] == "Failed")
 }
 
 pub fn runs(key: &ObjectKey) -> bool {
@@ -179,10 +178,10 @@ fn is_snapshot(key: &ObjectKey) -> bool {
     key.group().ends_with("snapshot.storage.k8s.io") && !key.kind().ends_with("Class")
 }
 
-fn has_finished(key: &ObjectKey, status: &Value) -> bool {
+fn has_finished(key: &ObjectKey, json: &str, status: &Value) -> bool {
     let is_end = |word: &Value| ["Complete", "Succeeded", "Failed"].iter().any(|end| word == end);
     let mut conditions = status["conditions"].as_array().into_iter().flatten();
-    END_TIMES.iter().any(|field| status[field].is_string())
+    task::has_ended(json)
         || (runs(key)
             && (is_end(&status["phase"]) || conditions.any(|it| is_end(&it["type"]) && it["status"] == "True")))
 }

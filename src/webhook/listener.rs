@@ -1,5 +1,6 @@
 //! Accepting connections, and letting go of them without failing a call.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -14,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::Callers;
 use crate::tls::Tls;
 
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
@@ -45,11 +47,18 @@ impl Shutdown {
 }
 
 /// Serves until the shutdown's second step, and returns once every request in flight has been answered.
-pub async fn serve(listener: TcpListener, tls: Option<Tls>, routes: Router, shutdown: Shutdown) {
+pub async fn serve(
+    listener: TcpListener,
+    tls: Option<Tls>,
+    callers: Option<Callers>,
+    routes: Router,
+    shutdown: Shutdown,
+) {
+    let callers = callers.map(Arc::new);
     let connections = TaskTracker::new();
     while let Some(accepted) = shutdown.stopping.run_until_cancelled(listener.accept()).await {
-        let stream = match accepted {
-            Ok((stream, _)) => stream,
+        let (stream, peer) = match accepted {
+            Ok(accepted) => accepted,
             // Most likely out of file descriptors, which closing connections will free.
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
@@ -58,15 +67,24 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, routes: Router, shut
             }
         };
         drop(stream.set_nodelay(true));
+        // A caller with our own address is in this Pod, or on this host.
+        let is_remote = stream.local_addr().is_ok_and(|own| own.ip() != peer.ip());
+        let callers = if is_remote { callers.clone() } else { None };
         let (acceptor, routes, shutdown) = (tls.as_ref().map(Tls::acceptor), routes.clone(), shutdown.clone());
-        connections.spawn(async move {
+        let conversation = async move {
             let Some(acceptor) = acceptor else { return converse(stream, routes, &shutdown).await };
             match timeout(HANDSHAKE_PATIENCE, acceptor.accept(stream)).await {
                 Ok(Ok(stream)) => converse(stream, routes, &shutdown).await,
                 Ok(Err(error)) => tracing::debug!("TLS handshake failed: {error}"),
                 Err(_) => tracing::debug!("TLS handshake timed out"),
             }
-        });
+        };
+        match callers {
+            Some(callers) => {
+                connections.spawn(async move { callers.admit(peer.ip().to_canonical(), conversation).await })
+            }
+            None => connections.spawn(conversation),
+        };
     }
     drop(listener);
     connections.close();

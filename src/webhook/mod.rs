@@ -1,6 +1,7 @@
 //! The admission endpoint: request, facts, findings, policy, audit, answer.
 
 mod answer;
+mod callers;
 mod health;
 mod holds;
 mod inquiry;
@@ -25,6 +26,7 @@ use axum::routing::post;
 use jiff::Timestamp;
 use tokio::sync::watch;
 
+pub use self::callers::Callers;
 pub use self::health::health_routes;
 pub use self::holds::keep_holds;
 pub use self::inquiry::Inquiry;
@@ -78,8 +80,8 @@ pub fn admission_routes(guard: Arc<Guard>) -> Router {
 async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, body: Body) -> Result<Response, Refusal> {
     let arrived = Instant::now();
     let (review, _room) = guard.receive(body, review::parse).await?;
-    if let Some(parent) = &review.status_of {
-        return Ok(answer::refuse_if(&review.uid, pass::end_of_pass(&guard, parent).await));
+    if let Some(write) = &review.status_write {
+        return Ok(answer::refuse_if(&review.uid, pass::end_of_pass(&guard, write).await));
     }
     let Some(request) = &review.request else { return Ok(answer::refuse_if(&review.uid, None)) };
     if guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {

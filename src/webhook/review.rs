@@ -1,11 +1,12 @@
 //! Reading an AdmissionReview. The objects in it are skipped over, but for their metadata.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::json::{self, or_default};
-use crate::model::{Object, ObjectKey, Operation, Request, User};
-use crate::tools::{change_begun_by, doomed_record};
+use crate::model::{Object, ObjectKey, Operation, Request, RuleId, ScaleDown, User};
+use crate::tools::{change_begun_by, doomed_record, flux};
 
 /// An UPDATE holds two objects of up to 3 MiB, and JSON can spell one byte in six.
 pub const MAX_BYTES: usize = 40 << 20;
@@ -40,10 +41,16 @@ pub enum Error {
 
 pub struct Review {
     pub uid: String,
-    /// `None` for what no rule is about: a connect, a subresource, and any create but of a record that begins a change.
+    /// `None` for what no rule is about: a connect, most subresources, and any create but of a record that begins a change.
     pub request: Option<Request>,
-    /// The object whose status is being written, unless this is a dry run.
-    pub status_of: Option<ObjectKey>,
+    /// `None` for a dry run too.
+    pub status_write: Option<StatusWrite>,
+}
+
+pub struct StatusWrite {
+    pub key: ObjectKey,
+    /// The rule that has refused a delete which this write would make its owner forget.
+    pub forgotten: Option<RuleId>,
 }
 
 /// A write of any kind or subresource, for the routes that are not about a verdict.
@@ -58,9 +65,13 @@ pub struct Write {
 pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
     let (uid, wire) = open(bytes)?;
     let writes_status = wire.operation == "UPDATE" && wire.sub_resource == "status" && !wire.dry_run;
-    let status_of =
-        writes_status.then(|| ObjectKey::new(&wire.kind.group, &wire.kind.kind, &wire.namespace, &wire.name));
-    Ok(Review { uid, status_of, request: wire.into_request()? })
+    let status_write = writes_status.then(|| {
+        let key = ObjectKey::new(&wire.kind.group, &wire.kind.kind, &wire.namespace, &wire.name);
+        let versions = wire.old_object.zip(wire.object);
+        let forgotten = versions.and_then(|(old, new)| flux::forgotten_refusal(&key, old.get(), new.get()));
+        StatusWrite { key, forgotten }
+    });
+    Ok(Review { uid, status_write, request: wire.into_request()? })
 }
 
 pub fn parse_write(bytes: &[u8]) -> Result<Write, Error> {
@@ -130,6 +141,16 @@ fn is_immutable(key: &ObjectKey, json: &str) -> bool {
         && json::parse(json).is_ok_and(|it: Body| it.immutable == Some(true))
 }
 
+/// A Scale leaves out a zero.
+fn replicas(json: &str) -> Option<u32> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Spec {
+        replicas: u32,
+    }
+    json::parse(json).ok().map(|json::Body::<Spec, IgnoredAny> { spec, .. }| spec.replicas)
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Envelope<'a> {
@@ -147,6 +168,8 @@ struct Wire<'a> {
     uid: String,
     kind: Kind,
     request_kind: Option<Kind>,
+    #[serde(deserialize_with = "or_default")]
+    resource: Target,
     #[serde(deserialize_with = "or_default")]
     sub_resource: String,
     #[serde(deserialize_with = "or_default")]
@@ -173,6 +196,13 @@ struct Kind {
     group: String,
     version: String,
     kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Target {
+    group: String,
+    resource: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -213,6 +243,12 @@ impl Wire<'_> {
 
     fn into_request(mut self) -> Result<Option<Request>, Error> {
         let options = std::mem::take(&mut self.options);
+        let is_by_subresource =
+            self.sub_resource == "scale" && self.resource.group == "apps" && self.resource.resource == "statefulsets";
+        if is_by_subresource {
+            self.sub_resource.clear();
+            self.kind = Kind { group: "apps".into(), version: "v1".into(), kind: "StatefulSet".into() };
+        }
         let operation = match self.operation.as_str() {
             "CONNECT" => return Ok(None),
             "CREATE" | "DELETE" | "UPDATE" if !self.sub_resource.is_empty() => return Ok(None),
@@ -246,7 +282,10 @@ impl Wire<'_> {
         if matches!(operation, Operation::Create) && change.is_none() {
             return Ok(None);
         }
+        let scaled = self.object.filter(|_| self.operation == "UPDATE" && object.key.is("apps", "StatefulSet"));
+        let members = scaled.and_then(|new| Some(replicas(new.get())?..replicas(json)?));
         Ok(Some(Request {
+            scale_down: members.filter(|it| !it.is_empty()).map(|members| ScaleDown { members, is_by_subresource }),
             record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
             operation,
             change,

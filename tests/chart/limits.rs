@@ -140,7 +140,7 @@ fn the_largest_policies_leave_room_for_the_largest_object_and_two_overrides() {
         let mut guardrails = filler(count, MAX_SIZE - 87, shape);
         guardrails.extend(["a", "b"].map(|name| json!({"name": name, "kinds": ["Secret"]})));
         guardrails.push(yaml("{name: c, kinds: [ServiceAccount], namespaceSelector: {matchLabels: {env: prod}}}"));
-        let policy = json!({"preset": "production", "guardrails": guardrails});
+        let policy = json!({"guardrails": guardrails});
         let users = if shape == "long words" { list(90, |n| format!("{n:097}").into()) } else { json!([]) };
         let values = json!({"policy": policy, "webhook": {"systemUsers": users}});
         let Some(chart) = Rendered::with(&values.to_string()) else { return };
@@ -157,8 +157,7 @@ fn helm_and_policy_check_refuse_at_the_same_count_and_size_and_other_commands_st
     let too_many = (MAX_COUNT + 1, 5_000, "kinds", "the policy has 201 guardrails, and the registration takes 200");
     for (count, size, shape, cause) in by_size.into_iter().flatten().chain([too_many]) {
         let guardrails = filler(count, size, shape);
-        let policy =
-            json!({"apiVersion": "gcguard.dev/v1", "kind": "Policy", "preset": "production", "guardrails": guardrails});
+        let policy = json!({"apiVersion": "gcguard.dev/v1", "kind": "Policy", "guardrails": guardrails});
         let Some(helm) = template(Helm::V3, &json!({"policy": policy}).to_string()) else { return };
         shell.write("policy.json", policy.to_string());
         let check = shell.run("gcguard policy check policy.json");

@@ -21,14 +21,15 @@ fn the_chart_renders_the_same_bytes_every_time_with_no_certificate_in_them() {
 #[test]
 fn an_application_sets_status_is_reviewed_only_where_its_deletes_can_be_held() {
     for (policy, expected) in [
-        ("{}", false),
-        ("{preset: production}", false),
-        ("{preset: recommended}", true),
-        ("{preset: recommended, mode: warn}", false),
-        ("{preset: recommended, tools: {argocd: false}}", false),
-        ("{preset: recommended, rules: {mass-teardown: warn, delete-budget: disabled}}", false),
-        ("{rules: {delete-budget: deny}}", true),
-        ("{scopes: [{namespaces: [argocd], rules: {mass-teardown: deny}}]}", true),
+        ("{}", true),
+        ("{mode: warn}", false),
+        ("{tools: {argocd: false}}", false),
+        ("{rules: {mass-teardown: warn, delete-budget: disabled}}", false),
+        ("{rules: {mass-teardown: warn}}", true),
+        (
+            "{rules: {mass-teardown: warn, delete-budget: warn}, scopes: [{namespaces: [argocd], rules: {mass-teardown: deny}}]}",
+            true,
+        ),
     ] {
         let Some(chart) = Rendered::with(&format!("policy: {policy}")) else { return };
         let entry = chart.webhooks().iter().find(|webhook| webhook["name"] == "retry.gcguard.dev");
@@ -48,10 +49,10 @@ fn undo_has_rights_and_entries_only_while_it_is_on() {
             added.map(|it| format!("{} {}", it["rules"][0]["resources"][0], it["failurePolicy"]).replace('"', ""));
         Some((rules.cloned().collect::<Vec<_>>(), added.collect::<Vec<_>>()))
     };
-    let Some((usual, none)) = of("{}") else { return };
+    let Some((usual, none)) = of("{trail: false}") else { return };
     assert!(none.is_empty() && usual.iter().all(|rule| rule["resources"][0] != "*" || rule["verbs"][0] == "list"));
-    assert_eq!(of("{undo: {enabled: false, keep: 1h}}").unwrap(), (usual.clone(), none));
-    assert_eq!(of("{preset: recommended}").unwrap(), (usual.clone(), vec!["persistentvolumeclaims Ignore".into()]));
+    assert_eq!(of("{trail: false, undo: {enabled: false, keep: 1h}}").unwrap(), (usual.clone(), none));
+    assert_eq!(of("{}").unwrap(), (usual.clone(), vec!["persistentvolumeclaims Ignore".into()]));
     let (rules, entries) = of("{undo: {enabled: true}}").unwrap();
     let more = rules
         .iter()
@@ -179,7 +180,7 @@ fn helm_refuses_the_common_mistakes_in_a_policy_that_a_replica_would_refuse() {
         "{guardrails: [{name: a, kinds: [Pod]}]}",
         "{guardrails: [{name: a, namespaces: ['*-prod']}]}",
         "{guardrails: [{name: a, selector: {matchExpressions: [{key: a, operator: In}]}}]}",
-        "{preset: production, guardrails: [{name: cluster-api, kinds: [Secret]}]}",
+        "{guardrails: [{name: a, kinds: [Secret]}, {name: a, kinds: [Service]}]}",
     ];
     let shell = Shell::new(Path::new("/nonexistent")).with_program("gcguard", env!("CARGO_BIN_EXE_gcguard"));
     for policy in mistakes.into_iter().chain([everything]) {

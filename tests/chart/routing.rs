@@ -10,7 +10,6 @@ use crate::cases::{Cases, register_nobody};
 const VALUES: &str = r#"
 webhook: {systemNamespaces: [kube-system, "openshift-*"], systemUsers: ["eks:*"]}
 policy:
-  preset: production
   foreignMetadata: {managers: [kusion, acme-deploy]}
   guardrails:
     - {name: keys, kinds: [Secret], namespaces: ["prod-*"]}
@@ -59,6 +58,30 @@ fn critical_objects(cases: &mut Cases) {
     cases.delete(Open, &cases.store(role.clone(), "", ""));
     cases.delete(Closed, &cases.store(role.clone(), "", PROTECT));
     cases.delete(Open, &cases.store(role, "", "name: gcguard, labels: {tier: gold}"));
+}
+
+fn claims(cases: &mut Cases) {
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let bound = |cases: &Cases, metadata: &str| {
+        cases.api.set_status(&cases.store(yaml(claim), "default", metadata), &json!({"phase": "Bound"}))
+    };
+    cases.delete(Closed, &bound(cases, ""));
+    cases.delete(Open, &bound(cases, OVERRIDE));
+    cases.delete(Open, &bound(cases, "ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: u}]"));
+    cases.delete(Open, &cases.store(yaml(claim), "default", ""));
+    let collector = cases.api.as_service_account("kube-system", "generic-garbage-collector");
+    cases.delete_as(&collector, "the garbage collector", Open, &bound(cases, ""));
+
+    for (when_scaled, down) in [("Delete", Open), ("Retain", Never)] {
+        let set = yaml(&format!(
+            "{{apiVersion: apps/v1, kind: StatefulSet, spec: {{replicas: 2, selector: {{matchLabels: {{a: b}}}},
+              persistentVolumeClaimRetentionPolicy: {{whenScaled: {when_scaled}}},
+              template: {{metadata: {{labels: {{a: b}}}}, spec: {{containers: [{{name: a, image: a}}]}}}}}}}}"
+        ));
+        let set = cases.store(set, "default", "");
+        cases.update(down, &set, "helm", "spec: {replicas: 1}");
+        cases.update(Never, &set, "helm", "spec: {replicas: 3}");
+    }
 }
 
 fn applied_by(api: &Api, name: &str, managers: &[&str]) -> Value {
@@ -262,6 +285,7 @@ fn each_request_reaches_the_webhook_or_not_and_fails_open_or_closed_as_documente
 
     let mut cases = Cases::new(api);
     critical_objects(&mut cases);
+    claims(&mut cases);
     what_an_outage_never_blocks(&mut cases);
     kinds_that_are_never_intercepted(&mut cases);
     updates(&mut cases);

@@ -128,7 +128,7 @@ fn the_printed_override_ends_after_an_hour_and_a_revoked_one_leaves_no_mark() {
 
 #[test]
 fn the_override_of_a_whole_helm_change_keeps_its_name_through_helm_s_own_writes() {
-    let Some(site) = Site::recommended("consent") else { return };
+    let Some(site) = Site::guarded("consent") else { return };
     let Some(releases) = Releases::new(&site, Flavour(Helm::V4, "secret")) else { return };
     let kept = site.config_map("kept");
     let claim = crate::support::volumes::claim(&site.namespace, "data");

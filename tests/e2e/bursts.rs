@@ -165,7 +165,7 @@ fn a_mass_prune_does_not_read_its_record_again_for_each_delete() {
     let pending = |objects| api.put(&helm_revision("default", "web", 2, "pending-upgrade", objects));
     pending(&[]);
     for (policy, expected, most) in
-        [("", "warn mass-prune", size / 10), ("preset: production", "deny mass-prune", size * 2)]
+        [("rules: {mass-prune: warn}", "warn mass-prune", size / 10), ("", "deny mass-prune", size * 2)]
     {
         let proxy = Proxy::to(plane.address());
         let guard = patient_guard().policy(policy).kubeconfig(&reader(&plane, proxy.address())).start(&plane);

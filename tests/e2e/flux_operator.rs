@@ -7,7 +7,7 @@ use crate::support::patient_guard;
 use crate::support::records::{kustomization, reconciling};
 
 #[test]
-fn what_a_resource_set_or_a_flux_instance_wants_warns_and_is_refused_only_under_recommended() {
+fn what_a_resource_set_or_a_flux_instance_wants_is_refused_until_it_may_be_pruning() {
     let Some(plane) = ControlPlane::start() else { return };
     let api = plane.api();
     let owners = [("ResourceSet", "web", "resourceset."), ("FluxInstance", "flux", "")].map(|(kind, name, prefix)| {
@@ -21,15 +21,8 @@ fn what_a_resource_set_or_a_flux_instance_wants_warns_and_is_refused_only_under_
         (owner, object)
     });
 
-    let production = patient_guard().policy("preset: production").start(&plane);
-    production.register(&plane);
-    for (_, object) in &owners {
-        let answer = api.dry_delete(object);
-        assert!(answer.is_ok() && answer.warnings()[0].starts_with("[tracked-object] "), "{answer:?}");
-    }
-
-    let recommended = patient_guard().policy("preset: recommended").start(&plane);
-    recommended.register(&plane);
+    let guard = patient_guard().start(&plane);
+    guard.register(&plane);
     let operator = api.as_service_account("flux-system", "flux-operator");
     for (owner, object) in owners {
         operator.delete(&object).denied("tracked-object").names(&[owner["kind"].as_str().unwrap()]);

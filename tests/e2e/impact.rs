@@ -1,4 +1,4 @@
-//! Deletes that reach a volume or a CRD by way of other objects, under the preset `production`.
+//! Deletes that reach a volume or a CRD by way of other objects.
 
 use std::sync::OnceLock;
 
@@ -14,7 +14,7 @@ use crate::support::{GCGUARD, patient_guard, wait_until_guarded};
 
 const CONTROLLERS: &str = "garbage-collector-controller,statefulset-controller,persistentvolume-binder-controller";
 
-fn production() -> Option<&'static ControlPlane> {
+fn cluster() -> Option<&'static ControlPlane> {
     static CLUSTER: OnceLock<Option<(Guard, ControlPlane)>> = OnceLock::new();
     let start = || {
         let plane = ControlPlane::builder().controllers(CONTROLLERS).start()?;
@@ -22,7 +22,7 @@ fn production() -> Option<&'static ControlPlane> {
         for crd in [crds::argo_application(), set, widget_crd("db")] {
             plane.api().install_crd(&crd);
         }
-        let guard = patient_guard().policy("preset: production").start(&plane);
+        let guard = patient_guard().start(&plane);
         guard.register(&plane);
         Some((guard, plane))
     };
@@ -31,7 +31,7 @@ fn production() -> Option<&'static ControlPlane> {
 
 #[test]
 fn a_database_keeps_its_volume_through_any_chain_of_owners_and_explain_says_the_same() {
-    let Some(plane) = production() else { return };
+    let Some(plane) = cluster() else { return };
     let api = plane.api();
     api.namespace("chain");
     let database = api.put(&widget("db", "chain", "orders"));
@@ -42,8 +42,7 @@ fn a_database_keeps_its_volume_through_any_chain_of_owners_and_explain_says_the_
         api.delete(owner).denied("data-loss").names(&["chain/data"]);
     }
     let shell = plane.shell().with_program("gcguard", GCGUARD);
-    shell.write("policy.yaml", "{apiVersion: gcguard.dev/v1, kind: Policy, preset: production}");
-    let explained = shell.run("gcguard explain widget/orders -n chain --policy policy.yaml");
+    let explained = shell.run("gcguard explain widget/orders -n chain");
     assert_eq!(explained.code, Some(1), "{}", explained.text());
     assert!(explained.stdout.contains("  PersistentVolume chain\n"), "{}", explained.stdout);
 
@@ -54,7 +53,7 @@ fn a_database_keeps_its_volume_through_any_chain_of_owners_and_explain_says_the_
 
 #[test]
 fn an_uninstall_of_a_stateful_set_that_deletes_its_claims_is_refused_and_of_one_that_retains_them_is_not() {
-    let Some(plane) = production() else { return };
+    let Some(plane) = cluster() else { return };
     let (api, Some(shell)) = (plane.api(), plane.shell().with_helm(Helm::V4)) else { return };
     for (namespace, when_deleted) in [("wiped", "Delete"), ("retained", "Retain")] {
         api.namespace(namespace);
@@ -83,7 +82,7 @@ fn an_uninstall_of_a_stateful_set_that_deletes_its_claims_is_refused_and_of_one_
 
 #[test]
 fn an_object_that_owns_a_crd_in_use_is_kept_until_the_instances_and_their_owners_have_gone() {
-    let Some(plane) = production() else { return };
+    let Some(plane) = cluster() else { return };
     let api = plane.api();
     api.install_crd(&crds::schemaless("example.com", "Definition", "Cluster", &["v1"]));
     let definition = api.put(&object("example.com/v1", "Definition", "", "widgets"));
@@ -101,7 +100,7 @@ fn an_object_that_owns_a_crd_in_use_is_kept_until_the_instances_and_their_owners
 
 #[test]
 fn an_application_set_and_its_namespace_answer_for_their_apps_volumes_elsewhere() {
-    let Some(plane) = production() else { return };
+    let Some(plane) = cluster() else { return };
     let api = plane.api();
     let (home, _) = (api.namespace("fleet"), api.namespace("tenant"));
     let volume = bind(api, claim("tenant", "data"));
@@ -130,7 +129,7 @@ fn a_nested_owner_is_read_at_the_version_that_is_served_and_not_at_all_if_its_to
     let child = api.put(&flux_marked(old(kustomization("default", "child", &[data])), "default", "root"));
     let app = api.put(&flux_marked(argo_application("default", "app", &[]), "default", "root"));
     let root = api.put(&old(kustomization("default", "root", &[child, app])));
-    let policy = "preset: production\nreadSecrets: false\ntools: {argocd: false}\nrules: {partial-evidence: deny}";
+    let policy = "readSecrets: false\ntools: {argocd: false}\nrules: {partial-evidence: deny}";
     let guard = patient_guard().policy(policy).start(&plane);
     guard.register(&plane);
 
@@ -150,7 +149,7 @@ fn a_delete_that_leads_to_nothing_costly_reads_nothing() {
     bind(api, owned_by(claim("default", "data"), &database));
     let set = api.put(&owned_by(stateful_set("default", "other"), &other));
     let apps = api.put(&kustomization("default", "apps", &[config_map("default", "settings")]));
-    let guard = patient_guard().policy("preset: production").start(&plane);
+    let guard = patient_guard().start(&plane);
     guard.register(&plane);
     let has_read =
         || guard.metrics().lines().any(|line| line.starts_with("gcguard_live_reads") && !line.ends_with(" 0"));

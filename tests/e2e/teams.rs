@@ -7,7 +7,7 @@ use crate::support::GCGUARD;
 use crate::support::objects::{config_map, deployment, protected, service, with};
 use crate::support::records::{flux_marked, kustomization};
 
-const POLICY: &str = "preset: recommended\ndeleteBudget: {apps: 1}\nguardrails: [{name: fronts, kinds: [Service]}]";
+const POLICY: &str = "deleteBudget: {apps: 1}\nguardrails: [{name: fronts, kinds: [Service]}]";
 
 fn json_of(shell: &Shell, line: &str) -> Value {
     crate::cli::json_of(&shell.run(&format!("{line} -o json")))

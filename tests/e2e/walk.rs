@@ -27,7 +27,7 @@ struct Release {
     helm: Releases,
     name: String,
     possible: Vec<Value>,
-    /// What it always holds. With these no upgrade is a mass prune, which `recommended` is meant to refuse.
+    /// What it always holds. With these no upgrade is a mass prune, which is meant to be refused.
     constant: Vec<Value>,
     /// One entry a revision; `None` for a failed one. Empty while it is not installed.
     history: Vec<Option<Selection>>,
@@ -209,17 +209,8 @@ fn walk(site: &Site, mut releases: [Release; 2], flavour: Flavour, mut random: R
 
 #[test]
 fn a_random_walk_of_legitimate_operations_meets_no_denial() {
-    walk_on(Site::guarded);
-}
-
-#[test]
-fn a_random_walk_meets_no_denial_under_recommended_either() {
-    walk_on(Site::recommended);
-}
-
-fn walk_on(site: fn(&str) -> Option<Site>) {
     let prepare = |flavour| {
-        let site = site("walk")?;
+        let site = Site::guarded("walk")?;
         let releases = [Release::new(&site, flavour, 0)?, Release::new(&site, flavour, 1)?];
         Some((site, releases, flavour))
     };

@@ -33,10 +33,7 @@ fn each_command_works_and_prints_what_is_shown() {
 }
 
 fn failures(page: &Page) -> Vec<String> {
-    // That page shows a delete that only warns.
-    let Some(reader) = Reader::start(if page.name == "docs/undo.md" { "default" } else { "recommended" }) else {
-        return Vec::new();
-    };
+    let Some(reader) = Reader::start() else { return Vec::new() };
     let mut failures = Vec::new();
     for block in page.blocks().into_iter().filter(is_run) {
         if block.language == "sh" {
@@ -63,7 +60,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn start(preset: &str) -> Option<Self> {
+    fn start() -> Option<Self> {
         testkit::program("jq")?;
         let shop = Shop::start()?;
         let (api, shell) = (shop.plane.api(), &shop.shell);
@@ -71,7 +68,7 @@ impl Reader {
         shell
             .run(r#"kubectl label service cart -n shop tier=old; ln -s "$ROOT/charts" charts; mkdir -p .cargo/bin"#)
             .ok();
-        let (disk, guard) = (shop.provision("pvc-41d7"), shop.install_gcguard(preset));
+        let (disk, guard) = (shop.provision("pvc-41d7"), shop.install_gcguard());
         api.create(&holds()).ok();
         wait_until("the release is guarded", || api.dry_delete(&claim()).status == 403);
         let identity = Identity::new(shop.plane.folder(), "own");
@@ -84,7 +81,7 @@ impl Reader {
             shell.write(name, std::fs::read(file).unwrap());
         }
         shell.write("policy.yaml", POLICY_HEAD);
-        shell.write("gcguard-values.yaml", "policy: {preset: recommended}\n");
+        shell.write("gcguard-values.yaml", "policy: {mode: enforce}\n");
         Some(Self { guard, _disk: disk, shop })
     }
 

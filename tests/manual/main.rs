@@ -45,30 +45,18 @@ fn every_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
-fn the_tables_of_accidents_and_of_rules_agree_with_the_presets() {
-    let shell = shell();
-    let actions = |preset: &str| {
-        shell.run_with_input("gcguard policy check -", &format!("{}preset: {preset}", files::POLICY_HEAD)).ok()
-    };
-    let tables = [
-        ("docs/accidents.md", 1, &["relaxed", "default", "production", "recommended"][..]),
-        ("docs/rules.md", 0, &["default", "recommended"]),
-    ];
-    for (page, rule_column, presets) in tables {
+fn the_tables_of_accidents_and_of_rules_agree_with_the_default() {
+    let listed = shell().run_with_input("gcguard policy check -", files::POLICY_HEAD).ok();
+    for (page, rule_column) in [("docs/accidents.md", 1), ("docs/rules.md", 0)] {
         let text = std::fs::read_to_string(Page::path(page)).unwrap();
-        let rows = text
-            .lines()
-            .filter_map(|line| line.strip_prefix('|'))
-            .map(|row| row.split('|').map(str::trim).collect::<Vec<_>>());
-        let rows = rows.filter(|row| row.len() > 2 + presets.len());
-        let rows: Vec<_> = rows.filter_map(|row| Some((row[rule_column].split('`').nth(1)?, row))).collect();
+        let rows = text.lines().filter_map(|line| line.strip_prefix('|'));
+        let rows = rows.map(|row| row.split('|').map(str::trim).collect::<Vec<_>>()).filter(|row| row.len() > 3);
+        let rows: Vec<_> = rows.filter_map(|row| Some((row[rule_column].split('`').nth(1)?, row[2]))).collect();
         assert!(rows.len() > 10);
-        for (column, listed) in presets.iter().map(|preset| actions(preset)).enumerate() {
-            for (rule, row) in &rows {
-                let action = if row[2 + column].starts_with("warn") { "warn" } else { "deny" };
-                let agrees = |line: &str| line.split_whitespace().take(2).eq([*rule, action]);
-                assert!(listed.lines().any(agrees) && row[2 + column] != "unseen", "{row:?} in:\n{listed}");
-            }
+        for (rule, outcome) in rows {
+            let action = if outcome.starts_with("warn") { "warn" } else { "deny" };
+            let agrees = |line: &str| line.split_whitespace().take(2).eq([rule, action]);
+            assert!(listed.lines().any(agrees) && outcome != "unseen", "{rule} is not {outcome} in:\n{listed}");
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! It builds the image, then runs itself again inside sandbox.sh. The steps share one installation, so they run in order.
 
+mod callers;
 mod cluster;
 #[path = "../chart/handshake.rs"]
 mod handshake;
@@ -23,7 +24,7 @@ const INSIDE: &str = "GCGUARD_NODE_WORK";
 /// A binary to wrap in an image, in place of the Dockerfile's slow build.
 const BINARY: &str = "GCGUARD_NODE_BINARY";
 const PROGRAMS: &str = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl \
-    containerd ctr runc buildah busybox ip unshare";
+    containerd ctr runc buildah busybox curl ip unshare";
 
 fn main() {
     if let Some(work) = env::var_os(INSIDE) {

@@ -9,7 +9,7 @@ use testkit::{Api, Helm, Scratch, Shell, wait_for, wait_until, yaml};
 use crate::cluster::Cluster;
 use crate::handshake::{served, trusted};
 use crate::shop::{Shop, config_map};
-use crate::{step, traffic, undo};
+use crate::{callers, step, traffic, undo};
 
 const PODS: &str = "/api/v1/namespaces/gcguard/pods?labelSelector=app.kubernetes.io/component=webhook";
 const UPGRADE: &str = r#"helm upgrade gcguard "$CHART" -n gcguard --reuse-values"#;
@@ -28,6 +28,9 @@ pub fn run(cluster: &Cluster) {
     step("default values install, under the restricted Pod Security level", || site.install());
     step("replicas that start together serve one certificate from one CA", || site.one_ca());
     step("the installed pods refuse the incidents, and let their twins pass", || site.incidents());
+    step("a tenant's Pod gets no answer, and whatever the API server may call from does", || {
+        callers::only_what_may_be_the_api_server_is_answered(api, &site.shell, &site.pods()[0]);
+    });
     step("helm test sees a real denial", || site.helm_test());
     step("a rolling restart fails no call", || site.roll("kubectl -n gcguard rollout restart deployment/gcguard"));
     step("a helm upgrade fails no call", || site.roll(&format!("{UPGRADE} --set tls.managed.caOverlap=5s")));
@@ -43,8 +46,8 @@ pub fn run(cluster: &Cluster) {
     site.shell = cluster.shell(Helm::V3);
     step("Helm 3 installs on the host's network, with its own certificate and no Secrets", || site.install_otherwise());
     step("with a replica running, helm uninstall leaves nothing that blocks", || site.uninstall());
-    step("under the preset recommended and with undo, it does not refuse its own uninstall", || {
-        let values = "replicas=1,policy.preset=recommended,policy.undo.enabled=true";
+    step("with undo, it does not refuse its own uninstall", || {
+        let values = "replicas=1,policy.undo.enabled=true";
         site.shell.run(&format!(r#"helm install gcguard "$CHART" -n gcguard --set {values} --wait --timeout=3m"#)).ok();
         site.wait_until_guarded();
         site.uninstall();

@@ -33,7 +33,7 @@ fn start() -> (Stage, Controller) {
     let flags = ["--web-server-port=0", "--enable-leader-election=false"];
     let operator = Controller::new(&stage, binary, "flux-system", "flux-operator", &flags);
     operator.start();
-    stage.guard_on("preset: recommended");
+    stage.guard_on("");
     (stage, operator)
 }
 

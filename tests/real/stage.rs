@@ -86,10 +86,8 @@ impl Stage {
         self.recorder.forget_existing();
     }
 
-    /// Registers a guard with this policy body, which may be empty. `GCGUARD_PRESET` gives a preset to one that has none.
+    /// Registers a guard with this policy body, which may be empty.
     pub fn guard_on(&self, policy: &str) {
-        let preset = std::env::var("GCGUARD_PRESET").ok().filter(|_| !policy.contains("preset:"));
-        let policy = &preset.map_or_else(|| policy.to_owned(), |preset| format!("preset: {preset}\n{policy}"));
         let mut running = self.guard.lock();
         if running.as_ref().is_none_or(|(_, current)| current != policy) {
             let guard = Guard::builder(env!("CARGO_BIN_EXE_gcguard")).policy(policy).chart_account().start(&self.plane);

@@ -23,8 +23,8 @@ fn main() -> ExitCode {
     without_gcguard(&shop);
 
     heading("2. The same accident, with gcguard");
-    say("Installing gcguard's chart, with the preset recommended and undo on. The shop gets a new volume.");
-    let _guard = shop.install_gcguard("recommended");
+    say("Installing gcguard's chart, with undo on. The shop gets a new volume.");
+    let _guard = shop.install_gcguard();
     shop.shell.run(&format!("{UPGRADE} -f values.yaml")).ok();
     let disk = shop.provision("disk-2");
     show(&shop.shell, &format!("{UPGRADE} -f typo.yaml")).denied("unsafe-release");

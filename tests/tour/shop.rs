@@ -28,8 +28,8 @@ impl Shop {
     }
 
     /// With undo on.
-    pub fn install_gcguard(&self, preset: &str) -> Guard {
-        self.plane.install(GCGUARD, &format!("preset: {preset}\nundo: {{enabled: true}}"))
+    pub fn install_gcguard(&self) -> Guard {
+        self.plane.install(GCGUARD, "undo: {enabled: true}")
     }
 
     /// Plays the provisioner, for the claim that the release has made.

@@ -1,48 +1,25 @@
 {{/* Generated from src/chart. Do not edit; run: GCGUARD_GENERATE=1 cargo test --lib generated */}}
 
-{{/* Each preset's guardrails, as JSON. The empty name is for a policy with none. */}}
-{{- define "gcguard.presets" -}}
-{
-  "": [],
-  "default": [],
-  "production": [
-    {
-      "kinds": [
-        "Cluster.cluster.x-k8s.io"
-      ],
-      "message": "deleting a Cluster API cluster destroys all its machines",
-      "name": "cluster-api",
-      "namespaceSelector": {
-        "matchExpressions": [],
-        "matchLabels": {}
-      },
-      "namespaces": [],
-      "selector": {
-        "matchExpressions": [],
-        "matchLabels": {}
-      }
+{{/* The guardrails that every policy has, as JSON. */}}
+{{- define "gcguard.builtInGuardrails" -}}
+[
+  {
+    "kinds": [
+      "Cluster.cluster.x-k8s.io"
+    ],
+    "message": "deleting a Cluster API cluster destroys all its machines",
+    "name": "cluster-api",
+    "namespaceSelector": {
+      "matchExpressions": [],
+      "matchLabels": {}
+    },
+    "namespaces": [],
+    "selector": {
+      "matchExpressions": [],
+      "matchLabels": {}
     }
-  ],
-  "recommended": [
-    {
-      "kinds": [
-        "Cluster.cluster.x-k8s.io"
-      ],
-      "message": "deleting a Cluster API cluster destroys all its machines",
-      "name": "cluster-api",
-      "namespaceSelector": {
-        "matchExpressions": [],
-        "matchLabels": {}
-      },
-      "namespaces": [],
-      "selector": {
-        "matchExpressions": [],
-        "matchLabels": {}
-      }
-    }
-  ],
-  "relaxed": []
-}
+  }
+]
 {{- end }}
 
 {{/* How many guardrails the registration takes, as JSON. */}}
@@ -50,7 +27,7 @@
 {"count":200,"perTest":30,"perWord":3,"size":80000}
 {{- end }}
 
-{{/* The RBAC rules for the workloads, bindings and records that are watched. */}}
+{{/* The RBAC rules for the workloads, bindings, protected objects and records that are watched. */}}
 {{- define "gcguard.rules.watches" -}}
 {{- if and (include "gcguard.anyRuleIsOn" (list . "in-use" "workload-loss" "delete-budget")) }}
 - {apiGroups: ["apps"], resources: [deployments], verbs: [list, watch]}
@@ -69,6 +46,15 @@
 {{- end }}
 {{- if and (include "gcguard.anyRuleIsOn" (list . "in-use")) }}
 - {apiGroups: ["rbac.authorization.k8s.io"], resources: [clusterrolebindings], verbs: [list, watch]}
+{{- end }}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "protected")) }}
+- {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+{{- end }}
+{{- if and .Values.policy.readSecrets (include "gcguard.anyRuleIsOn" (list . "protected")) }}
+- {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
+{{- end }}
+{{- if and (include "gcguard.anyRuleIsOn" (list . "protected")) }}
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
 {{- end }}
 {{- if and (dig "kubevela" true .Values.policy.tools) }}
 - {apiGroups: ["core.oam.dev"], resources: [applications], verbs: [get, list, watch]}
@@ -138,7 +124,11 @@ row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(p
 (has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
 !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
 request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
-({{ if index .Values.policy.tools "kubevela" }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }})) ||
+({{ if dig "kubevela" true .Values.policy.tools }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }}) ||
+{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!(has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }}) ||
 has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
@@ -228,7 +218,11 @@ request.userInfo.username.substring(34) in 'attachdetach-controller certificate-
 (has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
 !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
 request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
-({{ if index .Values.policy.tools "kubevela" }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }})) ||
+({{ if dig "kubevela" true .Values.policy.tools }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }}) ||
+{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!(has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }}) ||
 has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||

@@ -1,9 +1,13 @@
 {{/* The guardrails, in the forms that the registration needs. */}}
 
-{{/* The policy's guardrails and its preset's, as JSON. */}}
+{{/* The policy's guardrails, and the built-in ones whose names it has not taken, as JSON. */}}
 {{- define "gcguard.guardrails" -}}
-{{- $preset := get (include "gcguard.presets" . | fromJson) (.Values.policy.preset | default "") | default list -}}
-{{- concat (.Values.policy.guardrails | default list) $preset | default list | toJson -}}
+{{- $all := .Values.policy.guardrails | default list -}}
+{{- $names := list }}{{ range $all }}{{ $names = append $names .name }}{{ end -}}
+{{- range include "gcguard.builtInGuardrails" . | fromJsonArray -}}
+  {{- if not (has .name $names) }}{{ $all = append $all . }}{{ end -}}
+{{- end -}}
+{{- toJson $all -}}
 {{- end }}
 
 {{/* A label selector as one JSON list of expressions, each with its values. */}}
@@ -84,7 +88,7 @@ have, such as `test-`, for which the API server would refuse the whole registrat
 {{- end -}}
 {{- $names := dict -}}
 {{- range include "gcguard.guardrails" . | fromJsonArray -}}
-  {{- if hasKey $names .name }}{{ fail (printf "two guardrails, in the policy or its preset, are named %s" .name) }}{{ end -}}
+  {{- if hasKey $names .name }}{{ fail (printf "two guardrails are named %s" .name) }}{{ end -}}
   {{- $_ := set $names .name true -}}
 {{- end -}}
 {{- end }}

@@ -87,13 +87,12 @@ resources:
 {{- end -}}
 {{- end }}
 
-{{/* Empty unless an ApplicationSet's deletes can be held. Only the preset `recommended` denies these rules. */}}
-{{- define "gcguard.holdsSets" -}}
-{{- $policy := .Values.policy -}}
-{{- if and (eq $policy.mode "enforce") (dig "argocd" true $policy.tools) -}}
-  {{- $preset := ternary "deny" "warn" (eq (dig "preset" "" $policy) "recommended") -}}
-  {{- range $rule := list "mass-teardown" "delete-budget" -}}
-    {{- if eq (dig "rules" $rule $preset $policy) "deny" }}true{{ end -}}
+{{/* (list $ RULE...): empty unless one of these rules, which deny by default, refuses something. */}}
+{{- define "gcguard.anyRuleDenies" -}}
+{{- $policy := (first .).Values.policy -}}
+{{- if eq $policy.mode "enforce" -}}
+  {{- range $rule := rest . -}}
+    {{- if eq (dig "rules" $rule "deny" $policy) "deny" }}true{{ end -}}
     {{- range $policy.scopes }}{{ if eq (dig "rules" $rule "" .) "deny" }}true{{ end }}{{ end -}}
   {{- end -}}
 {{- end -}}

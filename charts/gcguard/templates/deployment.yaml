@@ -67,6 +67,7 @@ spec:
             - "--listen={{ .Values.listenAddress }}:{{ .Values.ports.webhook }}"
             - "--metrics-listen={{ .Values.listenAddress }}:{{ .Values.ports.metrics }}"
             - --namespace={{ .Release.Namespace }}
+            - "--system-namespaces={{ join "," .Values.webhook.systemNamespaces }}"
             - --policy=/etc/gcguard/config/policy.yaml
             - --deadline={{ mul .Values.webhook.timeoutSeconds 500 }}ms
             - --drain-delay={{ .Values.drainSeconds }}s

@@ -27,7 +27,11 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list{{ if $followsClaims }}, watch{{ end }}]}
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list]}
 
-  # Workloads, bindings and the deploy tools' records.
+  # Which Pods mount a claim, whether its node is still there, and whether a caller is a Pod or an aggregated API server.
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list]}
+
+  # Workloads, bindings, what has the protect label, and the deploy tools' records.
   {{- include "gcguard.rules.watches" . | trim | nindent 2 }}
 
   # What a Namespace or a CRD would take with it.
@@ -46,7 +50,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
   {{- end }}
 
-  # Whether a requester may override a guardrail.
+  # Whether a requester may override a guardrail, or is a database's operator.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 
   # The audit trail.

@@ -83,7 +83,7 @@ webhooks:
         expression: |-
           {{- include "gcguard.condition.ephemeral" . | nindent 10 }}
 
-  {{- if and (dig "helm" true .Values.policy.tools) (include "gcguard.anyRuleIsOn" (list . "unsafe-release")) }}
+  {{- if and (dig "helm" true .Values.policy.tools) (include "gcguard.anyRuleIsOn" (list . "unsafe-release" "delete-budget")) }}
 
   # The write with which Helm begins an upgrade, a rollback or an uninstall.
   - name: releases.gcguard.dev
@@ -107,7 +107,7 @@ webhooks:
           !(oldObject.metadata.labels.status in ['pending-upgrade', 'pending-rollback', 'uninstalling'])
   {{- end }}
 
-  {{- if or (include "gcguard.hasUndo" .) (dig "trail" (eq (dig "preset" "" .Values.policy) "recommended") .Values.policy) }}
+  {{- if or (include "gcguard.hasUndo" .) (dig "trail" true .Values.policy) }}
 
   # What the control plane deletes in the wake of another delete, for the trail and for undo.
   - name: followers.gcguard.dev
@@ -157,7 +157,7 @@ webhooks:
           object.spec.claimRef == oldObject.spec.claimRef
   {{- end }}
 
-  {{- if include "gcguard.holdsSets" . }}
+  {{- if and (dig "argocd" true .Values.policy.tools) (include "gcguard.anyRuleDenies" (list . "mass-teardown" "delete-budget")) }}
 
   # The write that ends an ApplicationSet's pass. Up to Argo CD 3.4, only its failure makes the set try a delete again.
   - name: retry.gcguard.dev
@@ -171,6 +171,40 @@ webhooks:
           request.userInfo.username.endsWith('applicationset-controller') &&
           has(object.status) && has(oldObject.status) && ['conditions', 'applicationStatus'].all(key,
             key in object.status ? key in oldObject.status && object.status[key] == oldObject.status[key] : !(key in oldObject.status))
+  {{- end }}
+
+  {{- if and (dig "flux" true .Values.policy.tools) (eq $closed "Fail") }}
+
+  # The write with which Flux before 1.9 forgets what it has failed to prune.
+  - name: inventory.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [kustomize.toolkit.fluxcd.io], apiVersions: ["*"], resources: [kustomizations/status], scope: Namespaced}
+    matchConditions:
+      - name: after-a-failed-prune
+        expression: |-
+          has(object.status) && has(object.status.conditions) &&
+          object.status.conditions.exists(it, has(it.reason) && it.reason == 'PruneFailed') &&
+          has(oldObject.status) && has(oldObject.status.inventory) &&
+          (!has(object.status.inventory) || object.status.inventory != oldObject.status.inventory)
+  {{- end }}
+
+  {{- if include "gcguard.anyRuleIsOn" (list . "protected") }}
+
+  # A StatefulSet's scale-down, which can take claims with it. A Scale does not say whether it does.
+  - name: scale.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [statefulsets, statefulsets/scale], scope: Namespaced}
+    matchConditions:
+      - name: scales-down
+        expression: |-
+          has(oldObject.spec) && has(oldObject.spec.replicas) &&
+          (has(object.spec) && has(object.spec.replicas) ? object.spec.replicas : 0) < oldObject.spec.replicas &&
+          (request.kind.kind == 'Scale' || has(object.spec.persistentVolumeClaimRetentionPolicy) &&
+          object.spec.persistentVolumeClaimRetentionPolicy.whenScaled == 'Delete')
   {{- end }}
 
   - name: signature.gcguard.dev

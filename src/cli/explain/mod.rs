@@ -116,7 +116,7 @@ async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<(
         }
         _ => None,
     };
-    Ok((Review { uid: String::new(), status_of: None, request: Some(request) }, heard))
+    Ok((Review { uid: String::new(), status_write: None, request: Some(request) }, heard))
 }
 
 /// `helm/web`, unless the cluster has a type of that name.

@@ -51,7 +51,6 @@ pub static DECLARATION: Declaration = Declaration {
     mark_annotations: &[TRACKING_ID],
     has_common_labels: true,
     is_controller_account: |name| [CONTROLLER, "argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own)),
-    is_added_later: false,
     reader: &ArgoCd,
     judge: &ArgoCd,
     lineage: &ArgoCd,

@@ -18,7 +18,8 @@ use super::{
     Backing, Context, Declaration, Judge, Lineage, Marks, Pick, Position, Query, Reader, RecordKind, Role, ToolPolicy,
     is_label_value, lead,
 };
-use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName};
+use crate::kinds;
+use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName, User};
 
 const TOOL: Tool = Tool(&ToolName { id: "helm", place: 1, owner_noun: |_| "Helm release" });
 
@@ -55,7 +56,6 @@ pub static DECLARATION: Declaration = Declaration {
     mark_annotations: &[RELEASE_NAME, RELEASE_NAMESPACE],
     has_common_labels: false,
     is_controller_account: |name| name == CONTROLLER,
-    is_added_later: false,
     reader: &Helm,
     judge: &Helm,
     lineage: &Helm,
@@ -110,6 +110,11 @@ impl<'a> Release<'a> {
     fn outgoing(&self) -> Option<(&'a Record, &'a Revision)> {
         let record = self.base().unwrap_or(self.record);
         Some((record, record.state()?))
+    }
+
+    /// werf deletes some objects while the pending revision lists them, as Helm does a hook.
+    fn is_remaking(&self, object: &Object) -> bool {
+        self.newest.status.is_pending() && kinds::declares(kinds::Declaration::Recreation, object, &User::default())
     }
 
     /// A clean-up deletes only what the failed revision made.
@@ -229,6 +234,8 @@ impl Judge for Helm {
             has_in_manifest(release.base()?, key).then_some(Intent::Dropping)?
         } else if self.is_deleting(owner) {
             Intent::Dropping
+        } else if release.is_remaking(context.object) {
+            return None;
         } else if release.may_be_cleaning_up(context.object, context.now) && context.sent_by(marks).is_some() {
             Intent::Unsure
         } else {

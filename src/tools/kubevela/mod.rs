@@ -43,7 +43,6 @@ pub static DECLARATION: Declaration = Declaration {
     mark_annotations: &[SHARED_BY],
     has_common_labels: false,
     is_controller_account: |name| name.ends_with("vela-core"),
-    is_added_later: false,
     reader: &KubeVela,
     judge: &KubeVela,
     lineage: &KubeVela,

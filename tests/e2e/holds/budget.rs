@@ -2,8 +2,9 @@ use serde_json::{Value, json};
 use testkit::burst::Pipeline;
 use testkit::{Helm, delete_review, wait_until};
 
-use super::{Pair, RECOMMENDED, holds_map, running};
+use super::{Pair, holds_map, running};
 use crate::support::objects::{config_map, deployment, labelled, namespace, outcome, owned_by, service};
+use crate::support::records::argo_marked;
 
 /// A running Deployment in each of these namespaces.
 fn scattered(pair: &Pair, prefix: &str, count: usize) -> Vec<Value> {
@@ -18,7 +19,7 @@ fn scattered(pair: &Pair, prefix: &str, count: usize) -> Vec<Value> {
 
 #[test]
 fn a_script_that_uninstalls_twenty_releases_through_two_replicas_is_stopped_at_the_fifth_until_it_is_released() {
-    let Some(mut pair) = Pair::start(RECOMMENDED) else { return };
+    let Some(mut pair) = Pair::start("") else { return };
     let Some(helm) = pair.plane.shell().with_helm(Helm::V4) else { return };
     Pipeline::on(&pair.plane);
     let helm = helm.with_env("KUBECONFIG", pair.plane.kubeconfig_for("default", "ci"));
@@ -38,6 +39,8 @@ fn a_script_that_uninstalls_twenty_releases_through_two_replicas_is_stopped_at_t
 
     assert_eq!((0..20).filter(|n| uninstall(&pair, *n)).collect::<Vec<_>>(), [0, 1, 2, 3]);
     assert!((4..20).all(|n| is_whole(&pair, n)));
+    assert_eq!(helm.run("helm list -n shop --deployed --short").ok().lines().count(), 16);
+    pair.api().delete(&namespace("shop")).denied("workload-loss");
     let denial = testkit::Denial::expect(pair.replicas[0].denials()[0]["message"].as_str().unwrap(), "delete-budget");
     denial.names(&["Helm release shop/web-4", "5 running apps for system:serviceaccount:default:ci"]);
     wait_until("all that was refused is listed", || pair.holds()[0]["items"].as_array().unwrap().len() == 20);
@@ -55,7 +58,7 @@ fn a_script_that_uninstalls_twenty_releases_through_two_replicas_is_stopped_at_t
 
 #[test]
 fn two_replicas_that_race_spend_one_budget_and_dry_runs_and_refused_deletes_spend_none() {
-    let Some(pair) = Pair::start(RECOMMENDED) else { return };
+    let Some(pair) = Pair::start("") else { return };
     let apps = scattered(&pair, "team", 16);
     for app in &apps {
         assert_eq!(pair.api().dry_delete(app).warnings(), [""; 0]);
@@ -73,7 +76,7 @@ fn two_replicas_that_race_spend_one_budget_and_dry_runs_and_refused_deletes_spen
 
 #[test]
 fn what_is_no_running_app_of_its_own_is_not_counted_and_costs_no_call() {
-    let Some(pair) = Pair::start(RECOMMENDED) else { return };
+    let Some(pair) = Pair::start("") else { return };
     let (api, mut harmless) = (pair.api(), Vec::new());
     for name in (0..6).map(|n| format!("case-{n}")) {
         api.put(&labelled(namespace(&format!("preview-{name}")), "gcguard.dev/ephemeral", "true"));
@@ -114,8 +117,36 @@ fn what_is_no_running_app_of_its_own_is_not_counted_and_costs_no_call() {
 }
 
 #[test]
-fn a_budget_that_only_warns_holds_nothing_and_the_summary_suggests_its_size() {
+fn dropping_one_workload_of_many_apps_passes_and_taking_the_apps_down_is_held() {
     let Some(pair) = Pair::start("") else { return };
+    let on_a_spoke = |name: &str| -> Vec<Value> {
+        let workload = |namespace: String| {
+            pair.api().namespace(&namespace);
+            pair.api().put(&argo_marked(running(deployment(&namespace, name, "shop:1")), "argocd", &namespace))
+        };
+        (0..6).map(|n| format!("team-{n}")).map(workload).collect()
+    };
+    let [caches, queues, webs] = ["cache", "queue", "web"].map(on_a_spoke);
+    pair.wait_until_workloads_are_seen();
+    let hub = pair.api().as_service_account("kube-system", "argocd-manager");
+    for cache in &caches {
+        assert_eq!(hub.delete(cache).warnings(), [""; 0]);
+    }
+    assert!(caches.iter().all(|cache| pair.api().is_gone(cache)) && pair.holds().is_empty());
+
+    // Argo CD prunes an app's workloads side by side.
+    let is_down = |(queue, web): &(&Value, &Value)| {
+        std::thread::scope(|scope| {
+            [queue, web].map(|it| scope.spawn(|| hub.delete(it).is_ok())).map(|it| it.join().unwrap())
+        }) == [true; 2]
+    };
+    assert_eq!(queues.iter().zip(&webs).filter(is_down).count(), 4);
+    assert_eq!(pair.holds()[0]["state"], "held");
+}
+
+#[test]
+fn a_budget_that_only_warns_holds_nothing_and_the_summary_suggests_its_size() {
+    let Some(pair) = Pair::start("rules: {delete-budget: warn}") else { return };
     let warned: Vec<bool> = (scattered(&pair, "team", 7).iter().enumerate())
         .map(|(n, app)| {
             pair.take_turns(n);
@@ -134,7 +165,7 @@ fn a_budget_that_only_warns_holds_nothing_and_the_summary_suggests_its_size() {
 
 #[test]
 fn deletes_pass_with_a_warning_while_the_state_cannot_be_written_and_a_damaged_key_is_left_alone() {
-    let Some(pair) = Pair::start("preset: recommended\nrules: {partial-evidence: deny}") else { return };
+    let Some(pair) = Pair::start("rules: {partial-evidence: deny}") else { return };
     let (api, apps) = (pair.api(), scattered(&pair, "team", 11));
     let mut frozen = holds_map();
     (frozen["data"], frozen["immutable"]) = (json!({"later": "{\"version\": 2}"}), true.into());

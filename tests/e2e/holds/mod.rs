@@ -1,6 +1,7 @@
 //! Holds and budgets, with two replicas on one API server.
 
 mod budget;
+mod flux;
 mod teardown;
 
 use serde_json::{Value, json};
@@ -8,8 +9,6 @@ use testkit::{Api, ControlPlane, Guard, Shell, crds, delete_review, wait_until};
 
 use crate::support::objects::{deployment, object, outcome, with};
 use crate::support::{GCGUARD, patient_guard};
-
-const RECOMMENDED: &str = "preset: recommended";
 
 struct Pair {
     replicas: [Guard; 2],

@@ -5,11 +5,11 @@ use std::ops::Range;
 use serde_json::{Value, json};
 use testkit::{Denial, Response, wait_until};
 
-use super::{Pair, RECOMMENDED, holds_map, running};
+use super::{Pair, holds_map, running};
 use crate::support::objects::{config_map, deployment, object, owned_by, with};
 use crate::support::records::{argo_application, argo_marked, flux_marked, kustomization, reconciling};
 
-const KUSTOMIZATIONS: (&str, &str, &str) =
+pub const KUSTOMIZATIONS: (&str, &str, &str) =
     ("flux", "Kustomization", "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations");
 const APPLICATIONS: (&str, &str, &str) = ("argocd", "Application", "/apis/argoproj.io/v1alpha1/applications");
 const SETS: (&str, &str, &str) = ("argocd", "ApplicationSet", "/apis/argoproj.io/v1alpha1/applicationsets");
@@ -62,7 +62,7 @@ impl<'a> Root<'a> {
 
 #[test]
 fn an_emptied_root_loses_nothing_heals_on_a_revert_and_goes_with_one_release() {
-    let Some(pair) = Pair::start(RECOMMENDED) else { return };
+    let Some(pair) = Pair::start("") else { return };
     let root = Root::new(&pair, 0..12);
     root.prune(0..12)[0].denied("mass-teardown").names(&["The first try is refused"]);
     let refusals = root.prune(0..12);
@@ -101,7 +101,7 @@ fn an_emptied_root_loses_nothing_heals_on_a_revert_and_goes_with_one_release() {
 
 #[test]
 fn a_teardown_that_only_warns_keeps_no_hold_and_the_summary_suggests_its_size() {
-    let Some(pair) = Pair::start("preset: production\nrules: {delete-budget: disabled}") else { return };
+    let Some(pair) = Pair::start("rules: {mass-teardown: warn, delete-budget: disabled}") else { return };
     assert!(Root::new(&pair, 0..12).prune(0..6).is_empty());
     assert!(pair.api().is_gone(&holds_map()));
     assert!(pair.audited("DELETE").iter().all(|line| line["verdict"] == "warn" && line["rule"] == "mass-teardown"));
@@ -136,7 +136,7 @@ fn store(pair: &Pair, app: &Value) {
 
 #[test]
 fn an_emptied_set_stays_held_across_a_restart_and_kubectl_alone_shows_and_releases_it() {
-    let Some(mut pair) = Pair::start(RECOMMENDED) else { return };
+    let Some(mut pair) = Pair::start("") else { return };
     let set = pair.api().put(&object("argoproj.io/v1alpha1", "ApplicationSet", "shop", "fleet"));
     let apps = applications(&pair, 12, |app| generated_by(app, &set));
     store(&pair, &argo_application("shop", "other", &[]));
@@ -165,7 +165,7 @@ fn an_emptied_set_stays_held_across_a_restart_and_kubectl_alone_shows_and_releas
 /// Up to Argo CD 3.4, a set tries a refused delete again only if the write of its status fails too.
 #[test]
 fn the_status_write_that_ends_a_sets_pass_is_refused_while_its_plan_needs_another() {
-    let Some(pair) = Pair::start(RECOMMENDED) else { return };
+    let Some(pair) = Pair::start("") else { return };
     let [set, other] =
         ["fleet", "other"].map(|name| pair.api().put(&object("argoproj.io/v1alpha1", "ApplicationSet", "shop", name)));
     let apps = applications(&pair, 6, |app| generated_by(app, &set));
@@ -191,23 +191,28 @@ fn the_status_write_that_ends_a_sets_pass_is_refused_while_its_plan_needs_anothe
     end(&other).ok();
     write(&set, json!({"conditions": [{"type": "ErrorOccurred", "status": "True"}]})).ok();
     write(&set, json!({"applicationStatus": [{"application": "app-1"}]})).ok();
-    assert!(pass(&apps[..1]).is_empty());
-    wait_until("a pass ends the plan", || {
-        end(&set).is_ok() && pair.holds().iter().all(|hold| hold["rule"] == "delete-budget")
-    });
+    wait_until("the plan has settled", || pass(&apps[..1]).is_empty() || end(&set).is_ok());
+    end(&set).ok();
+    assert!(!pair.api().is_intact(&apps[0]) && pair.holds().iter().all(|hold| hold["rule"] == "delete-budget"));
+
+    // The generator empties, and comes back.
+    assert_eq!(pass(&apps[1..]).len(), 5);
+    end(&set).denied("mass-teardown");
+    end(&set).ok();
+    assert!(pair.holds().iter().all(|hold| hold["rule"] == "delete-budget"));
 
     let denial = pass(&apps[1..])[4].denied("mass-teardown");
     wait_until("the whole plan is listed", || pair.holds()[0]["items"].as_array().unwrap().len() == 5);
     denial.run(&pair.shell, "holds release");
     end(&set).denied("mass-teardown");
     assert!(pass(&apps[1..]).is_empty(), "a release in the middle of a pass is kept for the next");
-    wait_until("the set is left alone", || end(&set).is_ok());
+    end(&set).ok();
     assert!(pair.audited("UPDATE").is_empty());
 }
 
 #[test]
 fn one_release_of_an_app_of_apps_covers_its_later_waves_and_mass_prune() {
-    let Some(pair) = Pair::start(RECOMMENDED) else { return };
+    let Some(pair) = Pair::start("") else { return };
     let mut dropped = applications(&pair, 6, |app| argo_marked(app, "shop", "root"));
     dropped.push(applied_by(&pair, "argocd-controller", &argo_marked(config_map("shop", "settings"), "shop", "root")));
     let mut root = argo_application("shop", "root", &dropped);
@@ -227,7 +232,7 @@ fn one_release_of_an_app_of_apps_covers_its_later_waves_and_mass_prune() {
 
 #[test]
 fn a_sync_with_no_refresh_is_judged_by_how_many_deletes_come_at_once() {
-    let Some(pair) = Pair::start("preset: production") else { return };
+    let Some(pair) = Pair::start("") else { return };
     // The syncs of one app are counted apart, however soon one follows another.
     let syncs = [("emptied", 10, "deny mass-prune"), ("trimmed", 4, "allow"), ("trimmed", 4, "allow")];
     for (sync, (name, pruned, expected)) in syncs.into_iter().enumerate() {
@@ -257,7 +262,7 @@ fn a_sync_with_no_refresh_is_judged_by_how_many_deletes_come_at_once() {
 
 #[test]
 fn a_replica_that_has_seen_a_large_prune_refuses_it_though_the_count_cannot_be_stored() {
-    let Some(pair) = Pair::start("preset: production") else { return };
+    let Some(pair) = Pair::start("") else { return };
     pair.api().put(&with(holds_map(), "immutable", true.into()));
     let part = |n| argo_marked(config_map("shop", &format!("part-{n}")), "shop", "shop");
     let parts: Vec<Value> = (0..10).map(|n| applied_by(&pair, "argocd-controller", &part(n))).collect();

@@ -101,7 +101,7 @@ with_each_helm!(a_plan_agrees_with_the_upgrade);
 fn a_plan_agrees_with_the_upgrade(flavour: Flavour) {
     // Refused as a whole, and an object at a time.
     for (place, name) in (0..).zip(["planned", "halfway"]) {
-        let Some(site) = Site::recommended(name) else { return };
+        let Some(site) = Site::guarded(name) else { return };
         let seed = setting("GCGUARD_TEST_SEED", 1) * 4 + place * 2 + u64::from(flavour.0 == Helm::V4);
         let Some([refused, deleting]) = compare(&site, flavour, seed) else { return };
         assert!(refused > 0 && deleting > 0, "the seed {seed} tries too little: {refused} and {deleting}");

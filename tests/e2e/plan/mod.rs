@@ -9,14 +9,14 @@ use testkit::{Output, Shell};
 
 use crate::support::GCGUARD;
 
-/// A shell with no cluster, in which `plan` judges this state under the preset `recommended`.
+/// A shell with no cluster, in which `plan` judges this state.
 struct Offline(Shell);
 
 impl Offline {
     fn of(state: &[Value]) -> Self {
         let shell = Shell::new("none".as_ref()).with_program("gcguard", GCGUARD);
         shell.write("state.json", json!(state).to_string());
-        shell.write("policy.yaml", "apiVersion: gcguard.dev/v1\nkind: Policy\npreset: recommended\n");
+        shell.write("policy.yaml", "apiVersion: gcguard.dev/v1\nkind: Policy\n");
         Self(shell)
     }
 

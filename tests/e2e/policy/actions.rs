@@ -13,7 +13,6 @@ use crate::support::records::{flux_marked, helm_marked, helm_revision, kustomiza
 use crate::support::{GCGUARD, patient_guard};
 
 const POLICY: &str = "
-preset: production
 providers: [eks, gke, aks]
 scopes:
   - {rules: {tracked-object: warn}, namespaces: [dev-*]}
@@ -166,7 +165,7 @@ fn an_exemption_from_namespace_in_use_does_not_take_a_guardrail_s_object_along()
 }
 
 #[test]
-fn the_production_preset_guards_cluster_api_clusters_and_no_other_kind_of_that_name() {
+fn a_built_in_guardrail_guards_cluster_api_clusters_and_no_other_kind_of_that_name() {
     let Some((plane, _)) = cluster() else { return };
     let api = plane.api();
     let [machines, database] = ["cluster.x-k8s.io", "postgresql.example.com"].map(|group| {
@@ -193,11 +192,13 @@ fn each_preset_sets_its_actions_and_rules_win_over_it() {
         json!([kustomization("shop", "apps", &[map.clone(), front.clone()]), volume, revisions[0], revisions[1]]);
     let state = folder.write("state.json", json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string());
     for (policy, actions) in [
-        ("preset: relaxed", ["warn", "deny", "warn", "warn"]),
-        ("preset: default", ["deny", "deny", "warn", "warn"]),
-        ("preset: production", ["deny", "deny", "deny", "deny"]),
-        ("preset: production\nrules: {data-loss: warn}", ["deny", "deny", "warn", "deny"]),
-        ("preset: production\nmode: warn", ["warn", "warn", "warn", "warn"]),
+        ("preset: relaxed", ["warn", "deny", "deny", "deny"]),
+        ("", ["deny"; 4]),
+        ("preset: default", ["deny"; 4]),
+        ("preset: production", ["deny"; 4]),
+        ("preset: recommended", ["deny"; 4]),
+        ("preset: relaxed\nrules: {tracked-object: deny, data-loss: warn}", ["deny", "deny", "warn", "deny"]),
+        ("mode: warn", ["warn"; 4]),
     ] {
         let guard = Guard::builder(GCGUARD).flag("--state", &state).policy(policy).spawn();
         let cases =

@@ -22,7 +22,7 @@ fn fix_of(hazard: &Value) -> Denial {
 
 #[test]
 fn helm_3_shows_what_it_was_refused_and_the_advice_mends_the_release() {
-    let Some(site) = Site::recommended("halfway") else { return };
+    let Some(site) = Site::guarded("halfway") else { return };
     let Some((releases, parts)) = web(&site, Flavour(Helm::V3, "secret")) else { return };
     let here = format!("-n {}", site.namespace);
     let upgrade = releases.deploy("web", &[&parts[0]], "");
@@ -46,7 +46,7 @@ fn helm_3_shows_what_it_was_refused_and_the_advice_mends_the_release() {
 
 #[test]
 fn helm_4_is_told_to_mend_the_values_and_not_to_keep_each_object() {
-    let Some(site) = Site::recommended("halfway") else { return };
+    let Some(site) = Site::guarded("halfway") else { return };
     let Some((releases, parts)) = web(&site, Flavour(Helm::V4, "secret")) else { return };
     let denial = releases.deploy("web", &[&parts[0]], "").denied("mass-prune");
     assert!(denial.message.contains("Mend the values") && !denial.message.contains("resource-policy"), "{denial:?}");
@@ -60,7 +60,7 @@ fn helm_4_is_told_to_mend_the_values_and_not_to_keep_each_object() {
 
 with_each_helm!(one_refused_object_can_be_put_back_left_in_place_or_deleted);
 fn one_refused_object_can_be_put_back_left_in_place_or_deleted(flavour: Flavour) {
-    let Some(site) = Site::recommended("halfway") else { return };
+    let Some(site) = Site::guarded("halfway") else { return };
     let Some(releases) = Releases::new(&site, flavour) else { return };
     let (settings, web) = (site.config_map("settings"), reading(&site.namespace, "web", "settings"));
     let refuse = || {
@@ -86,7 +86,7 @@ fn one_refused_object_can_be_put_back_left_in_place_or_deleted(flavour: Flavour)
 
 with_each_helm!(a_stuck_uninstall_shows_in_audit_explain_and_scan);
 fn a_stuck_uninstall_shows_in_audit_explain_and_scan(flavour: Flavour) {
-    let Some(site) = Site::recommended("halfway") else { return };
+    let Some(site) = Site::guarded("halfway") else { return };
     let Some((releases, parts, instance)) = operator(&site, flavour, &[]) else { return };
     let (here, crd) = (&site.namespace, name_of(&parts[1]));
     releases.helm("uninstall operator").denied("crd-in-use");

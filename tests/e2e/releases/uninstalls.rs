@@ -10,7 +10,7 @@ use crate::support::{Site, wait_for_the_next_second};
 
 with_each_helm!(an_uninstall_whose_crd_is_in_use_deletes_nothing_and_says_why, and_storage);
 fn an_uninstall_whose_crd_is_in_use_deletes_nothing_and_says_why(flavour: Flavour) {
-    let Some(site) = Site::recommended("operator") else { return };
+    let Some(site) = Site::guarded("operator") else { return };
     let Some((releases, parts, instance)) = operator(&site, flavour, &[]) else { return };
     let refused = releases.helm("uninstall operator");
     refused.denied("unsafe-release").names(&["uninstall of Helm release", "crd-in-use", "orders"]);
@@ -35,7 +35,7 @@ fn an_uninstall_whose_crd_is_in_use_deletes_nothing_and_says_why(flavour: Flavou
 
 with_each_helm!(an_uninstall_passes_once_its_own_hook_has_cleared_the_instances);
 fn an_uninstall_passes_once_its_own_hook_has_cleared_the_instances(flavour: Flavour) {
-    let Some(site) = Site::recommended("hooked") else { return };
+    let Some(site) = Site::guarded("hooked") else { return };
     let clean_up = hook(job(&site.namespace, "clean-up"), "pre-delete", "hook-succeeded");
     let Some((releases, parts, instance)) = operator(&site, flavour, std::slice::from_ref(&clean_up)) else { return };
     // The test plays the hook's Pod.
@@ -61,7 +61,7 @@ fn an_uninstall_passes_once_its_own_hook_has_cleared_the_instances(flavour: Flav
 
 with_each_helm!(a_failed_atomic_install_is_taken_back);
 fn a_failed_atomic_install_is_taken_back(flavour: Flavour) {
-    let Some(site) = Site::recommended("atomic") else { return };
+    let Some(site) = Site::guarded("atomic") else { return };
     let Some(releases) = Releases::new(&site, flavour) else { return };
     let (settings, invalid) = (site.config_map("settings"), invalid_service(&site.namespace));
     let failed = releases.deploy("web", &[&settings, &invalid], releases.rollback_flag());
@@ -72,7 +72,7 @@ fn a_failed_atomic_install_is_taken_back(flavour: Flavour) {
 /// helm-controller uninstalls whatever becomes of the write, once its HelmRelease is terminating.
 #[test]
 fn the_delete_of_a_helm_release_stands_for_its_uninstall() {
-    let Some(site) = Site::recommended("declared") else { return };
+    let Some(site) = Site::guarded("declared") else { return };
     let Some((_releases, parts, instance)) = operator(&site, Flavour(Helm::V4, "secret"), &[]) else { return };
     let declared = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &site.namespace, "operator");
     site.api.put(&declared);

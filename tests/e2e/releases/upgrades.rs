@@ -14,7 +14,7 @@ fn revisions(releases: &Releases) -> usize {
 
 with_each_helm!(an_upgrade_that_drops_most_of_a_release_fails_before_it_changes_anything, and_storage);
 fn an_upgrade_that_drops_most_of_a_release_fails_before_it_changes_anything(flavour: Flavour) {
-    let Some(site) = Site::recommended("typo") else { return };
+    let Some(site) = Site::guarded("typo") else { return };
     let Some((releases, parts)) = web(&site, flavour) else { return };
     let refused = releases.deploy("web", &[&parts[0]], releases.rollback_flag());
     refused.denied("unsafe-release").names(&[
@@ -44,7 +44,7 @@ fn an_upgrade_that_drops_most_of_a_release_fails_before_it_changes_anything(flav
 
 with_each_helm!(a_rollback_may_undo_the_last_change_but_not_jump_past_it_unasked);
 fn a_rollback_may_undo_the_last_change_but_not_jump_past_it_unasked(flavour: Flavour) {
-    let Some(site) = Site::recommended("rollback") else { return };
+    let Some(site) = Site::guarded("rollback") else { return };
     let Some(releases) = Releases::new(&site, flavour) else { return };
     let parts: Vec<Value> = (0..10).map(|number| site.config_map(&format!("part-{number}"))).collect();
     for count in [1, 10] {
@@ -72,7 +72,7 @@ fn a_rollback_may_undo_the_last_change_but_not_jump_past_it_unasked(flavour: Fla
 
 with_each_helm!(what_is_in_use_is_told_from_the_new_manifest);
 fn what_is_in_use_is_told_from_the_new_manifest(flavour: Flavour) {
-    let Some(site) = Site::recommended("named") else { return };
+    let Some(site) = Site::guarded("named") else { return };
     let Some(releases) = Releases::new(&site, flavour) else { return };
     let [old, new] = ["settings-a1", "settings-b2"].map(|name| site.config_map(name));
     let reader = |name, settings| reading(&site.namespace, name, settings);
@@ -92,7 +92,7 @@ fn what_is_in_use_is_told_from_the_new_manifest(flavour: Flavour) {
 
 with_each_helm!(a_volume_stops_an_upgrade_unless_it_is_retained_kept_or_taken_over);
 fn a_volume_stops_an_upgrade_unless_it_is_retained_kept_or_taken_over(flavour: Flavour) {
-    let Some(site) = Site::recommended("volume") else { return };
+    let Some(site) = Site::guarded("volume") else { return };
     let Some(releases) = Releases::new(&site, flavour) else { return };
     let (settings, data) = (site.config_map("settings"), claim(&site.namespace, "data"));
     releases.deploy("old", &[&settings, &data], "").ok();
@@ -118,7 +118,7 @@ fn a_volume_stops_an_upgrade_unless_it_is_retained_kept_or_taken_over(flavour: F
 
 #[test]
 fn an_override_of_the_release_does_not_lift_a_protect_label() {
-    let Some(site) = Site::recommended("labelled") else { return };
+    let Some(site) = Site::guarded("labelled") else { return };
     let Some(releases) = Releases::new(&site, Flavour(testkit::Helm::V3, "secret")) else { return };
     let (settings, keys) = (site.config_map("settings"), protected(site.config_map("keys")));
     releases.deploy("web", &[&settings, &keys], "").ok();

@@ -1,4 +1,4 @@
-//! What the tests share: three long-lived clusters, and builders for objects, records and releases.
+//! What the tests share: two long-lived clusters, and builders for objects, records and releases.
 
 pub mod helm;
 pub mod objects;
@@ -14,8 +14,8 @@ use testkit::{Api, ControlPlane, Denial, Guard, GuardBuilder, Shell, crds, wait_
 
 pub const GCGUARD: &str = env!("CARGO_BIN_EXE_gcguard");
 
-/// The policy of [`Site::recommended`].
-const RECOMMENDED: &str = "preset: recommended\nscopes: [{namespaces: [halfway*], rules: {unsafe-release: warn}}]";
+/// The policy of [`Site::guarded`].
+const POLICY: &str = "scopes: [{namespaces: [halfway*], rules: {unsafe-release: warn}}]";
 
 pub const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,deployment-controller,\
     replicaset-controller,statefulset-controller,job-controller,ttl-after-finished-controller,endpoints-controller,\
@@ -76,16 +76,10 @@ pub struct Site {
 }
 
 impl Site {
-    /// On the cluster where gcguard runs with its default policy.
+    /// On the cluster where gcguard runs with its default policy. If `name` starts with `halfway`, `unsafe-release` only warns.
     pub fn guarded(name: &str) -> Option<Self> {
         static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
-        Self::on(CLUSTER.get_or_init(|| Cluster::start(Some(""))).as_ref(), name)
-    }
-
-    /// On the cluster where it has the strictest preset. If `name` starts with `halfway`, `unsafe-release` only warns.
-    pub fn recommended(name: &str) -> Option<Self> {
-        static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
-        Self::on(CLUSTER.get_or_init(|| Cluster::start(Some(RECOMMENDED))).as_ref(), name)
+        Self::on(CLUSTER.get_or_init(|| Cluster::start(Some(POLICY))).as_ref(), name)
     }
 
     /// On a cluster with no gcguard, to show a loss.

@@ -7,11 +7,15 @@ use super::objects::{name_of, namespace_of, object, with};
 
 /// A volume that is wiped with its claim, set aside for that claim.
 pub fn volume_for(api: &Api, namespace: &str, claim: &str) -> Value {
+    named_volume(api, namespace, namespace, claim)
+}
+
+fn named_volume(api: &Api, name: &str, namespace: &str, claim: &str) -> Value {
     let spec = json!({
         "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "persistentVolumeReclaimPolicy": "Delete",
-        "csi": {"driver": "disks.example.com", "volumeHandle": namespace}, "claimRef": {"namespace": namespace, "name": claim},
+        "csi": {"driver": "disks.example.com", "volumeHandle": name}, "claimRef": {"namespace": namespace, "name": claim},
     });
-    api.put(&with(object("v1", "PersistentVolume", "", namespace), "spec", spec))
+    api.put(&with(object("v1", "PersistentVolume", "", name), "spec", spec))
 }
 
 pub fn claim(namespace: &str, name: &str) -> Value {
@@ -25,6 +29,14 @@ pub fn bind(api: &Api, mut claim: Value) -> Value {
     claim["spec"]["volumeName"] = name_of(&volume).into();
     api.put(&with(claim, "status", json!({"phase": "Bound"})));
     volume
+}
+
+/// As [`bind`], for one of several claims in a namespace. Gives the claim.
+pub fn bound(api: &Api, mut claim: Value) -> Value {
+    let name = format!("{}-{}", namespace_of(&claim), name_of(&claim));
+    named_volume(api, &name, namespace_of(&claim), name_of(&claim));
+    claim["spec"]["volumeName"] = name.into();
+    api.put(&with(claim, "status", json!({"phase": "Bound"})))
 }
 
 pub fn retain(api: &Api, volume: &Value) {

@@ -1,5 +1,6 @@
 //! The trail and undo, with two replicas, the real controller manager, and real files in the volumes.
 
+mod churn;
 mod differential;
 mod faults;
 mod incidents;
@@ -22,8 +23,19 @@ use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{name_of, namespace_of, object, with};
 use crate::support::{CONTROLLERS, GCGUARD, patient_guard};
 
-const UNDO: &str = "trail: true\nundo: {enabled: true}";
+const UNDO: &str = "undo: {enabled: true}";
 const KEPT: &str = "gcguard.dev/kept";
+
+/// Undo is for what gets past the rules. So those that would stop a test's accident only warn, unless it sets them.
+fn lenient(policy: &str) -> String {
+    let mut policy = testkit::yaml(if policy.is_empty() { "{}" } else { policy });
+    for rule in ["data-loss", "mass-prune", "unsafe-release", "workload-loss", "delete-budget", "in-use"] {
+        if policy["rules"][rule].is_null() {
+            policy["rules"][rule] = "warn".into();
+        }
+    }
+    policy.as_object().unwrap().iter().map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join("\n")
+}
 
 struct Cluster {
     replicas: Vec<Guard>,
@@ -52,7 +64,7 @@ impl Cluster {
     /// Kills the replicas, and starts others with the chart's rights for this policy.
     fn restart(&mut self, policy: &str, replicas: usize) {
         self.replicas.clear();
-        self.replicas.extend((0..replicas).map(|_| patient_guard().policy(policy).start(&self.plane)));
+        self.replicas.extend((0..replicas).map(|_| patient_guard().policy(&lenient(policy)).start(&self.plane)));
         match self.replicas.first() {
             Some(first) => first.register(&self.plane),
             None => self.plane.unregister(),

@@ -9,7 +9,7 @@ use crate::support::volumes::claim;
 
 #[test]
 fn the_trail_names_each_real_delete_that_matters_and_makes_no_call() {
-    let Some(mut cluster) = Cluster::start("preset: recommended", 1) else { return };
+    let Some(mut cluster) = Cluster::start("", 1) else { return };
     let user = cluster.user("trail");
     let (api, here, guard) = (user.api, user.namespace.clone(), &cluster.replicas[0]);
     let Some(releases) = user.releases(Helm::V4, "secret") else { return };
@@ -52,7 +52,7 @@ fn the_trail_names_each_real_delete_that_matters_and_makes_no_call() {
         (before, 5, String::new())
     );
 
-    cluster.restart("preset: recommended\ntrail: false", 1);
+    cluster.restart("trail: false", 1);
     cluster.api().delete(&cluster.api().put(&claim("default", "quiet"))).ok();
     assert_eq!(cluster.replicas[0].trail(), [Value::Null; 0]);
 }

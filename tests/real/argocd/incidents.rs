@@ -139,7 +139,7 @@ fn shared_namespace(argo: &Argo) {
 }
 
 fn emptied_source(argo: &Argo) {
-    argo.stage.guard_on("preset: default");
+    argo.stage.guard_on("rules: {mass-prune: warn}");
     let ns = In("emptied");
     let objects = ["a", "b", "c", "d", "e", "f"].map(|name| ns.config(name));
     let app = argo.install("emptied", ns, &objects.each_ref());

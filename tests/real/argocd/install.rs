@@ -13,7 +13,6 @@ use crate::stage::Stage;
 pub const CASCADE: &str = "resources-finalizer.argocd.argoproj.io";
 pub const OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub const WAVE: &str = "argocd.argoproj.io/sync-wave";
-pub const RECOMMENDED: &str = "preset: recommended";
 
 pub fn automatic(app: &Value) -> Value {
     app.set("/spec/syncPolicy/automated", json!({"prune": true, "selfHeal": true}))

@@ -6,21 +6,21 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::fleet::{Member, Sync, apps, timed};
-use super::install::{Argo, OPTIONS, RECOMMENDED, WAVE};
+use super::install::{Argo, OPTIONS, WAVE};
 use crate::server::serve;
 use crate::shapes::{Edit, In};
 
 #[test]
 fn a_set_retires_apps_with_no_help() {
     let argo = Argo::with_pods(&json!({}));
-    argo.stage.guard_on(RECOMMENDED);
+    argo.stage.guard_on("");
     argo.play(&[retiring_from_a_set, preserving, pull_requests, git_folders]);
 }
 
 #[test]
 fn an_app_of_apps_retires_apps_with_no_help() {
     let argo = Argo::with_pods(&json!({}));
-    argo.stage.guard_on(RECOMMENDED);
+    argo.stage.guard_on("");
     argo.play(&[retiring_children, in_order, nothing_runs, with_its_namespace]);
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use testkit::Denial;
 
 use super::fleet::{Sync, report, timed};
-use super::install::{Argo, RECOMMENDED};
+use super::install::Argo;
 use crate::record::list;
 use crate::shapes::{Edit, In, uid};
 
@@ -18,33 +18,31 @@ pub fn reading(web: &Value, config: &Value) -> Value {
 fn a_sync_with_no_refresh_prunes_everything_only_without_the_guard() {
     let argo = Argo::with_pods(&json!({}));
     assert_eq!(emptied(&argo, "unguarded", 10).1, 9);
-    for preset in ["recommended", "production"] {
-        argo.stage.guard_on(&format!("preset: {preset}"));
-        for count in [10, 200] {
-            argo.later();
-            let (shown, lost) = emptied(&argo, preset, count);
-            report(&Denial::expect(&shown.unwrap_err(), "mass-prune").message);
-            assert_eq!(lost, 0, "of {count}");
-        }
+    argo.stage.guard_on("");
+    for count in [10, 200] {
+        argo.later();
+        let (shown, lost) = emptied(&argo, "guarded", count);
+        report(&Denial::expect(&shown.unwrap_err(), "mass-prune").message);
+        assert_eq!(lost, 0, "of {count}");
     }
 }
 
 /// Syncs a source that has one of its objects left. Gives how that ended, and how many were lost. With the guard on, a
 /// fifth of the objects is pruned on purpose first.
-fn emptied(argo: &Argo, preset: &str, count: usize) -> (Result<(), String>, usize) {
-    let name = format!("{preset}-{count}");
+fn emptied(argo: &Argo, setting: &str, count: usize) -> (Result<(), String>, usize) {
+    let name = format!("{setting}-{count}");
     let ns = In(&name);
     let objects: Vec<_> = (0..count + count / 5).map(|number| ns.config(&format!("part-{number}"))).collect();
     let objects: Vec<_> = objects.iter().collect();
     let app = argo.install(&name, ns, &objects);
     argo.wait_until_synced(&app);
-    let what = format!("prune {} of {} with no refresh, under {preset}", count / 5, objects.len());
+    let what = format!("prune {} of {} with no refresh, {setting}", count / 5, objects.len());
     let trim = || {
         argo.commit(&app, &objects[..count]);
         timed(&what, || argo.sync_with(&app, &json!({"syncOptions": ["ApplyOutOfSyncOnly=true"]})).unwrap());
         argo.stage.until_gone(&objects[count..]);
     };
-    if preset == "unguarded" {
+    if setting == "unguarded" {
         trim();
     } else {
         argo.stage.legitimate(&what, trim);
@@ -62,7 +60,7 @@ fn emptied(argo: &Argo, preset: &str, count: usize) -> (Result<(), String>, usiz
 fn what_is_in_use_or_not_its_own_is_pruned_only_without_the_guard() {
     let argo = Argo::with_pods(&json!({"application.resourceTrackingMethod": "label"}));
     argo.play(&[unguarded]);
-    argo.stage.guard_on(RECOMMENDED);
+    argo.stage.guard_on("");
     argo.play(&[in_use, foreign]);
 }
 

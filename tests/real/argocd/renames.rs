@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::fleet::{Member, Sync, apps, report, timed};
-use super::install::{Argo, OPTIONS, RECOMMENDED, WAVE};
+use super::install::{Argo, OPTIONS, WAVE};
 use crate::objects::name;
 use crate::shapes::In;
 use crate::stage::{Traffic, messages};
@@ -17,7 +17,7 @@ const SYNCS: [(Sync, &str); 3] =
 fn a_renamed_app_loses_its_workload_only_without_the_guard() {
     let argo = Argo::with_pods(&json!({}));
     argo.play(&[unguarded]);
-    argo.stage.guard_on(RECOMMENDED);
+    argo.stage.guard_on("");
     argo.play(&[in_an_app_of_apps, in_a_set, into_a_later_wave, with_prune_last]);
 }
 

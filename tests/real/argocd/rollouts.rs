@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fleet::Sync;
-use super::install::{Argo, OPTIONS, RECOMMENDED, WAVE};
+use super::install::{Argo, OPTIONS, WAVE};
 use super::prunes::reading;
 use crate::objects::{immutable, job, object};
 use crate::path_from;
@@ -17,14 +17,14 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 #[test]
 fn a_running_app_is_changed_with_no_denial() {
     let argo = Argo::with_pods(&json!({}));
-    argo.stage.guard_on(RECOMMENDED);
+    argo.stage.guard_on("");
     argo.play(&[hashed_configs, references, access, replacing, hooks, from_the_cli, large_app, public_chart]);
 }
 
 #[test]
 fn what_is_tracked_by_label_is_pruned_with_no_denial() {
     let argo = Argo::with_pods(&json!({"application.resourceTrackingMethod": "label"}));
-    argo.stage.guard_on(RECOMMENDED);
+    argo.stage.guard_on("");
     argo.play(&[adoption, labelled_app]);
 }
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use testkit::Denial;
 
 use super::fleet::{Sync, apps, report, timed};
-use super::install::{Argo, RECOMMENDED};
+use super::install::Argo;
 use crate::record::Capture;
 use crate::shapes::In;
 
@@ -16,7 +16,7 @@ fn is_child(capture: &Capture) -> bool {
 fn an_emptied_parent_loses_its_apps_only_without_the_guard() {
     let argo = Argo::with_pods(&json!({}));
     argo.play(&[unguarded]);
-    argo.stage.guard_on(RECOMMENDED);
+    argo.stage.guard_on("");
     argo.play(&[emptied_set, emptied_after_refresh, emptied_without_refresh, emptied_automated, deleted_by_hand]);
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{RECOMMENDED, with_each_helm};
+use super::with_each_helm;
 use crate::objects::{config_map, deployment, object, service, uids, with};
 use crate::path_from;
 use crate::workloads::{account, claim, role, secret, until_running};
@@ -120,7 +120,7 @@ fn keda_is_not_uninstalled_while_its_crd_is_in_use() {
         let scaled = api.put(&with(object("keda.sh/v1alpha1", "ScaledObject", "default", "web"), "/spec", spec));
 
         let plan = "gcguard plan --owner helm/keda -n $HELM_NAMESPACE --policy policy.yaml";
-        helm.shell.write("policy.yaml", format!("apiVersion: gcguard.dev/v1\nkind: Policy\n{RECOMMENDED}"));
+        helm.shell.write("policy.yaml", "apiVersion: gcguard.dev/v1\nkind: Policy\n");
         assert!(helm.run(&format!("helm template {chart} | {plan} -f -")).contains("would delete nothing"));
         assert_eq!(helm.shell.run(&format!("{plan} --uninstall")).code, Some(1));
 

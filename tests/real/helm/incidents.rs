@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{HALFWAY, RECOMMENDED, deploy, with_each_helm};
+use super::{HALFWAY, deploy, with_each_helm};
 use crate::objects::{config_map, namespace, service, uids};
 use crate::workloads::{account, naming, running, until_running, whole_app};
 
@@ -60,7 +60,7 @@ fn dropping_a_service_account_that_a_template_still_has_is_stopped() {
         assert!(api.is_gone(&own));
         assert_eq!(api.get(&web).ok()["spec"]["template"]["spec"]["serviceAccountName"], "own");
 
-        stage.guard_on(RECOMMENDED);
+        stage.guard_on("");
         install();
         let denied = stage.watch(|| drop(deploy(&helm.shell, "shop", &[&web], "")));
         denied.denial("unsafe-release").names(&["ServiceAccount"]);
@@ -93,7 +93,7 @@ fn a_script_that_uninstalls_twenty_releases_is_stopped_within_five() {
         helm.run(&script);
         stage.until_gone(&Vec::from_iter(apps.as_flattened()));
 
-        stage.guard_on(RECOMMENDED);
+        stage.guard_on("");
         install();
         let before = uids(api, apps[4..].as_flattened());
         let denied = stage.watch(|| assert!(!helm.shell.run(&script).is_ok()));
@@ -129,7 +129,7 @@ fn deleting_the_namespace_of_a_running_release_takes_the_printed_label() {
         helm.run(&delete);
         stage.until_gone(&[&web[0]]);
 
-        stage.guard_on(RECOMMENDED);
+        stage.guard_on("");
         install();
         let denial = helm.shell.run(&delete).denied("workload-loss");
         helm.legitimate("delete a Namespace after the printed label", &[&space, &web[0]], || {

@@ -15,9 +15,8 @@ use testkit::{Helm, Output, Shell};
 use crate::stage::{Stage, Traffic};
 use crate::workloads::forget_holds;
 
-const RECOMMENDED: &str = "preset: recommended";
 /// Helm then gets as far as its deletes.
-const HALFWAY: &str = "preset: recommended\nrules: {unsafe-release: warn}";
+const HALFWAY: &str = "rules: {unsafe-release: warn}";
 
 /// Installs or upgrades a chart that renders these objects.
 fn deploy(shell: &Shell, release: &str, objects: &[&Value], flags: &str) -> Output {
@@ -60,14 +59,14 @@ impl Cli<'_> {
     }
 }
 
-/// Plays a scenario with Helm 3 and then 4, under the preset `recommended`. The scenarios share a cluster and take
+/// Plays a scenario with Helm 3 and then 4. The scenarios share a cluster and take
 /// turns. Each starts as if ten minutes had passed since the last, since all have one requester.
 fn with_each_helm(id: &str, scenario: impl Fn(&Cli)) {
     static STAGE: LazyLock<Mutex<Stage>> = LazyLock::new(|| Mutex::new(Stage::with_pods("helm")));
     let stage = STAGE.lock();
     for (major, version) in [(3, Helm::V3), (4, Helm::V4)] {
         stage.new_scenario();
-        stage.guard_on(RECOMMENDED);
+        stage.guard_on("");
         forget_holds(stage.api());
         let namespace = format!("{id}-{major}");
         stage.api().namespace(&namespace);

@@ -1,4 +1,4 @@
-//! Applications whose Pods run, under `preset: recommended`.
+//! Applications whose Pods run.
 
 use std::slice::from_ref;
 
@@ -11,7 +11,7 @@ use crate::objects::{config_map, deployment, name, object, uids, with};
 /// Starts with an unspent budget, as if ten minutes had passed since the last scenario.
 fn strict_turn() -> Turn {
     let vela = turn();
-    vela.stage.guard_on("preset: recommended");
+    vela.stage.guard_on("");
     forget_holds(&vela);
     vela
 }

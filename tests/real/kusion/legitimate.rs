@@ -92,9 +92,9 @@ fn deleting_what_left_the_spec_is_never_denied() {
 }
 
 #[test]
-fn a_running_stack_is_destroyed_with_its_namespace_under_the_recommended_preset() {
+fn a_running_stack_is_destroyed_with_its_namespace() {
     let (stage, ns) = (&Stage::with_pods("kusion"), In("shop"));
-    stage.guard_on("preset: recommended");
+    stage.guard_on("");
     let (api, project, namespace) = (stage.api(), Project::new(stage), ns.namespace());
     let workloads: Vec<_> =
         (0..6).map(|number| ns.deployment(&format!("web-{number}")).set("/spec/replicas", 1)).collect();

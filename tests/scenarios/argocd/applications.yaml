@@ -82,6 +82,6 @@ cases:
             - {<<: *entry, name: d}
             - {<<: *entry, name: e, hook: true}
     delete: *data
-    expect: warn mass-prune
+    expect: deny mass-prune
     owners: [web dropping]
   - {about: The same while the app is deleting, patch: {*web : {<<: *gone, status: *most}}, delete: *data, expect: allow}

@@ -32,7 +32,7 @@ cases:
     patch: {Secret/v1: {data: {release: {manifest: [*crd-doc, *widget]}}}}
     delete: *crd
     expect: allow
-  - {about: An uninstall with a stray instance, add: [*release], patch: {Secret/v1: *uninstalling}, delete: *crd, expect: warn crd-in-use}
+  - {about: An uninstall with a stray instance, add: [*release], patch: {Secret/v1: *uninstalling}, delete: *crd, expect: deny crd-in-use}
   - {about: An uninstall with a protected instance, add: [*release], patch: {Secret/v1: *uninstalling, *one : {metadata: *protect}}, delete: *crd, expect: deny crd-in-use}
   - {about: An uninstall with a wanted instance, add: [*release, *flux], patch: {Secret/v1: *uninstalling}, delete: *crd, expect: deny crd-in-use, says: [wanted by Flux]}
   - about: Flux prunes the CRD with its own instance

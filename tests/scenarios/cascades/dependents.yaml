@@ -1,5 +1,4 @@
 about: Volumes that go by way of owner references.
-policy: {preset: production}
 shared:
   - &database {apiVersion: example.com/v1, kind: Database, name: db, uid: database}
   - &set {apiVersion: apps/v1, kind: StatefulSet, name: db, uid: set}
@@ -58,12 +57,13 @@ cases:
   - {about: That app itself, add: *apps, patch: {*app : *remote}, delete: *app, expect: allow, takes: []}
   - {about: The Namespace of Applications, add: *apps, delete: &argocd Namespace/argocd, expect: deny data-loss}
   - {about: The same with the volume retained, add: *apps, patch: {*disk : *retained}, delete: *argocd, expect: allow}
-  - {about: The same with Argo CD switched off, add: *apps, policy: {preset: production, tools: {argocd: false}}, delete: *argocd, expect: allow}
+  - {about: The same with Argo CD switched off, add: *apps, policy: {tools: {argocd: false}}, delete: *argocd, expect: allow}
 
   - about: An uninstall takes the database's CRD
+    policy: &past-the-crd {rules: {crd-in-use: warn}}
     add: &operator
       - {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: databases.example.com}, spec: {group: example.com, names: {kind: Database}, versions: [{name: v1, served: true}]}}
       - {<<: *release, data: {release: {manifest: [{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: databases.example.com}}]}}}
     delete: &crd CustomResourceDefinition/databases.example.com
     expect: deny data-loss
-  - {about: The same when the claim is not the database's, add: *operator, patch: {*claim : *unowned}, delete: *crd, expect: warn crd-in-use}
+  - {about: The same when the claim is not the database's, policy: *past-the-crd, add: *operator, patch: {*claim : *unowned}, delete: *crd, expect: warn crd-in-use}

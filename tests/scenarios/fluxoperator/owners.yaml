@@ -1,5 +1,4 @@
 about: The claims of Flux Operator's ResourceSets and FluxInstances.
-policy: {preset: recommended}
 shared:
   - &gone {metadata: {deletionTimestamp: "2026-03-01T11:59:00Z"}}
   - &busy {status: {conditions: [{type: Reconciling, status: "True", reason: Progressing, message: Reconciliation in progress}]}}
@@ -12,7 +11,6 @@ shared:
     - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: db, namespace: shop, labels: *marks}, spec: {volumeName: disk}, status: {phase: Bound}}
     - {apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {persistentVolumeReclaimPolicy: Delete}}
   - &has-claim {status: {inventory: {entries: [{id: shop_db__PersistentVolumeClaim}]}}}
-  - &production {preset: production}
 state:
   - {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: data, namespace: shop, labels: *marks}}
@@ -24,7 +22,7 @@ cases:
   - {about: Its controller at rest, as: *operator, delete: *data, expect: deny tracked-object}
   - {about: It was disabled in the middle of a run, patch: {*web : {<<: [*busy, *disabled]}}, as: *operator, delete: *data, expect: deny tracked-object}
   - {about: It is being deleted, patch: {*web : *gone}, as: *operator, delete: *data, expect: allow}
-  - {about: The tool is switched off, policy: {preset: recommended, tools: {fluxoperator: false}}, delete: *data, expect: allow}
+  - {about: The tool is switched off, policy: {tools: {fluxoperator: false}}, delete: *data, expect: allow}
   - {about: In a FluxInstance's inventory, add: [*instance], patch: {*web : null}, delete: *data, expect: deny tracked-object, says: [Flux Operator FluxInstance ops/flux]}
   - {about: That is pruning, add: [*instance], patch: {*web : null, FluxInstance/flux: *busy}, as: *operator, delete: *data, expect: allow}
   - about: A ResourceSet with the FluxInstance's name is another owner
@@ -46,15 +44,12 @@ cases:
     delete: FluxInstance/flux
     expect: allow
 
-  - {about: By default it only warns, policy: {}, delete: *data, expect: warn tracked-object}
-  - {about: And under production, policy: *production, add: *volume, patch: {*web : *has-claim}, delete: *web, expect: warn data-loss}
-  - {about: Of a Namespace too, policy: *production, delete: Namespace/shop, expect: warn namespace-in-use}
-  - {about: And when it is unreadable, policy: *production, patch: {*web : &corrupt {status: {inventory: {entries: [{id: nonsense}]}}}}, delete: Namespace/shop, expect: warn no-evidence}
-  - {about: Which recommended refuses, patch: {*web : *corrupt}, delete: Namespace/shop, expect: deny no-evidence}
-  - {about: And when another tool prunes what it wants, policy: {}, add: [*flux], patch: {Kustomization/apps: *gone}, delete: *data, expect: warn shared-object}
-  - {about: What another tool wants is refused as before, policy: {}, add: [*flux], patch: {*web : *busy}, as: *operator, delete: *data, expect: deny shared-object}
-  - about: Its account still acts for the release that installs it
-    policy: {}
+  - {about: It would take a volume, add: *volume, patch: {*web : *has-claim}, delete: *web, expect: deny data-loss}
+  - {about: A Namespace holds what it wants, delete: Namespace/shop, expect: deny namespace-in-use}
+  - {about: It is unreadable, patch: {*web : &corrupt {status: {inventory: {entries: [{id: nonsense}]}}}}, delete: Namespace/shop, expect: deny no-evidence}
+  - {about: Another tool prunes what it wants, add: [*flux], patch: {Kustomization/apps: *gone}, delete: *data, expect: deny shared-object}
+  - {about: It prunes what another tool wants, add: [*flux], patch: {*web : *busy}, as: *operator, delete: *data, expect: deny shared-object}
+  - about: Its account does not act for the release that installs it
     add:
       - apiVersion: v1
         kind: Secret
@@ -63,4 +58,4 @@ cases:
     patch: {*web : null, *data : {metadata: {annotations: {meta.helm.sh/release-name: operator, meta.helm.sh/release-namespace: shop}}}}
     as: shop/flux-operator
     delete: *data
-    expect: warn tracked-object
+    expect: deny tracked-object

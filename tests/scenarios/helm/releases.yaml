@@ -176,16 +176,15 @@ cases:
       *v1 : &five
         data: {release: {manifest: [*doc, {<<: *doc, metadata: {name: a}}, {<<: *doc, metadata: {name: b}}, {<<: *doc, metadata: {name: c}}, {<<: *doc, metadata: {name: d}}]}}
     delete: *data
-    expect: warn mass-prune
+    expect: deny mass-prune
     says: [5 of its 5]
-  - {about: The same under the production preset, add: [*upgrade], patch: {*v1 : *five}, policy: {preset: production}, delete: *data, expect: deny mass-prune}
   - {about: The same below the policy's least size, add: [*upgrade], patch: {*v1 : *five}, policy: {massPrune: {minObjects: 6}}, delete: *data, expect: allow}
   - about: A rollback of the last change, which added all five
     add: [&rollback {<<: *secret, metadata: {name: web.v6, namespace: shop, labels: {<<: *labels, version: "6", status: pending-rollback}}, data: {release: {info: {description: Rollback to 4}, manifest: []}}}]
     patch: {*v1 : &fifth {<<: *five, metadata: {labels: {version: "5"}}}}
     delete: *data
     expect: allow
-  - {about: A rollback to further back, add: [&far {<<: *rollback, data: {release: {info: {description: Rollback to 2}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: warn mass-prune}
+  - {about: A rollback to further back, add: [&far {<<: *rollback, data: {release: {info: {description: Rollback to 2}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: deny mass-prune}
   - {about: The same after failed upgrades, add: [*far], patch: {*v1 : {<<: *five, metadata: {labels: {version: "5", status: failed}}}}, delete: *data, expect: allow}
   - {about: A rollback of the last change with a description of its own, add: [{<<: *rollback, data: {release: {info: {description: Bad values, rollback_revision: 4}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: allow}
-  - {about: One to further back with such a description, add: [{<<: *rollback, data: {release: {info: {description: Rollback to 4, rollback_revision: 2}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: warn mass-prune}
+  - {about: One to further back with such a description, add: [{<<: *rollback, data: {release: {info: {description: Rollback to 4, rollback_revision: 2}, manifest: []}}}], patch: {*v1 : *fifth}, delete: *data, expect: deny mass-prune}

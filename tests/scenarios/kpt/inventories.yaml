@@ -28,7 +28,7 @@ cases:
     patch: {*web : *pruning}
     policy: {massPrune: {minObjects: 1}}
     delete: *data
-    expect: warn mass-prune
+    expect: deny mass-prune
   - {about: A destroy, request: *kpt, delete: *data, expect: allow}
   - {about: A leftover inventory, patch: {*data : {metadata: {annotations: null}}}, delete: *data, expect: allow}
   - {about: The inventory itself, delete: *web, expect: allow}

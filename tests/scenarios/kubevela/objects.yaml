@@ -177,7 +177,7 @@ cases:
       *tracker : &five {spec: {managedResources: [*entry, {<<: *entry, name: a}, {<<: *entry, name: b}, {<<: *entry, name: c}, {<<: *entry, name: d}]}}
       ResourceTracker/web-v2-shop: {spec: {managedResources: [{<<: *entry, name: a}]}}
     delete: *data
-    expect: warn mass-prune
+    expect: deny mass-prune
     says: [4 of its 5]
   - about: An update drops three of five objects
     add: [*second]

@@ -1,5 +1,4 @@
 about: A controller deletes what it never wrote.
-policy: {preset: recommended}
 shared:
   - &maker {manager: cert-manager, operation: Update}
   - &flux-marks {metadata: {labels: {kustomize.toolkit.fluxcd.io/name: web, kustomize.toolkit.fluxcd.io/namespace: flux-system}}}
@@ -12,7 +11,7 @@ state:
     status: {resources: [{kind: Secret, namespace: shop, name: tls, status: OutOfSync, requiresPruning: true}]}
 cases:
   - {about: It has a copy of the tracking label, as: &argo argocd/argocd-application-controller, delete: &tls Secret/tls, expect: deny foreign-prune, says: [made by cert-manager, Prune=false]}
-  - {about: It only warns under production, policy: {preset: production}, as: *argo, delete: *tls, expect: warn foreign-prune}
+  - {about: The policy has it warn, policy: {rules: {foreign-prune: warn}}, as: *argo, delete: *tls, expect: warn foreign-prune}
   - {about: Argo CD has adopted it, patch: {*tls : {metadata: {managedFields: [*maker, {manager: argocd-controller, operation: Update}]}}}, as: *argo, delete: *tls, expect: allow}
   - {about: From the UI, as: argocd/argocd-server, delete: *tls, expect: allow}
   - {about: With no managedFields, patch: {*tls : {metadata: {managedFields: null}}}, as: *argo, delete: *tls, expect: allow}

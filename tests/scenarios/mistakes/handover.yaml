@@ -1,6 +1,5 @@
 about: An owner deletes what a successor is about to take.
 at: "2026-03-01T12:00:10Z"
-policy: {preset: recommended}
 shared:
   - &going {deletionTimestamp: "2026-03-01T12:00:00Z"}
   - &young {creationTimestamp: "2026-03-01T12:00:00Z"}
@@ -27,14 +26,14 @@ state:
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: data, namespace: shop}}
 cases:
   - {about: A renamed Kustomization, add: *renamed, as: &kustomize flux-system/kustomize-controller, delete: &data ConfigMap/data, expect: deny handover, says: [Flux Kustomization flux-system/new is about to apply]}
-  - {about: It only warns under production, add: *renamed, policy: {preset: production}, as: *kustomize, delete: *data, expect: warn handover}
+  - {about: The policy has it warn, add: *renamed, policy: {rules: {handover: warn}}, as: *kustomize, delete: *data, expect: warn handover}
   - {about: The successor has applied and does not want it, add: *renamed, patch: {&next Kustomization/new : {status: {lastAppliedRevision: main}}}, as: *kustomize, delete: *data, expect: allow}
   - {about: Its path is another, add: *renamed, patch: {*next : {spec: {path: apps/blog}}}, as: *kustomize, delete: *data, expect: allow}
   - {about: Its target is another, add: *renamed, patch: {*next : {spec: {targetNamespace: staging}}}, as: *kustomize, delete: *data, expect: allow}
   - {about: It is suspended, add: *renamed, patch: {*next : {spec: {suspend: true}}}, as: *kustomize, delete: *data, expect: allow}
   - {about: It has been failing for long, add: *renamed, patch: {*next : {metadata: {creationTimestamp: *long-ago}}}, as: *kustomize, delete: *data, expect: allow}
   - {about: Time is up, add: *renamed, patch: {Kustomization/old: &late {metadata: {deletionTimestamp: *long-ago}}}, as: *kustomize, delete: *data, expect: allow}
-  - {about: The policy gives more time, add: *renamed, patch: {Kustomization/old: *late}, policy: {preset: recommended, handover: {minutes: 30}}, as: *kustomize, delete: *data, expect: deny handover}
+  - {about: The policy gives more time, add: *renamed, patch: {Kustomization/old: *late}, policy: {handover: {minutes: 30}}, as: *kustomize, delete: *data, expect: deny handover}
 
   - {about: A renamed Application, add: [*old, *new], as: &argo argocd/argocd-application-controller, delete: *data, expect: deny handover}
   - {about: Its successor has synced, add: [*old, {<<: *new, status: {operationState: {phase: Succeeded}}}], as: *argo, delete: *data, expect: allow}

@@ -1,5 +1,4 @@
 about: An owner prunes what a wanted workload or binding still names.
-policy: {preset: recommended}
 shared:
   - &marks {meta.helm.sh/release-name: web, meta.helm.sh/release-namespace: shop}
   - &meta {name: it, namespace: shop, annotations: *marks}
@@ -59,14 +58,14 @@ cases:
   - {about: A ServiceAccount, delete: ServiceAccount/it, expect: deny in-use}
   - {about: A PVC, delete: &claim PersistentVolumeClaim/it, expect: deny in-use}
   - {about: A role, delete: &role Role/it, expect: deny in-use, says: [RoleBinding shop/web]}
-  - {about: It only warns under production, policy: {preset: production}, delete: *map, expect: warn in-use}
+  - {about: The policy has it warn, policy: {rules: {in-use: warn}}, delete: *map, expect: warn in-use}
   - {about: The binding is to a cluster role of that name, patch: {RoleBinding/web: {roleRef: {kind: ClusterRole}}}, delete: *role, expect: allow}
   - {about: The template names its successor, patch: {&user Deployment/web : {spec: {template: {spec: {containers: [{envFrom: [{configMapRef: {name: it-2}}]}]}}}}}, delete: *map, expect: allow}
   - {about: The reference is optional, patch: {*user : {spec: {template: {spec: {containers: [{envFrom: [{configMapRef: {name: it, optional: true}}]}]}}}}}, delete: *map, expect: allow}
   - {about: A volume, patch: {*user : {spec: {template: {spec: {containers: null, volumes: [{secret: {secretName: it}}]}}}}}, delete: *secret, expect: deny in-use}
   - {about: A projected volume, patch: {*user : {spec: {template: {spec: {containers: null, volumes: [{projected: {sources: [{secret: {name: it}}]}}]}}}}}, delete: *secret, expect: deny in-use}
   - {about: A pull secret, patch: {*user : {spec: {template: {spec: {containers: null, imagePullSecrets: [{name: it}]}}}}}, delete: *secret, expect: allow}
-  - {about: The workload is dropped too, patch: {Secret/web.v2: {data: {release: {manifest: [*binding]}}}}, policy: {preset: recommended, massPrune: {percent: 100}}, delete: *map, expect: allow}
+  - {about: The workload is dropped too, patch: {Secret/web.v2: {data: {release: {manifest: [*binding]}}}}, policy: {massPrune: {percent: 100}}, delete: *map, expect: allow}
   - {about: An uninstall, patch: {Secret/web.v2: null, Secret/web.v1: {metadata: {labels: {status: uninstalling}}}}, delete: *map, expect: allow}
   - {about: A controller has taken the Secret over, patch: {*secret : {metadata: {ownerReferences: [{apiVersion: example.com/v1, kind: Vault, name: it, uid: v, controller: true}]}}}, delete: *secret, expect: allow}
   - {about: A person rotates a Secret that no owner has, patch: *no-helm, add: [*app], delete: *secret, expect: allow}

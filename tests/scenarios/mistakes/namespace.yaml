@@ -1,5 +1,4 @@
 about: A Namespace with running workloads.
-policy: {preset: recommended}
 shared:
   - &release
     apiVersion: v1
@@ -21,7 +20,7 @@ state:
   - {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, status: {readyReplicas: 2}}
 cases:
   - {about: With a Deployment, delete: &shop Namespace/shop, expect: deny workload-loss, says: ["1 running workload: Deployment shop/web", gcguard.dev/ephemeral=true]}
-  - {about: It only warns by default, policy: {}, delete: *shop, expect: warn workload-loss}
+  - {about: The policy has it warn, policy: {rules: {workload-loss: warn}}, delete: *shop, expect: warn workload-loss}
   - {about: With a DaemonSet, patch: {&web Deployment/web : {kind: DaemonSet, status: {readyReplicas: null, numberReady: 1}}}, delete: *shop, expect: deny workload-loss}
   - {about: No Pod is ready, patch: {*web : {status: {readyReplicas: 0, replicas: 2}}}, delete: *shop, expect: allow}
   - {about: It is empty, patch: {*web : null}, delete: *shop, expect: allow}

@@ -1,5 +1,4 @@
 about: An uninstall takes a CRD that has instances.
-policy: {preset: recommended}
 state:
   - {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: scalers.example.com}, spec: {group: example.com, names: {kind: Scaler}, versions: [{name: v1, served: true}]}}
   - apiVersion: example.com/v1
@@ -15,5 +14,5 @@ state:
           - {apiVersion: apps/v1, kind: Deployment, metadata: {name: scaler-operator}}
 cases:
   - {about: Someone else made the instance, delete: &crd CustomResourceDefinition/scalers.example.com, expect: deny crd-in-use}
-  - {about: It only warns under production, policy: {preset: production}, delete: *crd, expect: warn crd-in-use}
+  - {about: The policy has it warn, policy: {rules: {crd-in-use: warn}}, delete: *crd, expect: warn crd-in-use}
   - {about: The operator made it, patch: {Scaler/web: {metadata: {managedFields: [*operator]}}}, delete: *crd, expect: warn crd-in-use}

@@ -1,5 +1,5 @@
 about: A parent deletes its children. A small limit stands in for many of them.
-policy: {preset: recommended, massTeardown: {minApps: 2}, workloadLoss: {minApps: 2}}
+policy: {massTeardown: {minApps: 2}, workloadLoss: {minApps: 2}}
 shared:
   - &web {apiVersion: apps/v1, kind: Deployment, status: {readyReplicas: 1}}
   - &app {apiVersion: argoproj.io/v1alpha1, kind: Application, spec: {destination: {name: in-cluster}}}
@@ -32,8 +32,8 @@ cases:
     delete: &a Application/a
     expect: deny mass-teardown
     says: ["ApplicationSet argocd/fleet, which has 2 apps", Deployment shop/a would go, first try]
-  - {about: It only warns under production, add: [*set], patch: *in-set, policy: {preset: production, massTeardown: {minApps: 2}}, as: *generator, delete: *a, expect: warn mass-teardown}
-  - {about: The set is too small for any plan to be large, add: [*set], patch: *in-set, policy: {preset: recommended}, as: *generator, delete: *a, expect: allow}
+  - {about: The policy has it warn, add: [*set], patch: *in-set, policy: {rules: {mass-teardown: warn}, massTeardown: {minApps: 2}}, as: *generator, delete: *a, expect: warn mass-teardown}
+  - {about: The set is too small for any plan to be large, add: [*set], patch: *in-set, policy: {}, as: *generator, delete: *a, expect: allow}
   - {about: A person deletes one, add: [*set], patch: *in-set, delete: *a, expect: allow}
   - {about: The set follows pull requests, add: [{<<: *set, spec: {generators: [{matrix: {generators: [{list: {}}, {pullRequest: {}}]}}]}}], patch: *in-set, as: *generator, delete: *a, expect: allow}
   - {about: The set is being deleted, add: [*set], patch: {<<: *in-set, ApplicationSet/fleet: &going {metadata: {deletionTimestamp: "2026-03-01T12:00:00Z"}}}, as: *generator, delete: *a, expect: allow}
@@ -52,7 +52,7 @@ cases:
     delete: *a
     expect: allow
 
-  - {about: A Kustomization's first try, add: [*kustomization], as: &kustomize flux-system/kustomize-controller, delete: *a, expect: deny mass-teardown, says: [Flux before 1.9]}
+  - {about: A Kustomization's first try, add: [*kustomization], as: &kustomize flux-system/kustomize-controller, delete: *a, expect: deny mass-teardown, says: [passes unaided]}
   - {about: One that is being deleted, add: [*kustomization], patch: {Kustomization/root: *going}, as: *kustomize, delete: *a, expect: allow}
 
   - {about: An app of apps drops both, add: [*root], as: &controller argocd/argocd-application-controller, delete: *a, expect: deny mass-teardown, says: [at least 2 apps]}
@@ -73,5 +73,5 @@ cases:
   - {about: One of its apps does not run, add: [*set], patch: {<<: *in-set, Deployment/b: &idle {status: null}}, delete: *fleet, expect: allow}
   - {about: The delete orphans, add: [*set], patch: *in-set, request: {options: {propagationPolicy: Orphan}}, delete: *fleet, expect: allow}
   - {about: Its apps are in an ephemeral namespace, add: [*set], patch: {<<: *in-set, *shop : {metadata: {labels: {gcguard.dev/ephemeral: "true"}}}}, delete: *fleet, expect: allow}
-  - {about: It takes more than a budget at once, add: [*set], patch: *in-set, policy: {preset: recommended, deleteBudget: {apps: 1}}, delete: *fleet, expect: deny delete-budget, says: [2 running apps for alice]}
-  - {about: It takes just the budget, add: [*set], patch: *in-set, policy: {preset: recommended, deleteBudget: {apps: 2}}, delete: *fleet, expect: allow}
+  - {about: It takes more than a budget at once, add: [*set], patch: *in-set, policy: {deleteBudget: {apps: 1}}, delete: *fleet, expect: deny delete-budget, says: [2 running apps for alice]}
+  - {about: It takes just the budget, add: [*set], patch: *in-set, policy: {deleteBudget: {apps: 2}}, delete: *fleet, expect: allow}

@@ -1,5 +1,4 @@
 about: Helm begins to uninstall a release that has a protected object.
-policy: {preset: recommended}
 shared:
   - &marks {meta.helm.sh/release-name: web, meta.helm.sh/release-namespace: shop}
   - &keys {apiVersion: v1, kind: ConfigMap, metadata: {name: keys}}
@@ -12,7 +11,7 @@ state:
     data: {release: {manifest: [*keys]}}
 cases:
   - {about: An uninstall, update: Secret/web.v1, with: *uninstall, expect: deny unsafe-release, says: [uninstall of Helm release shop/web, protected]}
-  - {about: It only warns under production, policy: {preset: production}, update: Secret/web.v1, with: *uninstall, expect: warn unsafe-release}
+  - {about: The policy has it warn, policy: {rules: {unsafe-release: warn}}, update: Secret/web.v1, with: *uninstall, expect: warn unsafe-release}
   - {about: Nothing is protected, patch: {ConfigMap/keys: {metadata: {labels: null}}}, update: Secret/web.v1, with: *uninstall, expect: allow}
   - {about: The object is gone already, patch: {ConfigMap/keys: null}, update: Secret/web.v1, with: *uninstall, expect: allow}
   - {about: Another write to the record, update: Secret/web.v1, with: {metadata: {labels: {status: superseded}}}, expect: allow}
@@ -22,7 +21,7 @@ cases:
     with: *uninstall
     expect: allow
   - about: The rule that it speaks for only warns
-    policy: {preset: recommended, rules: {protected: warn}}
+    policy: {rules: {protected: warn}}
     update: Secret/web.v1
     with: *uninstall
     expect: allow

@@ -39,9 +39,9 @@ cases:
     as: *operator
     delete: DataVolume/ledger-root
     expect: allow
-  - about: The only state
+  - about: A job deletes the only state
     patch: {PersistentVolumeClaim/persistent-state-for-ledger-x7k2p: null}
-    as: *operator
+    as: tools/cleaner
     delete: PersistentVolumeClaim/persistent-state-for-ledger-m4qzd
     expect: deny data-loss
   - {about: A person deletes the disk, delete: DataVolume/ledger-root, expect: deny data-loss}

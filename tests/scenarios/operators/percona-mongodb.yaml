@@ -42,8 +42,8 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/mongod-data-db-rs0-0
     expect: allow
-  - about: The last claim of a resource that stays
+  - about: A job deletes the last claim of a resource that stays
     patch: {PersistentVolumeClaim/mongod-data-db-rs0-2: null, PersistentVolumeClaim/mongod-data-db-rs0-1: null}
-    as: *operator
+    as: tools/cleaner
     delete: PersistentVolumeClaim/mongod-data-db-rs0-0
     expect: deny data-loss

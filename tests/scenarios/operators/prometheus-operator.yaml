@@ -41,11 +41,11 @@ state:
     status: *bound
   - {apiVersion: v1, kind: PersistentVolume, metadata: {name: pvc-e5bbc63e}, spec: {persistentVolumeReclaimPolicy: Delete, claimRef: {namespace: monitoring, name: prometheus-main-db-prometheus-main-shard-1-0, uid: e5bbc63e}}, status: *bound}
 cases:
-  - about: A shard that is no longer wanted
+  - about: A shard that is dropped has the only copy of its series
     request: &foreground {options: {propagationPolicy: Foreground}}
     as: &operator monitoring/prometheus-operator
     delete: StatefulSet/prometheus-main-shard-1
-    expect: allow
+    expect: deny data-loss
   - about: It makes the StatefulSet again, and the claims stay
     request: *foreground
     patch: {StatefulSet/prometheus-main: {spec: {persistentVolumeClaimRetentionPolicy: null}}, PersistentVolumeClaim/prometheus-main-db-prometheus-main-0: {metadata: {ownerReferences: null}}}

@@ -36,10 +36,10 @@ state:
   - {apiVersion: v1, kind: Pod, metadata: {name: rook-ceph-osd-0-7d8b5-c6h8n, namespace: rook-ceph, uid: b86b3277}, spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: set1-data-0x7k2p}}]}, status: *ready}
 cases:
   - {about: A monitor has failed over, as: rook-ceph/rook-ceph-system, delete: PersistentVolumeClaim/rook-ceph-mon-a, expect: allow}
-  - {about: The purge job removes an OSD, as: &purge rook-ceph/rook-ceph-purge-osd, delete: PersistentVolumeClaim/set1-data-1m4qzd, expect: allow}
+  - {about: The purge job removes an OSD, as: rook-ceph/rook-ceph-purge-osd, delete: PersistentVolumeClaim/set1-data-1m4qzd, expect: allow}
   - {about: A person deletes an OSD's claim, delete: PersistentVolumeClaim/set1-data-1m4qzd, expect: deny data-loss}
   - about: The last OSD, of which a monitor's disk is no copy
     patch: {PersistentVolumeClaim/set1-data-1m4qzd: null}
-    as: *purge
+    as: rook-ceph/rook-ceph-system
     delete: PersistentVolumeClaim/set1-data-0x7k2p
     expect: deny data-loss

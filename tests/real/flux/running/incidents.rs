@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::super::Flux;
 use super::super::kustomization::Kustomization;
 use super::fleet::{Fleet, Shape};
-use super::{RECOMMENDED, denials, plans, shell, timed, turn};
+use super::{denials, plans, shell, timed, turn};
 use crate::objects::{name, uids};
 use crate::stage::Traffic;
 
@@ -17,7 +17,7 @@ fn an_emptied_root_is_held(flux: &Flux, id: &str, shape: Shape) -> Traffic {
     fleet.root.deploy(&[]);
     fleet.until_gone(12);
 
-    stage.guard_on(RECOMMENDED);
+    stage.guard_on("");
     fleet.deploy();
     let before = fleet.uids();
     let first_pass = timed("the first pass is refused", || fleet.refused(&[]));
@@ -107,7 +107,7 @@ fn renamed_children_keep_their_workloads() {
     let is_lost = |(web, uid): &(&Value, &Value)| api.get(web).json()["metadata"]["uid"] != **uid;
     assert_ne!(fleet.workloads.iter().zip(&before).filter(is_lost).count(), 0);
 
-    stage.guard_on(RECOMMENDED);
+    stage.guard_on("");
     fleet.children.iter().for_each(|child| drop(flux.reconcile(child)));
     fleet.deploy();
     let before = uids(api, &fleet.workloads);
@@ -153,7 +153,7 @@ fn deleting_a_root_by_hand_takes_the_printed_override() {
         fleet.until_gone(6);
         stage.until_gone(&[&fleet.root.object]);
 
-        stage.guard_on(RECOMMENDED);
+        stage.guard_on("");
         api.put(&fleet.root.object);
         fleet.deploy();
         let (before, delete) = (fleet.uids(), format!("kubectl delete kustomization {id} -n flux-system"));

@@ -1,4 +1,4 @@
-//! Flux under the preset `recommended`, in a cluster of its own where Pods run.
+//! Flux in a cluster of its own where Pods run.
 
 mod fleet;
 mod incidents;
@@ -20,14 +20,12 @@ use super::Flux;
 use crate::stage::{Stage, Traffic};
 use crate::workloads::forget_holds;
 
-const RECOMMENDED: &str = "preset: recommended";
-
 /// One scenario's turn. It starts with the guard on, and as if ten minutes had passed since the last.
 fn turn() -> MutexGuard<'static, Flux> {
     static FLUX: LazyLock<Mutex<Flux>> = LazyLock::new(|| Mutex::new(Flux::install(Stage::with_pods)));
     let flux = FLUX.lock();
     flux.stage.new_scenario();
-    flux.stage.guard_on(RECOMMENDED);
+    flux.stage.guard_on("");
     forget_holds(flux.stage.api());
     flux
 }

@@ -7,7 +7,7 @@ use testkit::Scratch;
 
 use super::super::kustomization::Kustomization;
 use super::fleet::kustomization;
-use super::{RECOMMENDED, denials, shell, turn};
+use super::{denials, shell, turn};
 use crate::objects::{annotated, condition, config_map, immutable, job, uids, with};
 use crate::workloads::{
     account, binding, claim, cron_job, naming, optionally_naming, role, running, secret, stateful_set, until_running,
@@ -29,7 +29,7 @@ fn pruning_what_a_workload_or_a_binding_names_is_stopped() {
     stage.until_gone(&named.each_ref());
     uids(api, &[web.clone(), binding.clone()]);
 
-    stage.guard_on(RECOMMENDED);
+    stage.guard_on("");
     shop.deploy(&app);
     let before = uids(api, &app);
     let denied = stage.watch(|| {
@@ -85,7 +85,7 @@ fn pruning_what_flux_never_wrote_is_stopped() {
     shop.deploy(from_ref(&origin));
     stage.until_gone(&[&copy]);
 
-    stage.guard_on(RECOMMENDED);
+    stage.guard_on("");
     set_up();
     let before = uids(api, from_ref(&copy));
     let denied = stage.until_denied("foreign-prune", || drop(shop.commit(from_ref(&origin))));

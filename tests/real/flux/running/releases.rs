@@ -9,7 +9,7 @@ use testkit::Scratch;
 use super::super::helm::{Release, helm_install, values};
 use super::super::kustomization::Kustomization;
 use super::fleet::{Fleet, Shape};
-use super::{RECOMMENDED, shell, turn};
+use super::{shell, turn};
 use crate::objects::{config_map, deployment, name, object, service, uids, with};
 use crate::path_from;
 use crate::workloads::{claim, naming, running, secret, until_running, whole_app};
@@ -27,7 +27,7 @@ fn an_upgrade_that_drops_what_its_workload_names_is_stopped() {
     stage.until_gone(&[&word]);
     flux.ready(&shop.object, |_| true);
 
-    stage.guard_on(&format!("{RECOMMENDED}\nrules: {{unsafe-release: warn}}"));
+    stage.guard_on("rules: {unsafe-release: warn}");
     shop.set(&values(&whole));
     flux.ready(&shop.object, |_| true);
     let before = uids(api, &whole);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::super::Flux;
 use super::super::helm::{Release, values};
 use super::super::kustomization::Kustomization;
-use super::{RECOMMENDED, shell, turn};
+use super::{shell, turn};
 use crate::objects::{config_map, namespace, service, uids};
 use crate::workloads::{running, secret};
 
@@ -19,7 +19,7 @@ fn restore(flux: &Flux, what: &str) -> String {
 fn a_restored_owner_takes_its_objects_up_again() {
     let flux = turn();
     let (stage, api) = (&flux.stage, flux.stage.api());
-    stage.guard_on(&format!("{RECOMMENDED}\nundo: {{enabled: true}}"));
+    stage.guard_on("undo: {enabled: true}");
     let parts = |space| [running(space, "web"), service(space, "web"), secret(space, "word"), config_map(space, "old")];
 
     let charted = parts("revived");

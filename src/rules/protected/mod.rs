@@ -1,5 +1,7 @@
 //! `protected`: the object has the protect label, or matches a guardrail in the policy.
 
+pub mod followers;
+
 use super::at_stake::AtStake;
 use super::protection::Protection;
 use super::{Case, upkeep};

@@ -1,10 +1,13 @@
 //! Flux's kustomize-controller. It deletes before it writes the new inventory, so an object that it prunes is still
 //! listed, and only the `Reconciling` condition tells that it may be at work.
 
+mod forgetting;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+pub use self::forgetting::forgotten_refusal;
 use super::{
     Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
     Role, Stage, ToolPolicy, bare_path, fingerprint, inventory_id, lead,
@@ -41,7 +44,6 @@ pub static DECLARATION: Declaration = Declaration {
     mark_annotations: &[],
     has_common_labels: false,
     is_controller_account: |name| name == CONTROLLER,
-    is_added_later: false,
     reader: &Flux,
     judge: &Flux,
     lineage: &Flux,

@@ -1,0 +1,98 @@
+# What gcguard knows about a kind, where general evidence cannot tell. mod.rs says what each field means, and each row has a
+# scenario in tests/scenarios/operators that names the source which it rests on.
+
+- kind: "*"
+  marks:
+    - {declares: expiry, labels: {cleanup.kyverno.io/ttl: "*"}}
+    - {declares: expiry, annotations: {janitor/ttl: "*"}}
+    - {declares: expiry, annotations: {janitor/expires: "*"}}
+    - {declares: move, annotations: {clusterctl.cluster.x-k8s.io/delete-for-move: "*"}}
+    - {declares: recreation, annotations: {werf.io/delete-policy: "*"}}
+
+- kind: PersistentVolumeClaim
+  marks:
+    # VolSync's clone of what it backs up.
+    - {declares: scratch, labels: {volsync.backube/cleanup: "*"}}
+    # Tekton's workspace, where a StatefulSet's template has made it.
+    - {declares: scratch, labels: {app.kubernetes.io/component: affinity-assistant, tekton.dev/pipelineRun: "*"}}
+    # The disk of a runner of actions-runner-controller.
+    - {declares: scratch, labels: {runner-statefulset-name: "*"}}
+    # A Woodpecker pipeline's workspace, which is named after a ULID.
+    - {declares: scratch, name: "wp-??????????????????????????-*"}
+    # CDI's source of a clone, and a boot image that it imports on a schedule.
+    - {declares: scratch, name: tmp-source-pvc-*, labels: {cdi.kubevirt.io/OwnedByUID: "*"}}
+    - {declares: scratch, labels: {cdi.kubevirt.io/dataImportCron: "*"}, account: cdi-sa}
+    # Where Vitess takes a backup, and where mariadb-operator unpacks one.
+    - {declares: scratch, labels: {planetscale.com/component: vtbackup}}
+    - {declares: scratch, name: "*-bootstrap-staging", account: "*mariadb-operator*"}
+    # These pass on a delete that was made, and allowed, somewhere else: in a virtual cluster, in JupyterHub, of the claim in
+    # front of an NFS server, or of the last workspace.
+    - {declares: retirement, labels: {vcluster.loft.sh/managed-by: "*"}, account: vc-*}
+    - {declares: retirement, labels: {component: singleuser-storage}, account: "*hub"}
+    - {declares: retirement, labels: {nfs.openebs.io/nfs-pvc-uid: "*"}, account: "openebs*"}
+    - {declares: retirement, name: claim-devworkspace, account: devworkspace-controller-*}
+    # A restore replaces every disk.
+    - {declares: retirement, account: kubevirt-controller}
+    - {declares: retirement, labels: {app.kubernetes.io/managed-by: percona-server-mongodb-operator}, account: "*percona-server-mongodb-operator"}
+    - {declares: retirement, labels: {app.kubernetes.io/managed-by: percona-server-mongodb-operator}, account: "*psmdb-operator"}
+    # An old backup of Percona XtraDB Cluster.
+    - {declares: retirement, name: xb-*, account: "*percona-xtradb-cluster-operator"}
+    - {declares: retirement, name: xb-*, account: "*pxc-operator"}
+    # A write-ahead log that has moved back to the data's disk, and a proxy's settings.
+    - {declares: retirement, labels: {postgres-operator.crunchydata.com/role: pgwal}, account: pgo}
+    - {declares: retirement, labels: {app.kubernetes.io/name: maxscale}, account: "*mariadb-operator*"}
+    # A failed disk of Ceph's.
+    - {declares: retirement, labels: {ceph.rook.io/DeviceSet: "*"}, account: rook-ceph-purge-osd}
+
+- kind: Secret
+  marks:
+    - {declares: scratch, labels: {cert-manager.io/next-private-key: "true"}}
+
+- {kind: Job.batch, role: task}
+- {kind: Workflow.argoproj.io, role: task}
+- {kind: PipelineRun.tekton.dev, role: task}
+- {kind: TaskRun.tekton.dev, role: task}
+- {kind: DataUpload.velero.io, role: task}
+- {kind: DataDownload.velero.io, role: task}
+- {kind: EphemeralRunner.actions.github.com, role: task}
+
+- {kind: PD.core.pingcap.com, role: member}
+- {kind: TiKV.core.pingcap.com, role: member}
+- {kind: TiFlash.core.pingcap.com, role: member}
+
+- kind: Elasticsearch.elasticsearch.k8s.elastic.co
+  claims:
+    - {nameLabel: elasticsearch.k8s.elastic.co/cluster-name}
+
+- kind: postgresql.acid.zalan.do
+  claims:
+    - {nameLabel: cluster-name, labels: {application: spilo}, wiped: {}}
+
+- kind: PerconaXtraDBCluster.pxc.percona.com
+  claims:
+    - nameLabel: app.kubernetes.io/instance
+      labels: {app.kubernetes.io/managed-by: percona-xtradb-cluster-operator, app.kubernetes.io/component: pxc}
+      wiped: {finalizer: "*delete-pxc-pvc"}
+    - nameLabel: app.kubernetes.io/instance
+      labels: {app.kubernetes.io/managed-by: percona-xtradb-cluster-operator, app.kubernetes.io/component: proxysql}
+      wiped: {finalizer: "*delete-proxysql-pvc"}
+
+- kind: PerconaServerMongoDB.psmdb.percona.com
+  claims:
+    - nameLabel: app.kubernetes.io/instance
+      labels: {app.kubernetes.io/managed-by: percona-server-mongodb-operator}
+      wiped: {finalizer: "*delete-psmdb-pvc"}
+
+- kind: ClickHouseInstallation.clickhouse.altinity.com
+  claims:
+    - nameLabel: clickhouse.altinity.com/chi
+      wiped: {unlessLabelled: {clickhouse.altinity.com/reclaimPolicy: Retain}}
+
+- kind: CassandraDatacenter.cassandra.datastax.com
+  claims:
+    - nameLabel: cassandra.datastax.com/datacenter
+      wiped: {finalizer: finalizer.cassandra.datastax.com, unlessAnnotated: {cassandra.datastax.com/delete-pvc: "false"}}
+
+- kind: SolrCloud.solr.apache.org
+  claims:
+    - {nameLabel: solr-cloud, wiped: {finalizer: storage.finalizers.solr.apache.org}}

@@ -1,0 +1,58 @@
+//! Scratch: a task's disk, or a backup's temporary clone.
+
+use jiff::SignedDuration;
+
+use super::{Case, is_deployed, is_named_by_a_workload, operator, proven};
+use crate::kinds::{self, Declaration, Role};
+use crate::model::{Detail, Known, Object, User};
+
+/// A stopped VM's disk and a database that was restored from a snapshot look like a temporary clone, but for their age.
+const YOUNG: SignedDuration = SignedDuration::from_hours(24);
+
+/// As far as an object of any kind tells by itself. `user` is the one who deletes it.
+pub fn is_plain_scratch(object: &Object, user: &User) -> bool {
+    object.is_ephemeral_claim() || kinds::declares(Declaration::Scratch, object, user) || belongs_to_a_task(object)
+}
+
+fn belongs_to_a_task(object: &Object) -> bool {
+    let owners = &object.meta.owner_references;
+    !owners.is_empty() && owners.iter().all(|owner| kinds::role(&owner.key("")) == Some(Role::Task))
+}
+
+pub fn is_scratch(case: &Case, claim: &Object) -> Known<bool> {
+    // A Job that fills a claim for a Deployment can own it.
+    if is_deployed(case, claim) || is_named_by_a_workload(case, claim) {
+        return Ok(false);
+    }
+    if proven(has_outlived_its_owners(case, claim))? {
+        return Ok(true);
+    }
+    let user = &case.request.user;
+    if !is_plain_scratch(claim, user) {
+        return proven(is_temporary_clone(case, claim));
+    }
+    // Argo Workflows and Tekton free a claim before they store that its run has ended, and Spark while its Pods still run.
+    let is_by_hand = claim.key == case.object.key && user.service_account().is_none();
+    Ok(!is_by_hand || claim.is_ephemeral_claim() || proven(operator::pods_of(case, claim).map(|pods| pods.is_empty()))?)
+}
+
+fn has_outlived_its_owners(case: &Case, claim: &Object) -> Known<bool> {
+    let owners = claim.parents();
+    for owner in &owners {
+        if !case.facts.has_ended(owner)? {
+            return Ok(false);
+        }
+    }
+    Ok(!owners.is_empty())
+}
+
+fn is_temporary_clone(case: &Case, claim: &Object) -> Known<bool> {
+    let is_young = claim.meta.creation_timestamp.is_some_and(|created| case.now.duration_since(created) < YOUNG);
+    Ok(matches!(claim.detail, Detail::BoundTo { is_copy: true, .. })
+        && is_young
+        && claim.has_controller()
+        && claim.key == case.object.key
+        && case.ordinary_account().is_some()
+        && operator::pods_of(case, claim)?.is_empty()
+        && operator::operates_an_owner_of(case, claim)?)
+}
