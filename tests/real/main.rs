@@ -14,6 +14,7 @@ mod kpt;
 mod kubevela;
 mod kusion;
 mod objects;
+mod operators;
 mod pulumi;
 mod record;
 mod reverted;

@@ -14,7 +14,7 @@ use testkit::{Api, ControlPlane, Identity, wait_until};
 use crate::server::serve;
 
 /// Collections that a verdict may rest on. One whose tool is not installed answers 404.
-const EVIDENCE: [&str; 20] = [
+const EVIDENCE: [&str; 22] = [
     "/apis/core.oam.dev/v1beta1/applications",
     "/apis/core.oam.dev/v1beta1/resourcetrackers",
     "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations",
@@ -22,6 +22,8 @@ const EVIDENCE: [&str; 20] = [
     "/apis/fluxcd.controlplane.io/v1/resourcesets",
     "/apis/argoproj.io/v1alpha1/applications",
     "/apis/argoproj.io/v1alpha1/applicationsets",
+    "/apis/volsync.backube/v1alpha1/replicationsources",
+    "/apis/postgresql.cnpg.io/v1/clusters",
     "/apis/apps/v1/deployments",
     "/apis/apps/v1/statefulsets",
     "/apis/apps/v1/daemonsets",
@@ -145,8 +147,17 @@ fn snapshot(api: &Api, request: &Value) -> Vec<Value> {
     let place = |object: &Value| {
         ["/kind", "/metadata/namespace", "/metadata/name", "/metadata/uid"].map(|field| object.pointer(field).map(text))
     };
-    let objects = contents.chain([old.clone()]).chain(evidence).filter(|object| !object.is_null());
+    let objects = contents.chain([old.clone()]).chain(evidence).chain(pods_beside(api, old));
+    let objects = objects.filter(|object| !object.is_null());
     objects.map(|object| (place(&object), object)).collect::<BTreeMap<_, _>>().into_values().collect()
+}
+
+/// The verdict on a claim may rest on the Pods that mount it.
+fn pods_beside(api: &Api, object: &Value) -> Vec<Value> {
+    if object["kind"] != "PersistentVolumeClaim" {
+        return Vec::new();
+    }
+    list(api, &format!("/api/v1/namespaces/{}/pods", object["metadata"]["namespace"].as_str().unwrap()))
 }
 
 fn namespace_contents(api: &Api, namespace: &str) -> Vec<Value> {

@@ -1,0 +1,10 @@
+//! Operators that delete claims in their routine work, and the nearest deletes that must be refused.
+
+mod cnpg;
+mod kubelet;
+mod operator;
+mod provisioner;
+mod requesters;
+mod routine;
+mod site;
+mod volsync;
