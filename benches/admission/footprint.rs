@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use testkit::{Api, ControlPlane, Guard, Proxy, wait_until};
 
-use crate::{load, metric, percentile, strict_guard};
+use crate::{guard, load, metric, percentile};
 
 const STARTS: usize = 7;
 
@@ -57,7 +57,7 @@ fn seconds<T>(work: impl FnOnce() -> T) -> (f64, T) {
 
 /// The test kit's own wait backs off, which would round the time up.
 fn start_closely_watched(plane: &ControlPlane) -> Guard {
-    let (guard, start) = (strict_guard().kubeconfig(plane.kubeconfig()).spawn(), Instant::now());
+    let (guard, start) = (guard().kubeconfig(plane.kubeconfig()).spawn(), Instant::now());
     while !guard.is_ready() {
         assert!(start.elapsed() < Duration::from_mins(10), "{}", guard.logs());
         std::thread::sleep(Duration::from_millis(10));
@@ -83,7 +83,7 @@ pub fn report(plane: &ControlPlane, empty: f64, owners: usize) {
     println!("Resident once ready, in {STARTS} starts: {:.1} to {:.1} MiB", figure(3, 0), figure(3, 100));
 
     let proxy = Proxy::to(plane.address());
-    let guard = strict_guard().kubeconfig(&plane.write_kubeconfig(proxy.address(), plane.admin_token())).start(plane);
+    let guard = guard().kubeconfig(&plane.write_kubeconfig(proxy.address(), plane.admin_token())).start(plane);
     assert_eq!(metric(&guard, "gcguard_index_tracked_objects").to_string(), (owners * load::OBJECTS_EACH).to_string());
     // The owners above the claims are read after the replica is ready.
     let mut used = f64::NAN;

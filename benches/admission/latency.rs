@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use testkit::{Api, ControlPlane, Guard, Response, crds, point_at, wait_until};
 
 use crate::webhook::Webhook;
-use crate::{STRICT, load, metric, percentile};
+use crate::{load, metric, percentile};
 
 pub const LABEL: &str = "bench.gcguard.dev/arm";
 
@@ -103,7 +103,6 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
         register(plane, &peer.name.to_lowercase(), plain.clone(), &peer.url(), &peer.identity.ca_bundle());
     }
     register_chart(plane, "chart", "", guard);
-    register_chart(plane, "strict", STRICT, guard);
     register(plane, "unsigned", plane.chart_webhooks(""), &guard.url(), &guard.identity.ca_bundle());
     register(plane, "gcguard", plain, &guard.url(), &guard.identity.ca_bundle());
 
@@ -131,7 +130,6 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
         stray("floor", "floor"),
         stray("gcguard", "gcguard"),
         stray("gcguard with the chart's match conditions", "chart"),
-        stray("the same with the guardrail of recommended", "strict"),
         stray("no admission", "none"),
         stray("ValidatingAdmissionPolicy", "policy"),
     ];
@@ -143,7 +141,6 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
         stray("floor, which is sent every update", "floor"),
         stray("the chart's match conditions", "chart"),
         stray("the same without the signer", "unsigned"),
-        stray("the same with the guardrail of recommended", "strict"),
         stray("no admission", "none"),
     ];
     compare(api, "An ordinary update", scale, &updated, 3_000);

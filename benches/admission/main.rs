@@ -19,16 +19,10 @@ use testkit::{ControlPlane, Guard, GuardBuilder, crds};
 
 /// The usual load. Each owner has 20 objects.
 const OWNERS: usize = 5_000;
-const STRICT: &str = "preset: recommended";
 
 fn guard() -> GuardBuilder {
     // Another build, to compare with.
     Guard::builder(std::env::var("GCGUARD_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_gcguard").into()))
-}
-
-/// With every rule denying.
-fn strict_guard() -> GuardBuilder {
-    guard().policy(STRICT)
 }
 
 fn main() {
@@ -57,11 +51,11 @@ fn plane() -> ControlPlane {
 
 fn measure(scale: usize) {
     let (plane, owners) = (plane(), OWNERS * scale);
-    let empty = strict_guard().start(&plane).process.resident();
+    let empty = guard().start(&plane).process.resident();
     load::store(&plane, owners);
     println!("\n# {} tracked objects of {owners} owners", owners * load::OBJECTS_EACH);
     footprint::report(&plane, empty, owners);
-    let (guard, floor) = (strict_guard().start(&plane), floor::start());
+    let (guard, floor) = (guard().start(&plane), floor::start());
     let peers: Vec<_> = [opa::start(owners), kyverno::start(owners)].into_iter().flatten().collect();
     throughput::report(&guard, &floor, &peers);
     latency::report(&plane, &guard, &floor, &peers);

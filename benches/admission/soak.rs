@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use testkit::ControlPlane;
 
-use crate::{OWNERS, load, metric, strict_guard};
+use crate::{OWNERS, guard, load, metric};
 
 /// Each step adds an owner, removes an older one, and is refused one delete.
 const STEP: Duration = Duration::from_millis(200);
@@ -14,7 +14,7 @@ const YOUNG_OWNERS: usize = 50;
 
 pub fn run(plane: &ControlPlane, duration: Duration) {
     load::store(plane, OWNERS);
-    let (api, guard) = (plane.api(), strict_guard().flag("--deadline", "25s").start(plane));
+    let (api, guard) = (plane.api(), guard().flag("--deadline", "25s").start(plane));
     guard.register(plane);
     let tracked: Vec<Value> = (0..5)
         .map(|owner| api.put(&load::marked(load::references(owner).next().unwrap().manifest(15), owner)))

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use testkit::{ControlPlane, Helm, Shell};
 
-use crate::{STRICT, percentile, plane, strict_guard};
+use crate::{guard, percentile, plane};
 
 const OBJECTS: usize = 200;
 const ROUNDS: usize = 21;
@@ -13,7 +13,7 @@ const TEMPLATE: &str = "{{- range until (int .Values.count) }}\n---\napiVersion:
 
 pub fn report() {
     let plane = plane();
-    let guard = strict_guard().chart_account().start(&plane);
+    let guard = guard().chart_account().start(&plane);
     // One registration serves both arms, so that they can take turns.
     let mut webhooks = plane.chart_webhooks(STRICT);
     let entry = webhooks.iter_mut().find(|it| it["name"] == "releases.gcguard.dev").expect("the entry");

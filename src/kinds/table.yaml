@@ -11,8 +11,9 @@
 
 - kind: PersistentVolumeClaim
   marks:
-    # VolSync's clone of what it backs up.
+    # VolSync's clone of what it backs up, and restic's cache.
     - {declares: scratch, labels: {volsync.backube/cleanup: "*"}}
+    - {declares: scratch, name: volsync-*-cache, labels: {app.kubernetes.io/created-by: volsync}}
     # Tekton's workspace, where a StatefulSet's template has made it.
     - {declares: scratch, labels: {app.kubernetes.io/component: affinity-assistant, tekton.dev/pipelineRun: "*"}}
     # The disk of a runner of actions-runner-controller.

@@ -15,13 +15,12 @@ pub async fn end_of_pass(guard: &Guard, StatusWrite { key, forgotten }: &StatusW
     if guard.pause.cap(guard.policy.borrow().clone(), Timestamp::now()).mode != Mode::Enforce {
         return None;
     }
-    let rule = match forgotten {
-        Some(rule) => *rule,
+    let rule = if let Some(rule) = forgotten {
+        *rule
+    } else {
         // Up to Argo CD 3.4, an ApplicationSet's status says nothing of a refusal, so the holds are asked.
-        None => {
-            let was_refused = guard.engine.holds().shared()?.end_pass(argocd::set_at(key)?);
-            timeout(guard.deadline, was_refused).await.ok()?.then_some(RuleId::MassTeardown)?
-        }
+        let was_refused = guard.engine.holds().shared()?.end_pass(argocd::set_at(key)?);
+        timeout(guard.deadline, was_refused).await.ok()?.then_some(RuleId::MassTeardown)?
     };
     Some(format!("[{rule}] A delete by {key} was refused. So is this write, to make it try again."))
 }

@@ -173,7 +173,7 @@ fn a_mass_prune_does_not_read_its_record_again_for_each_delete() {
         objects[..20].iter().for_each(|object| assert_eq!(judge(&guard, object), expected));
         let read = proxy.received() - before;
         assert!(read < most, "{read} bytes for 20 deletes, with a record of {size}");
-        if policy.is_empty() {
+        if !policy.is_empty() {
             continue;
         }
         // The twin. A record that has changed is read, whether or not the watch has brought it.

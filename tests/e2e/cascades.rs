@@ -122,7 +122,7 @@ fn a_crd_that_serves_no_version_is_kept_until_it_shows_that_nothing_is_stored() 
 }
 
 #[test]
-fn deleting_a_claim_warns_until_its_volume_is_retained() {
+fn deleting_a_claim_is_refused_until_its_volume_is_retained() {
     let Some(site) = Site::guarded("volume") else { return };
     let (name, space) = (site.name("data"), json!({"storage": "1Gi"}));
     let volume = json!({
@@ -135,13 +135,8 @@ fn deleting_a_claim_warns_until_its_volume_is_retained() {
     wait_until("the claim is bound", || site.api.get(&claim).ok()["status"]["phase"] == "Bound");
 
     let namespace = objects::namespace(&site.namespace);
-    for object in [&claim, &namespace] {
-        let answer = site.api.dry_delete(object);
-        answer.ok();
-        assert!(answer.warnings()[0].starts_with("[data-loss] "), "{answer:?}");
-    }
-    let warning = site.audit()[0]["message"].as_str().unwrap().to_owned();
-    testkit::Denial::expect(&warning, "data-loss").run(&site.shell, "Retain");
+    site.api.dry_delete(&namespace).denied("data-loss");
+    site.api.dry_delete(&claim).denied("data-loss").run(&site.shell, "Retain");
     for object in [&namespace, &claim] {
         assert_eq!(site.api.dry_delete(object).warnings(), Vec::<String>::new());
     }

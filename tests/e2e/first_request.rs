@@ -84,6 +84,8 @@ fn deployed_by_flux(site: &Site, objects: &[Value]) -> Value {
 fn an_override_on_an_owner_lets_its_finalizer_take_the_claim() {
     let Some(site) = Site::guarded("finalizer") else { return };
     let data = bound(site.api, flux_marked(claim(&site.namespace, "data"), &site.namespace, "app"));
+    let marks = flux_marked(object("v1", "PersistentVolumeClaim", &site.namespace, "data"), &site.namespace, "app");
+    site.api.apply(&marks, "fieldManager=kustomize-controller").ok();
     let owner = deployed_by_flux(&site, std::slice::from_ref(&data));
     site.api.delete(&owner).denied("data-loss").run(&site.shell, "kubectl annotate");
     site.api.delete(&owner).ok();

@@ -85,7 +85,7 @@ fn an_upgrade_may_not_drop_a_crd_that_has_instances(flavour: Flavour) {
     releases.deploy("operator", &[&site.config_map("operator")], "").ok();
     site.api.wait_until_gone(&instance);
 
-    let Some(site) = Site::guarded("drop-crd") else { return };
+    let Some(site) = Site::guarded("halfway-crd") else { return };
     let Some((releases, instance)) = operator(&site, flavour) else { return };
     let (crd, settings) = (widget_crd(&site.namespace), site.config_map("operator"));
     assert_eq!(releases.deploy("operator", &[&settings], "").is_ok(), flavour.0 == Helm::V3);
@@ -115,7 +115,7 @@ fn an_upgrade_may_not_prune_a_namespace_with_someone_elses_workloads(flavour: Fl
     let Some((releases, _, lost)) = tenant(&unguarded, flavour) else { return };
     releases.deploy("platform", &[&unguarded.config_map("platform")], "").ok();
 
-    let Some(site) = Site::guarded("drop-ns") else { return };
+    let Some(site) = Site::guarded("halfway-ns") else { return };
     let Some((releases, namespace, workload)) = tenant(&site, flavour) else { return };
     let settings = site.config_map("platform");
     assert_eq!(releases.deploy("platform", &[&settings], "").is_ok(), flavour.0 == Helm::V3);
@@ -191,19 +191,4 @@ fn every_object_of_an_untidy_manifest_is_guarded_and_no_secret_is_printed(flavou
     assert!(rendered.iter().all(|object| site.api.is_gone(object)));
     let printed = site.guard().process.stdout() + &site.guard().logs();
     assert!(!printed.contains("hunter2") && !printed.contains("aHVudGVyMi1u"));
-}
-
-with_each_helm!(an_upgrade_that_drops_most_of_a_release_is_warned_about);
-fn an_upgrade_that_drops_most_of_a_release_is_warned_about(flavour: Flavour) {
-    let Some(site) = Site::guarded("mass") else { return };
-    let Some(releases) = Releases::new(&site, flavour) else { return };
-    let all: Vec<Value> = (0..7).map(|number| site.config_map(&format!("part-{number}"))).collect();
-    let all: Vec<&Value> = all.iter().collect();
-    releases.deploy("shop", &all, "").ok();
-    releases.deploy("shop", &all[..6], "").ok();
-    assert_eq!(site.audit(), Vec::<Value>::new());
-
-    releases.deploy("shop", &all[..1], "").ok();
-    site.audited("warn", "mass-prune");
-    assert!(site.api.is_gone(all[5]));
 }

@@ -67,7 +67,7 @@ impl Callers {
                 return;
             }
         }
-        std::future::pending().await
+        std::future::pending::<()>().await;
     }
 
     async fn identify(&self, address: IpAddr) -> Caller {

@@ -1,6 +1,7 @@
 //! Argo CD.
 
 mod fleet;
+mod generators;
 mod incidents;
 mod install;
 mod legitimate;

@@ -25,6 +25,12 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/volsync-uploads-src
     expect: allow
+  - about: A backup is given up, with its cache
+    add:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: volsync-src-uploads-cache, namespace: shop, creationTimestamp: *old, labels: {app.kubernetes.io/created-by: volsync}, ownerReferences: [{apiVersion: volsync.backube/v1alpha1, kind: ReplicationSource, name: uploads, uid: "1488beed", controller: true}]}, spec: {volumeName: pvc-cache}, status: *bound}
+      - {apiVersion: v1, kind: PersistentVolume, metadata: {name: pvc-cache}, spec: {persistentVolumeReclaimPolicy: Delete}, status: *bound}
+    delete: ReplicationSource/uploads
+    expect: allow
   - {about: The source, as: *operator, delete: PersistentVolumeClaim/uploads, expect: deny data-loss}
   - about: A stopped database that was restored from a snapshot long ago
     add:

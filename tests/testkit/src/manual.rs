@@ -24,7 +24,7 @@ impl Page {
             let names = fs::read_dir(Self::path(folder)).expect("a folder").flatten().map(|entry| entry.file_name());
             names.map(move |name| format!("{folder}/{}", name.display()))
         };
-        let names = within("docs").chain(within("docs/tools")).chain(["README.md".into()]);
+        let names = within("docs").chain(within("docs/tools")).chain(["README.md".into(), "CHANGELOG.md".into()]);
         let pages = names.filter(|name| Path::new(name).extension().is_some_and(|it| it == "md"));
         pages.map(|name| Self { text: fs::read_to_string(Self::path(&name)).expect("a page"), name }).collect()
     }

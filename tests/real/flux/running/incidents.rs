@@ -1,13 +1,20 @@
 //! A parent's own mistakes: first without the guard, then with it.
 
 use serde_json::{Value, json};
+use testkit::HostDisk;
 
 use super::super::Flux;
 use super::super::kustomization::Kustomization;
 use super::fleet::{Fleet, Shape};
 use super::{denials, plans, shell, timed, turn};
-use crate::objects::{name, uids};
+use crate::objects::{config_map, name, object, uids, with};
 use crate::stage::Traffic;
+use crate::workloads::running;
+
+fn claim(namespace: &str) -> Value {
+    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    with(object("v1", "PersistentVolumeClaim", namespace, "data"), "/spec", spec)
+}
 
 /// Gives the traffic of the first refused pass.
 fn an_emptied_root_is_held(flux: &Flux, id: &str, shape: Shape) -> Traffic {
@@ -86,6 +93,57 @@ fn kubectl_alone_releases_a_plan_and_no_more_than_that() {
     flux.reconcile(&fleet.root.object);
     fleet.held(4);
     assert_eq!(uids(flux.stage.api(), &fleet.workloads[4..]), rest);
+}
+
+/// Before 1.9, Flux would forget the child after its first try.
+#[test]
+fn one_app_is_retired_unaided_with_its_namespace() {
+    let flux = turn();
+    let fleet = Fleet::create(&flux, "retired", 6, Shape::WithNamespaces);
+    flux.stage.api().patch(&fleet.root.object, &json!({"spec": {"retryInterval": "3s"}})).ok();
+    let rest = uids(flux.stage.api(), &fleet.workloads[1..]);
+    flux.stage.legitimate("retire one app of six", || {
+        timed("one app is retired", || {
+            fleet.root.commit(&fleet.source_from(1));
+            fleet.until_gone(1);
+        });
+        flux.ready(&fleet.root.object, |_| true);
+    });
+    assert_eq!(uids(flux.stage.api(), &fleet.workloads[1..]), rest);
+}
+
+#[test]
+fn a_kustomization_with_a_volume_that_renders_empty_keeps_its_workload() {
+    let flux = turn();
+    let (stage, api) = (&flux.stage, flux.stage.api());
+    api.namespace("rendered");
+    let data = claim("rendered");
+    let parts = [running("rendered", "web"), config_map("rendered", "settings"), data.clone()];
+    let owner = Kustomization::create(&flux, "rendered", &parts);
+    let disk = HostDisk::bound_to(api, &data, "rendered");
+    let before = uids(api, &parts);
+    let refused = stage.until_denied("mass-prune", || drop(owner.commit(&[])));
+    refused.denial("data-loss");
+    flux.reconcile(&owner.object);
+    assert_eq!(uids(api, &parts), before);
+    owner.deploy(&parts);
+    assert_eq!(uids(api, &parts), before);
+
+    api.patch(&disk.volume, &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}})).ok();
+    owner.update("empty a Kustomization whose volume is retained", &[], &parts.each_ref());
+}
+
+#[test]
+fn a_kustomization_with_a_volume_goes_whole_with_the_printed_override() {
+    let flux = turn();
+    let api = flux.stage.api();
+    api.namespace("overridden");
+    let data = claim("overridden");
+    let parts = [running("overridden", "web"), data.clone()];
+    let owner = Kustomization::create(&flux, "overridden", &parts);
+    let _disk = HostDisk::bound_to(api, &data, "overridden");
+    api.delete(&owner.object).denied("data-loss").run(&shell(&flux), "allow-delete");
+    flux.delete("delete a Kustomization with a volume after an override", &owner.object, &parts.each_ref());
 }
 
 /// Renames so many children in one commit, and waits until the new ones have taken over.

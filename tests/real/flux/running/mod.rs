@@ -22,7 +22,7 @@ use crate::workloads::forget_holds;
 
 /// One scenario's turn. It starts with the guard on, and as if ten minutes had passed since the last.
 fn turn() -> MutexGuard<'static, Flux> {
-    static FLUX: LazyLock<Mutex<Flux>> = LazyLock::new(|| Mutex::new(Flux::install(Stage::with_pods)));
+    static FLUX: LazyLock<Mutex<Flux>> = LazyLock::new(|| Mutex::new(Flux::install(Stage::with_pods_and_volumes)));
     let flux = FLUX.lock();
     flux.stage.new_scenario();
     flux.stage.guard_on("");
