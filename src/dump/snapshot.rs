@@ -88,7 +88,8 @@ struct Taker<'a> {
 impl Taker<'_> {
     fn add(&self, object: Object, json: &str, is_whole: bool) {
         let mut files = self.files.borrow_mut();
-        let is_watched = |watch: Watch| watch.built_in().is_ok_and(|it| object.key.is(&it.group, &it.kind));
+        // A ConfigMap or a Secret can be a record too, which its metadata alone would spoil.
+        let is_watched = |watch: Watch| watch.sees_labels_of(&object.key) && !matches!(watch, Watch::Protected(_));
         if is_whole || Watch::all().any(is_watched) {
             files.boil_down(&object, json);
         }

@@ -37,7 +37,7 @@ fn upgrades_with_hooks_and_a_short_history_pass_and_a_delete_of_the_app_s_own_do
         });
         assert_eq!(guard.denials().iter().find(|line| line["object"]["namespace"] == namespace), None::<&Value>);
 
-        releases.helm("uninstall web").denied("protected");
+        releases.helm("uninstall web").denied("unsafe-release").names(&["that protected would refuse"]);
         assert!(api.is_intact(&deployment(namespace, "web", "")));
     }
     api.namespace("prod-thawed");
