@@ -7,8 +7,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Change, Detail, Fact, Facts, Known, Leads, Manifest, Need, Object, ObjectKey, Owner, OwnerId, Record, Request,
-    Resource, Settings, User, UsingKind, names,
+    Change, Detail, Fact, Facts, Known, Leads, Manifest, Need, Object, ObjectKey, Operation, Owner, OwnerId, Record,
+    Request, Resource, Settings, User, UsingKind, names,
 };
 use crate::tools::{Announcement, Planner, Stage, adapter};
 
@@ -60,6 +60,20 @@ impl<'a> Rehearsal<'a> {
         }
         let record = self.facts.leads().record_at(&object.key);
         Ok(Fate::Deleted(Box::new(Request::delete(Object::clone(&object), record, sender.clone()))))
+    }
+
+    /// The updates that the new source would send to StatefulSets whose claims go when they are scaled down.
+    pub fn scalings(&self, sender: &User) -> Known<Vec<Request>> {
+        let has_sets = self.owner.entries_of_kind("apps", "StatefulSet").next().is_some();
+        let Some(manifest) = self.change.manifest.as_ref().filter(|_| has_sets) else { return Ok(Vec::new()) };
+        let may_wipe = |set: &&Object| set.members().is_some_and(|it| it.wipes_claims() && it.replicas.is_some());
+        let mut updates = Vec::new();
+        for new in manifest.users().values().filter(may_wipe) {
+            let Some(live) = self.facts.object(&new.key)? else { continue };
+            let operation = Operation::Update { new: Box::new(new.clone()), field_manager: None };
+            updates.push(Request { operation, ..Request::delete(Object::clone(&live), None, sender.clone()) });
+        }
+        Ok(updates)
     }
 
     /// A workload or a binding of the new source, once that has been applied over what there is now.

@@ -37,7 +37,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// `users` is called only if something is dropped, which most upgrades do not do.
+    /// `users` is called only if something is dropped, which most upgrades do not do, or there is a StatefulSet.
     pub fn new(
         keys: impl IntoIterator<Item = ObjectKey>,
         users: impl FnOnce() -> Vec<Object> + Send + 'static,

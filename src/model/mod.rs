@@ -28,10 +28,10 @@ pub use object::{Detail, Labels, Object, OwnerReference};
 pub use overrides::{End, Grant, Override};
 pub use owner::{Entry, EntryState, Intent, Owner, OwnerId, Record, Settings, Shrinkage};
 pub use question::{Count, Plan, Question, Retrying, Scale, Target};
-pub use request::{Operation, Request, ScaleDown};
+pub use request::{Operation, Request};
 pub use rule_id::RuleId;
 pub use tool::{Tool, ToolName};
-pub use usage::{Usage, UsingKind};
+pub use usage::{Members, Usage, UsingKind};
 pub use user::User;
 #[cfg(test)]
 pub use user::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS};

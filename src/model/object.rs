@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::fields::Manager;
 use super::node_affinity::NodeAffinity;
-use super::{ObjectKey, Resource, Usage, UsingKind, names, usage};
+use super::{Members, ObjectKey, Resource, Usage, UsingKind, names, usage};
 use crate::json::{self, or_default};
 
 pub type Labels = BTreeMap<String, String>;
@@ -143,9 +143,15 @@ impl Object {
         matches!(&self.detail, Detail::Uses(usage) if usage.is_running)
     }
 
-    /// Helm and Argo CD delete a hook, and make it again, at each run.
+    pub fn members(&self) -> Option<&Members> {
+        if let Detail::Uses(usage) = &self.detail { usage.members.as_deref() } else { None }
+    }
+
+    /// Helm and Argo CD delete a hook, and make it again, at each run. Argo CD's `Skip` is none: it means that the object is not applied.
     pub fn is_marked_as_hook(&self) -> bool {
-        ["helm.sh/hook", "argocd.argoproj.io/hook"].iter().any(|hook| self.annotation(hook).is_some())
+        ["helm.sh/hook", "argocd.argoproj.io/hook"]
+            .iter()
+            .any(|hook| self.annotation(hook).is_some_and(|it| it != "Skip"))
     }
 
     pub fn has_controller(&self) -> bool {

@@ -1,10 +1,10 @@
 //! The request to judge.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Change, Object, Override, Record, User, names};
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Request {
     pub operation: Operation,
     /// The object as it is stored now, or as it is to be created.
@@ -13,7 +13,8 @@ pub struct Request {
     pub record: Option<Arc<Record>>,
     /// What a tool begins by this write of its record.
     pub change: Option<Arc<Change>>,
-    pub scale_down: Option<ScaleDown>,
+    /// It updates a StatefulSet through its Scale, so its two objects have nothing but their replicas.
+    pub is_by_scale: bool,
     pub user: User,
     pub dry_run: bool,
     /// It deletes a ConfigMap or a Secret that can only be changed by making it anew.
@@ -22,14 +23,6 @@ pub struct Request {
     pub is_in_background: bool,
     /// The API version that the client used, which may not be the one that `object` is written in.
     pub version: String,
-}
-
-/// An update that lowers a StatefulSet's replicas.
-pub struct ScaleDown {
-    /// Those that go, counted from 0.
-    pub members: Range<u32>,
-    /// The request then has nothing of the StatefulSet but its name.
-    pub is_by_subresource: bool,
 }
 
 pub enum Operation {
@@ -57,7 +50,7 @@ impl Request {
             object,
             record,
             change: None,
-            scale_down: None,
+            is_by_scale: false,
             user,
             dry_run,
             is_immutable,

@@ -1,5 +1,7 @@
 //! Workloads and bindings: whether one runs, and the objects that it names and cannot do without.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 
 use super::{ObjectKey, Resource};
@@ -50,23 +52,36 @@ pub struct Usage {
     names_account: bool,
     /// In order. Optional references are left out.
     pub uses: Box<[ObjectKey]>,
-    /// Of a StatefulSet with `whenScaled: Delete`.
-    pub wiped_when_scaled: Option<Box<ClaimTemplates>>,
+    /// Of a StatefulSet.
+    pub members: Option<Box<Members>>,
 }
 
 #[derive(Clone)]
-pub struct ClaimTemplates {
-    names: Vec<String>,
-    first_ordinal: u32,
+pub struct Members {
+    /// A Scale leaves out a zero, and a manifest what it leaves to an autoscaler.
+    pub replicas: Option<u32>,
+    pub first_ordinal: u32,
+    /// The names of its claim templates, if it has `whenScaled: Delete`.
+    wiped_claims: Vec<String>,
 }
 
-impl ClaimTemplates {
-    /// `member` counts from 0.
-    pub fn claims_of(&self, set: &ObjectKey, member: u32) -> impl Iterator<Item = ObjectKey> {
-        let ordinal = self.first_ordinal.saturating_add(member);
-        self.names
-            .iter()
-            .map(move |name| Resource::pvcs().key(set.namespace(), &format!("{name}-{}-{ordinal}", set.name())))
+impl Members {
+    pub fn ordinals(&self) -> Range<u32> {
+        self.first_ordinal..self.first_ordinal.saturating_add(self.replicas.unwrap_or_default())
+    }
+
+    pub fn wipes_claims(&self) -> bool {
+        !self.wiped_claims.is_empty()
+    }
+
+    /// Those that go when the member with this ordinal does.
+    pub fn wiped_with(&self, set: &ObjectKey, ordinal: u32) -> impl Iterator<Item = ObjectKey> {
+        let claim = move |name| Resource::pvcs().key(set.namespace(), &format!("{name}-{}-{ordinal}", set.name()));
+        self.wiped_claims.iter().map(claim)
+    }
+
+    pub fn scaled_to(&self, replicas: Option<u32>) -> Self {
+        Self { replicas, ..self.clone() }
     }
 }
 
@@ -90,12 +105,14 @@ impl Usage {
         let names_account = [&spec.template, &spec.job_template.spec.template]
             .iter()
             .any(|it| !it.spec.service_account_name.is_empty());
-        let wiped_when_scaled = (spec.persistent_volume_claim_retention_policy.when_scaled == "Delete").then(|| {
-            let names = spec.volume_claim_templates.into_iter().map(|template| template.metadata.name).collect();
-            Box::new(ClaimTemplates { names, first_ordinal: spec.ordinals.start })
+        let members = key.is("apps", "StatefulSet").then(|| {
+            let is_wiped = spec.persistent_volume_claim_retention_policy.when_scaled == "Delete";
+            let wiped = if is_wiped { spec.volume_claim_templates } else { Vec::new() };
+            let wiped_claims = wiped.into_iter().map(|template| template.metadata.name).collect();
+            Box::new(Members { replicas: spec.replicas, first_ordinal: spec.ordinals.start, wiped_claims })
         });
         let is_running = status.ready_replicas > 0 || status.number_ready > 0;
-        Ok(Self { is_running, names_account, uses: uses.into(), wiped_when_scaled })
+        Ok(Self { is_running, names_account, uses: uses.into(), members })
     }
 
     /// Once `new` has been applied over it. A ServiceAccount that is only left out stays, because the API server fills
@@ -104,7 +121,7 @@ impl Usage {
         let stays = self.uses.iter().filter(|key| !new.names_account && key.is("", "ServiceAccount"));
         let mut uses: Box<[ObjectKey]> = new.uses.iter().chain(stays).cloned().collect();
         uses.sort_unstable();
-        Self { uses, wiped_when_scaled: new.wiped_when_scaled.clone(), ..*self }
+        Self { uses, members: new.members.clone(), ..*self }
     }
 }
 
@@ -135,6 +152,7 @@ struct RoleRef {
 struct Spec {
     template: Template<PodSpec>,
     job_template: Template<JobSpec>,
+    replicas: Option<u32>,
     #[serde(deserialize_with = "json::list")]
     volume_claim_templates: Vec<ClaimTemplate>,
     #[serde(deserialize_with = "or_default")]

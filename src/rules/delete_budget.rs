@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::policy::Mode;
 use crate::text::{first_few, prose};
-use crate::tools::{Pace, adapter, marked_owners};
+use crate::tools::{Backing, Pace, adapter, marked_owners};
 
 /// How many of an app's other workloads are read, to see that it goes on running.
 const MAX_CONFIRMED: usize = 4;
@@ -124,6 +124,9 @@ fn of_object(case: &Case) -> Known<Vec<App>> {
     if object.has_controller() && request.record.is_none() && request.user.service_account().is_some() {
         return Ok(Vec::new());
     }
+    if let Some(app) = part_of_a_release(case)? {
+        return Ok(vec![app]);
+    }
     let taken = if !object.is_running() {
         Apps::taken(case, Goal::Running)?.workloads
     } else if request.orphans_dependents() {
@@ -135,6 +138,19 @@ fn of_object(case: &Case) -> Known<Vec<App>> {
         let may_leave_some = app.is_namespace() && request.record.is_none() && !object.key.is_namespace();
         let goes_on_running = may_leave_some && others_stay(case, &workloads)?;
         Ok(App { name: app.to_string(), workloads, goes_on_running })
+    }))
+}
+
+/// Helm sends its deletes even when its uninstall was refused, and `tracked-object` lets some through, such as a Job's.
+fn part_of_a_release(case: &Case) -> Known<Option<App>> {
+    if case.request.record.is_some() || case.object.key.is_namespace() {
+        return Ok(None);
+    }
+    let wanting = case.claims()?.wanting(|claim| claim.backing == Backing::Leftover).unwrap_or_default();
+    Ok(wanting.first().and_then(|Claim { owner, .. }| {
+        let running = running_workloads(case.facts.leads(), owner);
+        let goes_on_running = running.iter().any(|key| *key != case.object.key);
+        Some(App { goes_on_running, ..App::whole(&owner.id, running)? })
     }))
 }
 

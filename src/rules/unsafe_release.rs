@@ -66,6 +66,10 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
         }
     }
     outcome?;
+    for update in rehearsal.scalings(sender)? {
+        let decision = verdicts(&update, &rehearsal, case.policy, case.now)?;
+        refused.extend(causes(decision, false).map(|it| (it, update.object.key.clone())));
+    }
     let Some((gravest, _)) = refused.iter().min_by_key(|(cause, _)| (!cause.is_about_protection(), cause.rule)) else {
         return Ok(None);
     };

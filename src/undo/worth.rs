@@ -181,7 +181,9 @@ fn is_snapshot(key: &ObjectKey) -> bool {
 fn has_finished(key: &ObjectKey, json: &str, status: &Value) -> bool {
     let is_end = |word: &Value| ["Complete", "Succeeded", "Failed"].iter().any(|end| word == end);
     let mut conditions = status["conditions"].as_array().into_iter().flatten();
+    // The second is how CloudNativePG's backups say it.
     task::has_ended(json)
+        || status["stoppedAt"].is_string()
         || (runs(key)
             && (is_end(&status["phase"]) || conditions.any(|it| is_end(&it["type"]) && it["status"] == "True")))
 }

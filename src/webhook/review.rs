@@ -1,11 +1,10 @@
 //! Reading an AdmissionReview. The objects in it are skipped over, but for their metadata.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::json::{self, or_default};
-use crate::model::{Object, ObjectKey, Operation, Request, RuleId, ScaleDown, User};
+use crate::model::{Object, ObjectKey, Operation, Request, RuleId, User};
 use crate::tools::{change_begun_by, doomed_record, flux};
 
 /// An UPDATE holds two objects of up to 3 MiB, and JSON can spell one byte in six.
@@ -141,16 +140,6 @@ fn is_immutable(key: &ObjectKey, json: &str) -> bool {
         && json::parse(json).is_ok_and(|it: Body| it.immutable == Some(true))
 }
 
-/// A Scale leaves out a zero.
-fn replicas(json: &str) -> Option<u32> {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Spec {
-        replicas: u32,
-    }
-    json::parse(json).ok().map(|json::Body::<Spec, IgnoredAny> { spec, .. }| spec.replicas)
-}
-
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Envelope<'a> {
@@ -243,9 +232,9 @@ impl Wire<'_> {
 
     fn into_request(mut self) -> Result<Option<Request>, Error> {
         let options = std::mem::take(&mut self.options);
-        let is_by_subresource =
+        let is_by_scale =
             self.sub_resource == "scale" && self.resource.group == "apps" && self.resource.resource == "statefulsets";
-        if is_by_subresource {
+        if is_by_scale {
             self.sub_resource.clear();
             self.kind = Kind { group: "apps".into(), version: "v1".into(), kind: "StatefulSet".into() };
         }
@@ -282,10 +271,8 @@ impl Wire<'_> {
         if matches!(operation, Operation::Create) && change.is_none() {
             return Ok(None);
         }
-        let scaled = self.object.filter(|_| self.operation == "UPDATE" && object.key.is("apps", "StatefulSet"));
-        let members = scaled.and_then(|new| Some(replicas(new.get())?..replicas(json)?));
         Ok(Some(Request {
-            scale_down: members.filter(|it| !it.is_empty()).map(|members| ScaleDown { members, is_by_subresource }),
+            is_by_scale,
             record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
             operation,
             change,

@@ -1,8 +1,9 @@
 //! What could only be refused halfway is judged at the request that begins it.
 
 use serde_json::{Value, json};
-use testkit::{ControlPlane, crds, wait_until};
+use testkit::{ControlPlane, Helm, crds, wait_until};
 
+use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{
     config_map, deployment, object, owned_by, protected, stateful_set, widget, widget_crd, with, with_finalizer,
 };
@@ -59,20 +60,43 @@ fn a_scale_down_that_would_take_guarded_claims_is_refused_in_either_form_until_t
     for namespace in ["guarded", "free"] {
         api.namespace(namespace);
         api.service_account_token(namespace, "default");
-        let mut set = stateful_set(namespace, "db");
-        set["spec"]["replicas"] = 2.into();
-        set["spec"]["podManagementPolicy"] = "Parallel".into();
-        set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenScaled": "Delete"});
-        set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim("", "")["spec"]}]);
-        api.put(&set);
+        api.put(&wiping_set(namespace, 2));
         wait_until("the claims are made", || api.is_intact(&claim(namespace, "data-db-1")));
     }
     shell.run("kubectl -n free scale statefulset db --replicas=0").ok();
     shell.run("kubectl -n guarded scale statefulset db --replicas=3").ok();
     shell.run(r#"kubectl -n guarded patch statefulset db -p '{"spec": {"replicas": 1}}'"#).denied("protected");
+    shell
+        .run(r#"kubectl -n guarded patch statefulset db -p '{"spec": {"ordinals": {"start": 1}}}'"#)
+        .denied("protected");
     let scale = "kubectl -n guarded scale statefulset db --replicas=0";
     shell.run(scale).denied("protected").names(&["guarded/data-db-0 (guardrail disks)"]).run(&shell, "kubectl patch");
     shell.run(scale).ok();
+}
+
+#[test]
+fn an_upgrade_that_would_scale_a_protected_claim_away_is_refused_before_it_begins() {
+    let Some(site) = Site::guarded("scaled") else { return };
+    let Some(releases) = Releases::new(&site, Flavour(Helm::V4, "secret")) else { return };
+    let deploy = |replicas| releases.deploy("db", &[&wiping_set(&site.namespace, replicas)], "");
+    deploy(3).ok();
+    let kept = claim(&site.namespace, "data-db-1");
+    wait_until("the claims are made", || site.api.is_intact(&kept));
+    site.kubectl("label pvc data-db-1 gcguard.dev/protect=true").ok();
+    let scale = "scale statefulset db --replicas=1 --dry-run=server";
+    wait_until("the label is seen", || !site.kubectl(scale).is_ok());
+    deploy(1).denied("unsafe-release").names(&["data-db-1"]);
+    assert_eq!(releases.status("db"), "deployed");
+    deploy(2).ok();
+}
+
+fn wiping_set(namespace: &str, replicas: u32) -> Value {
+    let mut set = stateful_set(namespace, "db");
+    set["spec"]["replicas"] = replicas.into();
+    set["spec"]["podManagementPolicy"] = "Parallel".into();
+    set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenScaled": "Delete"});
+    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim("", "")["spec"]}]);
+    set
 }
 
 fn deployed_by_flux(site: &Site, objects: &[Value]) -> Value {

@@ -77,7 +77,7 @@ fn an_uninstall_of_a_stateful_set_that_deletes_its_claims_is_refused_and_of_one_
         assert_eq!((uninstall.is_ok(), api.is_intact(&set)), (when_deleted == "Retain", when_deleted == "Delete"));
         assert!(api.is_intact(&data));
     }
-    api.delete(&stateful_set("wiped", "db")).denied("data-loss");
+    api.delete(&crate::support::objects::namespace("wiped")).denied("data-loss");
 }
 
 #[test]

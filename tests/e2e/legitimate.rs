@@ -112,7 +112,7 @@ fn an_operator_chart_is_uninstalled_with_its_crd_and_instances(flavour: Flavour)
     let namespace = site.namespace.as_str();
     let (crd, operator) = (widget_crd(namespace), deployment(namespace, "operator", "operator:1"));
     releases.deploy("operator", &[&crd, &operator], "").ok();
-    site.api.put(&widget(namespace, namespace, "made-by-the-operator"));
+    site.api.apply(&widget(namespace, namespace, "made-by-the-operator"), "fieldManager=operator").ok();
     releases.deploy("operator", &[&crd, &operator, &widget(namespace, namespace, "default")], "").ok();
 
     releases.helm("uninstall operator").ok();

@@ -202,7 +202,9 @@ webhooks:
       - name: scales-down
         expression: |-
           has(oldObject.spec) && has(oldObject.spec.replicas) &&
-          (has(object.spec) && has(object.spec.replicas) ? object.spec.replicas : 0) < oldObject.spec.replicas &&
+          ((has(object.spec) && has(object.spec.replicas) ? object.spec.replicas : 0) < oldObject.spec.replicas ||
+          (has(object.spec.ordinals) ? !has(oldObject.spec.ordinals) || object.spec.ordinals != oldObject.spec.ordinals :
+          has(oldObject.spec.ordinals))) &&
           (request.kind.kind == 'Scale' || has(object.spec.persistentVolumeClaimRetentionPolicy) &&
           object.spec.persistentVolumeClaimRetentionPolicy.whenScaled == 'Delete')
   {{- end }}

@@ -43,9 +43,9 @@ fn is_at_its_operators_word(case: &Case, claim: &Object, others: &[&Arc<Object>]
     if let Some(pod) = pods.first() {
         return operator::operates_an_owner_of(case, pod);
     }
-    // With no Pod, the member has left if another still runs. If none does, it takes someone who makes such members.
+    // With no Pod, the member has left if another still runs, whose claim is named after it. If none does, it takes someone who makes such members.
     for other in others {
-        if !operator::pods_of(case, other)?.is_empty() {
+        if operator::pods_of(case, other)?.iter().any(|pod| other.key.name().ends_with(pod.key.name())) {
             return Ok(true);
         }
     }
@@ -53,19 +53,14 @@ fn is_at_its_operators_word(case: &Case, claim: &Object, others: &[&Arc<Object>]
 }
 
 fn are_members_of_one(one: &Object, other: &Object) -> bool {
-    let names = [one, other].map(|claim| claim.key.name().split('-').collect::<Vec<_>>());
-    let is_number = |word: &str| word.parse::<u64>().is_ok();
+    let (one_stem, one_end) = one.key.name().rsplit_once('-').unwrap_or(("", one.key.name()));
+    let (other_stem, other_end) = other.key.name().rsplit_once('-').unwrap_or(("", other.key.name()));
+    let are_numbered = [one_end, other_end].iter().all(|end| end.parse::<u64>().is_ok());
     if have_one_owner(one, other) {
         // A name ends in a number, a random word or the disk's purpose. `db-1-wal` is no copy of `db-1`.
-        let [one, other] = names.each_ref().map(|words| words.last().copied().unwrap_or_default());
-        return (is_number(one) && is_number(other)) || one.len() == other.len();
+        return are_numbered || one_end.len() == other_end.len();
     }
-    let [words, others] = &names;
-    let is_owned = |claim: &Object| !claim.parents().is_empty();
-    !(is_owned(one) && is_owned(other))
-        && words.len() == others.len()
-        && words.iter().zip(others).all(|(word, other)| word == other || (is_number(word) && is_number(other)))
-        && kinds::links_of(one).map(|it| it.resource).eq(kinds::links_of(other).map(|it| it.resource))
+    are_numbered && one_stem == other_stem && (one.parents().is_empty() || other.parents().is_empty())
 }
 
 fn have_one_owner(one: &Object, other: &Object) -> bool {

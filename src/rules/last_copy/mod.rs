@@ -13,7 +13,8 @@ use crate::kinds::{self, Declaration};
 use crate::model::{ContentsOf, Detail, Gap, Known, Object};
 
 pub fn is_last_copy(case: &Case, claim: &Object, volume: &Object) -> Known<bool> {
-    if is_scratch(case, claim)? || is_made_anew(case, claim) || proven(has_lost_its_node(case, claim, volume))? {
+    if is_scratch(case, claim)? || proven(is_made_anew(case, claim))? || proven(has_lost_its_node(case, claim, volume))?
+    {
         return Ok(false);
     }
     if is_deployed(case, claim) || case.ordinary_account().is_none() {
@@ -42,9 +43,12 @@ fn is_named_by_a_workload(case: &Case, claim: &Object) -> bool {
 }
 
 /// A hook's disk, which each run deletes first. A chart can also use a hook to make the claim of its database.
-fn is_made_anew(case: &Case, claim: &Object) -> bool {
+fn is_made_anew(case: &Case, claim: &Object) -> Known<bool> {
     let is_declared = claim.is_marked_as_hook() || kinds::declares(Declaration::Recreation, claim, &case.request.user);
-    claim.key == case.object.key && is_declared && !is_named_by_a_workload(case, claim)
+    Ok(claim.key == case.object.key
+        && is_declared
+        && !is_named_by_a_workload(case, claim)
+        && operator::is_unmounted(case, claim)?)
 }
 
 /// A local disk goes with its node, and the claim then only keeps its Pod from starting elsewhere.

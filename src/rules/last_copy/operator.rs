@@ -41,3 +41,7 @@ pub fn pods_of(case: &Case, claim: &Object) -> Known<Vec<Arc<Object>>> {
     let mounts_it = |pod: &&Arc<Object>| matches!(&pod.detail, Detail::Mounts(claims) if claims.contains(&claim.key));
     Ok(pods.objects.iter().filter(mounts_it).cloned().collect())
 }
+
+pub fn is_unmounted(case: &Case, claim: &Object) -> Known<bool> {
+    Ok(pods_of(case, claim)?.is_empty())
+}

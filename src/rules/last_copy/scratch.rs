@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::{Case, is_deployed, is_named_by_a_workload, operator, proven};
 use crate::kinds::{self, Declaration, Role};
-use crate::model::{Detail, Known, Object, User};
+use crate::model::{Detail, Known, Object, ObjectKey, User};
 
 /// A stopped VM's disk and a database that was restored from a snapshot look like a temporary clone, but for their age.
 const YOUNG: SignedDuration = SignedDuration::from_hours(24);
@@ -20,20 +20,34 @@ fn belongs_to_a_task(object: &Object) -> bool {
 }
 
 pub fn is_scratch(case: &Case, claim: &Object) -> Known<bool> {
-    // A Job that fills a claim for a Deployment can own it.
     if is_deployed(case, claim) || is_named_by_a_workload(case, claim) {
         return Ok(false);
     }
-    if proven(has_outlived_its_owners(case, claim))? {
+    let user = &case.request.user;
+    if claim.is_ephemeral_claim() {
         return Ok(true);
     }
-    let user = &case.request.user;
-    if !is_plain_scratch(claim, user) {
-        return proven(is_temporary_clone(case, claim));
+    if is_plain_scratch(claim, user) {
+        return proven(may_go_as_it_is_mounted(case, claim));
     }
-    // Argo Workflows and Tekton free a claim before they store that its run has ended, and Spark while its Pods still run.
-    let is_by_hand = claim.key == case.object.key && user.service_account().is_none();
-    Ok(!is_by_hand || claim.is_ephemeral_claim() || proven(operator::pods_of(case, claim).map(|pods| pods.is_empty()))?)
+    if proven(has_outlived_its_owners(case, claim))? {
+        return proven(operator::is_unmounted(case, claim));
+    }
+    proven(is_temporary_clone(case, claim))
+}
+
+/// Argo Workflows and Tekton free a claim before they store that its run has ended, and a run can be cancelled. So only a
+/// person's delete of the claim itself has to wait for its Pods.
+fn may_go_as_it_is_mounted(case: &Case, claim: &Object) -> Known<bool> {
+    if claim.key == case.object.key && case.request.user.service_account().is_none() {
+        return operator::is_unmounted(case, claim);
+    }
+    // Anyone can give a claim to a Job, such as the one that fills it for others.
+    let owners = claim.parents();
+    if !owners.iter().any(ObjectKey::is_built_in) {
+        return Ok(true);
+    }
+    Ok(operator::pods_of(case, claim)?.iter().all(|pod| pod.parents() == owners))
 }
 
 fn has_outlived_its_owners(case: &Case, claim: &Object) -> Known<bool> {
@@ -53,6 +67,6 @@ fn is_temporary_clone(case: &Case, claim: &Object) -> Known<bool> {
         && claim.has_controller()
         && claim.key == case.object.key
         && case.ordinary_account().is_some()
-        && operator::pods_of(case, claim)?.is_empty()
+        && operator::is_unmounted(case, claim)?
         && operator::operates_an_owner_of(case, claim)?)
 }

@@ -3,7 +3,7 @@
 
 use super::{Case, check as check_own};
 use crate::impact::{Edge, Goal, Impact, Taken};
-use crate::model::{Action, Detail, Finding, Known, Object, ObjectKey, Operation, Request, RuleId, User, names};
+use crate::model::{Action, Finding, Known, Object, ObjectKey, Operation, Request, RuleId, User, names};
 use crate::rules::contents::all;
 use crate::shell::{kubectl, label, to_delete_anyway};
 use crate::text::count;
@@ -51,14 +51,18 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 }
 
 fn check_scale_down(case: &Case) -> Known<Option<Finding>> {
-    let (Some(scale), Operation::Update { new, .. }) = (&case.request.scale_down, &case.request.operation) else {
-        return Ok(None);
-    };
+    let Operation::Update { new, .. } = &case.request.operation else { return Ok(None) };
     let key = &case.object.key;
-    let stored = if scale.is_by_subresource { case.facts.object(key)? } else { None };
-    let Detail::Uses(usage) = &stored.as_deref().unwrap_or(new).detail else { return Ok(None) };
-    let Some(templates) = &usage.wiped_when_scaled else { return Ok(None) };
-    let claims = scale.members.clone().take(MAX_SCALED).flat_map(|member| templates.claims_of(key, member));
+    let Some((before, after)) = case.object.members().zip(new.members()) else { return Ok(None) };
+    let (before, after) = if case.request.is_by_scale {
+        let stored = case.facts.object(key)?;
+        let Some(members) = stored.as_deref().and_then(Object::members) else { return Ok(None) };
+        (members.scaled_to(before.replicas), members.scaled_to(after.replicas))
+    } else {
+        (before.clone(), after.clone())
+    };
+    let leaving = before.ordinals().rev().take(MAX_SCALED).filter(|ordinal| !after.ordinals().contains(ordinal));
+    let claims = leaving.flat_map(|ordinal| after.wiped_with(key, ordinal));
     let claims = claims.filter(|claim| Goal::Protected(case.now).may_be_met_by(claim, case.facts.leads(), case.policy));
     let claims = all(claims.map(|claim| case.facts.object(&claim)))?;
     let refused = all(claims.iter().flatten().map(|claim| refusal(case, claim, User::garbage_collector())))?;
@@ -67,7 +71,10 @@ fn check_scale_down(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     let retain = r#"{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}"#;
-    let remedy = format!("To scale down and keep the claims, first run {}", kubectl("patch", key, &["-p", retain]));
+    let remedy = format!(
+        "To scale down, and leave the claims for you to delete, first run {}",
+        kubectl("patch", key, &["-p", retain])
+    );
     Ok(Some(Finding { is_beyond_override: true, ..listing(&format!("Scaling {key} down"), &refused, remedy) }))
 }
 

@@ -3,7 +3,7 @@ use testkit::burst::Pipeline;
 use testkit::{Helm, delete_review, wait_until};
 
 use super::{Pair, holds_map, running};
-use crate::support::objects::{config_map, deployment, labelled, namespace, outcome, owned_by, service};
+use crate::support::objects::{config_map, deployment, job, labelled, namespace, outcome, owned_by, service};
 use crate::support::records::argo_marked;
 
 /// A running Deployment in each of these namespaces.
@@ -23,7 +23,7 @@ fn a_script_that_uninstalls_twenty_releases_through_two_replicas_is_stopped_at_t
     let Some(helm) = pair.plane.shell().with_helm(Helm::V4) else { return };
     Pipeline::on(&pair.plane);
     let helm = helm.with_env("KUBECONFIG", pair.plane.kubeconfig_for("default", "ci"));
-    let parts = |name: &str| [service("shop", name), deployment("shop", name, "shop:1"), config_map("shop", name)];
+    let parts = |name: &str| [service("shop", name), deployment("shop", name, "shop:1"), job("shop", name)];
     helm.write("chart/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n");
     helm.write("chart/templates/all.yaml", parts("{{ .Release.Name }}").map(|it| format!("---\n{it}\n")).concat());
     for name in (0..20).map(|n| format!("web-{n}")) {

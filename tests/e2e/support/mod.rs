@@ -15,7 +15,7 @@ use testkit::{Api, ControlPlane, Denial, Guard, GuardBuilder, Shell, crds, wait_
 pub const GCGUARD: &str = env!("CARGO_BIN_EXE_gcguard");
 
 /// The policy of [`Site::guarded`].
-const POLICY: &str = "scopes: [{namespaces: [halfway*], rules: {unsafe-release: warn}}]";
+const POLICY: &str = "scopes: [{namespaces: [halfway*], rules: {unsafe-release: warn}}, {namespaces: [warned*], rules: {data-loss: warn}}]";
 
 pub const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,deployment-controller,\
     replicaset-controller,statefulset-controller,job-controller,ttl-after-finished-controller,endpoints-controller,\
@@ -76,7 +76,8 @@ pub struct Site {
 }
 
 impl Site {
-    /// On the cluster where gcguard runs with its default policy. If `name` starts with `halfway`, `unsafe-release` only warns.
+    /// On the cluster where gcguard runs with its default policy. If `name` starts with `halfway`, `unsafe-release` only warns,
+    /// and with `warned` so does `data-loss`.
     pub fn guarded(name: &str) -> Option<Self> {
         static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
         Self::on(CLUSTER.get_or_init(|| Cluster::start(Some(POLICY))).as_ref(), name)

@@ -41,3 +41,21 @@ cases:
   - {about: The clone is two days old, at: "2026-03-03T12:00:00Z", patch: {*claim : *clone}, as: *operator, delete: *claim, expect: deny data-loss}
   - {about: A hook's disk, patch: {*claim : *hook}, delete: *claim, expect: allow}
   - {about: A hook has made a workload's disk, add: [*reader], patch: {*claim : *hook}, delete: *claim, expect: deny data-loss}
+  - {about: Or that of a Pod, add: [*running], patch: {*claim : *hook}, delete: *claim, expect: deny data-loss}
+  - {about: Skip is no hook, patch: {*claim : {metadata: {ownerReferences: null, annotations: {argocd.argoproj.io/hook: Skip}}}}, delete: *claim, expect: deny data-loss}
+  - {about: A Pod goes on using the disk of an owner that has ended, add: [*running], patch: {Database/db: *ended}, delete: Database/db, expect: deny data-loss}
+  - {about: A time that was never set, patch: {Database/db: {status: {finishedAt: "0001-01-01T00:00:00Z"}}}, delete: Database/db, expect: deny data-loss}
+  - {about: An owner that is only stopped, patch: {Database/db: {status: {stoppedAt: "2026-03-01T11:00:00Z"}}}, delete: Database/db, expect: deny data-loss}
+  - about: A Job is cancelled with its own Pod and disk
+    add: &job [*running, {apiVersion: batch/v1, kind: Job, metadata: {name: fill, namespace: shop, uid: job}}]
+    patch: {*claim : &of-job {metadata: {ownerReferences: [{apiVersion: batch/v1, kind: Job, name: fill, uid: job}]}}, Pod/user: *of-job}
+    delete: Job/fill
+    expect: allow
+  - {about: The Pod is not the Job's, add: *job, patch: {*claim : *of-job}, delete: Job/fill, expect: deny data-loss}
+  - about: Another tenant's database is no member
+    add:
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: tenant-17-db-0, namespace: shop}, spec: {volumeName: disk}, status: {phase: Bound}}
+      - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: tenant-42-db-0, namespace: shop}, spec: {volumeName: other}, status: {phase: Bound}}
+    as: *operator
+    delete: PersistentVolumeClaim/tenant-17-db-0
+    expect: deny data-loss
