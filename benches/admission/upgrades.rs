@@ -15,7 +15,7 @@ pub fn report() {
     let plane = plane();
     let guard = guard().chart_account().start(&plane);
     // One registration serves both arms, so that they can take turns.
-    let mut webhooks = plane.chart_webhooks(STRICT);
+    let mut webhooks = plane.chart_webhooks("");
     let entry = webhooks.iter_mut().find(|it| it["name"] == "releases.gcguard.dev").expect("the entry");
     entry["objectSelector"]["matchLabels"]["name"] = "with".into();
     plane.register_webhooks(&webhooks, &guard.url(), &guard.identity.ca_bundle());

@@ -21,7 +21,12 @@ pub fn consent(case: &Case) -> Known<Option<Grant>> {
     let of = |owner: &Owner| adapter(owner.id.tool).planner.consent(owner, case.now).cloned();
     let as_anchor = || of(&case.facts.owner_behind(&case.request.record.as_ref()?.key, case.request).ok()??);
     let mut dropping = claims.pruning().filter(|it| it.intent == Intent::Dropping && it.marks == Marks::This);
-    match dropping.find_map(|claim| of(&claim.owner)).or_else(as_anchor) {
+    // A scale-down is an update of what the release goes on wanting.
+    let as_update = || {
+        let updating = claims.wanting(|it| !case.request.is_delete() && it.marks == Marks::This).ok()?;
+        updating.iter().find_map(|claim| of(&claim.owner))
+    };
+    match dropping.find_map(|claim| of(&claim.owner)).or_else(as_anchor).or_else(as_update) {
         Some(grant) => Ok(Some(grant)),
         None => of_a_deleted_owner(case, claims, MAX_ANCESTORS),
     }

@@ -21,6 +21,7 @@ mod owner_mismatch;
 mod parent;
 mod protected;
 mod protection;
+mod scale_down;
 mod shared_object;
 mod takeover;
 #[cfg(test)]
@@ -79,6 +80,7 @@ const ON_WRITE: &[(RuleId, Check)] = &[
     (RuleId::Protected, protected::followers::check),
     (RuleId::Takeover, takeover::check),
     (RuleId::ForeignMetadata, foreign_metadata::check),
+    (RuleId::DataLoss, data_loss::check_scale_down),
     (RuleId::DeleteBudget, delete_budget::check),
     (RuleId::UnsafeRelease, unsafe_release::check),
 ];

@@ -142,10 +142,10 @@ fn causes(decision: Decision, has_finalizer: bool) -> impl Iterator<Item = Findi
     })
 }
 
-fn remedy(case: &Case, cause: &Finding, change: &Change, owner: &Owner) -> String {
-    let first = match cause.rule {
-        RuleId::Protected => return cause.remedy.clone(),
-        _ if cause.takes_protected => return "Delete or move what is protected first.".into(),
+fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> String {
+    let first = match gravest.rule {
+        RuleId::Protected => return gravest.remedy.clone(),
+        _ if gravest.takes_protected => return "Delete or move what is protected first.".into(),
         RuleId::SharedObject => {
             let suspend = kubectl("patch", &case.object.key, &["--type=merge", "-p", r#"{"spec":{"suspend":true}}"#]);
             return format!("Take it out of this chart first. To go without an uninstall, first run {suspend}");

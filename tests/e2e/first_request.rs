@@ -8,7 +8,7 @@ use crate::support::objects::{
     config_map, deployment, object, owned_by, protected, stateful_set, widget, widget_crd, with, with_finalizer,
 };
 use crate::support::records::{flux_marked, kustomization};
-use crate::support::volumes::{bound, claim};
+use crate::support::volumes::{bound, claim, provision};
 use crate::support::{Site, patient_guard, wait_until_guarded};
 
 #[test]
@@ -88,6 +88,28 @@ fn an_upgrade_that_would_scale_a_protected_claim_away_is_refused_before_it_begin
     deploy(1).denied("unsafe-release").names(&["data-db-1"]);
     assert_eq!(releases.status("db"), "deployed");
     deploy(2).ok();
+}
+
+#[test]
+fn a_scale_down_that_would_wipe_the_last_member_is_refused_to_people_and_upgrades_and_not_to_an_autoscaler() {
+    let Some(site) = Site::guarded("last-member") else { return };
+    let Some(releases) = Releases::new(&site, Flavour(Helm::V4, "secret")) else { return };
+    let deploy = |replicas| releases.deploy("db", &[&wiping_set(&site.namespace, replicas)], "");
+    deploy(2).ok();
+    let data = claim(&site.namespace, "data-db-0");
+    wait_until("the claim is made", || site.api.is_intact(&data));
+    provision(site.api, &data);
+    deploy(1).ok();
+
+    let to_zero = "scale statefulset db --replicas=0 --dry-run=server";
+    let by_hand = site.kubectl(to_zero).denied("data-loss");
+    site.kubectl(&format!("{to_zero} --as=system:serviceaccount:keda:keda --as-group=system:masters")).ok();
+    by_hand.run(&site.shell, "allow-update");
+    site.kubectl(to_zero).ok();
+    site.kubectl("annotate statefulset db gcguard.dev/allow-update-").ok();
+
+    deploy(0).denied("unsafe-release").names(&["data-db-0"]).run(&site.shell, "allow-release");
+    deploy(0).ok();
 }
 
 fn wiping_set(namespace: &str, replicas: u32) -> Value {

@@ -190,7 +190,7 @@ webhooks:
           (!has(object.status.inventory) || object.status.inventory != oldObject.status.inventory)
   {{- end }}
 
-  {{- if include "gcguard.anyRuleIsOn" (list . "protected") }}
+  {{- if include "gcguard.anyRuleIsOn" (list . "protected" "data-loss") }}
 
   # A StatefulSet's scale-down, which can take claims with it. A Scale does not say whether it does.
   - name: scale.gcguard.dev

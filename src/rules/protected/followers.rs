@@ -3,14 +3,12 @@
 
 use super::{Case, check as check_own};
 use crate::impact::{Edge, Goal, Impact, Taken};
-use crate::model::{Action, Finding, Known, Object, ObjectKey, Operation, Request, RuleId, User, names};
+use crate::model::{Action, Finding, Known, Object, ObjectKey, Request, RuleId, User, names};
 use crate::rules::contents::all;
+use crate::rules::scale_down::ScaleDown;
 use crate::shell::{kubectl, label, to_delete_anyway};
 use crate::text::count;
 use crate::tools::adapter;
-
-/// How many members of one scale-down are looked at.
-const MAX_SCALED: usize = 10_000;
 
 /// An object whose delete would be refused, and the guardrails behind that.
 struct Refused<'a> {
@@ -51,19 +49,11 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 }
 
 fn check_scale_down(case: &Case) -> Known<Option<Finding>> {
-    let Operation::Update { new, .. } = &case.request.operation else { return Ok(None) };
+    let Some(ScaleDown { claims, .. }) = ScaleDown::of(case)? else { return Ok(None) };
     let key = &case.object.key;
-    let Some((before, after)) = case.object.members().zip(new.members()) else { return Ok(None) };
-    let (before, after) = if case.request.is_by_scale {
-        let stored = case.facts.object(key)?;
-        let Some(members) = stored.as_deref().and_then(Object::members) else { return Ok(None) };
-        (members.scaled_to(before.replicas), members.scaled_to(after.replicas))
-    } else {
-        (before.clone(), after.clone())
-    };
-    let leaving = before.ordinals().rev().take(MAX_SCALED).filter(|ordinal| !after.ordinals().contains(ordinal));
-    let claims = leaving.flat_map(|ordinal| after.wiped_with(key, ordinal));
-    let claims = claims.filter(|claim| Goal::Protected(case.now).may_be_met_by(claim, case.facts.leads(), case.policy));
+    let claims = claims
+        .into_iter()
+        .filter(|claim| Goal::Protected(case.now).may_be_met_by(claim, case.facts.leads(), case.policy));
     let claims = all(claims.map(|claim| case.facts.object(&claim)))?;
     let refused = all(claims.iter().flatten().map(|claim| refusal(case, claim, User::garbage_collector())))?;
     let refused: Vec<Refused> = refused.into_iter().flatten().collect();

@@ -7,7 +7,7 @@ use super::super::Flux;
 use super::super::kustomization::Kustomization;
 use super::fleet::{Fleet, Shape};
 use super::{denials, plans, shell, timed, turn};
-use crate::objects::{config_map, name, object, uids, with};
+use crate::objects::{condition, config_map, name, object, uids, with};
 use crate::stage::Traffic;
 use crate::workloads::running;
 
@@ -124,7 +124,7 @@ fn a_kustomization_with_a_volume_that_renders_empty_keeps_its_workload() {
     let before = uids(api, &parts);
     let refused = stage.until_denied("mass-prune", || drop(owner.commit(&[])));
     refused.denial("data-loss");
-    flux.reconcile(&owner.object);
+    stage.until("the run has ended", || condition(&api.get(&owner.object).ok(), "Ready")["reason"] == "PruneFailed");
     assert_eq!(uids(api, &parts), before);
     owner.deploy(&parts);
     assert_eq!(uids(api, &parts), before);
