@@ -19,6 +19,8 @@ const READ_AGAIN: Duration = Duration::from_mins(5);
 /// Between two rounds of reads, and after one that failed.
 const REST: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(10);
+/// How long the first round may keep a replica from being ready.
+const FIRST_READ: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_mins(1);
 
 /// Reads the objects above the watched ones, for the index.
@@ -48,14 +50,20 @@ impl Ancestors {
     pub async fn follow(mut self) {
         // Or a whole type would be listed again for each page of the first list.
         while !self.index.is_filled() {
-            sleep(REST).await;
+            sleep(REST / 10).await;
         }
+        let index = self.index.clone();
+        tokio::spawn(async move {
+            sleep(FIRST_READ).await;
+            index.set_awaits_ancestors(false);
+        });
         let mut expiry = Instant::now() + READ_AGAIN;
         loop {
             if let Err(error) = self.read().await {
                 tracing::warn!("cannot read the owners of PVCs and CRDs: {}", error.in_detail());
                 expiry = expiry.min(Instant::now() + RETRY);
             }
+            self.index.set_awaits_ancestors(false);
             sleep(REST).await;
             if timeout_at(expiry, self.index.gained_parents()).await.is_err() {
                 self.known.clear();

@@ -44,6 +44,7 @@ pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy, namespace
 
 /// Starts the tasks that keep the index filled, and that start and stop as the policy switches tools on and off.
 pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<Policy>>) {
+    index.set_awaits_ancestors(true);
     tokio::spawn(Ancestors::new(api, index).follow());
     let (shared, mut changes) = (index.clone(), policy.clone());
     shared.set_policy(changes.borrow_and_update().clone());

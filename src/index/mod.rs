@@ -10,6 +10,7 @@ mod watch;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
 use tokio::sync::Notify;
@@ -51,6 +52,8 @@ pub struct WatchReport {
 pub struct Index {
     inner: RwLock<Inner>,
     parents_changed: Notify,
+    /// What stands above the watches has yet to be read for the first time.
+    awaits_ancestors: AtomicBool,
 }
 
 #[derive(Default)]
@@ -199,6 +202,14 @@ impl Index {
 
     pub fn is_filled(&self) -> bool {
         Watch::all().all(|watch| self.health(watch) != Health::Empty)
+    }
+
+    pub fn set_awaits_ancestors(&self, awaits: bool) {
+        self.awaits_ancestors.store(awaits, Ordering::Relaxed);
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_filled() && !self.awaits_ancestors.load(Ordering::Relaxed)
     }
 
     pub fn report(&self) -> Vec<WatchReport> {

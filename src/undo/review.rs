@@ -234,9 +234,12 @@ impl Undo {
 /// day, and would push out what someone wants back.
 async fn is_churn(Passing { request, engine, terms, .. }: &Passing<'_>) -> bool {
     let Request { object, user, .. } = request;
-    if !object.key.is_pvc() {
+    if object.key.is("", "Secret") || object.key.is("", "ConfigMap") {
         let is_in_use = !engine.source().index().users(&object.key).is_empty();
         return !user.is_person() && is_plain_scratch(object, user) && !is_in_use;
+    }
+    if !object.key.is_pvc() {
+        return false;
     }
     let judge = |facts: &dyn Facts| is_scratch(&Case::new(request, facts, terms.policy, terms.now, None), object);
     engine.gather(Terms { deadline: terms.deadline / 3, ..*terms }, judge).await == Ok(true)

@@ -19,7 +19,7 @@ pub fn health_routes(guard: Arc<Guard>, tls: Tls, shutdown: Shutdown) -> Router 
     let ready = move || {
         std::future::ready(if shutdown.is_draining() {
             (StatusCode::SERVICE_UNAVAILABLE, "draining\n")
-        } else if !guard.engine.source().index().is_filled() {
+        } else if !guard.engine.source().index().is_ready() {
             (StatusCode::SERVICE_UNAVAILABLE, "the index is not filled yet\n")
         } else if !tls.is_ready() {
             (StatusCode::SERVICE_UNAVAILABLE, "the certificate is not in place yet\n")

@@ -169,8 +169,11 @@ fn rbac_follows_the_policy_and_each_set_of_rights_is_enough() {
         ("{}", "secrets configmaps resourcetrackers kustomizations applications resourcegroups"),
         ("{readSecrets: false}", "configmaps resourcetrackers kustomizations applications resourcegroups"),
         ("{tools: {kubevela: false, argocd: false, kpt: false}}", "secrets configmaps kustomizations"),
-        ("{tools: {helm: false, flux: false, kpt: false}}", "secrets resourcetrackers applications"),
-        ("{tools: {helm: false, flux: false, kpt: false, argocd: false}}", "resourcetrackers"),
+        ("{tools: {helm: false, flux: false, kpt: false}}", "secrets configmaps resourcetrackers applications"),
+        (
+            "{tools: {helm: false, flux: false, kpt: false, argocd: false}, rules: {protected: disabled}}",
+            "resourcetrackers",
+        ),
     ] {
         release.upgrade(&format!("policy: {policy}"));
         wait_until(&format!("{policy} gives watches on just {expected}"), || {

@@ -32,8 +32,9 @@ fn merge(target: &mut Value, patch: &Value) {
 fn request(scenario: &Value, case: &Value) -> Value {
     let mut request = case["review"]["request"].clone();
     if let Some(target) = case["delete"].as_str().or(case["update"].as_str()) {
-        let name =
-            |object: &Value| [&object["kind"], &object["metadata"]["name"]].map(|it| it.as_str().unwrap()).join("/");
+        let name = |object: &Value| {
+            [&object["kind"], &object["metadata"]["name"]].map(|it| it.as_str().unwrap_or_default()).join("/")
+        };
         let state = [&scenario["state"], &case["add"]].into_iter().filter_map(Value::as_array).flatten().cloned();
         let mut state = state.map(|mut object| {
             case["patch"].get(name(&object)).into_iter().for_each(|patch| merge(&mut object, patch));

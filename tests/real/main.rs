@@ -18,6 +18,7 @@ mod operators;
 mod pulumi;
 mod record;
 mod reverted;
+mod routine;
 mod server;
 mod shapes;
 mod stage;

@@ -7,7 +7,8 @@ use crate::objects::{config_map, name, with};
 use crate::stage::Stage;
 use crate::workloads::{claim, naming, running, stateful_set, until_running};
 
-pub const UNDO: &str = "undo: {enabled: true}";
+/// The accident has to get past the rules.
+pub const UNDO: &str = "undo: {enabled: true}\nrules: {data-loss: warn, unsafe-release: warn}";
 
 /// What stays in the source, and then what the bad commit drops.
 pub fn app(namespace: &str) -> [Value; 4] {

@@ -53,7 +53,7 @@ fn may_go_as_it_is_mounted(case: &Case, claim: &Object) -> Known<bool> {
 fn has_outlived_its_owners(case: &Case, claim: &Object) -> Known<bool> {
     let owners = claim.parents();
     for owner in &owners {
-        if !case.facts.has_ended(owner)? {
+        if owner.is_workload() || !case.facts.has_ended(owner)? {
             return Ok(false);
         }
     }

@@ -29,7 +29,9 @@ const KEPT: &str = "gcguard.dev/kept";
 /// Undo is for what gets past the rules. So those that would stop a test's accident only warn, unless it sets them.
 fn lenient(policy: &str) -> String {
     let mut policy = testkit::yaml(if policy.is_empty() { "{}" } else { policy });
-    for rule in ["data-loss", "mass-prune", "unsafe-release", "workload-loss", "delete-budget", "in-use"] {
+    for rule in
+        ["data-loss", "mass-prune", "unsafe-release", "workload-loss", "delete-budget", "in-use", "foreign-prune"]
+    {
         if policy["rules"][rule].is_null() {
             policy["rules"][rule] = "warn".into();
         }

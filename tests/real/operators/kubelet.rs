@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde_json::{Value, json};
 use testkit::Api;
 
-use super::routine::Routine;
 use crate::objects::{name, object, with};
 use crate::record::list;
+use crate::routine::Routine;
 
 const NODE: &str = "worker";
 

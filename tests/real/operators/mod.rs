@@ -5,6 +5,5 @@ mod kubelet;
 mod operator;
 mod provisioner;
 mod requesters;
-mod routine;
 mod site;
 mod volsync;

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use testkit::Api;
 
 use super::requesters;
-use super::routine::Routine;
 use crate::objects::{annotated, object, with};
 use crate::record::list;
+use crate::routine::Routine;
 
 pub const CLASS: &str = "standard";
 const DRIVER: &str = "disks.example.com";

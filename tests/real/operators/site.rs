@@ -6,9 +6,9 @@ use testkit::{Api, Denial, Process, program};
 use super::kubelet::{self, Containers};
 use super::operator::Operator;
 use super::provisioner;
-use super::routine::Routine;
 use crate::objects::{name, object};
 use crate::record::list;
+use crate::routine::Routine;
 use crate::stage::{Stage, Traffic};
 
 pub const NAMESPACE: &str = "shop";

@@ -33,7 +33,7 @@ impl Cluster {
     }
 
     pub fn keep_for(&self, keep: Duration) {
-        self.stage.guard_on(&format!("undo: {{enabled: true, keep: {}s}}", keep.as_secs()));
+        self.stage.guard_on(&format!("undo: {{enabled: true, keep: {}s}}\nrules: {{data-loss: warn}}", keep.as_secs()));
     }
 
     /// Each disk needs a namespace of its own, since deletes in one namespace share an ID.

@@ -2,48 +2,23 @@
 
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread::JoinHandle;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use testkit::Api;
 
 use super::provisioner::NAMESPACE;
 use crate::objects::object;
+use crate::routine::Routine;
 
-const POLL: Duration = Duration::from_millis(200);
-
-/// It stops when it is dropped.
-pub struct ScriptKubelet {
-    stop: Sender<()>,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl ScriptKubelet {
-    /// It runs no script for a folder that is not below `root`.
-    pub fn start(api: &Api, root: PathBuf) -> Self {
-        let api = api.clone();
-        let (stop, stopped) = mpsc::channel();
-        let thread = std::thread::spawn(move || {
-            let pending = format!("/api/v1/namespaces/{NAMESPACE}/pods?fieldSelector=status.phase%3DPending");
-            while stopped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                for pod in api.get_path(&pending).ok()["items"].as_array().unwrap() {
-                    run(&api, pod, &root);
-                }
-            }
-        });
-        Self { stop, thread: Some(thread) }
-    }
-}
-
-impl Drop for ScriptKubelet {
-    /// Waits for the thread, so that no script runs once the scratch folder has gone.
-    fn drop(&mut self) {
-        let _ = self.stop.send(());
-        let has_failed = self.thread.take().is_some_and(|thread| thread.join().is_err());
-        assert!(!has_failed || std::thread::panicking(), "the stand-in for the kubelet has failed");
-    }
+/// It runs no script for a folder that is not below `root`.
+pub fn start(api: &Api, root: PathBuf) -> Routine {
+    let api = api.clone();
+    let pending = format!("/api/v1/namespaces/{NAMESPACE}/pods?fieldSelector=status.phase%3DPending");
+    Routine::start(move || {
+        for pod in api.get_path(&pending).ok()["items"].as_array().unwrap() {
+            run(&api, pod, &root);
+        }
+    })
 }
 
 fn run(api: &Api, pod: &Value, root: &Path) {

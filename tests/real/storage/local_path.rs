@@ -6,10 +6,11 @@ use std::process::Command;
 use serde_json::{Value, json};
 use testkit::{Api, Shell};
 
-use super::kubelet::ScriptKubelet;
+use super::kubelet;
 use super::provisioner::{ACCOUNT, Backend, CLASS, NAMESPACE, NODE, make_root};
 use crate::objects::{annotated, object, with};
 use crate::path_from;
+use crate::routine::Routine;
 
 /// The StorageClass in which a claim that is made again gets the folder of the one before it.
 pub const CLASS_BY_NAME: &str = "by-name";
@@ -17,7 +18,7 @@ const PROVISIONER_NAME: &str = "example.com/local-path";
 const SETTINGS: &str = "settings";
 
 pub struct LocalPath {
-    _kubelet: ScriptKubelet,
+    _kubelet: Routine,
 }
 
 impl LocalPath {
@@ -38,7 +39,7 @@ impl LocalPath {
 
         api.put(&class(CLASS));
         api.put(&with(class(CLASS_BY_NAME), "/parameters/pathPattern", "{{ .PVC.Namespace }}/{{ .PVC.Name }}/"));
-        Self { _kubelet: ScriptKubelet::start(api, root) }
+        Self { _kubelet: kubelet::start(api, root) }
     }
 }
 
