@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::api::{ListMeta, read_in_pieces};
-use crate::index::{Health, Index, Watch};
-use crate::input::Documents;
-use crate::model::{Finding, Leads, Object, Operation, Request, User};
+use crate::cluster::api::{ListMeta, read_in_pieces};
+use crate::cluster::index::{Health, Index, Watch};
+use crate::decision::rules::{self, Case};
+use crate::formats::input::Documents;
+use crate::model::{Finding, IndexView, Object, Operation, Request, User};
 use crate::policy::Policy;
-use crate::rules::{self, Case};
 use crate::tools::{adapter, doomed_record};
 
 /// A target's name, and its function.
@@ -33,7 +33,7 @@ pub const TARGETS: [Target; 8] = [
 ];
 
 fn review(input: &[u8]) {
-    if let Ok(Some(request)) = crate::webhook::review::parse(input).map(|review| review.request) {
+    if let Ok(Some(request)) = crate::server::webhook::review::parse(input).map(|review| review.request) {
         judge(&request, &index(&[]), &Policy::default());
     }
 }
@@ -86,7 +86,9 @@ fn managed_fields(input: &[u8]) {
 }
 
 fn policy(input: &[u8]) {
-    let Some(policy) = crate::input::decode(input.into()).ok().and_then(|text| crate::policy::parse(&text).ok()) else {
+    let Some(policy) =
+        crate::formats::input::decode(input.into()).ok().and_then(|text| crate::policy::parse(&text).ok())
+    else {
         return;
     };
     let object = json!({"metadata": {"name": "data", "namespace": "shop", "labels": {"tier": "data"}}});
@@ -97,7 +99,8 @@ fn policy(input: &[u8]) {
 
 /// Whatever is accepted as YAML or JSON must come out as JSON.
 fn state(input: &[u8]) {
-    let Some(documents) = crate::input::decode(input.into()).ok().and_then(|text| Documents::parse(text).ok()) else {
+    let Some(documents) = crate::formats::input::decode(input.into()).ok().and_then(|text| Documents::parse(text).ok())
+    else {
         return;
     };
     for document in documents.iter() {
@@ -173,7 +176,10 @@ fn judge(request: &Request, index: &Index, policy: &Policy) {
 #[expect(clippy::needless_pass_by_value, reason = "it is passed to for_each")]
 fn check(finding: Finding) {
     let message = finding.message();
-    assert!(crate::text::plain(&message) == message && message.matches('`').count().is_multiple_of(2), "{message:?}");
+    assert!(
+        crate::formats::text::plain(&message) == message && message.matches('`').count().is_multiple_of(2),
+        "{message:?}"
+    );
 }
 
 #[cfg(test)]

@@ -4,38 +4,23 @@
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod api;
-mod attribution;
 mod audit;
 #[cfg(test)]
 mod chart;
-mod claims;
 mod cli;
-mod dump;
+mod cluster;
+mod decision;
 mod engine;
-mod explain;
+mod formats;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-mod holds;
-mod impact;
-mod index;
-mod input;
-mod json;
 mod kinds;
-mod live;
 mod metrics;
 mod model;
-mod pause;
 mod policy;
-mod rehearsal;
-mod rules;
-mod scan;
-mod shell;
-mod source;
-mod text;
-mod tls;
+mod server;
+mod state;
 mod tools;
 mod undo;
-mod webhook;
 
 pub use cli::run;

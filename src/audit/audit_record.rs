@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 
 use super::line::{Requester, SCHEMA_VERSION, Subject};
 use super::{Line, shortened};
-use crate::api::{Collection, View};
+use crate::cluster::api::{Collection, View};
+use crate::formats::text::digest;
 use crate::model::{Resource, Scale};
-use crate::text::digest;
 
 /// Stands for the names of all the objects in an `AuditRecord` that a storm has folded together.
 pub(super) const MANY: &str = "*";

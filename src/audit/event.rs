@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 
 use super::line::{Line, MAX_OWNERS, Requester, SCHEMA_VERSION};
-use crate::attribution::Attribution;
-use crate::holds::{Change, Changed, Item, State, release_advice};
+use crate::audit::attribution::Attribution;
+use crate::formats::text::{first_few, plain};
 use crate::model::{Action, Decision, Finding, Intent, Object, OwnerClaim, Request, RuleId, Verdict};
-use crate::text::{first_few, plain};
+use crate::state::holds::{Change, Changed, Item, State, release_advice};
 
 pub enum AuditEvent<'a> {
     /// An admission review, with a line for each finding.

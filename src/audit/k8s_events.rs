@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
 use super::shortened;
-use crate::api::{Collection, Error as ApiError, View, Write};
+use crate::cluster::api::{Collection, Error as ApiError, View, Write};
+use crate::formats::text::prose;
 use crate::model::{Object, ObjectKey, Owner, Resource};
-use crate::text::prose;
 use crate::tools::record_kinds;
 
 /// When more Events than this are remembered, all are forgotten, and a repeat starts a new one.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Line;
-use crate::text::json_for_terminals;
+use crate::formats::text::json_for_terminals;
 
 /// How many requests' lines wait for a stalled stdout before more are lost.
 const QUEUE: usize = 4_096;

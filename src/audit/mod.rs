@@ -1,6 +1,7 @@
 //! The audit trail of what was found and done: lines on stdout, and with `--record`, Events and `AuditRecord`s.
 
 mod annotations;
+pub mod attribution;
 mod audit_record;
 mod event;
 mod k8s_events;
@@ -20,7 +21,7 @@ pub use self::line::{Line, Subject};
 pub use self::log::Log;
 pub use self::recorder::Recorder;
 pub use self::store::Retention;
-use crate::index::Index;
+use crate::cluster::index::Index;
 
 /// Where events go.
 pub struct Trail {

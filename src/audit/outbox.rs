@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::AuditRecord;
 use super::paced::{PACE, PacedApi};
-use crate::api::{Api, Error as ApiError};
+use crate::cluster::api::{Api, Error as ApiError};
 use crate::metrics::Writes;
 
 /// The most different findings that wait.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::api::{Api, Collection, Error as ApiError, Write};
+use crate::cluster::api::{Api, Collection, Error as ApiError, Write};
 
 /// The time between two calls.
 pub const PACE: Duration = Duration::from_millis(100);

@@ -10,11 +10,11 @@ use super::k8s_events::{Events, Regarding};
 use super::outbox::{Batch, CAPACITY, Outbox};
 use super::store::Store;
 use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine, collection, local_collection};
-use crate::api::Api;
-use crate::index::Index;
+use crate::cluster::api::Api;
+use crate::cluster::index::Index;
+use crate::formats::text::digest;
 use crate::metrics::Metrics;
 use crate::model::{Intent, OwnerId};
-use crate::text::digest;
 
 /// Once this many `AuditRecord`s wait, a finding on yet another object joins one for its kind and namespace.
 /// A storm is then still counted in full.

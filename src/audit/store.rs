@@ -15,7 +15,7 @@ use super::audit_record::MANY;
 use super::line::Requester;
 use super::outbox::{Batch, Sink};
 use super::paced::PacedApi;
-use crate::api::{Collection, Error as ApiError, Write, parse};
+use crate::cluster::api::{Collection, Error as ApiError, Write, parse};
 
 /// The ids of the latest writes, by which a retry knows that its first try went through.
 const WRITES: &str = "gcguard.dev/writes";
@@ -55,9 +55,9 @@ impl Store {
     /// Returns whether more is left to delete.
     async fn sweep(&self, api: &mut PacedApi) -> Result<bool, ApiError> {
         let mut all = Vec::new();
-        api.list(&self.all, |json| all.extend(parse::<Stored>(json).ok())).await?;
+        api.list(&self.all, |json| all.extend(parse::<ExistingRecord>(json).ok())).await?;
         let expired = self.retention.expired(all, Timestamp::now());
-        for Stored { metadata, .. } in expired.iter().take(MAX_DELETES) {
+        for ExistingRecord { metadata, .. } in expired.iter().take(MAX_DELETES) {
             let unless_repeated = json!({ "preconditions": { "resourceVersion": metadata.resource_version } });
             match api.write(&self.within(&metadata.namespace), Write::Delete(&metadata.name), &unless_repeated).await {
                 Ok(()) | Err(ApiError::NotFound | ApiError::Status(409)) => {}
@@ -70,7 +70,7 @@ impl Store {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Stored {
+struct ExistingRecord {
     metadata: Meta,
     last_time: Timestamp,
     finding: Origin,
@@ -94,13 +94,13 @@ struct Origin {
 impl Retention {
     /// Those that are too old, and as many more as there are too many. Those come from the requesters or the
     /// namespaces that have the most, so that one pipeline's storm does not push out everyone else's history.
-    fn expired(self, mut all: Vec<Stored>, now: Timestamp) -> Vec<Stored> {
+    fn expired(self, mut all: Vec<ExistingRecord>, now: Timestamp) -> Vec<ExistingRecord> {
         let horizon = now.checked_sub(self.max_age).unwrap_or(Timestamp::MIN);
         all.sort_by_key(|stored| Reverse(stored.last_time));
         let mut expired = all.split_off(all.partition_point(|stored| stored.last_time >= horizon));
         let mut counts = HashMap::<String, usize>::new();
-        let rank = |stored: Stored| {
-            let Stored { metadata: Meta { namespace, .. }, finding: Origin { user }, .. } = &stored;
+        let rank = |stored: ExistingRecord| {
+            let ExistingRecord { metadata: Meta { namespace, .. }, finding: Origin { user }, .. } = &stored;
             let count = counts.entry(if namespace.is_empty() { &user.name } else { namespace }.clone()).or_default();
             *count += 1;
             (*count, stored)
@@ -208,7 +208,7 @@ mod tests {
 
     /// The times of those that have expired at second 100, of `AuditRecord`s with a requester and a time.
     fn expired(audit_records: &[(&str, i64)], max_age: u64, max_count: usize) -> Vec<i64> {
-        let stored = |(user, second): &(&str, i64)| Stored {
+        let stored = |(user, second): &(&str, i64)| ExistingRecord {
             metadata: Meta { name: String::new(), namespace: String::new(), resource_version: String::new() },
             last_time: Timestamp::from_second(*second).unwrap(),
             finding: Origin { user: Requester { name: (*user).into(), groups: Vec::new() } },

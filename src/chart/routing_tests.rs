@@ -15,7 +15,7 @@ use super::condition::{Case, Settings};
 use super::routing;
 use crate::model::{Object, Request};
 use crate::policy::{Pattern, Policy};
-use crate::webhook::review;
+use crate::server::webhook::review;
 
 const DEFAULTS: &str = include_str!("../../charts/gcguard/values.yaml");
 

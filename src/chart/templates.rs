@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{COMMAND, routing, signatures};
-use crate::index::Watch;
+use crate::cluster::index::Watch;
 use crate::model::RuleId;
 use crate::policy::{Policy, limits};
 

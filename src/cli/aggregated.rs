@@ -7,8 +7,8 @@ use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 
 use super::install::Webhook;
-use crate::api::{Api, ApiService, Reply, api_services};
-use crate::json::parse;
+use crate::cluster::api::{Api, ApiService, Reply, api_services};
+use crate::formats::json::parse;
 
 /// `status` is run in incidents, when a server may hang.
 const PATIENCE: Duration = Duration::from_secs(5);

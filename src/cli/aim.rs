@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::text::{prose, quoted};
+use crate::formats::text::{prose, quoted};
 
 /// How a program is told which cluster to use.
 enum Choice {

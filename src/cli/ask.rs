@@ -9,16 +9,16 @@ use jiff::Timestamp;
 use super::Failure;
 use super::flags::Connection;
 use super::install::Install;
-use crate::api::{Api, Types};
-use crate::dump::Dump;
-use crate::engine::{Engine, Terms};
-use crate::holds::Holds;
-use crate::holds::config_map::Stored;
-use crate::index::Index;
+use crate::cluster::api::{Api, Types};
+use crate::cluster::dump::Dump;
+use crate::cluster::index::Index;
+use crate::cluster::source::Source;
+use crate::engine::{Engine, RequestContext};
+use crate::formats::text::{plain, prose};
 use crate::model::{Owner, OwnerId, Tool, User};
 use crate::policy::{self, Mode, Policy};
-use crate::source::Source;
-use crate::text::{plain, prose};
+use crate::state::holds::Holds;
+use crate::state::holds::config_map::HoldsConfigMap;
 
 /// How long the live reads for one question may take.
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -112,8 +112,8 @@ impl Basis {
         Ok(Self { api: Some(api), policy, origin, now })
     }
 
-    pub fn terms(&self) -> Terms<'_> {
-        Terms { policy: &self.policy, now: self.now, deadline: DEADLINE }
+    pub fn ctx(&self) -> RequestContext<'_> {
+        RequestContext { policy: &self.policy, now: self.now, deadline: DEADLINE }
     }
 
     /// An engine over the live cluster, or else over these files. `namespace` is the one that the question is about.
@@ -124,13 +124,14 @@ impl Basis {
             return Ok(Opened { engine: Engine::new(Source::files(files, &self.policy)), types, unread: Vec::new() });
         };
         let index = Arc::new(Index::default());
-        let filled = crate::index::fill_once(api, &index, &self.policy, namespace.unwrap_or(api.default_namespace()));
+        let filled =
+            crate::cluster::index::fill_once(api, &index, &self.policy, namespace.unwrap_or(api.default_namespace()));
         let (types, unread) = tokio::join!(served_types(api), filled);
         // Whoever may not read the holds is told what a first try would meet.
         let namespace = Install::find(api, None).await.namespace;
-        let book = Stored::read(api, &namespace).await.unwrap_or_default().with_releases(self.now);
+        let table = HoldsConfigMap::read(api, &namespace).await.unwrap_or_default().with_releases(self.now);
         let engine =
-            Engine::new(Source::live(api.clone(), index)).with_holds(Holds::Local(book.into(), Some(namespace)));
+            Engine::new(Source::live(api.clone(), index)).with_holds(Holds::Local(table.into(), Some(namespace)));
         Ok(Opened { engine, types: types?, unread })
     }
 }
@@ -165,6 +166,6 @@ impl Opened {
 
 pub async fn served_types(api: &Api) -> Result<Types, String> {
     let cannot = |why: String| format!("cannot learn the cluster's types: {why}");
-    let served = tokio::time::timeout(DEADLINE, crate::api::served_types(api)).await;
+    let served = tokio::time::timeout(DEADLINE, crate::cluster::api::served_types(api)).await;
     served.map_err(|_| cannot("no answer came in time".into()))?.map(Types).map_err(|error| cannot(error.in_detail()))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Failure, aim};
-use crate::api::Api;
+use crate::cluster::api::Api;
 use crate::model::Tool;
 use crate::tools::{TOOL_IDS, all_tools};
 
@@ -27,7 +27,7 @@ pub struct Connection {
 impl Connection {
     /// It asks once, so that a cluster which is not there is one clear error and not one for each read.
     pub async fn connect(&self) -> Result<Api, Failure> {
-        let api = crate::api::connect_to(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        let api = crate::cluster::api::connect_to(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         if api.call(http::Request::get("/version"), Vec::new()).await?.status == http::StatusCode::UNAUTHORIZED {
             return Err("the API server does not accept your credentials: log in again".into());
         }

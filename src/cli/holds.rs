@@ -12,14 +12,14 @@ use super::Failure;
 use super::flags::reason;
 use super::install::{Install, Viewpoint, inquire};
 use super::output::{Style, age, print, print_json, remark, table, with_commands};
-use crate::api::{Api, Collection, Reply, View, Write, served_version};
-use crate::holds::config_map::{self, NAME, RELEASE, RELEASED_BY, Stored};
-use crate::holds::{Hold, Item, Shown, State, release_advice};
+use crate::cluster::api::{Api, Collection, Reply, View, Write, served_version};
+use crate::formats::text::{count, first_few, plain, prose};
+use crate::model::shell::command;
 use crate::model::{OwnerId, RuleId};
-use crate::shell::command;
-use crate::text::{count, first_few, plain, prose};
+use crate::server::webhook::Inquiry;
+use crate::state::holds::config_map::{self, HoldsConfigMap, NAME, RELEASE, RELEASED_BY};
+use crate::state::holds::{Hold, Item, Shown, State, release_advice};
 use crate::tools::{Pick, Query, adapter};
-use crate::webhook::Inquiry;
 
 /// How long a replica gets to take a release up.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -91,8 +91,8 @@ impl<'a> Place<'a> {
         Ok(Self { api, namespace, is_administrator: webhooks.is_some(), common })
     }
 
-    async fn read(&self) -> Result<Stored, String> {
-        let stored = Stored::read(&self.api, &self.namespace).await;
+    async fn read(&self) -> Result<HoldsConfigMap, String> {
+        let stored = HoldsConfigMap::read(&self.api, &self.namespace).await;
         stored.map_err(|error| format!("cannot read the ConfigMap {}/{NAME}: {}", self.namespace, error.in_detail()))
     }
 
@@ -113,8 +113,8 @@ impl<'a> Place<'a> {
                 (Err(why), _) => return Err(why),
             }
         }
-        let Stored { book, unreadable, .. } = stored?;
-        let holds = book.0.into_iter().map(|(id, hold)| (id, Shown::of(&hold))).collect();
+        let HoldsConfigMap { table, unreadable, .. } = stored?;
+        let holds = table.0.into_iter().map(|(id, hold)| (id, Shown::of(&hold))).collect();
         Ok(Seen { holds, unreadable: unreadable.into_keys().collect(), team: None })
     }
 
@@ -182,7 +182,7 @@ impl<'a> Place<'a> {
     }
 
     async fn release(&self, id: &str, reason: &str) -> Result<ExitCode, Failure> {
-        let before = self.read().await?.book.0.remove(id).ok_or_else(|| self.no_such_hold(id))?;
+        let before = self.read().await?.table.0.remove(id).ok_or_else(|| self.no_such_hold(id))?;
         let by = self.api.own_user().await.unwrap_or_default().name;
         if !before.items.iter().any(Item::is_waiting) {
             return Err(format!("nothing is refused in {}: it is {}", prose(id), before.state()).into());
@@ -195,7 +195,7 @@ impl<'a> Place<'a> {
         reply.and_then(Reply::success).map_err(|why| format!("cannot store the release: {why}"))?;
         let began = Instant::now();
         let hold = loop {
-            match self.read().await?.book.0.remove(id) {
+            match self.read().await?.table.0.remove(id) {
                 Some(hold) if hold.release != before.release => break hold,
                 // Its parent was quick, and the plan has been carried out.
                 None => break Hold { items: Vec::new(), ..before },

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::flags::{Connection, Format};
-use crate::api::{Api, Collection, View, list_objects};
+use crate::cluster::api::{Api, Collection, View, list_objects};
+use crate::formats::text::prose;
 use crate::model::{ObjectKey, Resource, names};
-use crate::pause::{self, Stored};
-use crate::text::prose;
-use crate::webhook::{Inquiry, Report};
+use crate::server::webhook::{Inquiry, Report};
+use crate::state::pause::{self, PauseConfigMap};
 
 pub const CHART_LABEL: &str = "app.kubernetes.io/name=gcguard";
 const DEFAULT_NAMESPACE: &str = "gcguard";
@@ -115,7 +115,7 @@ impl<'a> Install<'a> {
         let resource = Resource::new(group, "v1", "ValidatingWebhookConfiguration", plural);
         let mut webhooks = Vec::new();
         let listed = list_objects(api, &Collection::new(resource, "", View::Whole), |_, json| {
-            let all = crate::json::parse::<Registration>(json).map(|it| it.webhooks).unwrap_or_default();
+            let all = crate::formats::json::parse::<Registration>(json).map(|it| it.webhooks).unwrap_or_default();
             webhooks.extend(all.into_iter().filter(|webhook| webhook.name.ends_with(".gcguard.dev")));
         })
         .await;
@@ -140,15 +140,16 @@ impl<'a> Install<'a> {
     pub async fn policy(&self) -> Option<(ObjectKey, String)> {
         let (canary, config_maps) = (self.canary().await.ok()??, pause::config_maps(&self.namespace));
         let name = canary.name().strip_suffix("-canary")?;
-        let config_map: serde_json::Value = crate::json::parse(&self.api.get(&config_maps, name).await.ok()??).ok()?;
+        let config_map: serde_json::Value =
+            crate::formats::json::parse(&self.api.get(&config_maps, name).await.ok()??).ok()?;
         let text = config_map.pointer("/data/policy.yaml")?.as_str()?;
         Some((config_maps.resource.key(&self.namespace, name), text.into()))
     }
 
-    pub async fn pause(&self) -> Result<Option<Stored>, String> {
+    pub async fn pause(&self) -> Result<Option<PauseConfigMap>, String> {
         let stored = self.api.get(&pause::config_maps(&self.namespace), pause::CONFIG_MAP).await;
         let cannot = |cause| format!("cannot read the ConfigMap {}/{}: {cause}", self.namespace, pause::CONFIG_MAP);
-        stored.map_err(|error| cannot(error.in_detail()))?.map(|json| Stored::parse(&json)).transpose()
+        stored.map_err(|error| cannot(error.in_detail()))?.map(|json| PauseConfigMap::parse(&json)).transpose()
     }
 
     pub async fn probe(&self, canary: &ObjectKey) -> Result<Probe, String> {

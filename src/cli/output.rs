@@ -9,8 +9,8 @@ use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::Failure;
+use crate::formats::text::{json_for_terminals, plain};
 use crate::model::{ObjectKey, Verdict};
-use crate::text::{json_for_terminals, plain};
 
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 

@@ -10,10 +10,10 @@ use super::flags::{Connection, end_after, reason};
 use super::install::{Home, Install, Probe};
 use super::output::{print, remark};
 use super::{Failure, duration};
-use crate::api::{Api, Write};
-use crate::pause::{self, CONFIG_MAP};
-use crate::shell::command;
-use crate::text::prose;
+use crate::cluster::api::{Api, Write};
+use crate::formats::text::prose;
+use crate::model::shell::command;
+use crate::state::pause::{self, CONFIG_MAP};
 
 /// How long a replica gets to show that it has taken the change up.
 const PATIENCE: Duration = Duration::from_secs(20);

@@ -10,9 +10,9 @@ use serde_json::json;
 use super::Failure;
 use super::flags::Format;
 use super::output::{Style, print, print_json, table};
+use crate::formats::text::{count, plain};
 use crate::model::RuleId;
 use crate::policy::{self, Error, Guardrail, Policy};
-use crate::text::{count, plain};
 
 #[derive(clap::Args)]
 pub struct Args {

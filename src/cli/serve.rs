@@ -11,16 +11,17 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Failure, duration};
-use crate::dump::Dump;
+use crate::cluster::dump::Dump;
+use crate::cluster::index::Index;
+use crate::cluster::source::Source;
 use crate::engine::Engine;
-use crate::holds::{Holds, Shared};
-use crate::index::Index;
 use crate::metrics::Metrics;
-use crate::pause::Switch;
-use crate::source::Source;
+use crate::server::tls;
+use crate::server::webhook::{self, Callers, Guard, Intake, Shutdown};
+use crate::state::holds::{Holds, Shared};
+use crate::state::pause::Switch;
 use crate::undo::Undo;
-use crate::webhook::{self, Callers, Guard, Intake, Shutdown};
-use crate::{audit, policy, tls};
+use crate::{audit, policy};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -93,8 +94,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let metrics = Metrics::default();
     let policy = policy::follow(args.policy.as_deref(), metrics.policy.clone())?;
     let (source, api) = if args.state.is_empty() {
-        let (api, index) = (crate::api::connect(None).await?, Arc::new(Index::default()));
-        crate::index::keep_filled(&api, &index, &policy);
+        let (api, index) = (crate::cluster::api::connect(None).await?, Arc::new(Index::default()));
+        crate::cluster::index::keep_filled(&api, &index, &policy);
         (Source::live(api.clone(), index), Some(api))
     } else {
         (Source::files(Dump::load(&args.state)?, &policy.borrow()), None)

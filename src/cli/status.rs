@@ -11,11 +11,11 @@ use super::aggregated::{self, AggregatedApi};
 use super::install::{CHART_LABEL, Install, Probe, Viewpoint, Webhook, inquire};
 use super::output::{Style, age, print, print_json};
 use super::{Failure, duration};
-use crate::api::{Api, Collection, View, list_objects};
+use crate::cluster::api::{Api, Collection, View, list_objects};
+use crate::formats::text::{plain, prose};
+use crate::model::shell::command;
 use crate::model::{Resource, names};
-use crate::shell::command;
-use crate::text::{plain, prose};
-use crate::webhook::Report;
+use crate::server::webhook::Report;
 
 const AGGREGATED_RISK: &str = "an aggregated API server calls from its own pods, which networkPolicy.webhookFrom must \
     admit. One built on k8s.io/apiserver 0.26 or older ignores the conditions, so an outage refuses all its updates and \
@@ -150,7 +150,7 @@ async fn replicas(api: &Api, namespace: &str) -> Option<Replicas> {
     }
     let deployments = Collection::new(Resource::new("apps", "v1", "Deployment", "deployments"), namespace, View::Whole);
     let mut found = None;
-    let keep = |_, json: &str| found = crate::json::parse::<Deployment>(json).ok();
+    let keep = |_, json: &str| found = crate::formats::json::parse::<Deployment>(json).ok();
     list_objects(api, &deployments.matching(CHART_LABEL), keep).await.ok()?;
     found.map(|it| Replicas { ready: it.status.ready_replicas, wanted: it.spec.replicas })
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::api::{Api, Collection, Served, Types, View, view_of};
-use crate::dump::Dump;
+use crate::cluster::api::{Api, Collection, Served, Types, View, view_of};
+use crate::cluster::dump::Dump;
+use crate::formats::text::{first_few, prose};
 use crate::model::{Object, Record, Resource};
-use crate::text::{first_few, prose};
 use crate::tools::{doomed_record, record_kinds};
 
 pub struct Target<'a> {

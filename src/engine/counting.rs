@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::{Engine, Terms};
-use crate::api::LATE;
-use crate::holds::{Answer, Ask, Stance};
+use super::{Engine, RequestContext};
+use crate::cluster::api::LATE;
+use crate::formats::text::count;
 use crate::model::{Action, Count, Decision, Finding, Grant, Plan, Question, Request, RuleId, Ruling, Scale, Verdict};
-use crate::text::count;
+use crate::state::holds::{Answer, Ask, Enforcement};
 
 /// Whether the denial only means that the rest of a prune may still be arriving.
 pub fn is_gathering(decision: &Decision) -> bool {
@@ -17,8 +17,8 @@ pub fn is_gathering(decision: &Decision) -> bool {
 
 impl Engine {
     /// A plan is asked about first, since its release also covers what would be counted after it.
-    pub(super) async fn count(&self, request: &Request, mut decision: Decision, terms: Terms<'_>) -> Decision {
-        let (deadline, tentative) = (Instant::now() + terms.deadline, std::mem::take(&mut decision.tentative));
+    pub(super) async fn count(&self, request: &Request, mut decision: Decision, ctx: RequestContext<'_>) -> Decision {
+        let (deadline, tentative) = (Instant::now() + ctx.deadline, std::mem::take(&mut decision.tentative));
         for mut ruling in tentative.into_iter().filter(|ruling| ruling.verdict != Verdict::Override) {
             let Some(mut question) = ruling.finding.question.clone() else { continue };
             if let Count::Run { would_wipe_data, .. } = &mut question.count {
@@ -29,8 +29,8 @@ impl Engine {
             if is_budget && decision.denial().is_some() {
                 continue;
             }
-            let stance = if ruling.verdict == Verdict::Deny { Stance::Enforce } else { Stance::Observe };
-            let ask = Ask { rule, question: question.clone(), stance, time: terms.now };
+            let enforcement = if ruling.verdict == Verdict::Deny { Enforcement::Enforce } else { Enforcement::Observe };
+            let ask = Ask { rule, question: question.clone(), enforcement, time: ctx.now };
             let index = self.source.index();
             let answer = timeout_at(deadline, self.holds.ask(ask.clone(), request.dry_run, index)).await;
             let answer = answer.unwrap_or_else(|_| Err(LATE.into()));
@@ -43,13 +43,15 @@ impl Engine {
                 Ok(Answer::NotYet) => put_off(&mut decision, ruling, &question),
                 Ok(Answer::TooMany { counted, id }) => {
                     self.explain_excess(&mut ruling.finding, &question, counted, id.as_deref());
-                    if stance == Stance::Enforce && is_gathering(&decision) {
+                    if enforcement == Enforcement::Enforce && is_gathering(&decision) {
                         decision.rulings.retain(|earlier| earlier.finding.question.is_none());
                         decision.is_provisional = false;
                     }
                     decision.rulings.push(ruling);
                 }
-                Err(cause) if stance == Stance::Enforce => decision.rulings.push(fail_open(request, rule, &cause)),
+                Err(cause) if enforcement == Enforcement::Enforce => {
+                    decision.rulings.push(fail_open(request, rule, &cause))
+                }
                 Ok(Answer::Passes) | Err(_) => {}
             }
         }

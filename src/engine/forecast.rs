@@ -6,10 +6,10 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 use super::judge::judge;
-use super::{Engine, Terms};
-use crate::impact::{Goal, Impact};
+use super::{Engine, RequestContext};
+use crate::decision::impact::{Goal, Impact};
+use crate::decision::rehearsal::{Fate, Rehearsal};
 use crate::model::{Change, Decision, Facts, Gap, Known, Object, ObjectKey, Operation, Owner, Record, Request, User};
-use crate::rehearsal::{Fate, Rehearsal};
 use crate::tools::adapter;
 
 /// Long enough for deletes that come side by side to have been counted.
@@ -36,17 +36,22 @@ pub struct Forecast {
 
 impl Engine {
     /// `user` asks for the change. The deletes are theirs too, unless the owner has a controller.
-    pub async fn forecast(&self, change: &Arc<Change>, user: &User, terms: Terms<'_>) -> Result<Forecast, String> {
-        let forecast = self.gather(terms, |facts| foresee(change, user, facts, terms)).await;
+    pub async fn forecast(
+        &self,
+        change: &Arc<Change>,
+        user: &User,
+        ctx: RequestContext<'_>,
+    ) -> Result<Forecast, String> {
+        let forecast = self.gather(ctx, |facts| foresee(change, user, facts, ctx)).await;
         let mut forecast = forecast.map_err(|gap| match gap {
             Gap::Unreadable(why) => why,
             Gap::Pending => "a fact was not read".into(),
         })?;
         // The holds know a plan only once all of it has been tried, so it is the second try that tells.
         let engine = self.clone().with_holds(self.holds.scratch_copy());
-        let later = Terms { now: terms.now.saturating_add(BETWEEN_TRIES).unwrap_or(terms.now), ..terms };
+        let later = RequestContext { now: ctx.now.saturating_add(BETWEEN_TRIES).unwrap_or(ctx.now), ..ctx };
         for step in forecast.opening.iter().chain(&forecast.deletes) {
-            engine.count(&step.request, step.decision.clone(), terms).await;
+            engine.count(&step.request, step.decision.clone(), ctx).await;
         }
         for step in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
             step.decision = engine.count(&step.request, std::mem::take(&mut step.decision), later).await;
@@ -55,18 +60,18 @@ impl Engine {
     }
 }
 
-fn foresee(change: &Arc<Change>, user: &User, facts: &dyn Facts, terms: Terms) -> Known<Forecast> {
+fn foresee(change: &Arc<Change>, user: &User, facts: &dyn Facts, ctx: RequestContext) -> Known<Forecast> {
     let gone = || Gap::Unreadable(format!("{} has nothing deployed", change.owner));
     let owner = facts.owners(&change.owner)?.pop().ok_or_else(gone)?;
     let tool = adapter(owner.id.tool);
     if let Some(fault) = tool.reader.fault(&owner).map(Record::describe_fault) {
         return Err(Gap::Unreadable(fault));
     }
-    let rehearsal = Rehearsal::of(change, &owner, facts, terms.now).ok_or_else(gone)?;
-    let sender = tool.planner.controller(&owner, &terms.policy.argocd).unwrap_or_else(|| user.clone());
+    let rehearsal = Rehearsal::of(change, &owner, facts, ctx.now).ok_or_else(gone)?;
+    let sender = tool.planner.controller(&owner, &ctx.policy.argocd).unwrap_or_else(|| user.clone());
     let step = |request: Request, facts: &dyn Facts, goal: Option<Goal>| Step {
-        decision: judge(&request, facts, terms.policy, terms.now).decision,
-        impact: goal.map(|goal| Impact::of(&request, facts, terms.policy, goal)).unwrap_or_default(),
+        decision: judge(&request, facts, ctx.policy, ctx.now).decision,
+        impact: goal.map(|goal| Impact::of(&request, facts, ctx.policy, goal)).unwrap_or_default(),
         request,
     };
     let opening = opening(change, &owner, &rehearsal, [user, &sender], facts)?;
@@ -95,7 +100,7 @@ fn opening(
 ) -> Known<Option<Request>> {
     if let Some(anchor) = owner.anchor().filter(|_| change.is_uninstall()) {
         let delete =
-            |it: Arc<Object>| Request::delete(Object::clone(&it), facts.leads().record_at(&it.key), user.clone());
+            |it: Arc<Object>| Request::delete(Object::clone(&it), facts.index().record_at(&it.key), user.clone());
         return Ok(facts.object(&anchor.key)?.map(delete));
     }
     Ok(rehearsal.announcement.as_ref().map(|announcement| Request {

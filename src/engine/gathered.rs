@@ -6,11 +6,11 @@ use std::collections::{HashMap, HashSet};
 use futures::future::join_all;
 use tokio::time::{Instant, timeout_at};
 
-use super::Terms;
-use crate::api::LATE;
-use crate::live::Reading;
-use crate::model::{Fact, Facts, Gap, Known, Leads, Need, Right};
-use crate::source::Source;
+use super::RequestContext;
+use crate::cluster::api::LATE;
+use crate::cluster::live::Reading;
+use crate::cluster::source::Source;
+use crate::model::{Fact, Facts, Gap, IndexView, Known, Need, Right};
 
 /// The most owners that one question reads live. For any more, a fresh index answers.
 const MAX_LIVE_OWNERS: usize = 256;
@@ -27,9 +27,9 @@ pub struct Gathered<'a> {
 }
 
 impl<'a> Gathered<'a> {
-    pub fn new(source: &'a Source, terms: Terms<'a>) -> Self {
+    pub fn new(source: &'a Source, ctx: RequestContext<'a>) -> Self {
         let asked = Instant::now();
-        let reading = Reading { policy: terms.policy, asked, deadline: asked + terms.deadline };
+        let reading = Reading { policy: ctx.policy, asked, deadline: asked + ctx.deadline };
         let (known, needs, live_owners, must_be_live, fell_back) = Default::default();
         Self { source, reading, known, needs, live_owners, must_be_live, fell_back }
     }
@@ -107,7 +107,7 @@ fn describe(need: &Need) -> String {
 }
 
 impl Facts for Gathered<'_> {
-    fn leads(&self) -> &dyn Leads {
+    fn index(&self) -> &dyn IndexView {
         self.source.index()
     }
 

@@ -5,16 +5,16 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
-use crate::claims::{Claim, FoundClaims};
+use crate::decision::claims::{Claim, FoundClaims};
+use crate::decision::rules::{self, Case, Verdicts};
+use crate::formats::text::{plain, prose};
 use crate::kinds;
+use crate::model::shell::allow;
 use crate::model::{
     Action, Decision, Facts, Finding, Gap, Grant, Intent, Known, Object, Proof, Request, Right, RuleId, Ruling, User,
     Verdict,
 };
 use crate::policy::{Guardrail, Policy};
-use crate::rules::{self, Case, Verdicts};
-use crate::shell::allow;
-use crate::text::{plain, prose};
 use crate::tools::is_tracker;
 
 /// What a pending fact is reported as, should the decision be used before the fact has come.

@@ -16,11 +16,11 @@ use jiff::Timestamp;
 pub use self::forecast::{Forecast, Step};
 use self::gathered::Gathered;
 use self::judge::{Judgement, judge};
-use crate::claims::{ClaimFinder, FoundClaims, Senders};
-use crate::holds::Holds;
+use crate::cluster::source::Source;
+use crate::decision::claims::{ClaimFinder, FoundClaims, Senders};
 use crate::model::{Decision, Facts, Finding, Intent, Request, RuleId, Ruling, Verdict};
 use crate::policy::Policy;
-use crate::source::Source;
+use crate::state::holds::Holds;
 
 /// How long a parent is given to finish the deletes that it has begun.
 const TEARDOWN_PAUSE: Duration = Duration::from_secs(1);
@@ -35,14 +35,14 @@ pub struct Engine {
 
 /// The circumstances of one question.
 #[derive(Clone, Copy)]
-pub struct Terms<'a> {
+pub struct RequestContext<'a> {
     pub policy: &'a Policy,
     /// The time that overrides and Helm's clean-up minute are measured against.
     pub now: Timestamp,
     pub deadline: Duration,
 }
 
-impl Terms<'_> {
+impl RequestContext<'_> {
     /// As they are now, having been these at `start`.
     fn after(self, start: Instant) -> Self {
         let now = self.now.checked_add(start.elapsed()).unwrap_or(self.now);
@@ -69,37 +69,37 @@ impl Engine {
     }
 
     /// The rules, and then the holds. Deletes that come side by side wait for each other, so that they can be counted.
-    pub async fn decide(&self, request: &Request, terms: Terms<'_>) -> Decision {
+    pub async fn decide(&self, request: &Request, ctx: RequestContext<'_>) -> Decision {
         let start = Instant::now();
-        let decision = self.count(request, self.apply_rules(request, terms).await, terms.after(start)).await;
-        if !counting::is_gathering(&decision) || start.elapsed() + GATHERING > terms.deadline / 2 {
+        let decision = self.count(request, self.apply_rules(request, ctx).await, ctx.after(start)).await;
+        if !counting::is_gathering(&decision) || start.elapsed() + GATHERING > ctx.deadline / 2 {
             return decision;
         }
         tokio::time::sleep(GATHERING).await;
-        self.count(request, self.apply_rules(request, terms.after(start)).await, terms.after(start)).await
+        self.count(request, self.apply_rules(request, ctx.after(start)).await, ctx.after(start)).await
     }
 
     /// The index may allow a request. Every finding is judged again on live reads, since the tool wrote its intent
     /// milliseconds before it asked, and the watch may not have that yet.
-    async fn apply_rules(&self, request: &Request, terms: Terms<'_>) -> Decision {
-        let cached = judge(request, self.source.index(), terms.policy, terms.now);
+    async fn apply_rules(&self, request: &Request, ctx: RequestContext<'_>) -> Decision {
+        let cached = judge(request, self.source.index(), ctx.policy, ctx.now);
         if cached.is_final && cached.decision.rulings.iter().all(is_not_worth_confirming) {
             return cached.decision;
         }
         let start = Instant::now();
-        let decision = self.decide_live(request, terms).await;
-        let pause = TEARDOWN_PAUSE.min(terms.deadline / 4);
+        let decision = self.decide_live(request, ctx).await;
+        let pause = TEARDOWN_PAUSE.min(ctx.deadline / 4);
         if !deserves_second_look(request, &decision) || start.elapsed() > pause {
             return decision;
         }
         tokio::time::sleep(pause).await;
-        let second = self.decide_live(request, terms.after(start)).await;
+        let second = self.decide_live(request, ctx.after(start)).await;
         if second.denial().is_none() { second } else { decision }
     }
 
-    async fn decide_live(&self, request: &Request, terms: Terms<'_>) -> Decision {
-        let mut facts = Gathered::new(&self.source, terms);
-        let mut decision = facts.answer(|facts| judge(request, facts, terms.policy, terms.now).decision).await;
+    async fn decide_live(&self, request: &Request, ctx: RequestContext<'_>) -> Decision {
+        let mut facts = Gathered::new(&self.source, ctx);
+        let mut decision = facts.answer(|facts| judge(request, facts, ctx.policy, ctx.now).decision).await;
         if facts.fell_back_on_the_index() && decision.with_verdict(Verdict::Deny).all(may_be_outdated) {
             for ruling in decision.rulings.iter_mut().filter(|ruling| ruling.verdict == Verdict::Deny) {
                 ruling.finding.summary.push_str(" The API server did not confirm that, so try again.");
@@ -110,19 +110,18 @@ impl Engine {
     }
 
     /// The decision and the claims on the object, for a report. Both are from live reads, with no second look.
-    pub async fn assess(&self, request: &Request, terms: Terms<'_>) -> (Decision, FoundClaims) {
+    pub async fn assess(&self, request: &Request, ctx: RequestContext<'_>) -> (Decision, FoundClaims) {
         let assess = |facts: &dyn Facts| {
-            let Judgement { decision, claims, .. } = judge(request, facts, terms.policy, terms.now);
-            let find =
-                || ClaimFinder::new(facts, terms.policy, terms.now).find(&request.object, Senders::Anyone(request));
+            let Judgement { decision, claims, .. } = judge(request, facts, ctx.policy, ctx.now);
+            let find = || ClaimFinder::new(facts, ctx.policy, ctx.now).find(&request.object, Senders::Anyone(request));
             (decision, claims.or_else(|| find().ok()).unwrap_or_default())
         };
-        self.gather(terms, assess).await
+        self.gather(ctx, assess).await
     }
 
     /// The answer to a question about the facts, from live reads.
-    pub async fn gather<T>(&self, terms: Terms<'_>, question: impl Fn(&dyn Facts) -> T) -> T {
-        Gathered::new(&self.source, terms).answer(question).await
+    pub async fn gather<T>(&self, ctx: RequestContext<'_>, question: impl Fn(&dyn Facts) -> T) -> T {
+        Gathered::new(&self.source, ctx).answer(question).await
     }
 }
 

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::dump::Dump;
-use crate::index::Watch;
+use crate::cluster::dump::Dump;
+use crate::cluster::index::Watch;
 use crate::model::{Object, ObjectKey, User};
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io";
@@ -39,8 +39,8 @@ async fn denial(user: &str, other_follows: bool) -> Option<RuleId> {
         let watch = Watch::all().find(|watch| watch.kind().0 == FLUX).unwrap();
         engine.source().index().put(watch, &object.key, watch.boil_down(&object, &json));
     };
-    let terms = Terms { policy: &policy, now: Timestamp::now(), deadline: Duration::from_mins(1) };
-    let (decision, ()) = tokio::join!(biased; engine.decide(&request, terms), parent);
+    let ctx = RequestContext { policy: &policy, now: Timestamp::now(), deadline: Duration::from_mins(1) };
+    let (decision, ()) = tokio::join!(biased; engine.decide(&request, ctx), parent);
     decision.denial().map(|finding| finding.rule)
 }
 

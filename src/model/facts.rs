@@ -98,7 +98,7 @@ pub enum Fact {
 }
 
 /// What the index has last seen. It says where to look, and proves nothing.
-pub trait Leads {
+pub trait IndexView {
     /// The owners whose records list this key.
     fn listers(&self, key: &ObjectKey) -> Vec<OwnerId>;
 
@@ -142,7 +142,7 @@ pub trait Leads {
 }
 
 pub trait Facts {
-    fn leads(&self) -> &dyn Leads;
+    fn index(&self) -> &dyn IndexView;
 
     fn get(&self, need: Need) -> Known<Fact>;
 
@@ -164,10 +164,10 @@ impl dyn Facts + '_ {
     /// counts over the stored one.
     pub fn owner_behind(&self, key: &ObjectKey, request: &Request) -> Known<Option<Owner>> {
         let own = request.record.as_ref().filter(|record| record.key == *key);
-        if own.is_some_and(|record| !self.leads().is_local(record)) {
+        if own.is_some_and(|record| !self.index().is_local(record)) {
             return Ok(None);
         }
-        let last_seen = || self.leads().anchored_at(key).map(|owner| owner.id.clone());
+        let last_seen = || self.index().anchored_at(key).map(|owner| owner.id.clone());
         let Some(id) = own.map(|record| record.owner.clone()).or_else(last_seen) else { return Ok(None) };
         let mut owner = self.owners(&id)?.first().map_or_else(|| Owner::new(id), |owner| Owner::clone(owner));
         if let Some(record) = own {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Grant, Intent, ObjectKey, OwnerId, Question, RuleId, Scale};
-use crate::text::{NAMED, first_few};
+use crate::formats::text::{NAMED, first_few};
 
 /// What the policy says to do about a rule's findings, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

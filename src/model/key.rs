@@ -4,7 +4,7 @@ use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::sync::Arc;
 
-use crate::text::prose;
+use crate::formats::text::prose;
 
 /// Group, kind, namespace and name. Never the API version.
 ///

@@ -13,6 +13,7 @@ mod owner;
 mod question;
 mod request;
 mod rule_id;
+pub mod shell;
 pub mod signature;
 pub mod task;
 mod tool;
@@ -20,7 +21,7 @@ mod usage;
 mod user;
 
 pub use change::{Change, Manifest};
-pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, Instances, Known, Leads, Need, Right};
+pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, IndexView, Instances, Known, Need, Right};
 pub use finding::{Action, Decision, Finding, OwnerClaim, Proof, Ruling, Verdict};
 pub use key::{ObjectKey, Resource};
 pub use node_affinity::HOST_NAME;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::json;
+use crate::formats::json;
 
 /// The label by which a local volume names its node. It need not be the node's own name.
 pub const HOST_NAME: &str = "kubernetes.io/hostname";

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use super::fields::Manager;
 use super::node_affinity::NodeAffinity;
 use super::{Members, ObjectKey, Resource, Usage, UsingKind, names, usage};
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 
 pub type Labels = BTreeMap<String, String>;
 

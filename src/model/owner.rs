@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::{Object, ObjectKey, Tool, UsingKind};
-use crate::text::prose;
+use crate::formats::text::prose;
 
 /// One Application, release, Kustomization or package. The namespace is where its records are kept.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

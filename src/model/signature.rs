@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{End, Labels, Object, names};
-use crate::text::digest;
+use crate::formats::text::digest;
 
 /// The labels and annotations that a signature covers, and the two that it consists of.
 pub const KEYS: [&str; 7] = [

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 
 #[derive(Deserialize)]
 struct Task<'a> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::{ObjectKey, Resource};
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 

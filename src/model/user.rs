@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::json::or_default;
-use crate::text::fits;
+use crate::formats::json::or_default;
+use crate::formats::text::fits;
 
 /// The controller manager's accounts that delete or update objects as a consequence of another change. They are named
 /// one by one because add-ons run in kube-system too.

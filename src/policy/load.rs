@@ -9,7 +9,7 @@ use serde_saphyr::{NonFiniteFloatPolicy, Spanned};
 use super::node::Node;
 use super::problem::Problem;
 use super::{Policy, typed, validate};
-use crate::input;
+use crate::formats::input;
 
 /// All that a ConfigMap holds.
 const MAX_BYTES: usize = 1 << 20;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::text::plain;
+use crate::formats::text::plain;
 
 #[derive(Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Problem {

@@ -11,8 +11,8 @@ use tokio::sync::watch;
 
 use super::Policy;
 use super::load::{Error, parse_file, read};
+use crate::formats::text::plain;
 use crate::metrics::PolicyLoads;
-use crate::text::plain;
 
 const POLL: Duration = Duration::from_millis(500);
 

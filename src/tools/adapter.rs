@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Context, Pace, Position, Query, RecordKind, ToolPolicy};
+use super::{Context, Position, PruneStyle, Query, RecordKind, ToolPolicy};
 use crate::model::{
     Change, EntryState, Facts, Finding, Grant, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings,
     Shrinkage, Tool, User,
@@ -45,7 +45,7 @@ pub trait Reader: Sync {
 
     /// The owners that the object's marks name. Marks get copied, so these are leads and prove nothing. `listers` are
     /// this tool's owners that are already known to list the object.
-    fn leads(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId>;
+    fn marked_owners(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId>;
 
     /// The owner of which this object, of one of the tool's kinds, is a record. Only its metadata is known.
     fn owner_of(&self, kind: &RecordKind, object: &Object) -> Option<OwnerId> {
@@ -87,8 +87,8 @@ pub trait Judge: Sync {
     }
 
     /// For a request on which the owner's claim is unsure.
-    fn pace(&self, _owner: &Owner, _request: &Request) -> Pace {
-        Pace::Unknown
+    fn prune_style(&self, _owner: &Owner, _request: &Request) -> PruneStyle {
+        PruneStyle::Unknown
     }
 
     /// What tells one prune whose deletes come all at once from the next.

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::flux::{REQUESTED_AT, Status, may_be_replaced};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
-    Role, Stage, ToolPolicy, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
+    RecordKind, Role, Stage, ToolPolicy, lead,
 };
+use crate::formats::json;
+use crate::model::shell;
 use crate::model::{Change, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName, User};
-use crate::{json, shell};
 
 const GROUP: &str = "fluxcd.controlplane.io";
 const PRUNE: &str = "fluxcd.controlplane.io/prune";
@@ -113,7 +114,7 @@ impl Reader for FluxOperator {
         vec![kind.get(&OwnerId::new(TOOL, &owner.namespace, name))]
     }
 
-    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         [&SETS, &INSTANCES].into_iter().filter_map(|kind| marked_owner(object, kind)).collect()
     }
 }
@@ -130,8 +131,12 @@ impl Judge for FluxOperator {
         Some(Position { intent, marks, backing: Backing::Reconciled })
     }
 
-    fn pace(&self, _: &Owner, request: &Request) -> Pace {
-        if may_be_replaced(request, "fluxcd.controlplane.io/force") { Pace::Unknown } else { Pace::InPasses }
+    fn prune_style(&self, _: &Owner, request: &Request) -> PruneStyle {
+        if may_be_replaced(request, "fluxcd.controlplane.io/force") {
+            PruneStyle::Unknown
+        } else {
+            PruneStyle::InPasses
+        }
     }
 
     fn cascades(&self, owner: &Owner) -> bool {

@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
-    Role, Stage, ToolPolicy, entries_during, inventory_id, is_label_value,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
+    RecordKind, Role, Stage, ToolPolicy, entries_during, inventory_id, is_label_value,
 };
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
+use crate::model::shell;
 use crate::model::{
     Change, Entry, EntryState, Intent, Object, ObjectKey, Operation, Owner, OwnerId, Record, Request, Shrinkage, Tool,
     ToolName,
 };
-use crate::shell;
 
 const TOOL: Tool = Tool(&ToolName { id: "kpt", place: 4, owner_noun: |_| "kpt inventory" });
 
@@ -92,7 +92,7 @@ impl Reader for Kpt {
     }
 
     /// The mark is an id, not a name, so following it means a search.
-    fn leads(&self, object: &Object, listers: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, listers: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         let id = object.annotation(OWNING_INVENTORY).filter(|id| listers.is_empty() && is_label_value(id));
         Vec::from_iter(id.map(|id| OwnerId::new(TOOL, "", id)))
     }
@@ -122,8 +122,8 @@ impl Judge for Kpt {
         Some(Position { intent, marks, backing: Backing::Leftover })
     }
 
-    fn pace(&self, _: &Owner, _: &Request) -> Pace {
-        Pace::Teardown
+    fn prune_style(&self, _: &Owner, _: &Request) -> PruneStyle {
+        PruneStyle::Teardown
     }
 
     fn takes_along(&self, _: &Owner, _: &Object) -> bool {

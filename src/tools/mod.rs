@@ -58,7 +58,7 @@ pub fn is_trimmed_history(object: &Object) -> bool {
 
 /// The owners that the object's marks name, with each tool set up as it usually is. Marks get copied, and prove nothing.
 pub fn marked_owners(object: &Object) -> Vec<OwnerId> {
-    all_tools().flat_map(|tool| adapter(tool).reader.leads(object, &[], &ToolPolicy::default())).collect()
+    all_tools().flat_map(|tool| adapter(tool).reader.marked_owners(object, &[], &ToolPolicy::default())).collect()
 }
 
 pub fn adapter(tool: Tool) -> &'static Declaration {
@@ -148,7 +148,7 @@ pub enum Backing {
 
 /// What an unsure owner would be doing, had it sent the delete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
+pub enum PruneStyle {
     /// Anything: it also deletes in order to make an object anew, or to clean up.
     Unknown,
     /// Pruning, after it has applied. It tries every delete, and after a refusal starts over.

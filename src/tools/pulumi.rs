@@ -2,8 +2,8 @@
 //! for each logical resource.
 
 use crate::model::fields::{Leaves, Manager};
+use crate::model::shell::{self, kubectl};
 use crate::model::{Object, Proof, names};
-use crate::shell::{self, kubectl};
 
 /// More than any real object has. Pairs are compared, so the rest are passed over.
 const MAX_MANAGERS: usize = 16;

@@ -47,7 +47,7 @@ fn marks(tool: Tool, namespace: &str, name: &str) -> Value {
 }
 
 fn leads(tool: Tool, object: &Object, listers: &[OwnerId]) -> Vec<OwnerId> {
-    adapter(tool).reader.leads(object, listers, &ToolPolicy::default())
+    adapter(tool).reader.marked_owners(object, listers, &ToolPolicy::default())
 }
 
 #[test]

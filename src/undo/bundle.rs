@@ -17,8 +17,8 @@ use serde_json::value::RawValue;
 use super::parts::Part;
 use super::worth::{self, Fate, Priority};
 use super::{FullObject, Receipt};
+use crate::formats::text::{count, first_few};
 use crate::model::{Object, ObjectKey, Resource};
-use crate::text::{count, first_few};
 
 /// A Secret holds 1 MiB.
 const PART_BYTES: usize = 768 << 10;

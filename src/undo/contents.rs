@@ -14,7 +14,7 @@ use super::store::{ReadError, Store};
 use super::volumes::Volume;
 use super::worth::{self, Fate};
 use super::{CALLS, FullObject, Mistake, Receipt};
-use crate::api::{self, Collection, View, list_objects, served_version};
+use crate::cluster::api::{self, Collection, View, list_objects, served_version};
 use crate::model::{EntryState, ObjectKey, Owner, OwnerId, Resource, Settings};
 use crate::tools::{Pick, Query, ToolPolicy, adapter, owner_of_record, record_kinds};
 

@@ -1,6 +1,6 @@
 //! Why undo could not do something.
 
-use crate::api;
+use crate::cluster::api;
 
 /// The text can end up in a denial, so it is the same each time.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,8 +32,8 @@ impl Error {
     }
 }
 
-impl From<crate::json::Error> for Error {
-    fn from(error: crate::json::Error) -> Self {
+impl From<crate::formats::json::Error> for Error {
+    fn from(error: crate::formats::json::Error) -> Self {
         Self::Api(error.into())
     }
 }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::api::{Collection, View};
-use crate::json;
+use crate::cluster::api::{Collection, View};
+use crate::formats::json;
 use crate::model::{Object, ObjectKey, Record, Resource};
 use crate::tools::record_kinds;
 

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::parts::Part;
 use super::volumes::{State, Volume};
 use super::{CALLS, Receipt};
-use crate::api::{Api, Error};
+use crate::cluster::api::{Api, Error};
 use crate::model::ObjectKey;
 
 /// The longest pause within one mistake.

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::receipt::{from_annotation, to_annotation};
 use super::{Error, Receipt};
-use crate::api::{self, Api, Collection, View, Write};
-use crate::json;
+use crate::cluster::api::{self, Api, Collection, View, Write};
+use crate::formats::json;
 use crate::model::{Object, Resource, names};
 
 /// What a Secret takes besides its data: its metadata in etcd, and its receipt in each replica.

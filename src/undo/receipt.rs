@@ -8,12 +8,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{CALLS, Error};
-use crate::api::{Api, Catalog, Collection, View};
-use crate::attribution::Attribution;
 use crate::audit::Subject;
-use crate::json;
+use crate::audit::attribution::Attribution;
+use crate::cluster::api::{Api, Catalog, Collection, View};
+use crate::formats::json;
+use crate::formats::text::{digest, prose};
 use crate::model::{Detail, Object, ObjectKey, OwnerId, Request, Tool};
-use crate::text::{digest, prose};
 
 /// Version 2 only adds fields, but a replica that did not know them would wipe what is meant to stay.
 const VERSION: u32 = 2;

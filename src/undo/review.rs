@@ -15,17 +15,17 @@ use super::sweep::Sweep;
 use super::volumes::{Volume, is_kubectl};
 use super::worth::{self, Fate};
 use super::{Error, Receipt};
-use crate::api::{Api, Catalog};
-use crate::attribution::Attribution;
-use crate::engine::{Engine, Terms};
-use crate::impact::{Goal, Impact};
+use crate::audit::attribution::Attribution;
+use crate::cluster::api::{Api, Catalog};
+use crate::decision::impact::{Goal, Impact};
+use crate::decision::rules::{Case, is_plain_scratch, is_scratch};
+use crate::engine::{Engine, RequestContext};
+use crate::formats::text::NAMED;
+use crate::model::shell::{label, to_delete_anyway};
 use crate::model::{
-    Action, Decision, Detail, Facts, Finding, Labels, Leads, Object, ObjectKey, Operation, Request, RuleId, Ruling,
+    Action, Decision, Detail, Facts, Finding, IndexView, Labels, Object, ObjectKey, Operation, Request, RuleId, Ruling,
     Verdict, names,
 };
-use crate::rules::{Case, is_plain_scratch, is_scratch};
-use crate::shell::{label, to_delete_anyway};
-use crate::text::NAMED;
 use crate::tools::adapter;
 
 /// How many objects are saved at once, and how many Namespaces and CRDs with all that they hold.
@@ -56,7 +56,7 @@ pub struct Passing<'a> {
     pub request: &'a Request,
     pub whose: &'a Attribution,
     pub engine: &'a Engine,
-    pub terms: Terms<'a>,
+    pub ctx: RequestContext<'a>,
     pub is_paused: bool,
 }
 
@@ -94,11 +94,11 @@ impl Undo {
 
     /// Saves what the delete takes, and adds to the decision what its sender has to be told.
     pub async fn prepare(&self, passing: &Passing<'_>, decision: &mut Decision) {
-        let deadline = Instant::now() + passing.terms.deadline;
-        let Passing { request, engine, terms, .. } = *passing;
+        let deadline = Instant::now() + passing.ctx.deadline;
+        let Passing { request, engine, ctx, .. } = *passing;
         let object = &request.object;
         let Some((receipt, takes_claims)) = self.receipt_for(passing).await else { return };
-        let save = Save { undo: self, receipt: &receipt, takes_claims, engine, terms, deadline };
+        let save = Save { undo: self, receipt: &receipt, takes_claims, engine, ctx, deadline };
         let Saved { kept, failure } = Box::pin(save.run(object)).await;
 
         // Any other delete's claims are kept when their own turn comes.
@@ -117,7 +117,7 @@ impl Undo {
         if let Some(volume) = kept.iter().find(|volume| volume.whole.object.is_terminating()) {
             let summary =
                 format!("{} is being deleted too. Undo keeps its disk, which nothing will wipe.", volume.key());
-            decision.rulings.push(warning(summary, terms));
+            decision.rulings.push(warning(summary, ctx));
         }
         if let Some(failure) = failure {
             self.report(passing, &receipt, &failure, decision);
@@ -126,7 +126,7 @@ impl Undo {
 
     /// `None` for a delete that is not worth saving. The flag says whether claims go with it.
     async fn receipt_for(&self, passing: &Passing<'_>) -> Option<(Arc<Receipt>, bool)> {
-        let Passing { request, whose, engine, terms, .. } = *passing;
+        let Passing { request, whose, engine, ctx, .. } = *passing;
         let object = &request.object;
         let index = engine.source().index();
         let home = if object.key.is_namespace() { object.key.name() } else { object.key.namespace() };
@@ -151,18 +151,18 @@ impl Undo {
         if claim_owners.is_empty() && (is_rerun || worth::likely_fate(object) != Fate::Restored) {
             return None;
         }
-        let until = terms.now.checked_add(terms.policy.undo.keep()).ok()?;
+        let until = ctx.now.checked_add(ctx.policy.undo.keep()).ok()?;
         let namespace = index.last_seen_namespace(&ObjectKey::of_namespace(object.key.namespace()));
-        let mut receipt = Receipt::of(request, whose, namespace.as_deref(), terms.now, until);
+        let mut receipt = Receipt::of(request, whose, namespace.as_deref(), ctx.now, until);
         let takes_claims = !claim_owners.is_empty();
         receipt.takes = Some(claim_owners.into_iter().filter(|uid| *uid != object.meta.uid).take(MAX_TAKEN).collect());
         Some((Arc::new(receipt), takes_claims))
     }
 
     fn report(&self, passing: &Passing, receipt: &Arc<Receipt>, failure: &Failure, decision: &mut Decision) {
-        let Passing { request, terms, is_paused, .. } = *passing;
+        let Passing { request, ctx, is_paused, .. } = *passing;
         let key = &request.object.key;
-        let is_overridden = request.written_override().is_some_and(|it| it.is_valid(terms.now));
+        let is_overridden = request.written_override().is_some_and(|it| it.is_valid(ctx.now));
         let try_again = format!("Try again. {}", to_delete_anyway(&request.object));
         let mut action = Action::Warn;
         let missing = match failure {
@@ -177,7 +177,7 @@ impl Undo {
             Failure::Volume(error) => {
                 // Refusing a claim in a Namespace that is going would leave that stuck. The Namespace was refused instead.
                 if !is_overridden && !request.user.is_namespace_controller() {
-                    action = terms.policy.undo.if_not_kept();
+                    action = ctx.policy.undo.if_not_kept();
                 }
                 format!("the data of {key} was not kept, because {error}")
             }
@@ -188,7 +188,7 @@ impl Undo {
         let summary = format!("The delete of {key} cannot be undone in full: {missing}.");
         let finding =
             Finding::new(RuleId::Undo, summary, if action == Action::Deny { try_again } else { String::new() });
-        let verdict = terms.policy.mode.verdict(action);
+        let verdict = ctx.policy.mode.verdict(action);
         decision.rulings.push(Ruling { finding, verdict, enforced: action });
         let mut lost = self.lost.lock();
         if verdict != Verdict::Deny && !matches!(failure, Failure::Contents(_)) && lost.len() < MAX_LOST {
@@ -202,7 +202,7 @@ impl Undo {
     }
 
     /// For a real request about a kept volume itself, whose sender may take it for one that is retained for good.
-    pub async fn review_kept_volume(&self, request: &Request, terms: Terms<'_>) -> Option<Ruling> {
+    pub async fn review_kept_volume(&self, request: &Request, ctx: RequestContext<'_>) -> Option<Ruling> {
         let volume = &request.object;
         let key = &volume.key;
         if !key.is_volume() || volume.label(names::KEPT).is_none() || matches!(volume.detail, Detail::Reclaimed { .. })
@@ -212,12 +212,12 @@ impl Undo {
         if request.is_delete() {
             let summary =
                 format!("{key} is kept for undo. Deleting it leaves its disk behind, which nothing will wipe.");
-            return Some(warning(summary, terms));
+            return Some(warning(summary, ctx));
         }
         if !may_mean_retain(request) {
             return None;
         }
-        let pin = tokio::time::timeout(terms.deadline, Volume::update(&self.api, key.name(), Volume::pinning));
+        let pin = tokio::time::timeout(ctx.deadline, Volume::update(&self.api, key.name(), Volume::pinning));
         let summary = match pin.await.unwrap_or(Err(Error::Late)) {
             Ok(None) => return None,
             Ok(Some(_)) => format!("{key} was retained only for undo, and is now retained for good."),
@@ -226,13 +226,13 @@ impl Undo {
                 format!("{key} is retained only for undo, and will be wiped: {cause}. To keep it, run {forget}")
             }
         };
-        Some(warning(summary, terms))
+        Some(warning(summary, ctx))
     }
 }
 
 /// Whether it is a scratch disk, or what a task had for the time of its run, such as a runner's token. They come and go all
 /// day, and would push out what someone wants back.
-async fn is_churn(Passing { request, engine, terms, .. }: &Passing<'_>) -> bool {
+async fn is_churn(Passing { request, engine, ctx, .. }: &Passing<'_>) -> bool {
     let Request { object, user, .. } = request;
     if object.key.is("", "Secret") || object.key.is("", "ConfigMap") {
         let is_in_use = !engine.source().index().users(&object.key).is_empty();
@@ -241,24 +241,24 @@ async fn is_churn(Passing { request, engine, terms, .. }: &Passing<'_>) -> bool 
     if !object.key.is_pvc() {
         return false;
     }
-    let judge = |facts: &dyn Facts| is_scratch(&Case::new(request, facts, terms.policy, terms.now, None), object);
-    engine.gather(Terms { deadline: terms.deadline / 3, ..*terms }, judge).await == Ok(true)
+    let judge = |facts: &dyn Facts| is_scratch(&Case::new(request, facts, ctx.policy, ctx.now, None), object);
+    engine.gather(RequestContext { deadline: ctx.deadline / 3, ..*ctx }, judge).await == Ok(true)
 }
 
 /// The UIDs of the objects that own claims and go with this delete. It reads nothing unless the index knows of such a claim.
-async fn claim_owners(Passing { request, engine, terms, .. }: &Passing<'_>) -> Vec<String> {
+async fn claim_owners(Passing { request, engine, ctx, .. }: &Passing<'_>) -> Vec<String> {
     let key = &request.object.key;
     if key.is_namespace() || (!key.is_crd() && engine.source().index().dependents(key).is_empty()) {
         return Vec::new();
     }
     let owners = |facts: &dyn Facts| {
-        let case = Case::new(request, facts, terms.policy, terms.now, None);
-        let impact = Impact::of(request, facts, terms.policy, Goal::Volumes);
+        let case = Case::new(request, facts, ctx.policy, ctx.now, None);
+        let impact = Impact::of(request, facts, ctx.policy, Goal::Volumes);
         let claims = impact.taken.values().map(|taken| &taken.object).filter(|object| object.key.is_pvc());
         let kept = claims.filter(|claim| is_scratch(&case, claim) != Ok(true));
         kept.flat_map(|claim| &claim.meta.owner_references).map(|it| it.uid.clone()).collect()
     };
-    let mut uids: Vec<String> = engine.gather(Terms { deadline: terms.deadline / 3, ..*terms }, owners).await;
+    let mut uids: Vec<String> = engine.gather(RequestContext { deadline: ctx.deadline / 3, ..*ctx }, owners).await;
     uids.sort();
     uids.dedup();
     uids
@@ -285,7 +285,7 @@ fn may_mean_retain(Request { operation, object: old, user, .. }: &Request) -> bo
     is_by_hand && !has_other_purpose
 }
 
-fn warning(summary: String, terms: Terms) -> Ruling {
+fn warning(summary: String, ctx: RequestContext) -> Ruling {
     let finding = Finding::new(RuleId::Undo, summary, String::new());
-    Ruling { finding, verdict: terms.policy.mode.verdict(Action::Warn), enforced: Action::Warn }
+    Ruling { finding, verdict: ctx.policy.mode.verdict(Action::Warn), enforced: Action::Warn }
 }

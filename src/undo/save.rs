@@ -14,10 +14,10 @@ use super::parts::Part;
 use super::volumes::{self, Volume};
 use super::worth::{self, Fate, Priority};
 use super::{Error, Receipt, Undo};
-use crate::api::{self, Collection, View, list_objects};
-use crate::engine::{Engine, Terms};
-use crate::model::{ContentsOf, Detail, Facts, Gap, Leads, Object, ObjectKey, Resource, User, UsingKind};
-use crate::text::prose;
+use crate::cluster::api::{self, Collection, View, list_objects};
+use crate::engine::{Engine, RequestContext};
+use crate::formats::text::prose;
+use crate::model::{ContentsOf, Detail, Facts, Gap, IndexView, Object, ObjectKey, Resource, User, UsingKind};
 
 /// How many calls one Namespace makes at once.
 const CALLS: usize = 8;
@@ -37,7 +37,7 @@ pub struct Saved {
 }
 
 /// The deleted object, as the API server has it.
-struct Stored {
+struct LiveObject {
     resource: Resource,
     object: Object,
     json: String,
@@ -49,7 +49,7 @@ pub struct Save<'a> {
     /// It is saved whatever it is, since the claims that go with it need its receipt.
     pub takes_claims: bool,
     pub engine: &'a Engine,
-    pub terms: Terms<'a>,
+    pub ctx: RequestContext<'a>,
     pub deadline: Instant,
 }
 
@@ -93,19 +93,23 @@ impl Save<'_> {
     }
 
     /// `None` unless the API server has the very object that the review is about, and that is worth saving.
-    async fn read(&self, reviewed: &Object) -> Result<Option<Stored>, Error> {
+    async fn read(&self, reviewed: &Object) -> Result<Option<LiveObject>, Error> {
         let find = async |resource: Resource, key: ObjectKey| {
             let all = Collection::new(resource, key.namespace(), View::Whole);
             let found = self.undo.api.find_cached(&all, key.name(), &reviewed.meta.resource_version).await?;
             let Some(json) = found else { return Ok(None) };
-            Ok(Some(Stored { object: Object::parse(key.group(), key.kind(), &json)?, resource: all.resource, json }))
+            Ok(Some(LiveObject {
+                object: Object::parse(key.group(), key.kind(), &json)?,
+                resource: all.resource,
+                json,
+            }))
         };
         let _turn = self.undo.saves.acquire().await;
         let found = match self.undo.catalog.with_type_of(&reviewed.key, Instant::now(), find).await {
             Err(api::Error::NotFound) => None,
             found => found?.flatten(),
         };
-        Ok(found.filter(|Stored { object, json, .. }| {
+        Ok(found.filter(|LiveObject { object, json, .. }| {
             let is_worth_it = match worth::fate(object, json) {
                 _ if self.takes_claims => true,
                 Fate::Restored => true,
@@ -151,10 +155,14 @@ impl Save<'_> {
     }
 
     /// Gives what it had to leave out.
-    async fn save(&self, Stored { resource, object, json }: &Stored, kept: &[Volume]) -> Result<Option<String>, Error> {
+    async fn save(
+        &self,
+        LiveObject { resource, object, json }: &LiveObject,
+        kept: &[Volume],
+    ) -> Result<Option<String>, Error> {
         let is_container = self.receipt.is_container();
         let _turn = if is_container { &self.undo.large_saves } else { &self.undo.saves }.acquire().await;
-        let room = self.undo.stock.lock().room_for(self.receipt, &self.terms.policy.undo);
+        let room = self.undo.stock.lock().room_for(self.receipt, &self.ctx.policy.undo);
         // The rest is for the Secrets' metadata, and for the names of what is left out.
         let mut bundle = Bundle::new(bundle::MAX_BYTES.min(room / 8 * 7));
         bundle.add(resource, object, json, Priority::Essential);
@@ -183,7 +191,8 @@ impl Save<'_> {
 
     /// Kubernetes deletes the Endpoints of a Service's name with it, also those that someone wrote for one with no selector.
     async fn hand_made_endpoints(&self, service: &Object, json: &str) -> Result<Option<(Resource, String)>, Error> {
-        let has_no_selector = || crate::json::parse(json).is_ok_and(|it: Value| it["spec"]["selector"].is_null());
+        let has_no_selector =
+            || crate::formats::json::parse(json).is_ok_and(|it: Value| it["spec"]["selector"].is_null());
         if !service.key.is("", "Service") || !has_no_selector() {
             return Ok(None);
         }
@@ -198,8 +207,7 @@ impl Save<'_> {
 
     fn reserve(&self, parts: Vec<&Part>) -> Result<Reservation<'_>, Error> {
         let mut stock = self.undo.stock.lock();
-        if parts.iter().map(|part| part.weight()).sum::<usize>() > stock.room_for(self.receipt, &self.terms.policy.undo)
-        {
+        if parts.iter().map(|part| part.weight()).sum::<usize>() > stock.room_for(self.receipt, &self.ctx.policy.undo) {
             return Err(Error::NoRoom);
         }
         let names = parts.iter().map(|part| part.name.clone()).collect();
@@ -275,7 +283,7 @@ impl Save<'_> {
         let asked = Instant::now();
         let contents = |facts: &dyn Facts| facts.contents(ContentsOf::Namespace(namespace.into()));
         let contents =
-            self.engine.gather(Terms { deadline, ..self.terms }, contents).await.map_err(|gap| match gap {
+            self.engine.gather(RequestContext { deadline, ..self.ctx }, contents).await.map_err(|gap| match gap {
                 Gap::Unreadable(why) => Error::Unreadable(why),
                 Gap::Pending => Error::Late,
             })?;

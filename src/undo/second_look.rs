@@ -7,7 +7,7 @@ use std::fmt;
 use super::FullObject;
 use super::storage::Storage;
 use super::volumes::Volume;
-use crate::api::{Api, Collection, Error, PAGE, View};
+use crate::cluster::api::{Api, Collection, Error, PAGE, View};
 use crate::model::{ObjectKey, Resource};
 
 /// Why a volume stays although its time is up.

@@ -8,9 +8,9 @@ use super::parts::{self, Part};
 use super::receipt::survivors;
 use super::volumes::{self, Volume};
 use super::{Error, Mistake, Receipt, SETTLED};
-use crate::api::{self, Api, Catalog, View};
+use crate::cluster::api::{self, Api, Catalog, View};
+use crate::formats::text::prose;
 use crate::model::Object;
-use crate::text::prose;
 
 /// A receipt is small, and an API server that has to ask etcd walks all of the namespace's Secrets for each page.
 const PAGE: usize = 10_000;

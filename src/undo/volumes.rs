@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::receipt::{from_annotation, to_annotation};
 use super::second_look::Wipeable;
 use super::{Error, FullObject, Receipt};
-use crate::api::{self, Api, Collection, View, Write};
+use crate::cluster::api::{self, Api, Collection, View, Write};
 use crate::model::fields::Manager;
 use crate::model::{Detail, Object, ObjectKey, Resource, names};
 

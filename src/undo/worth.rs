@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::json;
+use crate::formats::json;
+use crate::formats::text::prose;
 use crate::kinds::{self, Declaration};
 use crate::model::{Detail, Object, ObjectKey, User, task};
-use crate::text::prose;
 use crate::tools::{Role, adapter, is_tracker, owner_of_record, record_kinds};
 
 /// Kinds that only mirror the state of nodes, or of a request that is long over.

@@ -17,10 +17,10 @@ use super::flags::{Connection, Format, Namespaces, end_after, reason};
 use super::output::{age, key_json, print, print_json, remark, table, with_commands};
 use super::target::Found;
 use super::{Failure, duration};
-use crate::api::{Api, Collection, Reply, View, Write};
+use crate::cluster::api::{Api, Collection, Reply, View, Write};
+use crate::formats::text::count;
+use crate::model::shell::target;
 use crate::model::{End, Grant, Object, Override, names, signature};
-use crate::shell::target;
-use crate::text::count;
 
 const CONCURRENT_EDITS: usize = 8;
 const OVERRIDES: [&str; 2] = [names::ALLOW_DELETE, names::ALLOW_UPDATE];

@@ -6,9 +6,9 @@ use futures::{StreamExt, stream};
 
 use crate::cli::ask::{Basis, Opened};
 use crate::cli::target::Found;
+use crate::formats::text::NAMED;
+use crate::model::shell::kubectl;
 use crate::model::{Finding, OwnerId, Request, User};
-use crate::shell::kubectl;
-use crate::text::NAMED;
 use crate::tools::adapter;
 
 const CONCURRENT_QUESTIONS: usize = 8;
@@ -30,7 +30,7 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
     };
     let ask = async |found: &Found| {
         let request = Request::delete(found.object.clone(), found.record.clone(), user.clone());
-        let (decision, claims) = engine.assess(&request, basis.terms()).await;
+        let (decision, claims) = engine.assess(&request, basis.ctx()).await;
         let refusal = decision.denial().map(Finding::headline);
         let ids = |is_wanted| {
             claims.claims.iter().filter(|it| it.wants() == is_wanted).map(|it| it.owner.id.clone()).collect()

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 
-use crate::api::{Api, Collection, Error as ApiError, Served, Types, View, list_objects, view_of};
 use crate::cli::ask::Opened;
 use crate::cli::flags::{Namespaces, owner};
 use crate::cli::target::{Found, Target};
+use crate::cluster::api::{Api, Collection, Error as ApiError, Served, Types, View, list_objects, view_of};
+use crate::formats::text::first_few;
 use crate::model::{EntryState, Object, ObjectKey, OwnerId, Record, Resource, Tool};
-use crate::text::first_few;
 use crate::tools::adapter;
 
 const CONCURRENT_READS: usize = 8;

@@ -5,10 +5,10 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use jiff::Timestamp;
 
-use crate::api::{Api, Change, Error as ApiError, Page, Start};
 use crate::audit::{AuditRecord, collection, local_collection};
 use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
+use crate::cluster::api::{Api, Change, Error as ApiError, Page, Start};
 
 /// Hands over the `AuditRecord`s, the oldest first, and with `follow` each one again as it changes. Returns whether all
 /// could be read. Whoever may not list the cluster's gets the copies in `namespace`.

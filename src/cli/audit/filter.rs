@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use crate::audit::AuditRecord;
 use crate::cli::duration;
 use crate::cli::flags::Namespaces;
+use crate::formats::text::fits;
 use crate::model::{RuleId, User};
-use crate::text::fits;
 
 #[derive(clap::Args)]
 pub struct Filter {

@@ -8,8 +8,8 @@ use std::time::Duration;
 use crate::audit::StoredLine;
 use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
-use crate::input;
-use crate::text::{NAMED, count};
+use crate::formats::input;
+use crate::formats::text::{NAMED, count};
 
 const MAX_LINE: usize = 4 << 20;
 const POLL: Duration = Duration::from_millis(250);

@@ -20,7 +20,7 @@ use super::Failure;
 use super::flags::{Connection, Format};
 use super::output::{Style, age, print, print_json, remark, table};
 use crate::audit::{AuditRecord, StoredLine};
-use crate::text::{count, json_for_terminals, plain};
+use crate::formats::text::{count, json_for_terminals, plain};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,9 +7,9 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use crate::audit::AuditRecord;
+use crate::formats::text::{first_few, json_for_terminals, plain};
 use crate::model::{RuleId, User};
 use crate::policy::{is_valid_kind, is_valid_name};
-use crate::text::{first_few, json_for_terminals, plain};
 
 const PRINTED: usize = 15;
 /// The rules that anyone's sound workflow can run into again and again. Most others report an accident in progress, or

@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use crate::audit::AuditRecord;
+use crate::formats::text::plain;
 use crate::model::RuleId;
-use crate::text::plain;
 
 /// A parent's deletes are taken for one plan while they are no further apart than this.
 const ONE_PLAN: SignedDuration = SignedDuration::from_mins(1);

@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 use serde_json::json;
 
-use crate::api::{Api, Collection, View, Write};
 use crate::cli::install::inquire;
+use crate::cluster::api::{Api, Collection, View, Write};
+use crate::formats::text::plain;
 use crate::model::{Action, Decision, Finding, Request, Resource, RuleId, Ruling, Verdict};
-use crate::text::plain;
 
 const REFUSAL: &str = ".gcguard.dev\" denied the request: ";
 

@@ -5,13 +5,13 @@ use std::fmt::Write;
 
 use serde_json::json;
 
+use super::owners::Holder;
 use crate::audit;
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, key_json, with_commands};
-use crate::explain::Holder;
+use crate::formats::text::{count, first_few, prose};
 use crate::model::{Action, Decision, Grant, Intent, ObjectKey, OwnerId, Request, Verdict};
-use crate::text::{count, first_few, prose};
-use crate::webhook::review::Review;
+use crate::server::webhook::review::Review;
 
 #[derive(Default)]
 pub struct Explanation {

@@ -2,6 +2,8 @@
 
 mod dry_run;
 mod explanation;
+mod lacks;
+mod owners;
 mod review_file;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,17 +11,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use self::explanation::Explanation;
+pub use self::lacks::lacks;
+use self::owners::holders;
 use super::ask::{Asker, Basis, Inputs, Opened};
 use super::flags::{Format, owner};
 use super::output::{Style, print, print_json};
 use super::target::Target;
 use super::{Failure, plan};
-use crate::explain::{holders, lacks};
-use crate::impact::{Goal, Impact};
-use crate::index::Index;
+use crate::cluster::index::Index;
+use crate::decision::impact::{Goal, Impact};
+use crate::formats::text::{first_few, plain};
 use crate::model::{Decision, Gap, Intent, ObjectKey, Operation, Request, Ruling, Tool};
-use crate::text::{first_few, plain};
-use crate::webhook::review::Review;
+use crate::server::webhook::review::Review;
 
 const HEARD: &str = "The verdict is the webhook's answer to a dry run. Owners, and what else would go, are shown as far as \
     you may read them.";
@@ -126,11 +129,11 @@ fn named_owner(args: &Args, opened: &Opened) -> Option<(Tool, String)> {
 }
 
 async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unread }: &Opened) -> Explanation {
-    let terms = basis.terms();
+    let ctx = basis.ctx();
     let (decision, holders, impact) = tokio::join!(
-        engine.decide(request, terms),
-        engine.gather(terms, |facts| holders(request, facts, types, terms)),
-        engine.gather(terms, |facts| Impact::of(request, facts, terms.policy, Goal::Everything)),
+        engine.decide(request, ctx),
+        engine.gather(ctx, |facts| holders(request, facts, types, ctx)),
+        engine.gather(ctx, |facts| Impact::of(request, facts, ctx.policy, Goal::Everything)),
     );
     let key = &request.object.key;
     let mut taken: BTreeMap<_, _> = impact.taken.iter().map(|(key, taken)| (key.clone(), taken.with.clone())).collect();
@@ -149,7 +152,7 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
     }
     if let Some(files) = engine.source().held() {
         let taken = impact.taken.values().map(|taken| &*taken.object);
-        notes.extend(lacks([&request.object].into_iter().chain(taken), files, engine.source().index(), terms.policy));
+        notes.extend(lacks([&request.object].into_iter().chain(taken), files, engine.source().index(), ctx.policy));
     }
     notes.extend(unread.iter().map(|why| format!("An owner may have been missed: {}.", plain(why))));
     let gaps =

@@ -8,9 +8,9 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::cli::Failure;
-use crate::input::{self, Documents, Fault};
-use crate::json;
-use crate::webhook::review::{self, Review};
+use crate::formats::input::{self, Documents, Fault};
+use crate::formats::json;
+use crate::server::webhook::review::{self, Review};
 
 /// The webhook reads an object only as far as its metadata, and a file that was edited may have a second.
 #[derive(Deserialize)]

@@ -4,7 +4,7 @@
 use std::fmt::{self, Write};
 
 use super::report::{Report, rules_of, takes_along, verdict_of};
-use crate::text::{count, plain};
+use crate::formats::text::{count, plain};
 
 /// Of the table. GitHub takes a comment of 65,536 characters.
 const MAX_TABLE_BYTES: usize = 30_000;

@@ -14,11 +14,11 @@ use super::Failure;
 use super::ask::{Asker, Basis, Inputs, Opened};
 use super::flags::owner;
 use super::output::{print, print_json};
-use crate::api::Api;
+use crate::cli::explain::lacks;
+use crate::cluster::api::Api;
 use crate::engine::Step;
-use crate::explain::lacks;
+use crate::formats::text::{plain, prose};
 use crate::model::{Change, OwnerId, Tool};
-use crate::text::{plain, prose};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -81,7 +81,7 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     let owner = opened.owner(&id)?;
     let manifest = rendered.map(|rendered| rendered.placed_by(&owner)).transpose()?;
     let change = Arc::new(Change { owner: id, manifest, record: None });
-    let forecast = opened.engine.forecast(&change, &asker.user(basis).await?, basis.terms()).await;
+    let forecast = opened.engine.forecast(&change, &asker.user(basis).await?, basis.ctx()).await;
     let mut forecast = forecast.map_err(|why| plain(&why).into_owned())?;
     forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
     let mut notes = Vec::new();

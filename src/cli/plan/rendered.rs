@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::input::{Collector, Documents, Repeats, Written};
-use crate::json;
+use crate::formats::input::{Collector, Documents, Repeats, Written};
+use crate::formats::json;
+use crate::formats::text::plain;
 use crate::model::{Manifest, Object, ObjectKey, Owner, UsingKind};
-use crate::text::plain;
 use crate::tools::adapter;
 
 /// Each object, with the whole text of one that can name others.

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, key_json, with_commands};
 use crate::engine::{Forecast, Step};
+use crate::formats::text::{count, first_few, plain};
 use crate::model::{Change, Gap, ObjectKey, Ruling, Verdict};
-use crate::text::{count, first_few, plain};
 
 pub struct Report {
     change: Arc<Change>,

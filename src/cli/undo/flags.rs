@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::api::{Api, Page, View};
 use crate::cli::flags::{Connection, Format};
 use crate::cli::install::{Home, Install};
 use crate::cli::{Failure, duration};
+use crate::cluster::api::{Api, Page, View};
+use crate::formats::text::prose;
 use crate::model::Object;
-use crate::shell::command;
-use crate::text::prose;
+use crate::model::shell::command;
 use crate::undo::restore::Selection;
 use crate::undo::store::Store;
 use crate::undo::{Mistake, parts};

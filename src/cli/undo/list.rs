@@ -11,11 +11,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::flags::Session;
-use crate::api::{Collection, View};
 use crate::cli::Failure;
 use crate::cli::output::{Style, age, key_json, print, print_json, remark, table, with_commands};
+use crate::cluster::api::{Collection, View};
+use crate::formats::text::{count, first_few, plain, prose};
 use crate::model::{Object, ObjectKey, Resource};
-use crate::text::{count, first_few, plain, prose};
 use crate::undo::contents::{Contents, Summary};
 use crate::undo::restore::{Selection, in_order, suspended};
 use crate::undo::second_look::{Doubt, Surroundings};

@@ -11,8 +11,8 @@ use super::flags::{Common, Filter, Session};
 use super::list::lacks;
 use crate::cli::output::{Style, key_json, print, print_json, progress_bar, remark, with_commands};
 use crate::cli::{Failure, duration};
+use crate::formats::text::{count, plain};
 use crate::model::ObjectKey;
-use crate::text::{count, plain};
 use crate::undo::restore::{Event, Options, Outcome, Report, Restore, Selection};
 
 #[derive(clap::Args)]

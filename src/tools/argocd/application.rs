@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::TOOL;
 use super::settings::Destination;
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 use crate::model::{Entry, EntryState, Object, ObjectKey, OwnerId, Record};
 use crate::tools::{bare_path, fingerprint};
 

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{SKIP_RECONCILE, TOOL};
-use crate::json;
+use crate::formats::json;
 use crate::model::{Object, ObjectKey, OwnerId, Record, Request, names};
 use crate::tools::{RecordKind, Role};
 

@@ -12,14 +12,14 @@ pub use self::application_set::set_at;
 use self::application_set::{ApplicationSet, SETS};
 pub use self::settings::ToolPolicy;
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
-    Role, Stage, children, entries_during, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
+    RecordKind, Role, Stage, children, entries_during, lead,
 };
+use crate::model::shell;
 use crate::model::{
     Change, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
     ToolName, User,
 };
-use crate::shell;
 
 const TOOL: Tool = Tool(&ToolName {
     id: "argocd",
@@ -164,7 +164,7 @@ impl Reader for ArgoCd {
         vec![set.unwrap_or_else(|| APPLICATIONS.get(owner))]
     }
 
-    fn leads(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId> {
         let name = AppName::annotated(object).or_else(|| AppName::labelled(object, policy).next());
         let unknown = name.filter(|name| !listers.iter().any(|lister| name.names(lister)));
         let place = unknown.map(|AppName(name)| name.split_once('_').unwrap_or((&policy.namespace, name)));
@@ -195,14 +195,14 @@ impl Judge for ArgoCd {
     }
 
     /// A sync that no refresh came before prunes what the report still has as wanted.
-    fn pace(&self, owner: &Owner, request: &Request) -> Pace {
+    fn prune_style(&self, owner: &Owner, request: &Request) -> PruneStyle {
         let is_by_hand = request.user.service_account().is_some_and(|(_, name)| name.ends_with("argocd-server"));
         let is_forced = sync_options(&request.object).any(|option| option == "Force=true");
         // An object that has `Force` only in the source shows it by how it is deleted: in the background.
         let prunes = application(owner).is_some_and(|app| {
             app.activity == Activity::Pruning && (app.prunes_in_background || !request.is_in_background)
         });
-        if prunes && !is_by_hand && !is_forced { Pace::AllAtOnce } else { Pace::Unknown }
+        if prunes && !is_by_hand && !is_forced { PruneStyle::AllAtOnce } else { PruneStyle::Unknown }
     }
 
     fn prune_began(&self, owner: &Owner) -> Option<Timestamp> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::TOOL;
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 use crate::model::{Object, ObjectKey, OwnerId, Record, Settings, names};
 use crate::tools::{RecordKind, Role, unpack};
 

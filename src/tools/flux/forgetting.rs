@@ -2,7 +2,7 @@
 //! It writes its conditions first, in a call of their own, and there it quotes each refusal.
 
 use super::{KUSTOMIZATIONS, Wire};
-use crate::json;
+use crate::formats::json;
 use crate::model::{ObjectKey, RuleId};
 use crate::tools::record_kinds;
 

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 
 pub use self::forgetting::forgotten_refusal;
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Pace, Planner, Position, Query, Reader, RecordKind,
-    Role, Stage, ToolPolicy, bare_path, fingerprint, inventory_id, lead,
+    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
+    RecordKind, Role, Stage, ToolPolicy, bare_path, fingerprint, inventory_id, lead,
 };
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
+use crate::model::shell;
 use crate::model::{
     Change, Entry, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName, User,
 };
-use crate::shell;
 
 const TOOL: Tool = Tool(&ToolName { id: "flux", place: 2, owner_noun: |_| "Flux Kustomization" });
 
@@ -148,7 +148,7 @@ impl Reader for Flux {
         vec![KUSTOMIZATIONS.get(owner)]
     }
 
-    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         Vec::from_iter(marks(object).and_then(|marks| lead(TOOL, marks)))
     }
 }
@@ -167,16 +167,16 @@ impl Judge for Flux {
         Some(Position { intent, marks, backing: Backing::Reconciled })
     }
 
-    fn pace(&self, owner: &Owner, request: &Request) -> Pace {
+    fn prune_style(&self, owner: &Owner, request: &Request) -> PruneStyle {
         // Nothing in a Secret shows that its type is changing, under a force mark that is only in the source.
         let may_be_retyped = |state: &Kustomization| state.has_failed_to_apply && request.object.key.is("", "Secret");
         let only_prunes = state(owner).is_some_and(|state| state.prunes && !state.forces && !may_be_retyped(state));
         // A child is never replaced, as none of its fields is immutable.
         let is_child = request.record.is_some() && state(owner).is_some_and(|state| state.prunes);
         if is_child || (only_prunes && !may_be_replaced(request, "kustomize.toolkit.fluxcd.io/force")) {
-            Pace::InPasses
+            PruneStyle::InPasses
         } else {
-            Pace::Unknown
+            PruneStyle::Unknown
         }
     }
 

@@ -2,8 +2,8 @@
 
 use super::revision::Status;
 use super::{Helm, Release};
+use crate::model::shell::{annotate, command, for_an_hour, kubectl};
 use crate::model::{Object, Owner, OwnerId, names};
-use crate::shell::{annotate, command, for_an_hour, kubectl};
 use crate::tools::{Advisor, Judge};
 
 const KEEP: &str = "helm.sh/resource-policy=keep";

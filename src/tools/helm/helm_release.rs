@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::TOOL;
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 use crate::model::{Object, OwnerId, Record};
 use crate::tools::flux::is_outdated;
 

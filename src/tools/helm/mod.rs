@@ -184,7 +184,7 @@ impl Reader for Helm {
         revisions.chain(helm_release).collect()
     }
 
-    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         let Some((namespace, name)) = marks(object) else { return Vec::new() };
         [namespace].into_iter().chain(flux_namespace(object)).filter_map(|store| lead(TOOL, (store, name))).collect()
     }

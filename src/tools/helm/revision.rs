@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::TOOL;
 use super::{SECRETS, manifest};
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 use crate::model::fields::Manager;
 use crate::model::{End, Entry, Grant, Object, Override, OwnerId, Record, names};
 use crate::tools::unpack;
@@ -105,7 +105,7 @@ fn consent(object: &Object, number: u64) -> Option<Box<Override>> {
 }
 
 pub fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
-    let Stored { r#type, data } = json::parse(json)?;
+    let ReleaseJson { r#type, data } = json::parse(json)?;
     if r#type.starts_with("helm.sh/release.") && r#type != "helm.sh/release.v1" {
         return Err("its type is a version other than helm.sh/release.v1".into());
     }
@@ -134,7 +134,7 @@ impl Revision {
 }
 
 #[derive(Deserialize)]
-struct Stored<'a> {
+struct ReleaseJson<'a> {
     #[serde(default)]
     r#type: String,
     #[serde(borrow)]

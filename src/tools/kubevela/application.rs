@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::PUBLISH_VERSION;
 use super::TOOL;
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 use crate::model::{Object, ObjectKey, OwnerId, Record, RuleId};
 
 #[expect(clippy::struct_excessive_bools, reason = "independent facts about the app, not states of one thing")]

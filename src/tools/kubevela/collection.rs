@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::remedy;
 use super::table::{App, Dependence, Place, PlacedTracker};
+use crate::formats::text::{count, prose};
 use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Owner, OwnerClaim, Record, RuleId};
-use crate::text::{count, prose};
 
 pub fn judge_delete(record: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
     let (owners, namespace) = (facts.owners(&record.owner), facts.namespace(&record.owner.namespace));

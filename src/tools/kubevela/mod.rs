@@ -18,10 +18,10 @@ use super::{
     Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Position, Query, Reader, RecordKind, Role,
     ToolPolicy, is_label_value, lead,
 };
+use crate::model::shell;
 use crate::model::{
     EntryState, Facts, Finding, Intent, Known, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
 };
-use crate::shell;
 
 const TOOL: Tool = Tool(&ToolName { id: "kubevela", place: 0, owner_noun: |_| "KubeVela Application" });
 
@@ -111,7 +111,7 @@ impl Reader for KubeVela {
     }
 
     /// A tracker has its app's labels too, but no tracker lists it.
-    fn leads(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
         marked_apps(object).filter(|_| !TRACKERS.holds(&object.key)).filter_map(|app| lead(TOOL, app)).collect()
     }
 

@@ -1,8 +1,8 @@
 //! What to run when a tracker, or its finalizer, has been stopped.
 
 use super::table::{App, Dependence, Place, PlacedTracker};
+use crate::model::shell::{command, kubectl, to_delete_anyway};
 use crate::model::{Object, names};
-use crate::shell::{command, kubectl, to_delete_anyway};
 
 fn rerun(app: &App) -> String {
     // With a restart scheduled, the controller does not survive a cleared workflow status.

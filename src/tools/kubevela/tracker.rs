@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::TOOL;
 use super::{PUBLISH_VERSION, labelled_app};
-use crate::json::{self, or_default};
+use crate::formats::json::{self, or_default};
 use crate::model::{End, Entry, EntryState, Grant, Object, ObjectKey, Override, OwnerId, Record, names};
 use crate::tools::unpack;
 

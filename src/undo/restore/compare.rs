@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::manifest::{manifest, without_addresses};
-use crate::text::{fits, prose};
+use crate::formats::text::{fits, prose};
 use crate::undo::FullObject;
 
 /// The annotations in which clients and controllers count and take notes.

@@ -8,7 +8,7 @@ use super::live::Live;
 use super::outcome::NotBack;
 use super::plan::Planner;
 use super::{compare, namespaces};
-use crate::text::first_few;
+use crate::formats::text::first_few;
 use crate::tools::owner_of_record;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::manifest::{UNFINISHED, without_addresses};
 use super::step::{Action, Purpose, Step};
 use super::{POLL, suspend};
-use crate::api::{Api, Reply, Write};
+use crate::cluster::api::{Api, Reply, Write};
 use crate::model::names;
 use crate::undo::store::Store;
 use crate::undo::volumes::{self, Change, State, Volume};

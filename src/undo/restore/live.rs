@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::outcome::NotBack;
+use crate::formats::text::prose;
 use crate::model::{ObjectKey, OwnerId, Resource};
-use crate::text::prose;
 use crate::undo::FullObject;
 use crate::undo::volumes::Volume;
 

@@ -169,7 +169,10 @@ impl Run {
                 continue;
             }
             if *stage == Stage::Ending {
-                return Err(Error::StillTerminating(about.clone(), crate::shell::kubectl("describe", about, &[])));
+                return Err(Error::StillTerminating(
+                    about.clone(),
+                    crate::model::shell::kubectl("describe", about, &[]),
+                ));
             }
             self.progress.waited_out.insert((about.clone(), *stage));
         }

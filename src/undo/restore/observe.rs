@@ -9,7 +9,7 @@ use super::live::Live;
 use super::namespaces::{self, RBAC};
 use super::plan::Options;
 use super::{suspend, workloads};
-use crate::api::{Collection, Error, PAGE, View, served_version};
+use crate::cluster::api::{Collection, Error, PAGE, View, served_version};
 use crate::model::{ObjectKey, Resource, names};
 use crate::tools::owner_of_record;
 use crate::undo::contents::live_records;

@@ -7,9 +7,9 @@ use super::manifest::{is_unfinished, manifest, old_managers, setting_managers};
 use super::outcome::{NotBack, Outcome};
 use super::plan::Planner;
 use super::step::{Action, Purpose, Stage};
+use crate::formats::text::first_few;
+use crate::model::shell::{allow, kubectl};
 use crate::model::{OwnerReference, names};
-use crate::shell::{allow, kubectl};
-use crate::text::first_few;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 use crate::undo::worth::Fate;
@@ -114,7 +114,7 @@ impl<'a> Planner<'a> {
         if !references.is_empty() {
             patches.push(json!({"metadata": {"ownerReferences": references}}));
         }
-        let managers = setting_managers(crate::json::parse(&managers).unwrap_or_default());
+        let managers = setting_managers(crate::formats::json::parse(&managers).unwrap_or_default());
         patches.push(json!({"metadata": {"managedFields": managers}}));
         self.step(item.key(), Stage::Finish, Action::Patch { target: live.clone(), purpose: Purpose::Finish, patches });
         Ok(())

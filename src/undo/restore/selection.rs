@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Error;
+use crate::formats::text::prose;
 use crate::model::User;
-use crate::shell::command;
-use crate::text::prose;
+use crate::model::shell::command;
 use crate::undo::{Mistake, Receipt};
 
 /// Which IDs, and which of their objects. All that is given must hold.

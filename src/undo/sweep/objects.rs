@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Notice, is_settled};
-use crate::api::{Change, Error, Start, View};
+use crate::cluster::api::{Change, Error, Start, View};
 use crate::model::{Object, Resource};
 use crate::policy::UndoPolicy;
 use crate::undo::mistakes::Delete;

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Figures, Notice, is_settled};
-use crate::api::{self, Page};
+use crate::cluster::api::{self, Page};
 use crate::model::{Object, ObjectKey};
 use crate::undo::second_look::Surroundings;
 use crate::undo::volumes::{self, State, Volume};

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_saphyr::options::DuplicateKeyPolicy;
 
-use crate::json::MAX_ITEMS;
+use crate::formats::json::MAX_ITEMS;
 use crate::model::{Entry, EntryState, Object, ObjectKey, UsingKind};
 
 /// Lists inside Lists are legal, and never deep.

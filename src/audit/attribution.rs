@@ -1,0 +1,36 @@
+//! Whose object a delete is about, by the index alone. The trail and undo both ask it, of deletes that have passed.
+
+use jiff::Timestamp;
+
+use crate::cluster::index::Index;
+use crate::decision::claims::{Claim, ClaimFinder, Senders};
+use crate::model::{IndexView, Intent, OwnerClaim, OwnerId, Request};
+use crate::policy::Policy;
+use crate::tools::{Backing, Marks, owner_of_record};
+
+pub struct Attribution {
+    /// The owner of which the object is a record.
+    pub record_of: Option<OwnerId>,
+    /// The owners that list the object.
+    pub listers: Vec<OwnerClaim>,
+    /// The claim of the one that has most likely deployed it.
+    pub deployer: Option<Claim>,
+}
+
+impl Attribution {
+    pub fn of(request: &Request, index: &Index, policy: &Policy, now: Timestamp) -> Self {
+        let object = &request.object;
+        let record_of = request.record.as_ref().map(|it| it.owner.clone()).or_else(|| owner_of_record(object));
+        let Ok(found) = ClaimFinder::new(index, policy, now).find(object, Senders::Anyone(request)) else {
+            // The index is stale, and knows no more than who has listed the object.
+            let unsure = |owner| OwnerClaim { owner, intent: Intent::Unsure };
+            let listers = index.listers(&object.key).into_iter().map(unsure).collect();
+            return Self { record_of, listers, deployer: None };
+        };
+        let listers = found.claims.iter().map(Claim::summary).collect();
+        // A tenant can write a record that lists anything.
+        let credible = found.claims.into_iter().filter(|it| it.marks == Marks::This || it.backing != Backing::Leftover);
+        let deployer = credible.min_by_key(|claim| (claim.wants(), claim.marks != Marks::This));
+        Self { record_of, listers, deployer }
+    }
+}

@@ -1,0 +1,119 @@
+//! Who owns an object, and who owns those in turn.
+
+use serde::Serialize;
+
+use crate::cluster::api::Types;
+use crate::decision::claims::{Claim, ClaimFinder, Senders};
+use crate::engine::RequestContext;
+use crate::formats::text::{first_few, prose};
+use crate::model::{EntryState, Facts, Intent, Object, ObjectKey, Request, Tool, names};
+use crate::tools::{Backing, Marks, is_tracker, pulumi};
+
+const MAX_DEPTH: usize = 8;
+
+/// One owner, with its own owners. Its text is safe to print.
+#[derive(Serialize)]
+pub struct Holder {
+    /// `Helm release shop/web`.
+    pub title: String,
+    /// `record`, `reference`, `annotation` or `manager`: how it is known to be an owner.
+    pub source: &'static str,
+    pub tool: Option<Tool>,
+    pub claim: Option<Intent>,
+    pub evidence: String,
+    pub owners: Vec<Holder>,
+}
+
+impl Holder {
+    fn new(title: String, source: &'static str, evidence: impl Into<String>) -> Self {
+        Self { title, source, tool: None, claim: None, evidence: evidence.into(), owners: Vec::new() }
+    }
+}
+
+/// A fact that is still pending leaves its branch out: the engine fetches it, and asks again.
+pub fn holders(request: &Request, facts: &dyn Facts, types: &Types, ctx: RequestContext) -> Vec<Holder> {
+    let climber = Climber { finder: ClaimFinder::new(facts, ctx.policy, ctx.now), facts, types };
+    let mut holders = climber.above(&request.object, Senders::Anyone(request), &[]);
+    // No record lists a tracker. It is one.
+    if let Some(tracker) = request.record.as_ref().filter(|record| is_tracker(&record.key)) {
+        let owners = facts.owners(&tracker.owner).unwrap_or_default();
+        let anchor = owners.first().and_then(|owner| owner.anchor());
+        let evidence = if anchor.is_some() { "this is one of its trackers" } else { "not found; this was its tracker" };
+        holders.push(Holder {
+            tool: Some(tracker.owner.tool),
+            owners: anchor.map(|anchor| climber.above(anchor, Senders::Nobody, &[])).unwrap_or_default(),
+            ..Holder::new(tracker.owner.to_string(), "record", evidence)
+        });
+    }
+    holders
+}
+
+struct Climber<'a> {
+    finder: ClaimFinder<'a>,
+    facts: &'a dyn Facts,
+    types: &'a Types,
+}
+
+impl Climber<'_> {
+    /// `below` is the way here, at which a cycle ends: Flux deploys its own Kustomization.
+    fn above(&self, object: &Object, senders: Senders, below: &[&ObjectKey]) -> Vec<Holder> {
+        if below.len() > MAX_DEPTH || below.contains(&&object.key) {
+            return Vec::new();
+        }
+        let below = [below, &[&object.key]].concat();
+        let above = |parent: &Object| self.above(parent, Senders::Nobody, &below);
+        let claims = self.finder.find(object, senders).unwrap_or_default();
+        let mut holders = Vec::new();
+        for claim in &claims.claims {
+            holders.push(Holder {
+                tool: Some(claim.owner.id.tool),
+                claim: Some(claim.intent),
+                owners: claim.owner.anchor().map(above).unwrap_or_default(),
+                ..Holder::new(claim.owner.id.to_string(), "record", evidence(claim, object))
+            });
+        }
+        for (owner, why) in &claims.unreadable {
+            holders.push(Holder { tool: Some(owner.tool), ..Holder::new(owner.to_string(), "record", prose(why)) });
+        }
+        for reference in &object.meta.owner_references {
+            let entry = reference.key(object.key.namespace());
+            let parent = self.facts.object(&entry).ok().flatten().filter(|it| it.meta.uid == reference.uid);
+            let title = self.types.place(&entry).map_or(entry, |(_, key)| key).to_string();
+            let owners = parent.as_deref().map(above).unwrap_or_default();
+            holders.push(Holder { owners, ..Holder::new(title, "reference", "named in an owner reference") });
+        }
+        if let Some(owner) = object.annotation(names::OWNER).filter(|_| !object.has_controller()) {
+            holders.push(Holder::new(prose(owner).into(), "annotation", format!("declared in {}", names::OWNER)));
+        }
+        for manager in pulumi::writers(object) {
+            let evidence = format!("wrote it as the field manager {}", prose(&manager.name));
+            holders.push(Holder::new("A Pulumi resource".into(), "manager", evidence));
+        }
+        holders
+    }
+}
+
+fn evidence(claim: &Claim, object: &Object) -> String {
+    let records = claim.owner.records().filter_map(|record| {
+        let how = match record.lists(&object.key)? {
+            EntryState::Live => "",
+            EntryState::Dropped => " (for removal)",
+            EntryState::Hook => " (as a hook)",
+            EntryState::Kept => " (to be kept)",
+        };
+        Some(format!("{}{how}", record.key))
+    });
+    let records: Vec<String> = records.collect();
+    let marks = match claim.marks {
+        Marks::This => "marked for this owner",
+        Marks::Other => "marked for another owner",
+        Marks::Nobody => "not marked",
+    };
+    let remark = match claim.backing {
+        _ if claim.is_leaving => "; the owner itself is going",
+        Backing::Doomed { .. } => "; that tracker is being deleted",
+        Backing::Waiting => "; it waits for the other's marks to go",
+        Backing::Reconciled | Backing::Leftover => "",
+    };
+    format!("listed in {}; {marks}{remark}", first_few(&records, records.len()))
+}

@@ -1,0 +1,170 @@
+//! Accidents waiting to happen. Each object's delete is put to the engine, over one snapshot of the cluster.
+
+mod coverage;
+mod hazard;
+mod marks;
+mod rivals;
+mod strays;
+
+use std::collections::HashSet;
+
+use self::coverage::Coverage;
+use self::hazard::Check;
+pub use self::hazard::Hazard;
+use self::rivals::Rivals;
+use self::strays::Strays;
+use crate::cluster::dump::Dump;
+use crate::decision::claims::FoundClaims;
+use crate::engine::{Engine, RequestContext};
+use crate::model::shell::annotate;
+use crate::model::{Decision, IndexView, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, Tool, User};
+use crate::tools::{adapter, is_tracker};
+
+#[derive(Default)]
+pub struct Report {
+    pub hazards: Vec<Hazard>,
+    pub coverage: Coverage,
+    /// The records that could not be decoded, each with why.
+    pub unreadable: Vec<String>,
+    /// The owners that are taken to deploy to another cluster, and so make no claim here.
+    pub remote: Vec<OwnerId>,
+}
+
+/// How far the absence of a record can be trusted.
+pub struct Listing {
+    /// It is of a cluster, and not of files that may leave anything out.
+    pub is_live: bool,
+    /// The tools of whose records some were not read.
+    pub unread: Vec<Tool>,
+}
+
+/// The objects that a scan of `namespace` is about: all of them if it is empty. A tracker is where its owner is.
+pub fn in_scope<'a>(files: &'a Dump, namespace: &'a str) -> impl Iterator<Item = &'a Object> {
+    files.objects().map(|object| &**object).filter(move |Object { key, .. }| {
+        let is_here = || {
+            key.namespace() == namespace
+                || *key == ObjectKey::of_namespace(namespace)
+                || (key.namespace().is_empty()
+                    && files.doomed_record(key).is_some_and(|it| &*it.owner.namespace == namespace))
+        };
+        !key.is_never_intercepted() && (namespace.is_empty() || is_here())
+    })
+}
+
+/// `engine` must read from `files`. `progress` is called once an object.
+pub async fn scan(
+    engine: &Engine,
+    files: &Dump,
+    listing: &Listing,
+    namespace: &str,
+    ctx: RequestContext<'_>,
+    progress: impl Fn(),
+) -> Report {
+    let index = engine.source().index();
+    let mut strays = Strays::new(index, listing);
+    let mut scan = Scan { engine, report: Report::default(), rivals: Rivals::default(), folded: HashSet::new() };
+    // Someone whom no exemption names, and who is no tool's controller.
+    let user = User { name: "someone".into(), ..User::default() };
+    for object in in_scope(files, namespace) {
+        let mut request = Request::delete(object.clone(), files.doomed_record(&object.key), user.clone());
+        // Every delete of a Namespace or a CRD looks like kpt's own, but nobody is deleting anything here.
+        request.operation = Operation::Delete { orphans_dependents: false, has_uid_precondition: false };
+        let (decision, claims) = engine.assess(&request, ctx).await;
+        scan.note_findings(&request, &decision, &claims);
+        if !object.is_terminating() {
+            scan.rivals.note(object, &claims, index, ctx.policy);
+            strays.note(object, &claims, &decision, index, ctx.policy);
+        }
+        scan.report.hazards.extend(marks::hazards(object, ctx.now));
+        scan.report.coverage.count(object, &claims, &decision);
+        progress();
+    }
+    scan.report.hazards.extend(strays.hazards(index, namespace, ctx.now));
+    scan.finish(namespace)
+}
+
+struct Scan<'a> {
+    engine: &'a Engine,
+    report: Report,
+    rivals: Rivals,
+    /// One state of an owner shows on each of its objects, and is reported once.
+    folded: HashSet<(RuleId, Vec<OwnerId>)>,
+}
+
+impl Scan<'_> {
+    /// Most findings only show that an object is guarded. These show that its delete is on its way.
+    fn note_findings(&mut self, request: &Request, decision: &Decision, claims: &FoundClaims) {
+        let key = &request.object.key;
+        for finding in decision.rulings.iter().map(|ruling| &ruling.finding) {
+            let check = match (finding.rule, &request.record) {
+                (RuleId::CurrentTracker, Some(record)) if is_tracker(key) => {
+                    let owner = self.engine.source().index().last_seen_owner(&record.owner);
+                    if !owner.is_some_and(|owner| adapter(owner.id.tool).judge.collects(&owner, key)) {
+                        continue;
+                    }
+                    Check::StaleTracker
+                }
+                (RuleId::CurrentTracker, _) => Check::DoomedTracker,
+                (RuleId::ContestedOwner, _) => Check::ContestedObject,
+                (RuleId::SharedObject | RuleId::MassPrune, _) if is_spared(&request.object, claims) => continue,
+                (RuleId::SharedObject | RuleId::MassPrune, _) => Check::PendingPrune,
+                _ => continue,
+            };
+            let mut hazard = Hazard::found(check, key, finding);
+            hazard.fix = before_the_prune(finding.rule, &request.object, claims).unwrap_or(hazard.fix);
+            let is_of_owner = check == Check::DoomedTracker || finding.rule == RuleId::MassPrune;
+            if !is_of_owner || self.folded.insert((finding.rule, hazard.owners.clone())) {
+                self.report.hazards.push(hazard);
+            } else if let Some(first) = self
+                .report
+                .hazards
+                .iter_mut()
+                .rfind(|it| it.rule == hazard.rule && it.check == check && it.owners == hazard.owners)
+            {
+                first.objects.push(key.clone());
+            }
+        }
+    }
+
+    fn finish(mut self, namespace: &str) -> Report {
+        let index = self.engine.source().index();
+        self.report.hazards.extend(self.rivals.hazards());
+        // A doomed tracker is stuck because gcguard holds it, and has its own way out.
+        let doomed = self.report.hazards.iter().filter(|it| it.check == Check::DoomedTracker);
+        let doomed: HashSet<OwnerId> = doomed.flat_map(|it| it.owners.clone()).collect();
+        let is_doomed = |key: &ObjectKey| index.record_at(key).is_some_and(|record| doomed.contains(&record.owner));
+        let hazards = std::mem::take(&mut self.report.hazards);
+        let is_repeat = |it: &Hazard| it.check == Check::StuckFinalizer && it.objects.iter().any(is_doomed);
+        self.report.hazards = hazards.into_iter().filter(|it| !is_repeat(it)).collect();
+        self.report.hazards.sort_by_key(|hazard| (hazard.is_warning, hazard.check));
+        for owner in index.all_owners().iter().filter(|owner| namespace.is_empty() || owner.home() == namespace) {
+            self.report.unreadable.extend(adapter(owner.id.tool).reader.fault(owner).map(Record::describe_fault));
+        }
+        self.report.remote = index.remote_owners();
+        self.report.remote.retain(|owner| namespace.is_empty() || &*owner.namespace == namespace);
+        self.report
+    }
+}
+
+/// Whether each owner that is dropping the object will leave it in place, so that no delete is on its way.
+fn is_spared(object: &Object, claims: &FoundClaims) -> bool {
+    claims.pruning().all(|claim| match claim.adapter() {
+        adapter if claim.is_leaving && claim.owner.anchor().is_some() => {
+            !adapter.judge.takes_along(&claim.owner, object)
+        }
+        adapter => !claim.is_leaving && adapter.judge.spares(&claim.owner, object),
+    })
+}
+
+/// A denial's remedy is for a prune that has been refused. Here none has, and there may be no guard to refuse it.
+fn before_the_prune(rule: RuleId, object: &Object, claims: &FoundClaims) -> Option<String> {
+    match rule {
+        RuleId::MassPrune => Some("Check that its source rendered in full, before it prunes.".into()),
+        RuleId::SharedObject => {
+            let pruner = claims.pruning().next().filter(|claim| !claim.is_leaving)?;
+            let keep = annotate(object, &[&pruner.adapter().advisor.keep_mark(object)?]);
+            Some(format!("To make {} leave it in place, run {keep}", pruner.owner.id))
+        }
+        _ => None,
+    }
+}

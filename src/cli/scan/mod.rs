@@ -1,0 +1,217 @@
+//! `gcguard scan`: accidents waiting to happen, and how much of the cluster gcguard would guard. It only reads.
+
+mod hazards;
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::process::ExitCode;
+
+use serde::Serialize;
+use serde_json::json;
+
+use self::hazards::{Hazard, Listing, Report};
+use super::Failure;
+use super::ask::{Basis, Inputs, served_types};
+use super::flags::{Format, Namespaces};
+use super::output::{Style, key_json, print, print_json, progress_bar, table, with_commands};
+use crate::cli::explain::lacks;
+use crate::cluster::dump::{Dump, Snapshot, Unread};
+use crate::cluster::index::Watch;
+use crate::cluster::source::Source;
+use crate::engine::Engine;
+use crate::formats::text::{count, first_few, plain, prose};
+use crate::model::{ObjectKey, Tool};
+use crate::tools::{adapter, all_tools};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    namespaces: Namespaces,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+struct Outcome {
+    report: Report,
+    tools: Vec<ToolRow>,
+    /// What the scan could not see, so that "clean" would be a guess.
+    gaps: Vec<String>,
+    /// What it has left out. That is no reason to fail, or no hub and no team could have a clean scan.
+    left_out: Vec<String>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ToolRow {
+    tool: Tool,
+    owners: usize,
+    objects: usize,
+    /// `read`, `unread`, `partial` or `off`.
+    records: &'static str,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+    let (basis, namespace) = (args.inputs.basis().await?, args.namespaces.namespace.as_deref().unwrap_or_default());
+    let bar = progress_bar()?;
+    let Snapshot { files, unread } = match &basis.api {
+        None => Snapshot { files: Dump::load(&args.inputs.state)?, unread: Vec::new() },
+        Some(api) => {
+            bar.set_message("Listing types");
+            let show = |done, total| {
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+            };
+            Snapshot::take(api, &served_types(api).await?.0, namespace, &basis.policy, show).await
+        }
+    };
+    let engine = Engine::new(Source::files(files, &basis.policy));
+    let files = engine.source().held().ok_or("the snapshot is lost")?;
+    let objects = hazards::in_scope(files, namespace).count();
+    if objects == 0 && unread.is_empty() && !namespace.is_empty() {
+        return Err(format!("there is no namespace {}", prose(namespace)).into());
+    }
+    bar.set_message("Judging objects");
+    bar.set_length(objects as u64);
+    bar.set_position(0);
+    let is_unread = |tool: &Tool| {
+        let is_off = |kind| !Watch::Records(kind).is_enabled(&basis.policy);
+        unread.iter().any(|it| it.tool == Some(*tool))
+            || adapter(*tool).kinds.iter().any(|kind| !kind.role.is_auxiliary() && is_off(kind))
+    };
+    let listing = Listing { is_live: basis.api.is_some(), unread: all_tools().filter(is_unread).collect() };
+    let mut report = hazards::scan(&engine, files, &listing, namespace, basis.ctx(), || bar.inc(1)).await;
+    bar.finish_and_clear();
+    report.hazards.iter_mut().for_each(|hazard| hazard.fix = args.inputs.connection.aim(&hazard.fix));
+
+    let mut outcome = Outcome::new(report, &unread, &basis);
+    if basis.api.is_none() {
+        outcome.notes.extend(lacks(hazards::in_scope(files, namespace), files, engine.source().index(), &basis.policy));
+        if objects == 0 && !files.empty_files().is_empty() {
+            outcome.gaps.push("The state holds no object.".into());
+        }
+    } else if !namespace.is_empty() && files.get(&ObjectKey::of_namespace(namespace)).is_some() {
+        outcome.notes.push("Cluster-scoped objects are left out of the scan of one namespace.".into());
+    }
+    if args.format.is_json() { print_json(&outcome.to_json(&basis)) } else { print(&outcome.render(&basis)?) }?;
+    Ok(ExitCode::from(match (outcome.split().0.len(), outcome.gaps.len()) {
+        (0, 0) => 0,
+        (0, _) => 2,
+        _ => 1,
+    }))
+}
+
+/// A sentence for each cause.
+fn not_listed<'a>(unread: impl Iterator<Item = &'a Unread>) -> impl Iterator<Item = String> {
+    let mut by_cause: BTreeMap<(bool, &str), Vec<String>> = BTreeMap::new();
+    for Unread { resource, tool, cause, .. } in unread {
+        let name = tool.map_or_else(|| prose(resource).into(), |tool| format!("{} ({})", prose(resource), tool.id()));
+        by_cause.entry((tool.is_none(), cause)).or_default().push(name);
+    }
+    by_cause.into_iter().map(|((is_plain, cause), names)| {
+        let what = if is_plain { "" } else { "the records in " };
+        format!("Cannot list {what}{}: {}.", first_few(&names, names.len()), plain(cause))
+    })
+}
+
+impl Outcome {
+    fn new(report: Report, unread: &[Unread], basis: &Basis) -> Self {
+        let unreadable = report.unreadable.iter().map(|why| format!("{}.", plain(why)));
+        let gaps = not_listed(unread.iter().filter(|it| !it.is_beyond_reach)).chain(unreadable).collect();
+        let row = |tool: Tool| {
+            let covered = report.coverage.tools.get(&tool);
+            let records = match (unread.iter().any(|it| it.tool == Some(tool)), covered) {
+                _ if !basis.policy.reads(tool) => "off",
+                (true, None) if !unread.iter().any(|it| it.tool == Some(tool) && it.is_partial) => "unread",
+                (true, _) => "partial",
+                (false, _) => "read",
+            };
+            let (owners, objects) = covered.map_or((0, 0), |it| (it.owners.len(), it.objects));
+            ToolRow { tool, owners, objects, records }
+        };
+        let no_secrets =
+            "The policy sets readSecrets to false, so Secrets, and the Helm releases in them, are left out.";
+        let notes = Vec::from_iter((!basis.policy.reads_secrets()).then(|| no_secrets.into()));
+        let remote = (!report.remote.is_empty()).then(|| {
+            format!(
+                "Taken to deploy to another cluster: {}. If a destination is this cluster, list its name or its server \
+                 under argocd.localDestinations in the policy.",
+                first_few(&report.remote, report.remote.len()),
+            )
+        });
+        let left_out = not_listed(unread.iter().filter(|it| it.is_beyond_reach)).chain(remote).collect();
+        Self { tools: all_tools().map(row).collect(), gaps, left_out, notes, report }
+    }
+
+    fn not_covered(&self) -> impl Iterator<Item = &String> {
+        self.gaps.iter().chain(&self.left_out)
+    }
+
+    /// The hazards, and the warnings.
+    fn split(&self) -> (&[Hazard], &[Hazard]) {
+        self.report.hazards.split_at(self.report.hazards.partition_point(|hazard| !hazard.is_warning))
+    }
+
+    fn to_json(&self, basis: &Basis) -> serde_json::Value {
+        let hazard = |hazard: &Hazard| {
+            let owners =
+                hazard.owners.iter().map(|id| json!({ "tool": id.tool, "namespace": id.namespace, "name": id.name }));
+            json!({
+                "check": hazard.check.as_str(),
+                "rule": hazard.rule,
+                "objects": hazard.objects.iter().map(key_json).collect::<Vec<_>>(),
+                "owners": owners.collect::<Vec<_>>(),
+                "message": hazard.summary,
+                "fix": hazard.fix,
+            })
+        };
+        let (hazards, warnings) = self.split();
+        json!({
+            "hazards": hazards.iter().map(hazard).collect::<Vec<_>>(),
+            "warnings": warnings.iter().map(hazard).collect::<Vec<_>>(),
+            "coverage": self.report.coverage,
+            "tools": self.tools,
+            "notCovered": self.not_covered().collect::<Vec<_>>(),
+            "policy": basis.origin,
+            "notes": self.notes,
+        })
+    }
+
+    fn render(&self, basis: &Basis) -> Result<String, std::fmt::Error> {
+        let mut text = String::new();
+        for hazard in &self.report.hazards {
+            let level = if hazard.is_warning { Style::Caution.paint("warning") } else { Style::Bad.paint("hazard") };
+            let rule = hazard.rule.map(|rule| format!(" [{rule}]")).unwrap_or_default();
+            writeln!(text, "{level} {}{rule}", Style::Strong.paint(hazard.check.as_str()))?;
+            writeln!(text, "  {}\n  Fix: {}\n", hazard.summary, with_commands(&hazard.fix))?;
+        }
+        let coverage = &self.report.coverage;
+        let tools = self
+            .tools
+            .iter()
+            .map(|it| [it.tool.id().into(), it.objects.to_string(), it.owners.to_string(), it.records.into()]);
+        let others = [
+            ("pulumi", coverage.pulumi),
+            ("owner annotation", coverage.declared),
+            ("protection", coverage.protected),
+            ("owner reference", coverage.dependent),
+            ("nothing", coverage.unclaimed),
+        ];
+        let others = others.map(|(name, objects)| [name.into(), objects.to_string(), String::new(), String::new()]);
+        writeln!(text, "{}", table(["HELD BY", "OBJECTS", "OWNERS", "RECORDS"], tools.chain(others)))?;
+        writeln!(text, "{} {}", Style::Strong.paint("Policy:"), basis.origin)?;
+        self.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
+        self.not_covered().try_for_each(|gap| writeln!(text, "{} {gap}", Style::Caution.paint("Not covered:")))?;
+        let (hazards, warnings) = self.split();
+        let (style, found) = match (hazards.len(), self.gaps.is_empty()) {
+            (0, true) => (Style::Good, "No hazards".into()),
+            (0, false) => (Style::Caution, "The scan is incomplete. No hazards".into()),
+            (hazards, _) => (Style::Bad, count(hazards, "hazard")),
+        };
+        let warnings =
+            if warnings.is_empty() { String::new() } else { format!(" and {}", count(warnings.len(), "warning")) };
+        writeln!(text, "{}", style.paint(&format!("{found}{warnings} in {}.", count(coverage.objects, "object"))))?;
+        Ok(text)
+    }
+}

@@ -1,0 +1,207 @@
+//! List and watch: the one loop behind the index, the pause, the certificates and `audit --follow`.
+//!
+//! It is ours and not kube's because its callers must know when they are stale, and must not hold whole objects.
+//! Watches are short, so that a connection which has gone silent is noticed in seconds.
+
+use std::future::ready;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::client::{Api, Collection, Error, parse};
+use super::list::{ListMeta, PAGE};
+use crate::formats::json;
+use crate::model::Resource;
+
+/// The API server ends each watch after this long, which is its sign of life.
+const WATCH_SECONDS: u64 = 15;
+/// A watch that says nothing for this long is dead.
+pub const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 5);
+/// How long the list of one named object may take.
+const SHORT_LIST: Duration = Duration::from_secs(5);
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const LAST_RETRY: Duration = Duration::from_secs(10);
+/// A wait that ends sooner than this does not show that the API server is well.
+const HEALTHY: Duration = Duration::from_secs(1);
+
+/// How to learn of the objects that are there already.
+#[derive(Clone, Copy)]
+pub enum Start {
+    /// A consistent list.
+    List,
+    /// Each watch begins with them, from the API server's cache. It needs no right to list, but misses what goes
+    /// between two watches.
+    Cache,
+}
+
+/// What a follower is told. An object is its JSON.
+#[derive(Clone, Copy)]
+pub enum Change<'a> {
+    ListBegan,
+    Listed(&'a str),
+    /// Whatever was not listed of this resource has gone.
+    ListEnded(&'a Resource),
+    Applied(&'a str),
+    Deleted(&'a str),
+    /// The CRD has gone, or the version has been compacted away. Changes are missed until the next list.
+    Expired,
+    /// Changes are missed until the next list. `is_repeat` if the last try failed in the same way, with no list since.
+    Failed {
+        error: &'a Error,
+        is_repeat: bool,
+    },
+}
+
+#[derive(Deserialize)]
+struct WatchEvent<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    code: Option<u16>,
+}
+
+impl Api {
+    /// Tells `each` of the objects and of every change, and starts over after any failure, until `each` breaks.
+    pub async fn follow<B>(
+        &self,
+        collection: &Collection,
+        start: Start,
+        each: impl FnMut(Change) -> ControlFlow<B>,
+    ) -> B {
+        self.follow_located(|| ready(Ok(Some(collection.clone()))), start, each).await
+    }
+
+    /// As [`Api::follow`], for a type that comes and goes. `locate` is asked before each start, until it finds one.
+    pub async fn follow_located<B, F: Future<Output = Result<Option<Collection>, Error>>>(
+        &self,
+        mut locate: impl FnMut() -> F,
+        start: Start,
+        each: impl FnMut(Change) -> ControlFlow<B>,
+    ) -> B {
+        let mut watcher = Watcher { api: self, each, pause: FIRST_RETRY, last_error: None };
+        loop {
+            let began = Instant::now();
+            let outcome = match locate().await {
+                Ok(Some(collection)) => watcher.run(&collection, start).await,
+                Ok(None) if began.elapsed() > HEALTHY => {
+                    watcher.pause = FIRST_RETRY;
+                    Ok(Continue(()))
+                }
+                outcome => outcome.map(|_| Continue(())),
+            };
+            if let Break(result) = outcome.unwrap_or_else(|error| watcher.fail(error)) {
+                return result;
+            }
+            sleep(watcher.pause).await;
+            watcher.pause = (watcher.pause * 2).min(LAST_RETRY);
+        }
+    }
+}
+
+struct Watcher<'a, E> {
+    api: &'a Api,
+    each: E,
+    pause: Duration,
+    last_error: Option<Error>,
+}
+
+impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
+    fn fail(&mut self, error: Error) -> ControlFlow<B> {
+        let is_repeat = self.last_error.as_ref() == Some(&error);
+        (self.each)(Change::Failed { error: self.last_error.insert(error), is_repeat })
+    }
+
+    /// Continues when a new start is due for an ordinary reason.
+    async fn run(&mut self, collection: &Collection, start: Start) -> Result<ControlFlow<B>, Error> {
+        let mut version = match start {
+            Start::Cache => None,
+            Start::List => match self.list(collection).await? {
+                Continue(version) => Some(version),
+                Break(result) => return Ok(Break(result)),
+            },
+        };
+        loop {
+            let began = Instant::now();
+            match self.watch(collection, version.as_mut()).await {
+                Ok(Continue(())) if began.elapsed() > HEALTHY => self.pause = FIRST_RETRY,
+                // A server that ends each watch at once must not be asked in a tight loop.
+                Ok(Continue(())) => sleep(FIRST_RETRY).await,
+                Err(Error::NotFound | Error::Status(410)) => return Ok((self.each)(Change::Expired)),
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Continues with the version to watch from.
+    async fn list(&mut self, collection: &Collection) -> Result<ControlFlow<B, String>, Error> {
+        let mut flow = (self.each)(Change::ListBegan);
+        let mut tell = |change: Change| {
+            if flow.is_continue() {
+                flow = (self.each)(change);
+            }
+        };
+        let patience = if collection.name.is_empty() { Duration::MAX } else { SHORT_LIST };
+        let list = self.api.list(collection, PAGE, |json| tell(Change::Listed(json)));
+        let version = timeout(patience, list).await.map_err(|_| Error::late())??;
+        tell(Change::ListEnded(&collection.resource));
+        self.last_error = None;
+        Ok(flow.map_continue(|()| version))
+    }
+
+    /// One call, for the changes since `version`, which it moves on, or else from the cache. Continues when the server
+    /// ends it.
+    async fn watch(&mut self, collection: &Collection, version: Option<&mut String>) -> Result<ControlFlow<B>, Error> {
+        // 0 is the cache as it stands. With no version the API server would first wait for it to catch up with etcd, and
+        // with 0 and bookmarks it would take this for a streaming list. An older etcd fails both.
+        let (bookmarks, mut from_cache) = (if version.is_some() { "true" } else { "" }, "0".to_owned());
+        let version = version.unwrap_or(&mut from_cache);
+        let url = collection.url(&[
+            ("watch", "true"),
+            ("timeoutSeconds", &WATCH_SECONDS.to_string()),
+            ("resourceVersion", version),
+            ("allowWatchBookmarks", bookmarks),
+        ]);
+        let request = http::Request::get(url).header(http::header::ACCEPT, collection.view.accept_one());
+        let mut body = timeout(SILENCE, self.api.open(request, Vec::new())).await.map_err(|_| Error::silent())??;
+        let mut line = Vec::new();
+        while let Some(frame) = timeout(SILENCE, body.frame()).await.map_err(|_| Error::silent())? {
+            let Ok(data) = frame.map_err(|error| Error::unreachable(&error))?.into_data() else { continue };
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                line.extend_from_slice(piece);
+                if !piece.ends_with(b"\n") {
+                    continue;
+                }
+                let text = String::from_utf8(std::mem::take(&mut line)).map_err(|_| Error::not_text())?;
+                if let Some(Break(result)) = read_event(&text, version)?.map(&mut self.each) {
+                    return Ok(Break(result));
+                }
+            }
+        }
+        Ok(Continue(()))
+    }
+}
+
+/// `None` for a bookmark, which only moves `version` on.
+fn read_event<'a>(line: &'a str, version: &mut String) -> Result<Option<Change<'a>>, Error> {
+    let event: WatchEvent = parse(line)?;
+    let object = event.object.get();
+    if event.r#type == "ERROR" {
+        return Err(Error::from_code(parse::<Status>(object)?.code.unwrap_or(500)));
+    }
+    if let Ok(Some(ListMeta { resource_version, .. })) = json::metadata(object) {
+        *version = resource_version;
+    }
+    Ok(match event.r#type {
+        "BOOKMARK" => None,
+        "DELETED" => Some(Change::Deleted(object)),
+        _ => Some(Change::Applied(object)),
+    })
+}

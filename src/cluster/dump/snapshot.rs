@@ -1,0 +1,147 @@
+//! One listing of a live cluster, so that judging every object takes no further read.
+
+use std::cell::RefCell;
+
+use futures::{StreamExt, stream};
+
+use super::Dump;
+use crate::cluster::api::{Api, Collection, Error, Served, View, api_services, list_objects, served_version, view_of};
+use crate::cluster::index::Watch;
+use crate::model::{Object, Resource, Tool};
+use crate::policy::Policy;
+use crate::tools::{RecordKind, record_kinds};
+
+const CONCURRENT_LISTS: usize = 8;
+
+pub struct Snapshot {
+    pub files: Dump,
+    /// What could not be listed.
+    pub unread: Vec<Unread>,
+}
+
+#[derive(Default)]
+pub struct Unread {
+    /// As RBAC names it: `deployments.apps`.
+    pub resource: String,
+    /// The tool whose records these are.
+    pub tool: Option<Tool>,
+    pub cause: String,
+    /// A scan of one namespace may not read it, as is usual for a team. That is no reason to fail.
+    pub is_beyond_reach: bool,
+    /// Those in that namespace were read.
+    pub is_partial: bool,
+}
+
+enum Job {
+    Objects(Resource, bool),
+    Records(&'static RecordKind),
+}
+
+impl Snapshot {
+    /// Lists the metadata of every object, and the tools' records in full. With a `namespace`, objects come from that
+    /// one, and records from anywhere, since an owner can live elsewhere. `progress` is told how many lists are done,
+    /// and of how many.
+    pub async fn take(
+        api: &Api,
+        types: &[Served],
+        namespace: &str,
+        policy: &Policy,
+        progress: impl Fn(usize, usize),
+    ) -> Self {
+        let is_wanted = |served: &&Served| {
+            let key = served.resource.key("", "");
+            (served.is_namespaced || namespace.is_empty())
+                && !key.is_never_intercepted()
+                && (policy.reads_secrets() || !key.is("", "Secret"))
+        };
+        let objects = types.iter().filter(is_wanted).map(|it| Job::Objects(it.resource.clone(), it.is_namespaced));
+        let records = record_kinds().filter(|kind| Watch::Records(kind).is_enabled(policy)).map(Job::Records);
+        let jobs: Vec<Job> = records.chain(objects).collect();
+        let taker = Taker { api, namespace, files: RefCell::default() };
+        let mut unread = Vec::from_iter(taker.own_namespace().await);
+        // Discovery leaves out the types of an API that is down.
+        let dead = api_services(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
+        unread.extend(dead.map(|api| Unread {
+            resource: format!("the types of {}/{}", api.group, api.version),
+            cause: "its APIService is not available".into(),
+            ..Unread::default()
+        }));
+        let mut lists = stream::iter(&jobs).map(|job| taker.run(job)).buffer_unordered(CONCURRENT_LISTS).enumerate();
+        while let Some((done, missed)) = lists.next().await {
+            unread.extend(missed);
+            progress(done + 1, jobs.len());
+        }
+        unread.sort_by(|one, other| {
+            (&one.resource, one.tool, one.is_beyond_reach).cmp(&(&other.resource, other.tool, other.is_beyond_reach))
+        });
+        unread.dedup_by(|one, other| (&one.resource, one.tool) == (&other.resource, other.tool));
+        Self { files: taker.files.take(), unread }
+    }
+}
+
+struct Taker<'a> {
+    api: &'a Api,
+    namespace: &'a str,
+    files: RefCell<Dump>,
+}
+
+impl Taker<'_> {
+    fn add(&self, object: Object, json: &str, is_whole: bool) {
+        let mut files = self.files.borrow_mut();
+        // A ConfigMap or a Secret can be a record too, which its metadata alone would spoil.
+        let is_watched = |watch: Watch| watch.sees_labels_of(&object.key) && !matches!(watch, Watch::Protected(_));
+        if is_whole || Watch::all().any(is_watched) {
+            files.boil_down(&object, json);
+        }
+        files.keep(object);
+    }
+
+    async fn own_namespace(&self) -> Option<Unread> {
+        match self.api.get(&Collection::new(Resource::namespaces(), "", View::Metadata), self.namespace).await {
+            Ok(json) => {
+                let json = json?;
+                self.add(Object::parse("", "Namespace", &json).ok()?, &json, false);
+                None
+            }
+            Err(error) => Some(self.unread("", "namespaces", &error)),
+        }
+    }
+
+    async fn run(&self, job: &Job) -> Option<Unread> {
+        match job {
+            Job::Objects(resource, is_namespaced) => {
+                let namespace = if *is_namespaced { self.namespace } else { "" };
+                let collection = Collection::new(resource.clone(), namespace, view_of(resource));
+                let error =
+                    list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await.err()?;
+                let unread = self.unread(&resource.group, &resource.plural, &error);
+                // Without a namespace's Secrets no Helm release in it is seen, which is a gap for anyone.
+                Some(Unread { is_beyond_reach: unread.is_beyond_reach && unread.resource != "secrets", ..unread })
+            }
+            Job::Records(kind) => {
+                let error = self.records(kind, "").await.err()?;
+                let mut unread = self.unread(kind.group, kind.plural, &error);
+                unread.tool = Some(kind.tool).filter(|_| !kind.role.is_auxiliary());
+                if unread.is_beyond_reach && self.records(kind, self.namespace).await.is_ok() {
+                    (unread.is_partial, unread.cause) = (true, "RBAC forbids it outside this namespace".into());
+                }
+                Some(unread)
+            }
+        }
+    }
+
+    fn unread(&self, group: &str, plural: &str, error: &Error) -> Unread {
+        Unread {
+            resource: if group.is_empty() { plural.into() } else { format!("{plural}.{group}") },
+            cause: error.in_detail(),
+            is_beyond_reach: *error == Error::Forbidden && !self.namespace.is_empty(),
+            ..Unread::default()
+        }
+    }
+
+    async fn records(&self, kind: &RecordKind, namespace: &str) -> Result<(), Error> {
+        let Some(resource) = served_version(self.api, kind).await? else { return Ok(()) };
+        let collection = Collection::new(resource, namespace, View::Whole).matching(kind.selector);
+        list_objects(self.api, &collection, |object, json| self.add(object, json, true)).await
+    }
+}

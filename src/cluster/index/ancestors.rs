@@ -1,0 +1,140 @@
+//! What stands above a PVC, a CRD, a Namespace or an owner, such as a StatefulSet and the database that owns it. That
+//! can be of any type, so it is read when a reference to it appears, and again once in a while.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::dependents::{Dependents, Parent};
+use super::{Index, protected};
+use crate::cluster::api::{Api, Catalog, Collection, Error, View, list_objects};
+use crate::model::{Object, ObjectKey};
+
+/// For more objects of one type than this, the whole type is listed.
+const MAX_BY_NAME: usize = 8;
+/// Owner references hardly ever change once they are set.
+const READ_AGAIN: Duration = Duration::from_mins(5);
+/// Between two rounds of reads, and after one that failed.
+const REST: Duration = Duration::from_millis(250);
+const RETRY: Duration = Duration::from_secs(10);
+/// How long the first round may keep a replica from being ready.
+const FIRST_READ: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_mins(1);
+
+/// Reads the objects above the watched ones, for the index.
+pub struct Ancestors {
+    api: Api,
+    catalog: Catalog,
+    index: Arc<Index>,
+    /// By the key that a reference gives. `None` for one that is gone, or that may not be read.
+    known: HashMap<ObjectKey, Option<Parent>>,
+    /// What the last search found, and whether the next is due.
+    protected: Vec<Parent>,
+    is_search_due: bool,
+}
+
+impl Ancestors {
+    pub fn new(api: &Api, index: &Arc<Index>) -> Self {
+        Self {
+            api: api.clone(),
+            catalog: Catalog::new(api.clone()),
+            index: index.clone(),
+            known: HashMap::new(),
+            protected: Vec::new(),
+            is_search_due: true,
+        }
+    }
+
+    pub async fn follow(mut self) {
+        // Or a whole type would be listed again for each page of the first list.
+        while !self.index.is_filled() {
+            sleep(REST / 10).await;
+        }
+        let index = self.index.clone();
+        tokio::spawn(async move {
+            sleep(FIRST_READ).await;
+            index.set_awaits_ancestors(false);
+        });
+        let mut expiry = Instant::now() + READ_AGAIN;
+        loop {
+            if let Err(error) = self.read().await {
+                tracing::warn!("cannot read the owners of PVCs and CRDs: {}", error.in_detail());
+                expiry = expiry.min(Instant::now() + RETRY);
+            }
+            self.index.set_awaits_ancestors(false);
+            sleep(REST).await;
+            if timeout_at(expiry, self.index.gained_parents()).await.is_err() {
+                self.known.clear();
+                self.is_search_due = true;
+                expiry = Instant::now() + READ_AGAIN;
+            }
+        }
+    }
+
+    /// Brings the index up to date. The search is the slower part, so what the watches have brought comes first.
+    pub async fn read(&mut self) -> Result<(), Error> {
+        let outcome = self.read_parents().await;
+        if !std::mem::take(&mut self.is_search_due) {
+            return outcome;
+        }
+        let policy = self.index.policy();
+        let search = timeout(PATIENCE, protected::search(&self.api, &self.catalog, &policy));
+        self.protected = search.await.unwrap_or_else(|_| Err(Error::silent()))?;
+        self.read_parents().await.and(outcome)
+    }
+
+    /// One type that fails does not hold up the others.
+    async fn read_parents(&mut self) -> Result<(), Error> {
+        // A namesake may have taken a parent's place.
+        for parent in self.index.take_new_parents() {
+            self.known.remove(&parent);
+        }
+        let (since, mut outcome) = (Instant::now(), Ok(()));
+        loop {
+            let (mut used, mut missing) = (HashMap::new(), BTreeMap::<String, Vec<ObjectKey>>::new());
+            let above = Dependents::above(self.index.watched_parents(), &self.protected, |key| {
+                let Some(known) = self.known.get(key) else {
+                    missing.entry(ObjectKey::kind_prefix(key.group(), key.kind())).or_default().push(key.clone());
+                    return None;
+                };
+                used.insert(key.clone(), known.clone());
+                known.clone()
+            });
+            if missing.is_empty() {
+                self.known = used;
+                self.index.set_ancestors(above, &self.protected);
+                return outcome;
+            }
+            for keys in missing.into_values() {
+                let found = timeout(PATIENCE, self.fetch(&keys, since)).await.unwrap_or_else(|_| Err(Error::silent()));
+                let found = found.unwrap_or_else(|error| {
+                    // Without Secrets, most custom resources may not be listed either.
+                    if error != Error::Forbidden {
+                        outcome = Err(error);
+                    }
+                    HashMap::new()
+                });
+                for key in keys {
+                    let parent = found.get(&key).or_else(|| found.get(&key.without_namespace())).cloned();
+                    self.known.insert(key, parent);
+                }
+            }
+        }
+    }
+
+    /// These objects of one type, by their own keys, and maybe more of it.
+    async fn fetch(&self, keys: &[ObjectKey], since: Instant) -> Result<HashMap<ObjectKey, Parent>, Error> {
+        let entry = |object: &Object| (object.key.clone(), Parent::from(object));
+        let Some(sample) = keys.get(MAX_BY_NAME) else {
+            let objects = futures::future::try_join_all(keys.iter().map(|key| self.catalog.object(key, since))).await?;
+            return Ok(objects.iter().flatten().map(entry).collect());
+        };
+        let list = async |resource, _| {
+            let (all, mut found) = (Collection::new(resource, "", View::Metadata), HashMap::new());
+            list_objects(&self.api, &all, |object, _| found.extend([entry(&object)])).await.map(|()| found)
+        };
+        Ok(self.catalog.with_type_of(sample, since, list).await?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,411 @@
+//! The index: which owners list which keys. It keeps keys, never manifests, and it knows when it is stale.
+
+mod ancestors;
+mod dependents;
+mod fill;
+mod owners;
+mod protected;
+mod users;
+mod watch;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::RwLock;
+use tokio::sync::Notify;
+
+pub use self::dependents::{Dependents, Parent};
+pub use self::fill::{fill_once, keep_filled};
+use self::owners::Owners;
+pub use self::protected::is_sought;
+use self::users::Users;
+pub use self::watch::{Item, Watch};
+use crate::model::{
+    Fact, Facts, Gap, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Settings, Tool,
+};
+use crate::policy::Policy;
+use crate::tools::{Role, adapter, all_tools, record_kinds};
+
+/// How far a watch can be trusted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Health {
+    /// Not listed yet.
+    #[default]
+    Empty,
+    Fresh,
+    /// Its watch has failed, so what it holds only serves as leads for live reads.
+    Stale,
+    /// The tool is not installed, or is switched off.
+    Absent,
+}
+
+/// A watch in figures.
+pub struct WatchReport {
+    pub watch: Watch,
+    pub health: Health,
+    pub items: usize,
+    pub unreadable: usize,
+}
+
+#[derive(Default)]
+pub struct Index {
+    inner: RwLock<Inner>,
+    parents_changed: Notify,
+    /// What stands above the watches has yet to be read for the first time.
+    awaits_ancestors: AtomicBool,
+}
+
+#[derive(Default)]
+struct Inner {
+    watches: HashMap<Watch, Store>,
+    /// From the records that are about this cluster, which the settings and the policy decide.
+    owners: Owners,
+    by_source: HashMap<u64, Vec<Arc<Record>>>,
+    users: Users,
+    settings: Arc<Settings>,
+    policy: Arc<Policy>,
+    /// The owner references of what is on the watches, and of what stands above that.
+    dependents: Dependents,
+    ancestors: Dependents,
+    /// The protected objects that the watches have, and those that the last search found.
+    protected: HashSet<ObjectKey>,
+    found_protected: HashSet<ObjectKey>,
+    /// The parents that have gained a dependent since the ancestors were last read.
+    new_parents: HashSet<ObjectKey>,
+    /// The tools with no watch that is stale or empty, worked out on each change because every request asks.
+    trusted: HashSet<Tool>,
+}
+
+#[derive(Default)]
+struct Store {
+    health: Health,
+    /// The version at which it was last listed.
+    served_as: Option<Resource>,
+    items: HashMap<ObjectKey, Item>,
+}
+
+impl Index {
+    /// Adds, replaces or, with `None`, removes what is kept under `key`.
+    pub fn put(&self, watch: Watch, key: &ObjectKey, item: Option<Item>) {
+        let parts =
+            |item: Option<&Item>| (item.and_then(Item::record).cloned(), item.map(Item::parents).unwrap_or_default());
+        let (new, has) = parts(item.as_ref());
+        let using = item.as_ref().and_then(Item::using).cloned();
+        let is_protected = item.as_ref().is_some_and(Item::is_protected);
+        let mut inner = self.inner.write();
+        let items = &mut inner.watches.entry(watch).or_default().items;
+        let replaced = match item {
+            Some(item) => items.insert(key.clone(), item),
+            None => items.remove(key),
+        };
+        let (old, had) = parts(replaced.as_ref());
+        if matches!(watch, Watch::Users(_)) {
+            inner.users.swap(key, replaced.as_ref().and_then(Item::using), using.as_ref());
+        }
+        if is_protected {
+            inner.protected.insert(key.clone());
+        } else if replaced.as_ref().is_some_and(Item::is_protected) {
+            inner.protected.remove(key);
+        }
+        if had != has {
+            inner.dependents.remove(key, &had);
+            inner.dependents.add(key, &has);
+            inner.new_parents.extend(has);
+            self.parents_changed.notify_one();
+        }
+        let (old, new) = (old.as_ref(), new.as_ref());
+        if watch.holds_settings() {
+            inner.put_setting(watch, key, new);
+        } else {
+            inner.swap_source(old, new);
+            let (old, new) = (old.filter(|old| inner.owners.has(old)), new.filter(|new| inner.is_local(new)));
+            inner.owners.swap_record(old.map(Arc::as_ref), new);
+        }
+        drop(inner);
+        // Not compared by its text, which holds a position that moves with every write.
+        if let Some(new) = new.filter(|new| new.fault.is_some() && old.is_none_or(|old| old.fault.is_none())) {
+            tracing::warn!("{}. Only that owner is affected", new.describe_fault());
+        }
+    }
+
+    /// Removes what a fresh list did not have, since a relist sends no deletes.
+    pub fn retain(&self, watch: Watch, listed: &HashSet<ObjectKey>) {
+        let inner = self.inner.read();
+        let keys = inner.watches.get(&watch).into_iter().flat_map(|store| store.items.keys());
+        let gone: Vec<ObjectKey> = keys.filter(|key| !listed.contains(*key)).cloned().collect();
+        drop(inner);
+        for key in gone {
+            self.put(watch, &key, None);
+        }
+    }
+
+    pub fn health(&self, watch: Watch) -> Health {
+        self.inner.read().health(watch)
+    }
+
+    pub fn served_as(&self, watch: Watch) -> Option<Resource> {
+        self.inner.read().watches.get(&watch)?.served_as.clone()
+    }
+
+    pub fn set_listed(&self, watch: Watch, resource: Resource) {
+        self.inner.write().watches.entry(watch).or_default().served_as = Some(resource);
+        self.set_health(watch, Health::Fresh);
+    }
+
+    /// A watch that was never listed does not become stale: it stays empty, unless it is optional.
+    pub fn set_health(&self, watch: Watch, health: Health) {
+        let mut inner = self.inner.write();
+        let store = inner.watches.entry(watch).or_default();
+        if (store.health, health) != (Health::Empty, Health::Stale) || watch.is_optional() {
+            store.health = health;
+        }
+        if watch.holds_settings() {
+            inner.sort_out_remote_records();
+        }
+        let is_sound =
+            |watch: Watch| watch.is_auxiliary() || matches!(inner.health(watch), Health::Fresh | Health::Absent);
+        let is_trusted = |tool: &Tool| Watch::all().filter(|watch| watch.tool() == Some(*tool)).all(is_sound);
+        inner.trusted = all_tools().filter(is_trusted).collect();
+    }
+
+    pub fn set_policy(&self, policy: Arc<Policy>) {
+        let mut inner = self.inner.write();
+        inner.policy = policy;
+        inner.sort_out_remote_records();
+    }
+
+    /// Returns once the owner references on the watches have changed.
+    pub async fn gained_parents(&self) {
+        self.parents_changed.notified().await;
+    }
+
+    pub fn take_new_parents(&self) -> HashSet<ObjectKey> {
+        std::mem::take(&mut self.inner.write().new_parents)
+    }
+
+    /// What the owner references on the watches name.
+    pub fn watched_parents(&self) -> Vec<ObjectKey> {
+        self.inner.read().dependents.parents("").cloned().collect()
+    }
+
+    pub fn set_ancestors(&self, ancestors: Dependents, protected: &[Parent]) {
+        let protected = protected.iter().map(|object| object.key.clone()).collect();
+        let mut inner = self.inner.write();
+        inner.ancestors = ancestors;
+        inner.found_protected = protected;
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        self.inner.read().policy.clone()
+    }
+
+    pub fn is_filled(&self) -> bool {
+        Watch::all().all(|watch| self.health(watch) != Health::Empty)
+    }
+
+    pub fn set_awaits_ancestors(&self, awaits: bool) {
+        self.awaits_ancestors.store(awaits, Ordering::Relaxed);
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_filled() && !self.awaits_ancestors.load(Ordering::Relaxed)
+    }
+
+    pub fn report(&self) -> Vec<WatchReport> {
+        let inner = self.inner.read();
+        let report = |watch| {
+            let items = || inner.watches.get(&watch).into_iter().flat_map(|store| store.items.values());
+            let unreadable =
+                items().filter(|item| matches!(item, Item::Record(record) if record.fault.is_some())).count();
+            WatchReport { watch, health: inner.health(watch), items: items().count(), unreadable }
+        };
+        Watch::all().map(report).collect()
+    }
+
+    /// How many distinct keys the records list.
+    pub fn tracked_objects(&self) -> usize {
+        self.inner.read().owners.count_listed()
+    }
+
+    /// In the order of their ids.
+    pub fn all_owners(&self) -> Vec<Arc<Owner>> {
+        let mut owners: Vec<_> = self.inner.read().owners.by_id.values().cloned().collect();
+        owners.sort_unstable_by(|one, other| one.id.cmp(&other.id));
+        owners
+    }
+
+    /// Those whose records are taken to be about another cluster, in the order of their ids.
+    pub fn remote_owners(&self) -> Vec<OwnerId> {
+        let inner = self.inner.read();
+        let mut remote: Vec<_> =
+            inner.records().filter(|it| !inner.owners.has(it)).map(|it| it.owner.clone()).collect();
+        remote.sort_unstable();
+        remote
+    }
+
+    pub fn last_seen_owner(&self, id: &OwnerId) -> Option<Arc<Owner>> {
+        self.inner.read().owners.by_id.get(id).cloned()
+    }
+
+    /// Whether it has seen this owner being deleted, or gone.
+    pub fn has_seen_depart(&self, id: &OwnerId) -> bool {
+        self.last_seen_owner(id).is_none_or(|owner| owner.anchor().is_none_or(Object::is_terminating))
+    }
+
+    /// The record that was read from this very version of the object, which then need not be unpacked again.
+    pub fn unchanged_record(&self, watch: Watch, object: &Object) -> Option<Arc<Record>> {
+        let version = &*object.meta.resource_version;
+        self.record(watch, &object.key).filter(|record| !version.is_empty() && &*record.version == version)
+    }
+
+    fn record(&self, watch: Watch, key: &ObjectKey) -> Option<Arc<Record>> {
+        self.inner.read().watches.get(&watch)?.items.get(key)?.record().cloned()
+    }
+
+    pub fn last_seen_namespace(&self, key: &ObjectKey) -> Option<Arc<Object>> {
+        let inner = self.inner.read();
+        let Item::Namespace(namespace) = inner.watches.get(&Watch::Namespaces)?.items.get(key)? else { return None };
+        Some(namespace.clone())
+    }
+}
+
+impl Inner {
+    fn health(&self, watch: Watch) -> Health {
+        self.watches.get(&watch).map(|store| store.health).unwrap_or_default()
+    }
+
+    fn is_local(&self, record: &Record) -> bool {
+        adapter(record.owner.tool).reader.is_local(record, &self.settings, &self.policy.argocd)
+    }
+
+    /// The owners' records, of any cluster.
+    fn records(&self) -> impl Iterator<Item = &Arc<Record>> {
+        let watches = self.watches.iter().filter(|(watch, _)| watch.tool().is_some() && !watch.holds_settings());
+        watches.flat_map(|(_, store)| store.items.values().filter_map(Item::record))
+    }
+
+    fn swap_source(&mut self, old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
+        if let Some((old, source)) = old.and_then(|old| Some((old, old.source?)))
+            && let Some(records) = self.by_source.get_mut(&source)
+        {
+            records.retain(|record| record.key != old.key);
+            if records.is_empty() {
+                self.by_source.remove(&source);
+            }
+        }
+        if let Some((new, source)) = new.and_then(|new| Some((new, new.source?))) {
+            self.by_source.entry(source).or_default().push(new.clone());
+        }
+    }
+
+    fn put_setting(&mut self, watch: Watch, key: &ObjectKey, setting: Option<&Arc<Record>>) {
+        let settings = Arc::make_mut(&mut self.settings);
+        match setting {
+            Some(setting) => settings.insert(key.clone(), setting.clone()),
+            None => settings.remove(key),
+        };
+        // During a list, once at its end is enough.
+        if self.health(watch) == Health::Fresh {
+            self.sort_out_remote_records();
+        }
+    }
+
+    fn sort_out_remote_records(&mut self) {
+        let moved: Vec<_> = self.records().filter(|it| self.owners.has(it) != self.is_local(it)).cloned().collect();
+        for record in moved {
+            let (old, new) = if self.owners.has(&record) { (Some(&*record), None) } else { (None, Some(&record)) };
+            self.owners.swap_record(old, new);
+        }
+    }
+}
+
+impl IndexView for Index {
+    fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
+        self.inner.read().owners.listers(key)
+    }
+
+    fn listed(&self, resource: &Resource) -> Vec<ObjectKey> {
+        self.inner.read().owners.listed(&ObjectKey::kind_prefix(&resource.group, &resource.kind))
+    }
+
+    fn anchored_at(&self, key: &ObjectKey) -> Option<Arc<Owner>> {
+        let kind = record_kinds().find(|kind| kind.role == Role::Anchor && kind.holds(key))?;
+        self.last_seen_owner(&self.record(Watch::Records(kind), key)?.owner)
+    }
+
+    fn anchors_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.inner.read().owners.anchors_in(namespace)
+    }
+
+    fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        let inner = self.inner.read();
+        inner.dependents.of(key).chain(inner.ancestors.of(key)).cloned().collect()
+    }
+
+    fn with_dependents(&self, prefix: &str) -> Vec<ObjectKey> {
+        let inner = self.inner.read();
+        inner.dependents.parents(prefix).chain(inner.ancestors.parents(prefix)).cloned().collect()
+    }
+
+    fn record_at(&self, key: &ObjectKey) -> Option<Arc<Record>> {
+        let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(key))?;
+        self.record(Watch::Records(kind), key)
+    }
+
+    fn with_source(&self, source: u64) -> Vec<Arc<Record>> {
+        self.inner.read().by_source.get(&source).cloned().unwrap_or_default()
+    }
+
+    fn users(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.inner.read().users.of(key)
+    }
+
+    fn is_protected(&self, key: &ObjectKey) -> bool {
+        let inner = self.inner.read();
+        let has = |key: &ObjectKey| inner.protected.contains(key) || inner.found_protected.contains(key);
+        // Records give a cluster-scoped object a namespace.
+        has(key) || has(&key.without_namespace())
+    }
+
+    fn running(&self, key: &str) -> Option<String> {
+        self.inner.read().users.running(key)
+    }
+
+    fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.inner.read().users.running_in(namespace)
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        self.inner.read().settings.clone()
+    }
+
+    fn is_local(&self, record: &Record) -> bool {
+        self.inner.read().is_local(record)
+    }
+}
+
+impl Facts for Index {
+    fn index(&self) -> &dyn IndexView {
+        self
+    }
+
+    fn get(&self, need: Need) -> Known<Fact> {
+        match need {
+            Need::Owners(id) => {
+                let inner = self.inner.read();
+                let owners = || Fact::Owners(inner.owners.by_id.get(&id).cloned().into_iter().collect());
+                inner.trusted.contains(&id.tool).then(owners).ok_or(Gap::Pending)
+            }
+            Need::Departure(id) if self.has_seen_depart(&id) => Ok(Fact::Arrived),
+            Need::Object(key) if key.is_namespace() && self.health(Watch::Namespaces) == Health::Fresh => {
+                Ok(Fact::Object(self.last_seen_namespace(&key)))
+            }
+            _ => Err(Gap::Pending),
+        }
+    }
+
+    fn require_live(&self) -> Known<()> {
+        Err(Gap::Pending)
+    }
+}

@@ -1,0 +1,7 @@
+//! Where facts come from: the API client, the index that watches fill, live reads, and files that stand in for a cluster.
+
+pub mod api;
+pub mod dump;
+pub mod index;
+pub mod live;
+pub mod source;

@@ -1,0 +1,56 @@
+//! Where the facts come from: an index, with either live reads or a dump behind it.
+
+use std::sync::Arc;
+
+use crate::cluster::api::Api;
+use crate::cluster::dump::Dump;
+use crate::cluster::index::Index;
+use crate::cluster::live::{Live, Reading};
+use crate::metrics::LiveReads;
+use crate::model::{Fact, Need};
+use crate::policy::Policy;
+
+/// An index, and the way to read afresh what it holds and all that it does not.
+pub struct Source {
+    index: Arc<Index>,
+    reader: Reader,
+    reads: LiveReads,
+}
+
+enum Reader {
+    Live(Box<Live>),
+    Dump(Dump),
+}
+
+impl Source {
+    /// The caller fills the index, with [`fill_once`] or [`keep_filled`].
+    pub fn live(api: Api, index: Arc<Index>) -> Self {
+        Self { reader: Reader::Live(Box::new(Live::new(api, index.clone()))), index, reads: LiveReads::default() }
+    }
+
+    /// The files are taken as the whole cluster.
+    pub fn files(files: Dump, policy: &Policy) -> Self {
+        Self { index: Arc::new(files.index(policy)), reader: Reader::Dump(files), reads: LiveReads::default() }
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// The objects, if they are held in memory and not read live.
+    pub fn held(&self) -> Option<&Dump> {
+        if let Reader::Dump(files) = &self.reader { Some(files) } else { None }
+    }
+
+    pub fn reads(&self) -> &LiveReads {
+        &self.reads
+    }
+
+    /// The error is the cause alone, in words that are the same each time.
+    pub async fn read(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
+        match &self.reader {
+            Reader::Live(live) => self.reads.count(need, live.read(need, reading)).await,
+            Reader::Dump(files) => files.read(need, &self.index),
+        }
+    }
+}

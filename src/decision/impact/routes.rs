@@ -1,0 +1,87 @@
+//! Which ways may lead to a walk's goal, as far as the index can tell. Only those are read live.
+
+use std::collections::HashSet;
+
+use super::Goal;
+use crate::kinds;
+use crate::model::{EntryState, IndexView, ObjectKey, Resource};
+use crate::policy::Policy;
+
+pub struct Routes<'a> {
+    index: &'a dyn IndexView,
+    policy: &'a Policy,
+    goal: Goal,
+}
+
+impl Goal {
+    /// Whether the object with this key may be one that the walk looks for, or holds some that no edge here shows.
+    pub fn may_be_met_by(self, key: &ObjectKey, index: &dyn IndexView, policy: &Policy) -> bool {
+        let has_running = || key.is_namespace() && !index.running_in(key.name()).is_empty();
+        match self {
+            Self::Contents => false,
+            Self::Everything => true,
+            Self::Instances => key.is_crd(),
+            Self::Volumes => key.is_pvc() || key.is_namespace() || kinds::may_wipe_claims(key),
+            Self::Workloads => key.is_workload() || has_running(),
+            Self::Running => (key.is_workload() && index.running(key.as_str()).is_some()) || has_running(),
+            Self::Protected(now) => {
+                index.is_protected(key) || policy.guardrails().any(|it| it.may_cover_key(key) && it.holds_at(now))
+            }
+        }
+    }
+}
+
+impl<'a> Routes<'a> {
+    pub fn new(index: &'a dyn IndexView, policy: &'a Policy, goal: Goal) -> Self {
+        Self { index, policy, goal }
+    }
+
+    pub fn dependents_of(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        self.promising(self.index.dependents(key))
+    }
+
+    /// The Applications, Kustomizations and HelmReleases in a namespace.
+    pub fn owners_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.promising(self.index.anchors_in(namespace))
+    }
+
+    /// Those with dependents. Not a deploy tool's own, whose uninstall takes their finalizers off first.
+    pub fn instances_of(&self, resource: &Resource) -> Vec<ObjectKey> {
+        self.promising(self.index.with_dependents(&ObjectKey::kind_prefix(&resource.group, &resource.kind)))
+    }
+
+    fn promising(&self, mut keys: Vec<ObjectKey>) -> Vec<ObjectKey> {
+        keys.retain(|key| self.may_lead_to_goal(key));
+        keys
+    }
+
+    pub fn may_lead_to_goal(&self, key: &ObjectKey) -> bool {
+        let (mut open, mut seen) = (vec![key.clone()], HashSet::new());
+        while let Some(key) = open.pop() {
+            match self.goal {
+                Goal::Contents => return false,
+                goal if goal.may_be_met_by(&key, self.index, self.policy) => return true,
+                _ if !seen.insert(key.clone()) => continue,
+                Goal::Instances | Goal::Everything => {}
+                Goal::Volumes | Goal::Protected(_) => open.extend(self.held_by(&key)),
+                Goal::Workloads | Goal::Running => open.extend(self.deployed_by(&key)),
+            }
+            // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.
+            open.extend(self.index.dependents(&key.without_namespace()));
+        }
+        false
+    }
+
+    /// What an owner deploys, or those of a CRD's group that have dependents.
+    fn held_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        if let Some((_, group)) = key.name().split_once('.').filter(|_| key.is_crd()) {
+            return self.index.with_dependents(&format!("{group}/"));
+        }
+        self.deployed_by(key)
+    }
+
+    fn deployed_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
+        let Some(owner) = self.index.anchored_at(key) else { return Vec::new() };
+        owner.entries().filter(|entry| entry.state == EntryState::Live).map(|entry| entry.key.clone()).collect()
+    }
+}

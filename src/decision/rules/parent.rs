@@ -1,0 +1,105 @@
+//! A controller's delete on behalf of a parent that stays: an ApplicationSet, a root Kustomization, an app of apps.
+
+use std::sync::Arc;
+
+use super::Case;
+use crate::model::{EntryState, IndexView, Intent, Known, ObjectKey, Owner, Record, Retrying};
+use crate::tools::{Lineage, PruneStyle, adapter, children};
+
+pub struct Parent {
+    pub owner: Arc<Owner>,
+    /// The object that stands for it.
+    pub key: ObjectKey,
+    /// `None` if its records show what it is dropping.
+    pub prune_style: Option<PruneStyle>,
+}
+
+/// On whose behalf the object is being deleted.
+pub enum Initiator {
+    /// The requester's own.
+    Requester,
+    Parent(Parent),
+    /// It follows from a delete that has been judged: that of an owner, or of its generator. Or it is a preview that
+    /// ends, or an owner that is being renamed.
+    Routine,
+}
+
+impl Initiator {
+    pub fn of(case: &Case) -> Known<Self> {
+        let initiator = match generated(case)? {
+            Some(initiator) => initiator,
+            None => listed(case)?,
+        };
+        let Self::Parent(parent) = &initiator else { return Ok(initiator) };
+        let is_renamed = case.request.record.as_ref().is_some_and(|record| has_successor(case.facts.index(), record));
+        Ok(if is_renamed || parent.lineage().makes_previews(&parent.owner) { Self::Routine } else { initiator })
+    }
+}
+
+fn generated(case: &Case) -> Known<Option<Initiator>> {
+    let tool = case.request.record.as_ref().map(|record| record.owner.tool).filter(|tool| case.policy.reads(*tool));
+    let Some(id) = tool.and_then(|tool| adapter(tool).lineage.generator(case.request)) else { return Ok(None) };
+    let parent = case.facts.owners(&id)?.pop().and_then(|owner| {
+        let key = owner.records().next()?.key.clone();
+        Some(Parent { owner, key, prune_style: Some(PruneStyle::InPasses) })
+    });
+    Ok(Some(parent.map_or(Initiator::Routine, Initiator::Parent)))
+}
+
+fn listed(case: &Case) -> Known<Initiator> {
+    let claims = case.claims()?;
+    if claims.pruning().any(|claim| claim.is_leaving && claim.owner.anchor().is_some()) {
+        return Ok(Initiator::Routine);
+    }
+    let held = claims.pruning().filter(|claim| claim.adapter().lineage.can_be_held(&claim.owner));
+    let parent = held.min_by_key(|claim| claim.intent != Intent::Dropping).and_then(|claim| {
+        let (key, prune_style) = (claim.owner.anchor()?.key.clone(), case.prune_style(claim));
+        Some(Parent { owner: claim.owner.clone(), key, prune_style })
+    });
+    let is_by_controller = case.request.user.service_account().is_some();
+    Ok(parent
+        .filter(|it| is_by_controller && it.prune_style != Some(PruneStyle::Unknown))
+        .map_or(Initiator::Requester, Initiator::Parent))
+}
+
+impl Parent {
+    fn lineage(&self) -> &'static dyn Lineage {
+        adapter(self.owner.id.tool).lineage
+    }
+
+    pub fn children(&self, index: &dyn IndexView) -> Vec<ObjectKey> {
+        match self.owner.anchor() {
+            Some(_) => children(&self.owner).map(|child| child.key.clone()).collect(),
+            None => index.dependents(&self.key),
+        }
+    }
+
+    pub fn retrying(&self) -> Retrying {
+        let id = &self.owner.id;
+        let rested = self.lineage().rested(&self.owner).filter(|time| !time.is_empty()).map(Into::into);
+        let is_generator = self.owner.anchor().is_none();
+        Retrying { tool: id.tool, namespace: id.namespace.to_string(), name: id.name.to_string(), rested, is_generator }
+    }
+}
+
+/// How many children the parent is about to make. Argo CD prunes first, so a renamed one's successor is among these.
+pub fn arriving(index: &dyn IndexView, parent: &Owner) -> usize {
+    let is_due = |key| adapter(parent.id.tool).judge.has_yet_to_apply(parent, key) && index.record_at(key).is_none();
+    children(parent).filter(|child| child.state == EntryState::Live && is_due(&child.key)).count()
+}
+
+/// The other owners with the same source, path and destination that stay.
+pub fn siblings(index: &dyn IndexView, record: &Record) -> Vec<Arc<Record>> {
+    let mut siblings = record.source.map(|source| index.with_source(source)).unwrap_or_default();
+    siblings.retain(|it| it.key != record.key && it.anchor.as_ref().is_some_and(|anchor| !anchor.is_terminating()));
+    siblings
+}
+
+/// One chart can be deployed twice to one namespace, so a sibling that has applied must also share a workload.
+pub fn has_successor(index: &dyn IndexView, record: &Arc<Record>) -> bool {
+    let own = Owner::of(record.clone());
+    siblings(index, record).into_iter().map(Owner::of).any(|sibling| {
+        let is_unseen = sibling.entries().next().is_none() && adapter(sibling.id.tool).lineage.is_new(&sibling);
+        is_unseen || own.workloads().chain(children(&own)).any(|entry| sibling.lists(&entry.key))
+    })
+}

@@ -1,0 +1,66 @@
+//! `tracked-object`: any other delete of an object that an owner wants.
+
+use super::{Case, owner_names};
+use crate::decision::claims::Claim;
+use crate::model::shell::{allow, to_delete_anyway};
+use crate::model::{Finding, Known, ObjectKey, Owner, OwnerReference, RuleId, names};
+use crate::tools::{is_trimmed_history, record_kinds};
+
+pub fn check(case: &Case) -> Known<Option<Finding>> {
+    if is_harmless(case) || is_by_its_controller(case) {
+        return Ok(None);
+    }
+    let claims = case.claims()?;
+    // Those cases belong to `shared-object` and `current-tracker`.
+    if claims.is_pruned() || claims.wanting(|_| true)?.iter().any(|claim| claim.doomed_tracker().is_some()) {
+        return Ok(None);
+    }
+    let wanting = claims.wanting(|it| !acts_for(case, &it.owner) && !is_wholly_inside(case, &it.owner))?;
+    let Some(first) = wanting.first() else { return Ok(None) };
+    let summary = format!("{} is still wanted by {}.", case.object.key, owner_names(wanting.iter().copied()));
+    let remedy = remedy(case, first);
+    Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::TrackedObject, summary, remedy) }))
+}
+
+/// A person mostly wants the object made again, to change a selector or to rotate a Secret. Not so if more would go with it.
+fn remedy(case: &Case, wanting: &Claim) -> String {
+    let (advisor, key) = (wanting.adapter().advisor, &case.object.key);
+    let removal = advisor.proper_delete();
+    let takes_more = key.is_namespace() || key.is_crd() || key.is_pvc() || case.request.record.is_some();
+    if takes_more || !case.request.user.is_person() {
+        return format!("To delete it, {removal}. {}", to_delete_anyway(case.object));
+    }
+    let (allow, remake) = (allow(case.object, names::ALLOW_DELETE), advisor.remake(&wanting.owner));
+    format!("To have it made again, run {allow}, delete it, and {remake}. To remove it for good, {removal}.")
+}
+
+/// Deleting a Job is how it is run again, and orphaning a StatefulSet's pods is how its immutable fields are changed.
+/// From KubeVela 1.11 a tracker lists a chart's revisions, which Helm goes on trimming.
+fn is_harmless(case: &Case) -> bool {
+    case.object.key.is("batch", "Job")
+        || is_trimmed_history(case.object)
+        || (case.request.orphans_dependents() && case.object.key.is("apps", "StatefulSet"))
+}
+
+/// An operator can adopt what a chart made, as KEDA does an autoscaler, and it then deletes and remakes that as it sees
+/// fit. Nothing says which account is the operator's, so any but a deploy controller's is taken for it.
+fn is_by_its_controller(case: &Case) -> bool {
+    let is_operator = |reference: &OwnerReference| {
+        reference.controller == Some(true) && !record_kinds().any(|kind| kind.holds(&reference.key("")))
+    };
+    case.object.meta.owner_references.iter().any(is_operator) && case.ordinary_account().is_some()
+}
+
+/// A ServiceAccount that the owner deploys, such as a hook's or an operator's, acts for it.
+fn acts_for(case: &Case, owner: &Owner) -> bool {
+    case.ordinary_account()
+        .is_some_and(|(namespace, name)| owner.lists(&ObjectKey::new("", "ServiceAccount", namespace, name)))
+}
+
+/// A preview namespace that its own release lists: the owner and all that it has go with the Namespace.
+fn is_wholly_inside(case: &Case, owner: &Owner) -> bool {
+    let key = &case.object.key;
+    key.is_namespace()
+        && owner.home() == key.name()
+        && owner.entries().all(|entry| key.is_meant_by(&entry.key) || entry.key.namespace() == key.name())
+}

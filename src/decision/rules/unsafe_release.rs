@@ -1,0 +1,162 @@
+//! `unsafe-release`: the request begins an upgrade, a rollback or an uninstall, by any tool, that another rule would stop halfway.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::parent::Initiator;
+use super::{Case, Verdicts};
+use crate::decision::rehearsal::{Fate, Rehearsal};
+use crate::formats::text::{count, first_few};
+use crate::model::shell::{allow, kubectl};
+use crate::model::{
+    Change, Decision, Finding, Gap, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId, Ruling, names,
+};
+use crate::tools::{PruneStyle, adapter};
+
+/// The rules that it speaks for. An override of the change as a whole lifts all but the first.
+pub const RULES: [RuleId; 7] = [
+    RuleId::Protected,
+    RuleId::NamespaceInUse,
+    RuleId::CrdInUse,
+    RuleId::DataLoss,
+    RuleId::MassPrune,
+    RuleId::InUse,
+    RuleId::WorkloadLoss,
+];
+/// Each is one read. Those that can take the most with them come first.
+const MAX_REHEARSED: usize = 1_000;
+
+/// What cannot be read is passed over: each delete is still judged when it comes.
+pub fn check(case: &Case) -> Known<Option<Finding>> {
+    let Some(verdicts) = case.verdicts else { return Ok(None) };
+    match rehearse(case, verdicts) {
+        Err(Gap::Unreadable(_)) => Ok(None),
+        outcome => outcome,
+    }
+}
+
+fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
+    let Some((change, owner)) = begun(case)? else { return Ok(None) };
+    let tool = adapter(owner.id.tool);
+    let rehearsal = Rehearsal::of(&change, &owner, case.facts, case.now).filter(|_| !tool.judge.is_deleting(&owner));
+    let Some(rehearsal) = rehearsal else { return Ok(None) };
+    let announcement = rehearsal.announcement.as_ref();
+    if announcement.is_some_and(|it| it.is_repair) {
+        return Ok(None);
+    }
+    let controller = tool.planner.controller(&owner, &case.policy.argocd).filter(|_| case.request.is_delete());
+    let sender = controller.as_ref().unwrap_or(&case.request.user);
+
+    let mut keys: Vec<&ObjectKey> =
+        rehearsal.dropped.iter().filter(|key| announcement.is_some() || holds_others(key)).collect();
+    keys.sort_by_key(|key| !(key.is_crd() || key.is_pvc() || key.is_namespace() || key.is_workload()));
+    let (mut refused, mut outcome) = (Vec::new(), Ok(()));
+    for key in keys.into_iter().take(MAX_REHEARSED) {
+        let judged = rehearsal.fate(key, sender).and_then(|fate| match fate {
+            Fate::Deleted(delete) => Ok(Some((verdicts(&delete, &rehearsal, case.policy, case.now)?, delete))),
+            Fate::Spared | Fate::Missing | Fate::Unaffected => Ok(None),
+        });
+        match judged {
+            Ok(Some((decision, delete))) => {
+                let has_finalizer = announcement.is_some() && case.request.is_delete();
+                refused.extend(causes(decision, has_finalizer).map(|it| (it, delete.object.key.clone())));
+            }
+            Err(Gap::Pending) => outcome = Err(Gap::Pending),
+            Ok(None) | Err(Gap::Unreadable(_)) => {}
+        }
+    }
+    outcome?;
+    for update in rehearsal.scalings(sender)? {
+        let decision = verdicts(&update, &rehearsal, case.policy, case.now)?;
+        refused.extend(causes(decision, false).map(|it| (it, update.object.key.clone())));
+    }
+    let Some((gravest, _)) = refused.iter().min_by_key(|(cause, _)| (!cause.is_about_protection(), cause.rule)) else {
+        return Ok(None);
+    };
+    let rules: BTreeSet<RuleId> = refused.iter().map(|(cause, _)| cause.rule).collect();
+    let at_stake: BTreeSet<ObjectKey> = refused.iter().map(|(_, key)| key.clone()).collect();
+    let summary = format!(
+        "The {} of {} has {} that {} would refuse. {}",
+        announcement.map_or("deletion", |it| it.noun),
+        owner.id,
+        count(at_stake.len(), "delete"),
+        first_few(&rules, rules.len()),
+        gravest.summary,
+    );
+    let parents = if case.request.is_delete() { Some(case.claims()?) } else { None };
+    let is_in_a_pass =
+        parents.is_some_and(|it| it.pruning().any(|parent| case.prune_style(parent) == Some(PruneStyle::InPasses)));
+    let caveat = if is_in_a_pass && gravest.rule == RuleId::CrdInUse {
+        "This ends by itself if the same prune takes the instances too. "
+    } else {
+        ""
+    };
+    let remedy = format!("{caveat}Nothing has changed. {}", remedy(case, gravest, &change, &rehearsal.owner));
+    Ok(Some(Finding {
+        owners: vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }],
+        at_stake: at_stake.into_iter().collect(),
+        takes_protected: gravest.is_about_protection(),
+        ..Finding::new(RuleId::UnsafeRelease, summary, remedy)
+    }))
+}
+
+/// The change that the request begins, and its owner as it is now.
+fn begun(case: &Case) -> Known<Option<(Arc<Change>, Arc<Owner>)>> {
+    let change = case.request.change.clone().map_or_else(|| of_anchor(case), |change| Ok(Some(change)))?;
+    let Some(change) = change.filter(|change| case.policy.reads(change.owner.tool)) else { return Ok(None) };
+    // The change before it may have ended a moment ago.
+    case.facts.require_live()?;
+    let owner = match &case.request.record {
+        Some(anchor) => case.facts.owner_behind(&anchor.key, case.request)?.map(Arc::new),
+        None => case.facts.owners(&change.owner)?.pop(),
+    };
+    Ok(owner.map(|owner| (change, owner)))
+}
+
+/// Once an owner is terminating, nothing of it can be kept.
+fn of_anchor(case: &Case) -> Known<Option<Arc<Change>>> {
+    let Some(record) = case.request.record.as_ref().filter(|record| record.anchor.is_some()) else { return Ok(None) };
+    // For the other tools, `protected` and `data-loss` see all that goes but what a Namespace or a CRD holds. And a parent
+    // that deletes such an owner may be about to delete that too, and may not try again.
+    let has_containers = || {
+        let owner = case.facts.index().anchored_at(&record.key);
+        owner.is_some_and(|owner| owner.entries().any(|entry| holds_others(&entry.key)))
+    };
+    let is_rehearsed = adapter(record.owner.tool).planner.announces()
+        || (has_containers() && matches!(Initiator::of(case)?, Initiator::Requester));
+    Ok(is_rehearsed.then(|| Arc::new(Change::uninstall(record.owner.clone()))))
+}
+
+fn holds_others(key: &ObjectKey) -> bool {
+    key.is_namespace() || key.is_crd()
+}
+
+/// None for an object that another owner has taken, or is about to. It stays whatever else is found, and letting go of
+/// it is how a move ends. But helm-controller's finalizer cannot let go, and would be refused for ever.
+fn causes(decision: Decision, has_finalizer: bool) -> impl Iterator<Item = Finding> {
+    let denials: Vec<Finding> =
+        decision.rulings.into_iter().filter(Ruling::denies_when_enforced).map(|it| it.finding).collect();
+    let is_moving = denials.iter().any(|it| matches!(it.rule, RuleId::SharedObject | RuleId::Handover));
+    denials.into_iter().filter(move |denial| match denial.rule {
+        RuleId::SharedObject => has_finalizer,
+        rule => !is_moving && RULES.contains(&rule),
+    })
+}
+
+fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> String {
+    let first = match gravest.rule {
+        RuleId::Protected => return gravest.remedy.clone(),
+        _ if gravest.takes_protected => return "Delete or move what is protected first.".into(),
+        RuleId::SharedObject => {
+            let suspend = kubectl("patch", &case.object.key, &["--type=merge", "-p", r#"{"spec":{"suspend":true}}"#]);
+            return format!("Take it out of this chart first. To go without an uninstall, first run {suspend}");
+        }
+        RuleId::CrdInUse => "Delete the instances first",
+        RuleId::NamespaceInUse | RuleId::WorkloadLoss => "Move or uninstall those first",
+        RuleId::DataLoss if change.is_uninstall() => "To keep the data, set the volume to Retain",
+        _ => "Check the values",
+    };
+    let consent = adapter(owner.id.tool).advisor.give_consent(owner);
+    let consent = consent.unwrap_or_else(|| allow(case.object, names::ALLOW_DELETE));
+    format!("{first}. If it is meant, first run {consent}")
+}

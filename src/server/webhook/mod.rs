@@ -1,0 +1,109 @@
+//! The admission endpoint: request, facts, findings, policy, audit, answer.
+
+mod answer;
+mod callers;
+mod health;
+mod holds;
+mod inquiry;
+mod intake;
+mod listener;
+mod pass;
+mod pause;
+mod probe;
+pub mod review;
+mod scrape;
+mod signature;
+mod undo;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{RawQuery, State};
+use axum::response::Response;
+use axum::routing::post;
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+pub use self::callers::Callers;
+pub use self::health::health_routes;
+pub use self::holds::keep_holds;
+pub use self::inquiry::Inquiry;
+pub use self::intake::Intake;
+use self::intake::{Parser, Refusal, Room};
+pub use self::listener::{Shutdown, serve};
+pub use self::pause::follow_pause;
+pub use self::probe::Report;
+pub use self::undo::sweep_undo;
+use crate::audit::{self, AuditEvent};
+use crate::engine::{Engine, RequestContext};
+use crate::metrics::Metrics;
+use crate::policy::Policy;
+
+/// What the handlers share.
+pub struct Guard {
+    pub intake: Intake,
+    pub engine: Engine,
+    pub policy: watch::Receiver<Arc<Policy>>,
+    pub trail: audit::Trail,
+    pub metrics: Metrics,
+    pub deadline: Duration,
+    pub pause: crate::state::pause::Switch,
+    /// `None` with no cluster.
+    pub undo: Option<crate::undo::Undo>,
+}
+
+impl Guard {
+    async fn audit(&self, event: &AuditEvent<'_>, time: Timestamp) {
+        self.trail.write(event, time, self.engine.source().index()).await;
+    }
+
+    async fn receive<T>(&self, body: Body, parse: Parser<T>) -> Result<(T, Room<'_>), Refusal> {
+        self.intake.receive(body, parse).await.map_err(|(status, cause)| {
+            tracing::warn!("refused a review: {cause}");
+            self.metrics.invalid_requests.inc();
+            (status, format!("{cause}\n"))
+        })
+    }
+}
+
+pub fn admission_routes(guard: Arc<Guard>) -> Router {
+    Router::new()
+        .route("/validate", post(validate))
+        .route("/sign", post(signature::sign))
+        .route("/verify", post(signature::verify))
+        .route("/inquire", post(inquiry::inquire))
+        .with_state(guard)
+}
+
+async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, body: Body) -> Result<Response, Refusal> {
+    let arrived = Instant::now();
+    let (review, _room) = guard.receive(body, review::parse).await?;
+    if let Some(write) = &review.status_write {
+        return Ok(answer::refuse_if(&review.uid, pass::end_of_pass(&guard, write).await));
+    }
+    let Some(request) = &review.request else { return Ok(answer::refuse_if(&review.uid, None)) };
+    if guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {
+        return Ok(answer::refuse_if(&review.uid, None));
+    }
+    // An answer that comes after the API server has stopped waiting is a failed call.
+    let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));
+    let deadline = left.map_or(guard.deadline, |left| left.min(guard.deadline));
+    let now = Timestamp::now();
+    let policy = guard.pause.cap(guard.policy.borrow().clone(), now);
+    let ctx = RequestContext { policy: &policy, now, deadline };
+    let (began, mut decision) = (Instant::now(), guard.engine.decide(request, ctx).await);
+    let rest = left.map_or(guard.deadline, |left| left.saturating_sub(began.elapsed()));
+    undo::before_it_passes(&guard, &review.uid, request, &mut decision, RequestContext { deadline: rest, ..ctx }).await;
+    guard.audit(&AuditEvent::Review { uid: &review.uid, request, decision: &decision }, now).await;
+    guard.metrics.answered(request, &decision, arrived.elapsed());
+    let report = Report::answering(request, &guard, now).map(|report| report.warning());
+    Ok(answer::respond(&review.uid, request, &decision, report))
+}
+
+/// The API server says how long it will wait, as `timeout=10s`.
+fn caller_timeout(query: Option<&str>) -> Option<Duration> {
+    let seconds = query?.split('&').find_map(|pair| pair.strip_prefix("timeout=")?.strip_suffix('s'))?;
+    seconds.parse::<u16>().ok().filter(|seconds| *seconds > 0).map(|seconds| Duration::from_secs(seconds.into()))
+}

@@ -1,0 +1,105 @@
+//! What follows the verdict on a real request that passes: the trail and undo. And the task behind undo.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Guard;
+use crate::audit::AuditEvent;
+use crate::audit::attribution::Attribution;
+use crate::cluster::api::Error;
+use crate::engine::RequestContext;
+use crate::model::{Decision, Request};
+use crate::undo::{Notice, Passing, Undo};
+
+const ROUND: Duration = Duration::from_secs(3);
+/// While undo is off, and volumes are left from when it was on.
+const IDLE_ROUND: Duration = Duration::from_secs(30);
+
+/// Undo can add a ruling. `ctx` has all the time that the API server will wait.
+pub async fn before_it_passes(
+    guard: &Guard,
+    uid: &str,
+    request: &Request,
+    decision: &mut Decision,
+    ctx: RequestContext<'_>,
+) {
+    let undo = guard.undo.as_ref().filter(|_| ctx.policy.undo.enabled);
+    if request.dry_run || decision.denial().is_some() || (undo.is_none() && !ctx.policy.has_trail()) {
+        return;
+    }
+    if let Some(undo) = undo {
+        decision.rulings.extend(undo.review_kept_volume(request, ctx).await);
+    }
+    if request.is_delete() {
+        let whose = Attribution::of(request, guard.engine.source().index(), ctx.policy, ctx.now);
+        if let Some(undo) = undo {
+            let is_paused = guard.pause.lasts_until(ctx.now).is_some();
+            undo.prepare(&Passing { request, whose: &whose, engine: &guard.engine, ctx, is_paused }, decision).await;
+        }
+        decision.sort();
+        if ctx.policy.has_trail() && decision.denial().is_none() {
+            guard.audit(&AuditEvent::Passed { uid, request, whose: &whose }, ctx.now).await;
+        }
+    }
+}
+
+pub fn sweep_undo(guard: Arc<Guard>) {
+    tokio::spawn(async move {
+        let (Some(undo), mut policy) = (&guard.undo, guard.policy.clone()) else { return };
+        loop {
+            let is_on = policy.borrow().undo.enabled;
+            // A policy that is not a file never changes, which disables that branch.
+            let switched = async { policy.wait_for(|it| it.undo.enabled != is_on).await.is_ok() };
+            tokio::select! {
+                () = while_on(&guard, undo), if is_on => {}
+                () = while_off(&guard, undo), if !is_on => {}
+                true = switched => {}
+            }
+        }
+    });
+}
+
+/// Volumes have a round of their own, since removing a large ID takes a while.
+async fn while_on(guard: &Guard, undo: &Undo) {
+    let volumes = in_rounds(|| async { audit(guard, undo.sweep_volumes().await).await });
+    let objects = in_rounds(|| async {
+        let policy = guard.policy.borrow().clone();
+        let stored = undo.store_losses().await;
+        audit(guard, Ok(undo.sweep_objects(&policy.undo).await)).await;
+        stored.err()
+    });
+    tokio::join!(undo.follow(), volumes, objects);
+}
+
+/// It never ends, and logs an error once for as long as it lasts.
+async fn in_rounds<Round: Future<Output = Option<Error>>>(round: impl Fn() -> Round) {
+    let mut last_error = None;
+    loop {
+        let error = round().await;
+        if let Some(error) = error.as_ref().filter(|error| Some(*error) != last_error.as_ref()) {
+            tracing::warn!("undo cannot tidy up: {}", error.in_detail());
+        }
+        last_error = error;
+        tokio::time::sleep(ROUND).await;
+    }
+}
+
+/// One list, unless it finds volumes. Those are seen to their end if the rights are still there, and else counted as overdue.
+async fn while_off(guard: &Guard, undo: &Undo) {
+    loop {
+        let (error, figures) = (audit(guard, undo.sweep_volumes().await).await, undo.figures());
+        if matches!(error, None | Some(Error::Forbidden)) && figures.kept + figures.overdue + figures.left == 0 {
+            return std::future::pending().await;
+        }
+        tokio::time::sleep(IDLE_ROUND).await;
+    }
+}
+
+async fn audit(guard: &Guard, outcome: Result<Vec<Notice>, Error>) -> Option<Error> {
+    for Notice { operation, object, summary } in outcome.as_deref().unwrap_or_default() {
+        guard.audit(&AuditEvent::Undo { operation, object, summary }, Timestamp::now()).await;
+    }
+    outcome.err()
+}

@@ -1,0 +1,115 @@
+//! Holds and budgets: the one state that replicas share. A question that could let a delete through is answered by a
+//! compare-and-swap on the stored table, so two replicas cannot both take the last place.
+
+pub mod config_map;
+mod hold;
+mod shared;
+mod shown;
+mod table;
+#[cfg(test)]
+mod tests;
+mod update;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+pub use self::hold::{Hold, Item, State};
+pub use self::shared::{Change, Changed, Shared};
+pub use self::shown::Shown;
+pub use self::table::HoldTable;
+use crate::model::shell::{command, kubectl};
+use crate::model::{IndexView, ObjectKey, Question, RuleId};
+
+#[derive(Clone)]
+pub struct Ask {
+    pub rule: RuleId,
+    pub question: Question,
+    pub enforcement: Enforcement,
+    pub time: Timestamp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Enforcement {
+    Enforce,
+    /// The delete goes through whatever the answer, so nothing is held.
+    Observe,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Passes,
+    Released {
+        reason: String,
+    },
+    /// The plan is not known yet.
+    NotYet,
+    /// With the hold's id, if one was stored.
+    TooMany {
+        counted: usize,
+        id: Option<String>,
+    },
+}
+
+pub enum Holds {
+    /// For a command, or a server with no cluster. With gcguard's namespace, if the table is a copy of the one there.
+    Local(Mutex<HoldTable>, Option<String>),
+    Shared(Box<Shared>),
+}
+
+impl Default for Holds {
+    fn default() -> Self {
+        Self::Local(Mutex::default(), None)
+    }
+}
+
+impl Holds {
+    /// The error is a cause, in words that are the same each time.
+    pub async fn ask(&self, ask: Ask, is_dry_run: bool, index: &(dyn IndexView + Sync)) -> Result<Answer, String> {
+        match self {
+            Self::Local(table, None) if !is_dry_run => table.lock().ask(&ask, index),
+            Self::Local(table, _) => table.lock().preview(&ask, index),
+            Self::Shared(shared) if is_dry_run => shared.last_seen().table.preview(&ask, index),
+            Self::Shared(shared) => shared.ask(ask, index).await,
+        }
+    }
+
+    /// For a question that could not be stored: the refusal, if this replica knows enough for one.
+    pub fn refusal_alone(&self, ask: &Ask, index: &dyn IndexView) -> Option<Answer> {
+        let shared = self.shared().filter(|_| ask.enforcement == Enforcement::Enforce)?;
+        shared.count_alone(ask, index).filter(|answer| *answer != Answer::Passes)
+    }
+
+    /// One to try questions on, of which nothing is stored.
+    pub fn scratch_copy(&self) -> Self {
+        let table = match self {
+            Self::Local(table, _) => table.lock().clone(),
+            Self::Shared(shared) => shared.last_seen().table.clone(),
+        };
+        Self::Local(table.into(), None)
+    }
+
+    pub fn shared(&self) -> Option<&Shared> {
+        if let Self::Shared(shared) = self { Some(shared) } else { None }
+    }
+
+    /// How to look at a hold and release it.
+    pub fn advice(&self, id: &str) -> String {
+        let namespace = match self {
+            Self::Local(_, Some(namespace)) => namespace,
+            Self::Shared(shared) => &shared.namespace,
+            Self::Local(_, None) => return String::new(),
+        };
+        let show = command(["gcguard", "holds", "show", id, "-n", namespace]);
+        format!("See {show}. If it is meant, run {}", release_command(id, namespace))
+    }
+}
+
+fn release_command(id: &str, namespace: &str) -> String {
+    command(["gcguard", "holds", "release", id, "-n", namespace, "--reason", "REASON"])
+}
+
+pub fn release_advice(id: &str, namespace: &str) -> String {
+    let key = ObjectKey::new("", "ConfigMap", namespace, config_map::NAME);
+    let annotate = kubectl("annotate", &key, &[&format!("{}{id}=REASON", config_map::RELEASE)]);
+    format!("If it is meant, run {} or {annotate}", release_command(id, namespace))
+}
