@@ -38,8 +38,8 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         return print_json(&policy::schema()).map(|()| ExitCode::SUCCESS);
     };
     let name = plain(&file.to_string_lossy()).into_owned();
-    let within_limits = |policy: Policy| match policy.excess() {
-        Some(excess) => Err(Error::Invalid(file.clone(), vec![excess])),
+    let within_limits = |policy: Policy| match policy.exceeded_limit() {
+        Some(problem) => Err(Error::Invalid(file.clone(), vec![problem])),
         None => Ok(policy),
     };
     match policy::load(Some(&file)).and_then(within_limits) {
@@ -61,11 +61,11 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 fn describe(policy: &Policy) -> String {
     // Some ids are only ever audited, and a policy cannot name them.
     let rows = RuleId::ALL.into_iter().filter(|rule| RuleId::deserialize(json!(rule)).is_ok()).map(|rule| {
-        let outline = policy.outline(rule);
+        let summary = policy.summary(rule);
         let word = |action| json!(action).as_str().unwrap_or_default().to_owned();
-        let exceptions = [(outline.scopes, "scope"), (outline.exemptions, "exemption")];
+        let exceptions = [(summary.scopes, "scope"), (summary.exemptions, "exemption")];
         let exceptions: Vec<_> = exceptions.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(*n, noun)).collect();
-        [rule.to_string(), word(outline.action.min(policy.mode.cap())), word(outline.action), exceptions.join(", ")]
+        [rule.to_string(), word(summary.action.min(policy.mode.cap())), word(summary.action), exceptions.join(", ")]
     });
     let mut text = format!("mode: {}\n", policy.mode.as_str());
     let guardrails: Vec<_> = policy.guardrails().map(title).collect();

@@ -32,7 +32,7 @@ async fn denial(user: &str, other_follows: bool) -> Option<RuleId> {
     let request = Request::delete(namespace, None, User { name: user.into(), ..User::default() });
     let engine = Engine::new(Source::files(files, &policy));
 
-    // Dump are read without waiting, so this runs when the engine pauses, or has decided.
+    // Files are read without waiting, so this runs when the engine pauses, or has decided.
     let parent = async {
         let json = other(other_follows).to_string();
         let object = Object::parse(FLUX, "Kustomization", &json).unwrap();

@@ -1,42 +1,24 @@
 //! From a finding to an action: an exemption, else the last scope that matches, else `rules`, else the preset, else the
 //! rule's default.
 
-use super::matching::{Place, Subjects};
-use super::{Exemption, Policy, Scope};
+use super::document::Policy;
+use super::entries::{Exemption, Scope};
 use crate::model::{Action, Finding, Object, Request, RuleId};
 
 /// What a policy sets for a rule.
-pub struct Outline {
+pub struct RuleSummary {
     /// In enforce mode, where no scope or exemption matches.
     pub action: Action,
+    /// How many scopes set another action for some objects.
     pub scopes: usize,
+    /// How many exemptions include the rule.
     pub exemptions: usize,
-}
-
-impl Exemption {
-    fn names(&self, rule: RuleId) -> bool {
-        if self.rules.is_empty() { rule != RuleId::Protected } else { self.rules.contains(&rule) }
-    }
-
-    fn covers(&self, finding: &Finding, request: &Request, namespace: Option<&Object>) -> bool {
-        let Self { users, groups, service_accounts, namespaces, namespace_selector, kinds, tools, .. } = self;
-        // Only an exemption from `protected` lets a protected object go with its Namespace or CRD.
-        (!finding.takes_protected || self.names(RuleId::Protected))
-            && Subjects { users, groups, service_accounts }.include(&request.user)
-            && Place { namespaces, namespace_selector, kinds, tools }.has(finding, request, namespace)
-    }
-}
-
-impl Scope {
-    fn place(&self) -> Place<'_> {
-        let Self { namespaces, namespace_selector, kinds, tools, .. } = self;
-        Place { namespaces, namespace_selector, kinds, tools }
-    }
 }
 
 impl Policy {
     /// Whether the rule is off everywhere, so that the facts it needs are not worth reading.
     pub fn disables(&self, rule: RuleId) -> bool {
+        // These two also find the guardrails' objects that a cascade would take.
         let finds_guardrails = matches!(rule, RuleId::NamespaceInUse | RuleId::CrdInUse);
         self.rules.get(&rule) == Some(&Action::Disabled)
             && !self.scopes.iter().any(|scope| scope.rules.contains_key(&rule))
@@ -52,26 +34,28 @@ impl Policy {
 
     /// The action in enforce mode. `namespace` is the object's, or the object itself if it is one.
     pub fn action(&self, finding: &Finding, request: &Request, namespace: Option<&Object>) -> Action {
-        let under = |rule| {
-            if self.all_exemptions().any(|it| it.names(rule) && it.covers(finding, request, namespace)) {
+        let action_of = |rule| {
+            let exempts =
+                |exemption: &Exemption| exemption.includes_rule(rule) && exemption.covers(finding, request, namespace);
+            if self.all_exemptions().any(exempts) {
                 return Action::Disabled;
             }
-            self.unexempted(rule, |scope| scope.place().has(finding, request, namespace))
+            self.action_without_exemptions(rule, |scope| scope.conditions().match_finding(finding, request, namespace))
         };
-        // A cascade that would take a guardrail's object is as much a matter for `protected` as the object itself.
-        if finding.guardrails.is_empty() {
-            under(finding.rule)
-        } else {
-            under(finding.rule).max(under(RuleId::Protected))
-        }
+        let action = action_of(finding.rule);
+        // A cascade that would take a guardrail's object is treated at least as strictly as that object's own delete.
+        if finding.guardrails.is_empty() { action } else { action.max(action_of(RuleId::Protected)) }
     }
 
-    pub fn outline(&self, rule: RuleId) -> Outline {
-        let scopes = self.scopes.iter().chain(self.preset.scopes().iter().filter(|_| !self.rules.contains_key(&rule)));
-        Outline {
-            action: self.unexempted(rule, |scope| scope.place().is_everywhere()),
-            scopes: scopes.filter(|scope| scope.rules.contains_key(&rule) && !scope.place().is_everywhere()).count(),
-            exemptions: self.all_exemptions().filter(|exemption| exemption.names(rule)).count(),
+    pub fn summary(&self, rule: RuleId) -> RuleSummary {
+        let is_global = |scope: &Scope| scope.conditions().match_everything();
+        // An entry in `rules` hides the preset's scopes.
+        let preset_scopes = if self.rules.contains_key(&rule) { &[] } else { self.preset.scopes() };
+        let scopes = self.scopes.iter().chain(preset_scopes);
+        RuleSummary {
+            action: self.action_without_exemptions(rule, is_global),
+            scopes: scopes.filter(|scope| scope.rules.contains_key(&rule) && !is_global(scope)).count(),
+            exemptions: self.all_exemptions().filter(|exemption| exemption.includes_rule(rule)).count(),
         }
     }
 
@@ -79,13 +63,14 @@ impl Policy {
         self.exemptions.iter().chain(self.providers.iter().map(|provider| provider.exemption()))
     }
 
-    fn unexempted(&self, rule: RuleId, matches: impl Fn(&Scope) -> bool) -> Action {
-        let scoped = |scopes: &[Scope]| {
-            scopes.iter().rev().find_map(|scope| scope.rules.get(&rule).copied().filter(|_| matches(scope)))
+    fn action_without_exemptions(&self, rule: RuleId, matches: impl Fn(&Scope) -> bool) -> Action {
+        let last_match = |scopes: &[Scope]| {
+            let scope = scopes.iter().rfind(|scope| scope.rules.contains_key(&rule) && matches(scope))?;
+            scope.rules.get(&rule).copied()
         };
-        scoped(&self.scopes)
+        last_match(&self.scopes)
             .or_else(|| self.rules.get(&rule).copied())
-            .or_else(|| scoped(self.preset.scopes()))
+            .or_else(|| last_match(self.preset.scopes()))
             .unwrap_or_else(|| rule.default_action())
     }
 }

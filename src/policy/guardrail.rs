@@ -3,23 +3,23 @@
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::matching::{Kind, Pattern, Place, Selector};
-use super::shapes;
+use super::matching::{Conditions, Kind, Pattern, Selector};
 use super::window::Window;
+use super::{shapes, syntax};
 use crate::model::{Object, ObjectKey};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-#[schemars(extend("anyOf" = shapes::narrowed(), "dependencies" = {"during": ["timeZone"], "timeZone": ["during"]}))]
+#[schemars(extend("anyOf" = shapes::has_a_condition(), "dependencies" = {"during": ["timeZone"], "timeZone": ["during"]}))]
 pub struct Guardrail {
     /// What RBAC calls it: verb `override` on `guardrails.gcguard.dev`.
     #[schemars(regex(pattern = "^[a-z0-9.-]{1,63}$"))]
     pub name: String,
     #[serde(default)]
-    #[schemars(schema_with = "shapes::guarded_kinds")]
+    #[schemars(schema_with = "guarded_kinds")]
     pub(super) kinds: Vec<Kind>,
     #[serde(default)]
     #[schemars(schema_with = "shapes::namespaces")]
@@ -48,9 +48,16 @@ pub struct Guardrail {
     pub is_built_in: bool,
 }
 
+/// The schema of `kinds`: any kind whose deletes reach the webhook.
+fn guarded_kinds(generator: &mut SchemaGenerator) -> Schema {
+    let any_kind = generator.subschema_for::<Kind>();
+    let never_seen = ObjectKey::NEVER_INTERCEPTED.map(|(group, kind)| syntax::qualified(kind, group));
+    json_schema!({"type": "array", "items": {"allOf": [any_kind, {"not": {"enum": never_seen}}]}})
+}
+
 impl Guardrail {
-    pub(super) fn place(&self) -> Place<'_> {
-        Place {
+    pub(super) fn conditions(&self) -> Conditions<'_> {
+        Conditions {
             namespaces: &self.namespaces,
             namespace_selector: &self.namespace_selector,
             kinds: &self.kinds,
@@ -59,17 +66,18 @@ impl Guardrail {
     }
 
     pub fn may_cover_kind(&self, group: &str, kind: &str) -> bool {
-        self.place().has_kind(group, kind)
+        self.conditions().match_kind(group, kind)
     }
 
     pub fn may_cover_key(&self, key: &ObjectKey) -> bool {
-        self.place().has_key(key)
+        self.conditions().match_key(key)
     }
 
-    /// Whether all holds that the object alone can tell.
+    /// Whether the object meets every condition but the namespace selector and the freeze windows.
     pub fn may_cover(&self, object: &Object) -> bool {
+        // Labels that were copied from a parent select an object only if the guardrail also names kinds.
         let is_inherited = object.inherits_labels() && !self.selector.is_empty() && self.kinds.is_empty();
-        self.place().has_key(&object.key) && self.selector.matches(&object.meta.labels) && !is_inherited
+        self.conditions().match_key(&object.key) && self.selector.matches(&object.meta.labels) && !is_inherited
     }
 
     pub fn names_kinds(&self) -> bool {
@@ -95,6 +103,7 @@ impl Guardrail {
         self.clock(now).is_some_and(|clock| self.during.iter().flatten().all(|window| window.is_over(clock)))
     }
 
+    /// The wall-clock time in the freeze's time zone.
     fn clock(&self, now: Timestamp) -> Option<DateTime> {
         Some(TimeZone::get(self.time_zone.as_deref()?).ok()?.to_datetime(now))
     }
@@ -104,6 +113,6 @@ impl Guardrail {
     }
 
     pub fn covers_namespace(&self, namespace: Option<&Object>) -> bool {
-        self.place().has_namespace(namespace)
+        self.conditions().match_namespace(namespace)
     }
 }

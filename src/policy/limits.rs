@@ -1,24 +1,28 @@
 //! How many guardrails the chart's registration can carry. Only the chart and `gcguard policy check` hold a policy to
 //! this: a replica needs no such limit, and must go on loading what is stored.
 
+use super::document::Policy;
+use super::guardrail::Guardrail;
 use super::matching::Selector;
 use super::problem::Problem;
-use super::{Guardrail, Policy};
 
 /// Each guardrail may need an entry of its own, and the whole registration must fit in etcd's 1.5 MiB.
 pub const MAX_COUNT: usize = 200;
-/// An expression may have 100,000 characters, and the rest of a condition takes 10,000 before the values' other lists.
+/// The guardrails are written into a CEL match condition, which may have 100,000 characters. Its fixed part takes
+/// 10,000, and the chart's other lists need room too.
 pub const MAX_SIZE: usize = 80_000;
-/// What a word adds to the size, besides its length.
+/// What a name or a value adds to the size besides its length: two quotes and a comma.
 pub const PER_WORD: usize = 3;
-/// The same for a label's key or a pattern. The API server loops over these, and has a budget for each condition.
+/// What a label's key or a prefix pattern adds besides its length. These weigh more because the API server loops over
+/// them, within a cost budget for each condition.
 pub const PER_TEST: usize = 30;
 
 impl Policy {
     /// Why the chart would refuse this policy, if it would. The built-in guardrails do not count, so that a release can
     /// add one.
-    pub fn excess(&self) -> Option<Problem> {
-        let (count, size) = (self.guardrails.len(), self.guardrails.iter().map(size_of).sum::<usize>());
+    pub fn exceeded_limit(&self) -> Option<Problem> {
+        let count = self.guardrails.len();
+        let size: usize = self.guardrails.iter().map(size_of).sum();
         let cause = if count > MAX_COUNT {
             format!("the policy has {count} guardrails, and the registration takes {MAX_COUNT}: merge some")
         } else if size > MAX_SIZE {
@@ -40,8 +44,12 @@ fn size_of(Guardrail { name, kinds, namespaces, namespace_selector, selector, ..
 
 fn selector_size(Selector { match_labels, match_expressions }: &Selector) -> usize {
     let labels = match_labels.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
-    let all = labels.chain(match_expressions.iter().map(|it| (&it.key, &*it.values)));
-    all.map(|(key, values)| key.len() + PER_TEST + values.iter().map(|value| word_size(value)).sum::<usize>()).sum()
+    let expressions = match_expressions.iter().map(|expression| (&expression.key, &*expression.values));
+    labels.chain(expressions).map(|(key, values)| requirement_size(key, values)).sum()
+}
+
+fn requirement_size(key: &str, values: &[String]) -> usize {
+    key.len() + PER_TEST + values.iter().map(|value| word_size(value)).sum::<usize>()
 }
 
 fn word_size(word: &str) -> usize {

@@ -6,34 +6,16 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use serde_saphyr::{NonFiniteFloatPolicy, Spanned};
 
+use super::document::{Policy, is_section};
 use super::node::Node;
 use super::problem::Problem;
-use super::{Policy, typed, validate};
+use super::{typed, validate};
 use crate::formats::input;
 
-/// All that a ConfigMap holds.
+/// The most that a ConfigMap can hold.
 const MAX_BYTES: usize = 1 << 20;
 /// Each level takes tens of kilobytes of stack in a debug build. A policy has seven.
 const MAX_DEPTH: usize = 24;
-/// Sections that are left with no value when all their entries are commented out. Anywhere else, taking no value for
-/// no condition would widen an entry unnoticed.
-const SECTIONS: [&str; 15] = [
-    "rules",
-    "tools",
-    "argocd",
-    "deployAccounts",
-    "owners",
-    "foreignMetadata",
-    "massPrune",
-    "massTeardown",
-    "workloadLoss",
-    "deleteBudget",
-    "handover",
-    "scopes",
-    "exemptions",
-    "providers",
-    "guardrails",
-];
 
 #[derive(Debug)]
 pub enum Error {
@@ -57,7 +39,8 @@ impl std::error::Error for Error {}
 
 /// With no path, the default policy.
 pub fn load(path: Option<&Path>) -> Result<Policy, Error> {
-    path.map_or_else(|| Ok(Policy::default()), |path| parse_file(path, &read(path)?))
+    let Some(path) = path else { return Ok(Policy::default()) };
+    parse_file(path, &read(path)?)
 }
 
 pub(super) fn read(path: &Path) -> Result<String, Error> {
@@ -71,9 +54,12 @@ pub(super) fn parse_file(path: &Path, text: &str) -> Result<Policy, Error> {
 /// The one policy in the text, which may stand among other Kubernetes objects, in a List or in a ConfigMap.
 pub fn parse(text: &str) -> Result<Policy, Vec<Problem>> {
     let documents = documents(text).map_err(|problem| vec![problem])?;
-    let (lines, unplaced, mut found) = (Node::documents(text), Node::default(), Vec::new());
+    let nodes_by_line = Node::documents(text);
+    let no_lines = Node::default();
+    let mut found = Vec::new();
     for Spanned { value, referenced, .. } in documents {
-        gather(value, lines.get(&referenced.line()).unwrap_or(&unplaced), &mut found);
+        let node = nodes_by_line.get(&referenced.line()).unwrap_or(&no_lines);
+        collect_policies(value, node, &mut found);
     }
     if let [(_, first), (_, second), ..] = &found[..] {
         let cause = format!("a second policy starts here, after the one on line {}: merge the two", first.line);
@@ -86,40 +72,50 @@ pub fn parse(text: &str) -> Result<Policy, Vec<Problem>> {
         let relocated = |problem: Problem| Problem::at(line, format!("in policy.yaml, {problem}"));
         return parse(inner).map_err(|all| all.into_iter().map(relocated).collect());
     }
-    if let Some(entries) = document.as_object_mut() {
-        entries.retain(|key, value| !(value.is_null() && SECTIONS.contains(&key.as_str())));
-    }
+    remove_empty_sections(&mut document);
     let policy = typed::policy(&document, root).map_err(|problem| vec![problem])?;
     let problems = validate::problems(&policy, root);
     if problems.is_empty() { Ok(policy) } else { Err(problems) }
 }
 
-/// JSON is YAML too.
+/// A section has no value when all its entries are commented out, and then takes its default. Deeper in the file a
+/// missing value stays an error: to read it as "no condition" would widen an entry unnoticed.
+fn remove_empty_sections(document: &mut Value) {
+    if let Some(entries) = document.as_object_mut() {
+        entries.retain(|key, value| !(value.is_null() && is_section(key)));
+    }
+}
+
+/// The YAML documents in the text. JSON is YAML too.
 fn documents(text: &str) -> Result<Vec<Spanned<Value>>, Problem> {
     let options = serde_saphyr::options! {
         with_snippet: false,
         strict_booleans: true,
-        // Its error would quote the value, which may be in a Secret beside the policy.
+        // The error for such a float would quote the value, which may be in a Secret beside the policy.
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         budget: serde_saphyr::budget! { max_depth: MAX_DEPTH },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 50_000 },
     };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
-        let line = error.location().map(|location| location.line());
-        if let Some((line, cause)) = line.and_then(|line| input::paste_mistake(text, line.try_into().ok()?)) {
-            return Problem::at(line as u64, cause.to_owned());
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| syntax_problem(text, error))
+}
+
+fn syntax_problem(text: &str, error: serde_saphyr::Error) -> Problem {
+    let line = error.location().map(|location| location.line());
+    if let Some((line, cause)) = line.and_then(|line| input::paste_mistake(text, line.try_into().ok()?)) {
+        return Problem::at(line as u64, cause.to_owned());
+    }
+    let cause = match error {
+        serde_saphyr::Error::DuplicateMappingKey { key, .. } => {
+            format!("the key {:?} is there twice: merge the two", key.unwrap_or_default())
         }
-        let cause = match error {
-            serde_saphyr::Error::DuplicateMappingKey { key, .. } => {
-                format!("the key {:?} is there twice: merge the two", key.unwrap_or_default())
-            }
-            error => {
-                let text = error.to_string();
-                format!("not valid YAML: {}", text.split_once(" at line ").map_or(&*text, |(cause, _)| cause))
-            }
-        };
-        Problem { line, cause }
-    })
+        error => {
+            // The crate's message ends in the position, which a `Problem` prints by itself.
+            let message = error.to_string();
+            let cause = message.split(" at line ").next().unwrap_or_default();
+            format!("not valid YAML: {cause}")
+        }
+    };
+    Problem { line, cause }
 }
 
 /// The policy in the chart's ConfigMap.
@@ -129,15 +125,18 @@ fn embedded(document: &Value) -> Option<&str> {
         .filter(|text| document["kind"] == "ConfigMap" && text.contains("gcguard.dev/"))
 }
 
-/// Only what is plainly another object is passed over, so that a stray `---` cannot cut half a policy off.
-fn gather<'a>(mut document: Value, node: &'a Node, found: &mut Vec<(Value, &'a Node)>) {
+/// Adds each policy in `document` to `found`. Only what is plainly another Kubernetes object is skipped: the half of a
+/// policy after a stray `---` counts as a second policy, and is reported.
+fn collect_policies<'a>(mut document: Value, node: &'a Node, found: &mut Vec<(Value, &'a Node)>) {
     let is_other = document["kind"].is_string()
         && document["apiVersion"].as_str().is_some_and(|version| !version.contains("gcguard"))
         && embedded(&document).is_none();
     if document["kind"] == "List" {
-        gather(document["items"].take(), node.at(["items"]), found);
+        collect_policies(document["items"].take(), node.at(["items"]), found);
     } else if let Value::Array(items) = document {
-        items.into_iter().enumerate().for_each(|(n, item)| gather(item, node.at([n.to_string()]), found));
+        for (n, item) in items.into_iter().enumerate() {
+            collect_policies(item, node.at([n.to_string()]), found);
+        }
     } else if !is_other && !document.is_null() {
         found.push((document, node));
     }

@@ -14,21 +14,29 @@ pub struct Pattern(pub(super) String);
 
 impl Pattern {
     pub fn any(patterns: &[Self], text: &str) -> bool {
-        patterns
-            .iter()
-            .any(|Self(pattern)| pattern.strip_suffix('*').map_or(pattern == text, |prefix| text.starts_with(prefix)))
+        patterns.iter().any(|pattern| pattern.matches(text))
+    }
+
+    fn matches(&self, text: &str) -> bool {
+        match self.0.strip_suffix('*') {
+            Some(prefix) => text.starts_with(prefix),
+            None => self.0 == text,
+        }
     }
 }
 
 /// `Kind.group`, or a bare `Kind` for that kind in any group.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-#[schemars(extend("pattern" = shapes::KIND, "not" = shapes::slips_in_a_kind()))]
+#[schemars(extend("pattern" = shapes::KIND, "not" = shapes::misspelled_kind()))]
 pub struct Kind(pub(super) String);
 
 impl Kind {
     fn is(&self, group: &str, kind: &str) -> bool {
-        self.0.split_once('.').map_or(self.0 == kind, |parts| parts == (kind, group))
+        match self.0.split_once('.') {
+            Some((own_kind, own_group)) => own_kind == kind && own_group == group,
+            None => self.0 == kind,
+        }
     }
 }
 
@@ -96,40 +104,40 @@ impl Subjects<'_> {
 }
 
 /// Which objects an entry of the policy is about. All conditions must hold.
-pub struct Place<'a> {
+pub struct Conditions<'a> {
     pub namespaces: &'a [Pattern],
     pub namespace_selector: &'a Selector,
     pub kinds: &'a [Kind],
     pub tools: &'a [Tool],
 }
 
-impl Place<'_> {
-    pub fn is_everywhere(&self) -> bool {
+impl Conditions<'_> {
+    pub fn match_everything(&self) -> bool {
         self.namespaces.is_empty()
             && self.namespace_selector.is_empty()
             && self.kinds.is_empty()
             && self.tools.is_empty()
     }
 
-    pub fn has_kind(&self, group: &str, kind: &str) -> bool {
-        self.kinds.is_empty() || self.kinds.iter().any(|one| one.is(group, kind))
+    pub fn match_kind(&self, group: &str, kind: &str) -> bool {
+        self.kinds.is_empty() || self.kinds.iter().any(|listed| listed.is(group, kind))
     }
 
     /// A Namespace counts as being in itself.
-    pub fn has_key(&self, key: &ObjectKey) -> bool {
+    pub fn match_key(&self, key: &ObjectKey) -> bool {
         let namespace = if key.is_namespace() { key.name() } else { key.namespace() };
-        self.has_kind(key.group(), key.kind())
+        self.match_kind(key.group(), key.kind())
             && (self.namespaces.is_empty() || (!namespace.is_empty() && Pattern::any(self.namespaces, namespace)))
     }
 
-    pub fn has_namespace(&self, namespace: Option<&Object>) -> bool {
+    pub fn match_namespace(&self, namespace: Option<&Object>) -> bool {
         self.namespace_selector.is_empty()
-            || namespace.is_some_and(|it| self.namespace_selector.matches(&it.meta.labels))
+            || namespace.is_some_and(|namespace| self.namespace_selector.matches(&namespace.meta.labels))
     }
 
-    pub fn has(&self, finding: &Finding, request: &Request, namespace: Option<&Object>) -> bool {
-        self.has_key(&request.object.key)
-            && self.has_namespace(namespace)
+    pub fn match_finding(&self, finding: &Finding, request: &Request, namespace: Option<&Object>) -> bool {
+        self.match_key(&request.object.key)
+            && self.match_namespace(namespace)
             && (self.tools.is_empty() || finding.owners.iter().any(|claim| self.tools.contains(&claim.owner.tool)))
     }
 }

@@ -8,10 +8,10 @@ use serde_saphyr::granit_parser::{Event, Parser};
 
 #[derive(Default)]
 pub struct Node {
-    /// For an entry of a map, that of its key.
+    /// For an entry of a map, the line of its key.
     pub line: u64,
-    /// By key, or by place in a list.
-    parts: HashMap<String, Node>,
+    /// The children, by key or by index.
+    children: HashMap<String, Node>,
 }
 
 impl Node {
@@ -27,25 +27,30 @@ impl Node {
         loop {
             let (event, line) = events.next()?;
             let nodes = std::iter::from_fn(|| Self::next(events));
-            let parts = match event {
+            let children = match event {
                 Event::Scalar(text, ..) => return Some((text.into(), Self { line, ..Self::default() })),
                 Event::Alias(_) => HashMap::new(),
                 Event::SequenceStart(..) => nodes.enumerate().map(|(n, (_, item))| (n.to_string(), item)).collect(),
                 Event::MappingStart(..) => {
                     let mut nodes = nodes;
                     let entries = std::iter::from_fn(|| Some((nodes.next()?, nodes.next()?)));
-                    entries.map(|((key, Self { line, .. }), (_, value))| (key, Self { line, ..value })).collect()
+                    entries.map(|((key, key_node), (_, value))| (key, Self { line: key_node.line, ..value })).collect()
                 }
                 Event::SequenceEnd | Event::MappingEnd => return None,
                 _ => continue,
             };
-            return Some((String::new(), Self { line, parts }));
+            return Some((String::new(), Self { line, children }));
         }
     }
 
-    /// The node at a path, or at as much of it as there is. What an alias stands for is at the alias.
+    /// The node at `path`, or its nearest ancestor that the file has. A path into a YAML alias ends at the alias.
     pub fn at(&self, path: impl IntoIterator<Item = impl AsRef<str>>) -> &Self {
-        path.into_iter().try_fold(self, |node, step| node.parts.get(step.as_ref()).ok_or(node)).unwrap_or_else(|it| it)
+        let mut node = self;
+        for step in path {
+            let Some(child) = node.children.get(step.as_ref()) else { break };
+            node = child;
+        }
+        node
     }
 
     /// The line of a path such as `scopes.0.kinds`.

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::entries::{Exemption, Scope};
+use super::guardrail::Guardrail;
 use super::matching::{Kind, Pattern};
-use super::{Exemption, Guardrail, Scope};
 use crate::model::{Action, RuleId};
 
 /// All but `relaxed` are names for the default.
@@ -21,7 +22,7 @@ pub enum Preset {
 }
 
 /// Kinds that hold no data and no address, so that their owner's next run makes them again as they were.
-const REMAKEABLE: &[&str] = &[
+const RECREATABLE: &[&str] = &[
     "ConfigMap",
     "ServiceAccount",
     "Deployment.apps",
@@ -46,7 +47,7 @@ impl Preset {
         static RELAXED: LazyLock<[Scope; 1]> = LazyLock::new(|| {
             [Scope {
                 rules: [(RuleId::TrackedObject, Action::Warn)].into(),
-                kinds: kinds(REMAKEABLE),
+                kinds: kinds(RECREATABLE),
                 ..Scope::default()
             }]
         });
@@ -57,7 +58,7 @@ impl Preset {
     }
 }
 
-/// Every policy has these, but for one whose name it gives to a guardrail of its own.
+/// Every policy has these. It can replace one by giving a guardrail of its own the same name.
 pub static BUILT_IN_GUARDRAILS: LazyLock<[Guardrail; 1]> = LazyLock::new(|| {
     [Guardrail {
         name: "cluster-api".into(),

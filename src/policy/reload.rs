@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::Policy;
+use super::document::Policy;
 use super::load::{Error, parse_file, read};
 use crate::formats::text::plain;
 use crate::metrics::PolicyLoads;
@@ -23,11 +23,11 @@ pub fn follow(path: Option<&Path>, metrics: PolicyLoads) -> Result<watch::Receiv
     let (sender, receiver) = watch::channel(Arc::new(parse_file(path, &text)?));
     // A pipe can be read only once.
     if path.is_file() {
-        let mut follower = Follower { path: path.into(), seen: Ok(text), is_judged: true, sender, metrics };
+        let mut follower = Follower { path: path.into(), seen: Some(text), is_handled: true, sender, metrics };
         std::thread::spawn(move || {
             while !follower.sender.is_closed() {
                 std::thread::sleep(POLL);
-                follower.look();
+                follower.poll();
             }
         });
     }
@@ -36,25 +36,29 @@ pub fn follow(path: Option<&Path>, metrics: PolicyLoads) -> Result<watch::Receiv
 
 struct Follower {
     path: PathBuf,
-    /// The text at the last look, or why there was none.
-    seen: Result<String, String>,
-    is_judged: bool,
+    /// The text at the last poll. `None` if the file could not be read.
+    seen: Option<String>,
+    /// Whether `seen` has been put in force, or reported as bad.
+    is_handled: bool,
     sender: watch::Sender<Arc<Policy>>,
     metrics: PolicyLoads,
 }
 
 impl Follower {
-    fn look(&mut self) {
-        let now = read(&self.path).map_err(|error| error.to_string());
-        // Half of a file that is being written can be a valid policy, so a change must stand for two looks.
-        if now != self.seen {
-            (self.seen, self.is_judged) = (now, false);
+    fn poll(&mut self) {
+        let contents = read(&self.path);
+        let text = contents.as_ref().ok();
+        // Half of a file that is being written can be a valid policy, so a change must be seen twice in a row.
+        if text != self.seen.as_ref() {
+            self.seen = text.cloned();
+            self.is_handled = false;
             return;
         }
-        if std::mem::replace(&mut self.is_judged, true) {
+        if self.is_handled {
             return;
         }
-        match now.and_then(|text| parse_file(&self.path, &text).map_err(|error| error.to_string())) {
+        self.is_handled = true;
+        match contents.and_then(|text| parse_file(&self.path, &text)) {
             Ok(policy) => {
                 let mode = policy.mode.as_str();
                 self.sender.send_replace(Arc::new(policy));
@@ -63,7 +67,7 @@ impl Follower {
                 self.metrics.reloads.inc();
             }
             Err(cause) => {
-                tracing::error!("keeping the last good policy: {}", plain(&cause.replace('\n', "; ")));
+                tracing::error!("keeping the last good policy: {}", plain(&cause.to_string().replace('\n', "; ")));
                 self.metrics.failed.set(1);
             }
         }
@@ -79,15 +83,16 @@ mod tests {
     fn half_of_a_file_that_is_being_written_is_never_in_force() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let (sender, policy) = watch::channel(Arc::default());
-        let (path, metrics) = (file.path().into(), PolicyLoads::default());
-        let mut follower = Follower { path, seen: Ok(String::new()), is_judged: true, sender, metrics };
+        let path = file.path().into();
+        let metrics = PolicyLoads::default();
+        let mut follower = Follower { path, seen: None, is_handled: true, sender, metrics };
         for rest in ["", "mode: audit\n"] {
             std::fs::write(&file, format!("apiVersion: gcguard.dev/v1\nkind: Policy\n{rest}")).unwrap();
-            follower.look();
+            follower.poll();
             assert!(!policy.has_changed().unwrap());
         }
-        follower.look();
-        follower.look();
+        follower.poll();
+        follower.poll();
         assert_eq!((policy.borrow().mode, follower.metrics.reloads.get()), (Mode::Audit, 1));
     }
 }

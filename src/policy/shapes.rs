@@ -4,9 +4,8 @@
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
-use super::matching::Kind;
-use super::validate::COMMON_KINDS;
-use crate::model::{ObjectKey, names};
+use super::syntax::COMMON_KINDS;
+use crate::model::names;
 
 pub const NAME_OR_PREFIX: &str = r"^(\*|[^*\s]([^*]*[^*\s])?|[^*\s][^*]*\*)$";
 pub const KIND: &str = r"^[A-Z][A-Za-z0-9-]*(\.[a-z0-9-]+)*$";
@@ -37,35 +36,29 @@ pub fn labels(_: &mut SchemaGenerator) -> Schema {
     })
 }
 
-/// A kind with a version, and a common one in the plural or in a group where it never is.
-pub fn slips_in_a_kind() -> Value {
+/// For `not`: matches a kind with a version, and a common kind in the plural or in a group where it never is.
+pub fn misspelled_kind() -> Value {
     let versioned = r"^[^.]+\.v[0-9]+((alpha|beta)[0-9]*)?(\.|$)".to_owned();
-    let slips = COMMON_KINDS.map(|(kind, home)| {
-        let at_home = if home.is_empty() { String::new() } else { format!(r"(\.{})?", home.replace('.', r"\.")) };
-        format!(r"^{kind}(e?s{at_home}|(e?s)?\.(core|extensions))$")
+    let typos = COMMON_KINDS.map(|(kind, group)| {
+        let own_group = if group.is_empty() { String::new() } else { format!(r"(\.{})?", group.replace('.', r"\.")) };
+        format!(r"^{kind}(e?s{own_group}|(e?s)?\.(core|extensions))$")
     });
-    json!({"pattern": format!("{versioned}|{}", slips.join("|"))})
+    json!({"pattern": format!("{versioned}|{}", typos.join("|"))})
 }
 
-pub fn guarded_kinds(generator: &mut SchemaGenerator) -> Schema {
-    let unseen =
-        ObjectKey::NEVER_INTERCEPTED.map(|(group, kind)| format!("{kind}.{group}").trim_end_matches('.').to_owned());
-    json_schema!({"type": "array", "items": {"allOf": [generator.subschema_for::<Kind>(), {"not": {"enum": unseen}}]}})
+/// One schema for each key, which requires that key to hold a list or map that is not empty.
+pub fn non_empty(keys: &[&str]) -> Vec<Value> {
+    keys.iter().map(|key| requiring(key, &json!({"minItems": 1, "minProperties": 1}))).collect()
 }
 
-/// For each key, a schema by which its list or map has an item.
-pub fn filled(keys: &[&str]) -> Vec<Value> {
-    keys.iter().map(|key| having(key, &json!({"minItems": 1, "minProperties": 1}))).collect()
+/// For `anyOf`: a guardrail must have at least one condition.
+pub fn has_a_condition() -> Vec<Value> {
+    let selects = json!({"anyOf": non_empty(&["matchLabels", "matchExpressions"])});
+    let selectors = ["namespaceSelector", "selector"].map(|key| requiring(key, &selects));
+    [&non_empty(&["kinds", "namespaces"]), &selectors[..]].concat()
 }
 
-/// For `anyOf`: a guardrail has a condition.
-pub fn narrowed() -> Vec<Value> {
-    let selects = json!({"anyOf": filled(&["matchLabels", "matchExpressions"])});
-    let selectors = ["namespaceSelector", "selector"].map(|key| having(key, &selects));
-    [&filled(&["kinds", "namespaces"]), &selectors[..]].concat()
-}
-
-/// For `anyOf`: an operator has values just if it takes them.
+/// For `anyOf`: `In` and `NotIn` need values, and the other operators take none.
 pub fn values_fit_operator() -> Value {
     json!([
         {"required": ["values"], "properties": {"operator": {"enum": ["In", "NotIn"]}, "values": {"minItems": 1}}},
@@ -73,6 +66,6 @@ pub fn values_fit_operator() -> Value {
     ])
 }
 
-fn having(key: &str, schema: &Value) -> Value {
+fn requiring(key: &str, schema: &Value) -> Value {
     json!({"required": [key], "properties": {key: schema}})
 }

@@ -25,7 +25,8 @@ fn holds(read: &Value, written: &Value) -> bool {
 #[test]
 fn a_policy_of_an_earlier_release_opens_with_every_key_as_it_was_written() {
     for text in [FIRST_RELEASE, include_str!("../../tests/formats/policy-v1-guardrails.yaml")] {
-        let (read, written) = (read(text).unwrap(), serde_saphyr::from_str(text).unwrap());
+        let read = read(text).unwrap();
+        let written = serde_saphyr::from_str(text).unwrap();
         assert!(holds(&read, &written), "{read:#}");
     }
 }
@@ -56,6 +57,24 @@ fn anchors_are_followed_and_a_section_that_is_commented_out_is_empty() {
         read(&format!("{HEAD}exemptions:\n# - users: [a]\nrules: ~\nmassPrune:\n")).unwrap(),
         read(HEAD).unwrap()
     );
+}
+
+/// A section is whatever may be written as `{}` or `[]`.
+#[test]
+fn every_section_in_the_schema_may_be_left_empty_and_no_other_key_may() {
+    let schema = super::schema();
+    let mut sections = Vec::new();
+    for key in schema["properties"].as_object().unwrap().keys() {
+        let with_value = |value: &str| read(&format!("{HEAD}{key}: {value}\n"));
+        if with_value("{}").is_ok() || with_value("[]").is_ok() {
+            assert_eq!(with_value(""), read(HEAD), "{key}");
+            sections.push(key.as_str());
+        } else {
+            assert!(with_value("").is_err(), "{key}");
+        }
+    }
+    assert!(["undo", "handover", "rules", "guardrails"].iter().all(|key| sections.contains(key)), "{sections:?}");
+    assert!(read(&format!("{HEAD}undoo:\n")).unwrap_err().contains("Did you mean \"undo\"?"));
 }
 
 #[test]

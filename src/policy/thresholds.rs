@@ -1,4 +1,4 @@
-//! How much is too much, for the rules that count.
+//! The thresholds of the rules that count objects or apps, and how long a handover may take.
 
 use jiff::SignedDuration;
 use schemars::JsonSchema;
@@ -10,7 +10,7 @@ pub struct MassPrune {
     /// The share of its objects that an owner must be dropping.
     #[schemars(range(min = 1, max = 100))]
     pub percent: u8,
-    /// Smaller owners are passed over.
+    /// An owner with fewer objects than this is not checked.
     #[schemars(range(min = 1))]
     pub min_objects: usize,
 }
@@ -22,7 +22,8 @@ impl Default for MassPrune {
 }
 
 impl MassPrune {
-    /// So many dropped objects make a mass prune of an owner that had this many. `None` if it is too small.
+    /// The number of dropped objects at which the prune of an owner with `had` objects is a mass prune. `None` for an
+    /// owner below `min_objects`.
     pub fn limit(&self, had: usize) -> Option<usize> {
         (had >= self.min_objects).then(|| share(had, self.percent))
     }
@@ -31,10 +32,10 @@ impl MassPrune {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct MassTeardown {
-    /// A plan of fewer apps is small.
+    /// The number of apps at which a plan is held.
     #[schemars(range(min = 2))]
     pub min_apps: usize,
-    /// So is a plan of a smaller share of the parent's apps.
+    /// The share of its parent's apps that the plan must also reach.
     #[schemars(range(max = 100))]
     pub percent: u8,
 }
@@ -46,7 +47,7 @@ impl Default for MassTeardown {
 }
 
 impl MassTeardown {
-    /// So many apps make a large plan, of a parent that has this many.
+    /// The number of apps at which a plan is held, for a parent with `has` apps.
     pub fn limit(&self, has: usize) -> usize {
         self.min_apps.max(share(has, self.percent))
     }
@@ -55,7 +56,7 @@ impl MassTeardown {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct WorkloadLoss {
-    /// A parent that takes fewer running apps with it may be deleted.
+    /// The number of running apps at which their parent's delete is refused.
     #[schemars(range(min = 2))]
     pub min_apps: usize,
 }
@@ -72,7 +73,7 @@ pub struct DeleteBudget {
     /// How many running apps one requester may take down.
     #[schemars(range(min = 1))]
     pub apps: usize,
-    /// Within how long.
+    /// The length of the window in which they are counted.
     #[schemars(range(min = 1, max = 1440))]
     pub minutes: u16,
 }
@@ -109,6 +110,7 @@ impl Handover {
     }
 }
 
+/// `percent` of `whole`, rounded up.
 fn share(whole: usize, percent: u8) -> usize {
     (whole * usize::from(percent)).div_ceil(100)
 }

@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use serde_path_to_error::Segment;
 use serde_value::ValueDeserializer;
 
-use super::Policy;
+use super::document::Policy;
 use super::node::Node;
 use super::problem::{Problem, advice};
 
 const MAP: &str = "keys with values";
 
-/// serde tells its errors apart only to an error type of our own, which `serde_value` lets us name.
+/// A deserialization error. `serde_json`'s errors are only text, so the document goes through `serde_value`, which takes
+/// the error type as a parameter.
 #[derive(Debug, thiserror::Error)]
 enum Mistake {
     #[error("{0:?} is not valid here. {advice}", advice = advice(.0, .1))]
@@ -62,37 +63,33 @@ impl serde::de::Error for Mistake {
 
 pub fn policy(document: &Value, lines: &Node) -> Result<Policy, Problem> {
     let (path, mistake) = match deserialize(document) {
-        Ok(policy) => match misread(document, &json!(policy)) {
+        Ok(policy) => match shape_mismatch(document, &json!(policy)) {
             Some((path, wanted)) => (path, Mistake::WrongType(wanted.into())),
             None => return Ok(policy),
         },
         Err(failure) => failure,
     };
     let cause = match mistake {
-        Mistake::WrongType(expected) => mismatch(document, &path, &expected),
+        Mistake::WrongType(expected) => describe_mismatch(document, &path, &expected),
         mistake => mistake.to_string(),
     };
     Err(Problem::at(lines.at(&path).line, cause))
 }
 
+fn attempt(document: &Value) -> Result<Policy, serde_path_to_error::Error<Mistake>> {
+    let value = serde_value::to_value(document).unwrap_or(serde_value::Value::Unit);
+    serde_path_to_error::deserialize(ValueDeserializer::<Mistake>::new(value))
+}
+
+/// The policy, or the first mistake with the path to it.
 fn deserialize(document: &Value) -> Result<Policy, (Vec<String>, Mistake)> {
-    let attempt = |document: &Value| {
-        let value = serde_value::to_value(document).unwrap_or(serde_value::Value::Unit);
-        serde_path_to_error::deserialize(ValueDeserializer::<Mistake>::new(value))
-    };
     attempt(document).map_err(|error| {
-        let (mut path, failed_at) = (Vec::new(), error.path().to_string());
+        let mut path = Vec::new();
         for segment in error.path() {
             let step = match segment {
                 Segment::Seq { index } => Some(index.to_string()),
                 Segment::Map { key } => Some(key.clone()),
-                // The crate does not name a key that is an enum, as a rule's id is, so each is tried alone.
-                _ => document.pointer(&pointer(&path)).and_then(Value::as_object).and_then(|entries| {
-                    let fails = |alone| {
-                        attempt(&with(document, &path, alone)).is_err_and(|it| it.path().to_string() == failed_at)
-                    };
-                    entries.iter().find(|&(key, value)| fails(json!({ key: value }))).map(|(key, _)| key.clone())
-                }),
+                _ => failing_key(document, &path, &error.path().to_string()),
             };
             path.extend(step);
         }
@@ -100,12 +97,24 @@ fn deserialize(document: &Value) -> Result<Policy, (Vec<String>, Mistake)> {
     })
 }
 
+/// `serde_path_to_error` does not name a map's key that is an enum, such as a rule's id. This finds it by trying each
+/// entry of the map at `path` alone, until one fails at the same place.
+fn failing_key(document: &Value, path: &[String], failed_at: &str) -> Option<String> {
+    let entries = document.pointer(&pointer(path))?.as_object()?;
+    let (key, _) = entries.iter().find(|&(key, value)| {
+        let with_one_entry = replaced(document, path, json!({ key: value }));
+        attempt(&with_one_entry).is_err_and(|error| error.path().to_string() == failed_at)
+    })?;
+    Some(key.clone())
+}
+
+/// The path as a JSON Pointer.
 fn pointer(path: &[String]) -> String {
     path.iter().flat_map(|step| ["/".into(), step.replace('~', "~0").replace('/', "~1")]).collect()
 }
 
 /// The document with another value at `path`.
-fn with(document: &Value, path: &[String], value: Value) -> Value {
+fn replaced(document: &Value, path: &[String], value: Value) -> Value {
     let mut document = document.clone();
     if let Some(place) = document.pointer_mut(&pointer(path)) {
         *place = value;
@@ -113,24 +122,30 @@ fn with(document: &Value, path: &[String], value: Value) -> Value {
     document
 }
 
-/// serde also takes a list for a struct's fields in order, a map for a word, and no value for an option. Nobody means
-/// that, so this finds where what was read has another shape than what was written, and what belongs there.
-fn misread(written: &Value, read: &Value) -> Option<(Vec<String>, &'static str)> {
-    let under = |step: String, (path, wanted): (Vec<String>, _)| ([vec![step], path].concat(), wanted);
+/// serde accepts three shapes that nobody means: a list for a struct, a map for an enum, and null for an option. This
+/// compares what was written with what was read, and returns the path of the first such value and what belongs there.
+fn shape_mismatch(written: &Value, read: &Value) -> Option<(Vec<String>, &'static str)> {
+    let in_child = |step: String, written: &Value, read: &Value| {
+        let (mut path, expected) = shape_mismatch(written, read)?;
+        path.insert(0, step);
+        Some((path, expected))
+    };
     match (written, read) {
         (Value::Null, _) => Some((Vec::new(), "one")),
         (Value::Array(_), Value::Object(_)) => Some((Vec::new(), MAP)),
         (Value::Object(_), Value::String(_)) => Some((Vec::new(), "string or map")),
-        (Value::Object(all), _) => all.iter().find_map(|(key, it)| Some(under(key.clone(), misread(it, &read[key])?))),
-        (Value::Array(all), _) => (0..).zip(all).find_map(|(n, it)| Some(under(n.to_string(), misread(it, &read[n])?))),
+        (Value::Object(entries), _) => entries.iter().find_map(|(key, value)| in_child(key.clone(), value, &read[key])),
+        (Value::Array(items), _) => {
+            items.iter().enumerate().find_map(|(n, item)| in_child(n.to_string(), item, &read[n]))
+        }
         _ => None,
     }
 }
 
-fn mismatch(document: &Value, path: &[String], expected: &str) -> String {
+fn describe_mismatch(document: &Value, path: &[String], expected: &str) -> String {
     let found = document.pointer(&pointer(path)).unwrap_or_default();
-    // Only for a word that it does not know does serde name the valid ones.
-    let wanted = match (deserialize(&with(document, path, json!(""))), expected) {
+    // serde lists an enum's variants only for an unknown one, so try an empty string to see whether this is an enum.
+    let wanted = match (deserialize(&replaced(document, path, json!(""))), expected) {
         (Err((place, Mistake::UnknownWord(_, words))), _) if place == path => format!("one of {}", words.join(", ")),
         (_, "a string") if found.is_boolean() || found.is_number() => "text (put it in quotes)".into(),
         (_, "a string" | "string or map") => "text".into(),

@@ -1,4 +1,4 @@
-//! How long, and how much, undo keeps.
+//! The policy's `undo` section: whether deleted objects are saved, for how long, and up to what size.
 
 use jiff::SignedDuration;
 use schemars::JsonSchema;
@@ -13,13 +13,13 @@ const LONGEST: SignedDuration = SignedDuration::from_hours(90 * 24);
 pub struct UndoPolicy {
     /// Saves what is deleted, and keeps volumes that would be wiped. It needs more rights.
     pub enabled: bool,
-    /// For how long, as in 30m or 72h.
+    /// How long they are kept, as in 30m or 72h.
     #[schemars(regex(pattern = "^([0-9]+[hms])+$"))]
     keep: String,
     /// How many mistakes have their objects saved.
     #[schemars(range(min = 1))]
     pub max_count: usize,
-    /// How much room those take, in MiB.
+    /// The most space that saved objects may take, in MiB.
     #[serde(rename = "maxMiB")]
     #[schemars(range(min = 1, max = 1024))]
     pub max_mib: u16,

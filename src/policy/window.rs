@@ -32,19 +32,40 @@ enum Cycle {
     Daily,
 }
 
-/// In minutes on the wall clock, from the start of a Monday.
+/// One stretch of a window, in wall-clock minutes since a fixed Monday at midnight.
 struct Span {
     start: i64,
     length: i64,
     is_weekly: bool,
 }
 
+impl Span {
+    fn contains(&self, minute: i64) -> bool {
+        let since_start = minute - self.start;
+        let since_start = if self.is_weekly { since_start.rem_euclid(WEEK) } else { since_start };
+        (0..self.length).contains(&since_start)
+    }
+}
+
+/// Why a window is not valid.
+#[derive(Debug, thiserror::Error)]
+pub enum Flaw {
+    #[error("{0:?} is not a day or a time: write 2026-12-20, 2026-12-20 18:00, Fri, Fri 18:00 or 18:00")]
+    NotAMoment(String),
+    #[error("{0:?} is not a weekday, such as Mon")]
+    NotAWeekday(String),
+    #[error("write \"from\" and \"to\" alike: two dates, two weekdays or two times")]
+    MixedForms,
+    #[error("\"days\" goes only with two times, such as from: \"09:00\" and to: \"17:00\"")]
+    MisplacedDays,
+    #[error("this window must end after it begins, and within less than a week if it repeats")]
+    Empty,
+}
+
 impl Window {
     pub fn holds(&self, clock: DateTime) -> bool {
         let now = start_of(clock.date()) + minutes(clock.time());
-        self.spans().unwrap_or_default().iter().any(|Span { start, length, is_weekly }| {
-            (0..*length).contains(&if *is_weekly { (now - start).rem_euclid(WEEK) } else { now - start })
-        })
+        self.spans().unwrap_or_default().iter().any(|span| span.contains(now))
     }
 
     /// Whether it will never hold again.
@@ -53,7 +74,7 @@ impl Window {
         self.spans().unwrap_or_default().iter().all(|span| !span.is_weekly && span.start + span.length <= now)
     }
 
-    pub fn flaw(&self) -> Option<String> {
+    pub fn flaw(&self) -> Option<Flaw> {
         self.spans().err()
     }
 
@@ -62,51 +83,70 @@ impl Window {
         if self.to.contains(':') { self.to.clone() } else { format!("the end of {}", self.to) }
     }
 
-    fn spans(&self) -> Result<Vec<Span>, String> {
-        let ((cycle, start), (other, end)) = (moment(&self.from, 0)?, moment(&self.to, DAY)?);
-        if cycle != other {
-            return Err("write \"from\" and \"to\" alike: two dates, two weekdays or two times".into());
+    fn spans(&self) -> Result<Vec<Span>, Flaw> {
+        let (cycle, start) = moment(&self.from, 0)?;
+        let (end_cycle, end) = moment(&self.to, DAY)?;
+        if cycle != end_cycle {
+            return Err(Flaw::MixedForms);
         }
         if cycle != Cycle::Daily && !self.days.is_empty() {
-            return Err("\"days\" goes only with two times, such as from: \"09:00\" and to: \"17:00\"".into());
+            return Err(Flaw::MisplacedDays);
         }
-        let (length, starts) = match cycle {
-            Cycle::Once => (end - start, vec![start]),
-            Cycle::Weekly => ((end - start).rem_euclid(WEEK), vec![start]),
-            Cycle::Daily => {
-                let named =
-                    self.days.iter().map(|day| weekday(day).ok_or(format!("{day:?} is not a weekday, such as Mon")));
-                let days =
-                    if self.days.is_empty() { (0..7).collect() } else { named.collect::<Result<Vec<_>, _>>()? };
-                (
-                    if end < start { end + DAY - start } else { end - start },
-                    days.iter().map(|day| day * DAY + start).collect(),
-                )
-            }
+        let starts = match cycle {
+            Cycle::Once | Cycle::Weekly => vec![start],
+            Cycle::Daily => self.weekdays()?.iter().map(|day| day * DAY + start).collect(),
+        };
+        let length = match cycle {
+            Cycle::Weekly => (end - start).rem_euclid(WEEK),
+            Cycle::Daily if end < start => end + DAY - start,
+            Cycle::Once | Cycle::Daily => end - start,
         };
         if length <= 0 {
-            return Err("this window must end after it begins, and within less than a week if it repeats".into());
+            return Err(Flaw::Empty);
         }
         Ok(starts.into_iter().map(|start| Span { start, length, is_weekly: cycle != Cycle::Once }).collect())
     }
+
+    /// The days on which a daily window begins.
+    fn weekdays(&self) -> Result<Vec<i64>, Flaw> {
+        if self.days.is_empty() {
+            return Ok((0..7).collect());
+        }
+        self.days.iter().map(|day| weekday(day).ok_or_else(|| Flaw::NotAWeekday(day.clone()))).collect()
+    }
 }
 
-/// `whole_day` stands in for a time that is left out.
-fn moment(text: &str, whole_day: i64) -> Result<(Cycle, i64), String> {
-    let day = |text: &str| {
-        let date =
-            || Some((Cycle::Once, start_of(Date::strptime("%Y-%m-%d", text).ok().filter(|it| it.year() > 999)?)));
-        weekday(text).map(|day| (Cycle::Weekly, day * DAY)).or_else(date)
+/// One end of a window, in minutes. A day that is written without a time gets `default_time`.
+fn moment(text: &str, default_time: i64) -> Result<(Cycle, i64), Flaw> {
+    if !text.contains(' ')
+        && let Some(time) = time_of_day(text)
+    {
+        return Ok((Cycle::Daily, time));
+    }
+    let invalid = || Flaw::NotAMoment(text.into());
+    let (day_text, time) = match text.split_once(' ') {
+        Some((day_text, time_text)) => (day_text, time_of_day(time_text).ok_or_else(invalid)?),
+        None => (text, default_time),
     };
-    let time = |text: &str| if text == "24:00" { Some(DAY) } else { Time::strptime("%H:%M", text).ok().map(minutes) };
-    let parsed = match text.split_once(' ') {
-        Some((first, second)) => day(first).zip(time(second)).map(|((cycle, day), time)| (cycle, day + time)),
-        None => day(text).map(|(cycle, day)| (cycle, day + whole_day)).or_else(|| Some((Cycle::Daily, time(text)?))),
-    };
-    parsed
-        .ok_or(format!("{text:?} is not a day or a time: write 2026-12-20, 2026-12-20 18:00, Fri, Fri 18:00 or 18:00"))
+    let (cycle, midnight) = day(day_text).ok_or_else(invalid)?;
+    Ok((cycle, midnight + time))
 }
 
+/// The first minute of a weekday or a date.
+fn day(text: &str) -> Option<(Cycle, i64)> {
+    if let Some(number) = weekday(text) {
+        return Some((Cycle::Weekly, number * DAY));
+    }
+    // A short year, as in 20-12-26, could be meant in another order.
+    let date = Date::strptime("%Y-%m-%d", text).ok().filter(|date| date.year() > 999)?;
+    Some((Cycle::Once, start_of(date)))
+}
+
+fn time_of_day(text: &str) -> Option<i64> {
+    if text == "24:00" { Some(DAY) } else { Time::strptime("%H:%M", text).ok().map(minutes) }
+}
+
+/// Monday is 0.
 fn weekday(text: &str) -> Option<i64> {
     let is_meant = |name: &str| text.eq_ignore_ascii_case(name) || text.eq_ignore_ascii_case(&name[..3]);
     (0..).zip(WEEKDAYS).find(|(_, name)| is_meant(name)).map(|(number, _)| number)
@@ -147,7 +187,8 @@ mod tests {
             let [first, last] = [first, last].map(|time| format!("2026-12-{time}").parse::<DateTime>().unwrap());
             let held = [first - minute, first, last, last + minute].map(|clock| window.holds(clock));
             assert_eq!(held, [false, true, true, false], "{window:?}");
-            let (repeats, later) = (!window.from.starts_with("2026"), first + jiff::Span::new().weeks(30));
+            let repeats = !window.from.starts_with("2026");
+            let later = first + jiff::Span::new().weeks(30);
             assert_eq!((window.holds(later), window.is_over(later), window.is_over(last)), (repeats, !repeats, false));
         }
     }
@@ -167,7 +208,7 @@ mod tests {
             (window("Fri 25:00", "é", &[]), "is not a day"),
         ];
         for (window, cause) in cases {
-            assert!(window.flaw().unwrap_or_default().contains(cause), "{window:?}: {:?}", window.flaw());
+            assert!(window.flaw().unwrap().to_string().contains(cause), "{window:?}: {:?}", window.flaw());
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The serving certificate: where it comes from, and how it changes without a restart.
 //!
-//! There are three sources. Dump are for cert-manager or a certificate of your own. A Secret is for the chart, whose
+//! There are three sources. Files are for cert-manager or a certificate of your own. A Secret is for the chart, whose
 //! replicas then run their own CA. With neither, gcguard makes a certificate for localhost.
 
 mod args;

@@ -1,0 +1,173 @@
+//! The top level of a policy file. To add a section, add a field to [`Policy`], and its checks to `validate`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::entries::{Binding, Exemption, Scope};
+use super::guardrail::Guardrail;
+use super::matching::Pattern;
+use super::mode::Mode;
+use super::presets::{BUILT_IN_GUARDRAILS, Preset, Provider};
+use super::shapes;
+use super::thresholds::{DeleteBudget, Handover, MassPrune, MassTeardown, WorkloadLoss};
+use super::undo::UndoPolicy;
+use crate::model::{Action, RuleId, Tool, User};
+use crate::tools::{ToolPolicy, kusion};
+
+/// A gcguard policy.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Policy {
+    api_version: ApiVersion,
+    kind: PolicyKind,
+    /// Caps every rule's action.
+    #[serde(default)]
+    pub mode: Mode,
+    /// A starting point, which `rules` and `scopes` adjust.
+    #[serde(default)]
+    pub(super) preset: Preset,
+    /// The action for each rule.
+    #[serde(default)]
+    pub(super) rules: BTreeMap<RuleId, Action>,
+    /// Set a tool to false to stop reading its records.
+    #[serde(default)]
+    tools: BTreeMap<Tool, bool>,
+    /// False for an install that may not read Secrets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "bool")]
+    read_secrets: Option<bool>,
+    #[serde(default)]
+    pub argocd: ToolPolicy,
+    /// More deploy controllers' ServiceAccounts, as `namespace/name`. They never act for the owner that deploys them.
+    #[serde(default)]
+    #[schemars(schema_with = "shapes::accounts")]
+    pub(super) deploy_accounts: Vec<Pattern>,
+    /// Who may delete on behalf of which declared owners.
+    #[serde(default)]
+    pub(super) owners: Vec<Binding>,
+    /// What to do when a second Pulumi resource adopts an object. `deny` stops a rename in `preview`.
+    #[serde(default)]
+    second_pulumi_manager: SecondManager,
+    #[serde(default)]
+    pub foreign_metadata: ForeignMetadata,
+    #[serde(default)]
+    pub mass_prune: MassPrune,
+    #[serde(default)]
+    pub mass_teardown: MassTeardown,
+    #[serde(default)]
+    pub workload_loss: WorkloadLoss,
+    #[serde(default)]
+    pub delete_budget: DeleteBudget,
+    #[serde(default)]
+    pub handover: Handover,
+    /// An audit line for each delete of something that matters, also when no rule minds it. It is on unless this is false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "bool")]
+    trail: Option<bool>,
+    #[serde(default)]
+    pub undo: UndoPolicy,
+    /// Actions for some objects only. The last scope that matches wins.
+    #[serde(default)]
+    pub(super) scopes: Vec<Scope>,
+    /// Requesters to whom rules do not apply.
+    #[serde(default)]
+    pub(super) exemptions: Vec<Exemption>,
+    /// Ready exemptions for these platforms' add-on managers.
+    #[serde(default)]
+    pub(super) providers: Vec<Provider>,
+    /// Objects that `protected` covers without a label.
+    #[serde(default)]
+    pub(super) guardrails: Vec<Guardrail>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+enum ApiVersion {
+    #[default]
+    #[serde(rename = "gcguard.dev/v1")]
+    V1,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+enum PolicyKind {
+    #[default]
+    Policy,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum SecondManager {
+    #[default]
+    Warn,
+    Deny,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ForeignMetadata {
+    /// The field managers that `foreign-metadata` applies to.
+    #[schemars(inner(regex(pattern = shapes::FIELD_MANAGER)))]
+    pub managers: Vec<String>,
+}
+
+impl Default for ForeignMetadata {
+    fn default() -> Self {
+        Self { managers: vec![kusion::MANAGER.into()] }
+    }
+}
+
+impl Policy {
+    pub fn reads(&self, tool: Tool) -> bool {
+        self.tools.get(&tool) != Some(&false)
+    }
+
+    pub fn has_trail(&self) -> bool {
+        self.trail != Some(false)
+    }
+
+    pub fn reads_secrets(&self) -> bool {
+        self.read_secrets != Some(false)
+    }
+
+    /// The policy's own guardrails, then the built-in ones whose names it has not reused.
+    pub fn guardrails(&self) -> impl Iterator<Item = &Guardrail> {
+        let is_replaced = |built_in: &Guardrail| self.guardrails.iter().any(|own| own.name == built_in.name);
+        self.guardrails.iter().chain(BUILT_IN_GUARDRAILS.iter().filter(move |built_in| !is_replaced(built_in)))
+    }
+
+    /// Whether an entry of `owners` lets `user` delete on behalf of the declared `owner`.
+    pub fn binds(&self, user: &User, owner: &str) -> bool {
+        self.owners.iter().any(|binding| binding.subjects().include(user) && Pattern::any(&binding.owns, owner))
+    }
+
+    pub fn is_deploy_account(&self, namespace: &str, name: &str) -> bool {
+        Pattern::any(&self.deploy_accounts, &format!("{namespace}/{name}"))
+    }
+
+    pub fn second_pulumi_manager(&self) -> Action {
+        match self.second_pulumi_manager {
+            SecondManager::Warn => Action::Warn,
+            SecondManager::Deny => Action::Deny,
+        }
+    }
+}
+
+/// The file format, as a JSON Schema.
+pub fn schema() -> Value {
+    SchemaSettings::draft07().into_generator().into_root_schema_for::<Policy>().into()
+}
+
+/// Whether this top-level key holds a map or a list, and not a single value. The schema is asked, so that no list of
+/// sections has to be kept in step with [`Policy`].
+pub fn is_section(key: &str) -> bool {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let schema = Value::from(settings.into_generator().into_root_schema_for::<Policy>());
+    let is_collection = |name: &Value| name == "object" || name == "array";
+    match &schema["properties"][key]["type"] {
+        Value::Array(names) => names.iter().any(is_collection),
+        name => is_collection(name),
+    }
+}
