@@ -192,7 +192,9 @@ impl<'a> Place<'a> {
         let (holds, patch) =
             (config_map::collection(&self.namespace), json!({"metadata": {"annotations": annotations}}));
         let reply = self.api.write(&holds, Write::MergePatch(NAME), &patch).await.map_err(|error| error.in_detail());
-        reply.and_then(Reply::success).map_err(|why| format!("cannot store the release: {why}"))?;
+        reply
+            .and_then(|reply| reply.success().map_err(|error| error.to_string()))
+            .map_err(|why| format!("cannot store the release: {why}"))?;
         let began = Instant::now();
         let hold = loop {
             match self.read().await?.table.0.remove(id) {

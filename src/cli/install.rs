@@ -92,9 +92,11 @@ pub async fn inquire(api: &Api, namespace: &str) -> Result<Option<Inquiry>, Stri
     let metadata = json!({"name": "gcguard-inquiry", "labels": {names::INQUIRY: "true"}});
     let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
     let request = http::Request::post(pause::config_maps(namespace).url(&[("dryRun", "All")]));
-    let reply =
-        api.call(request.header(http::header::CONTENT_TYPE, "application/json"), body.to_string().into()).await?;
-    let Err(refusal) = reply.success() else { return Ok(None) };
+    let reply = api
+        .call(request.header(http::header::CONTENT_TYPE, "application/json"), body.to_string().into())
+        .await
+        .map_err(|error| error.to_string())?;
+    let Err(refusal) = reply.success().map_err(|error| error.to_string()) else { return Ok(None) };
     let cannot = || {
         format!(
             "cannot ask gcguard about {}, which takes a dry run that creates a ConfigMap there: {refusal}",
@@ -154,15 +156,15 @@ impl<'a> Install<'a> {
 
     pub async fn probe(&self, canary: &ObjectKey) -> Result<Probe, String> {
         let url = format!("{}?dryRun=All", pause::config_maps(&self.namespace).path_of(canary.name()));
-        let reply = self.api.call(http::Request::delete(url), Vec::new()).await?;
+        let reply = self.api.call(http::Request::delete(url), Vec::new()).await.map_err(|error| error.to_string())?;
         if let Some(report) = reply.warnings.iter().find_map(|warning| Report::heard_in(warning)) {
-            let refusal = reply.success().err();
+            let refusal = reply.success().map_err(|error| error.to_string()).err();
             let denial = refusal.as_deref().and_then(|why| why.split_once(".gcguard.dev\" denied the request: "));
             // What follows the first sentence is how to get around it.
             let denial = denial.map(|(_, text)| text.split_inclusive(". ").next().unwrap_or(text).trim_end().into());
             return Ok(Probe::Answered(report, denial));
         }
-        match reply.success() {
+        match reply.success().map_err(|error| error.to_string()) {
             Ok(_) => Ok(Probe::Unheard),
             Err(why) if why.contains("failed calling webhook") && why.contains(".gcguard.dev") => {
                 Ok(Probe::Failed(why))

@@ -44,7 +44,7 @@ async fn own_name(api: &Api) -> String {
 
 async fn store(api: &Api, install: &Install<'_>, write: Write<'_>, body: &Value) -> Result<String, String> {
     let reply = api.write(&pause::config_maps(&install.namespace), write, body).await;
-    reply.map_err(|error| error.in_detail())?.success()
+    reply.map_err(|error| error.in_detail())?.success().map_err(|error| error.to_string())
 }
 
 pub async fn pause(PauseArgs { length, reason, place }: PauseArgs) -> Result<ExitCode, Failure> {

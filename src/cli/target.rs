@@ -38,7 +38,7 @@ impl<'a> Target<'a> {
 
     /// Without a namespace, in that of the kubeconfig's context.
     pub async fn in_cluster(&self, api: &Api, types: &Types, namespace: Option<&str>) -> Result<Found, String> {
-        let (types, mut found) = (types.named(self.kind)?, Vec::new());
+        let (types, mut found) = (types.named(self.kind).map_err(|error| error.to_string())?, Vec::new());
         let namespace = namespace.unwrap_or_else(|| api.default_namespace());
         for served in &types {
             let (resource, namespace) = (&served.resource, if served.is_namespaced { namespace } else { "" });
@@ -61,7 +61,7 @@ impl<'a> Target<'a> {
 
     /// Without a namespace, in whichever one has it.
     pub fn in_files(&self, files: &Dump, types: &Types, namespace: Option<&str>) -> Result<Found, String> {
-        let (types, mut found) = (types.named(self.kind)?, Vec::new());
+        let (types, mut found) = (types.named(self.kind).map_err(|error| error.to_string())?, Vec::new());
         for Served { resource, .. } in &types {
             let is_meant = |object: &&Arc<Object>| {
                 let own = object.key.namespace();

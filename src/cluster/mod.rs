@@ -4,4 +4,7 @@ pub mod api;
 pub mod dump;
 pub mod index;
 pub mod live;
+mod read_error;
 pub mod source;
+
+pub use self::read_error::ReadError;

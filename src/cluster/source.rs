@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::cluster::ReadError;
 use crate::cluster::api::Api;
 use crate::cluster::dump::Dump;
 use crate::cluster::index::Index;
@@ -10,7 +11,7 @@ use crate::metrics::LiveReads;
 use crate::model::{Fact, Need};
 use crate::policy::Policy;
 
-/// An index, and the way to read afresh what it holds and all that it does not.
+/// An index, and a reader for the facts that the index lacks or that have to be confirmed.
 pub struct Source {
     index: Arc<Index>,
     reader: Reader,
@@ -23,7 +24,7 @@ enum Reader {
 }
 
 impl Source {
-    /// The caller fills the index, with [`fill_once`] or [`keep_filled`].
+    /// The caller fills the index, with `index::fill_once` or `index::keep_filled`.
     pub fn live(api: Api, index: Arc<Index>) -> Self {
         Self { reader: Reader::Live(Box::new(Live::new(api, index.clone()))), index, reads: LiveReads::default() }
     }
@@ -46,8 +47,7 @@ impl Source {
         &self.reads
     }
 
-    /// The error is the cause alone, in words that are the same each time.
-    pub async fn read(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
+    pub async fn read(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, ReadError> {
         match &self.reader {
             Reader::Live(live) => self.reads.count(need, live.read(need, reading)).await,
             Reader::Dump(files) => files.read(need, &self.index),

@@ -7,7 +7,7 @@ use futures::future::join_all;
 use tokio::time::{Instant, timeout_at};
 
 use super::RequestContext;
-use crate::cluster::api::LATE;
+use crate::cluster::ReadError;
 use crate::cluster::live::Reading;
 use crate::cluster::source::Source;
 use crate::model::{Fact, Facts, Gap, IndexView, Known, Need, Right};
@@ -67,7 +67,7 @@ impl<'a> Gathered<'a> {
                     Some(fact) => Ok(fact),
                     None => timeout_at(reading.deadline, source.read(&need, reading))
                         .await
-                        .unwrap_or_else(|_| Err(LATE.into())),
+                        .unwrap_or(Err(ReadError::DeadlinePassed)),
                 };
                 (need, fact)
             });

@@ -117,7 +117,9 @@ impl Edit {
             let collection = Collection::new(found.resource.clone(), key.namespace(), View::Metadata);
             let reply =
                 api.write(&collection, Write::MergePatch(key.name()), &patch).await.map_err(|error| error.in_detail());
-            let json = reply.and_then(Reply::success).map_err(|why| format!("cannot annotate {key}: {why}"))?;
+            let json = reply
+                .and_then(|reply| reply.success().map_err(|error| error.to_string()))
+                .map_err(|why| format!("cannot annotate {key}: {why}"))?;
             found.object.meta = Object::parse(key.group(), key.kind(), &json)?.meta;
             Ok::<_, String>(found)
         };

@@ -64,7 +64,11 @@ impl Selection {
                 Ok(list(api, types.collect(), scope, selector, is_own).await)
             }
             (Some(selector), [names]) if !names.contains('/') => {
-                let types = names.split(',').map(|name| types.named(name)).collect::<Result<Vec<_>, _>>()?;
+                let types = names
+                    .split(',')
+                    .map(|name| types.named(name))
+                    .collect::<Result<Vec<_>, _>>()
+                    .map_err(|error| error.to_string())?;
                 Ok(list(api, types.concat(), scope, selector, |_| true).await)
             }
             (Some(_), _) => Err("with -l, name only types, as in deploy,svc".into()),

@@ -25,7 +25,7 @@ pub async fn verdict(api: &Api, resource: &Resource, request: &Request) -> Optio
     let warnings =
         reply.warnings.iter().filter_map(|header| serde_json::from_str::<String>(header.split_once(" - ")?.1).ok());
     let mut rulings: Vec<Ruling> = warnings.filter_map(|text| ruling(&text, Verdict::Warn, Action::Warn)).collect();
-    if let Err(refusal) = reply.success() {
+    if let Err(refusal) = reply.success().map_err(|error| error.to_string()) {
         rulings.insert(0, ruling(refusal.split_once(REFUSAL)?.1, Verdict::Deny, Action::Deny)?);
     }
     Some(Decision { rulings, ..Decision::default() })

@@ -14,21 +14,21 @@ pub struct ApiService {
     pub is_available: bool,
 }
 
-/// Only those with a server of their own.
+/// The aggregated APIs: those that a Service answers for, and not the API server itself.
 pub async fn api_services(api: &Api) -> Result<Vec<ApiService>, Error> {
-    let (services, mut found) =
-        (Resource::new("apiregistration.k8s.io", "v1", "APIService", "apiservices"), Vec::new());
+    let resource = Resource::new("apiregistration.k8s.io", "v1", "APIService", "apiservices");
+    let mut found = Vec::new();
     let keep = |json: &str| {
-        if let Ok(Body {
-            spec: Spec { group, version, service: Some(Service { namespace, name }) },
-            status: Status { conditions },
-        }) = parse(json)
-        {
-            let is_available = conditions.iter().any(|it| it.r#type == "Available" && it.status == "True");
-            found.push(ApiService { group, version, service: format!("{namespace}/{name}"), is_available });
-        }
+        let Ok(Body { spec, status }) = parse::<Body<Spec, Status>>(json) else { return };
+        let Some(Service { namespace, name }) = spec.service else { return };
+        found.push(ApiService {
+            group: spec.group,
+            version: spec.version,
+            service: format!("{namespace}/{name}"),
+            is_available: status.is_available(),
+        });
     };
-    api.list(&Collection::new(services, "", View::Whole), 0, keep).await?;
+    api.list(&Collection::new(resource, "", View::Whole), 0, keep).await?;
     Ok(found)
 }
 
@@ -51,6 +51,12 @@ struct Service {
 struct Status {
     #[serde(default, deserialize_with = "or_default")]
     conditions: Vec<Condition>,
+}
+
+impl Status {
+    fn is_available(&self) -> bool {
+        self.conditions.iter().any(|condition| condition.r#type == "Available" && condition.status == "True")
+    }
 }
 
 #[derive(Deserialize)]

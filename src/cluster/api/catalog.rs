@@ -1,4 +1,4 @@
-//! The cluster's types as last discovered, and through them any object by its key.
+//! A cache of discovery, and reads of an object of any type by its key.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -7,15 +7,14 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::api_services::api_services;
-use super::client::view_of;
-use super::client::{Api, Collection, Error};
+use super::client::{Api, Collection, Error, view_of};
 use super::discovery::served_types;
 use super::types::Types;
 use crate::model::{Object, ObjectKey, Resource};
 
 pub struct Discovered {
     pub types: Types,
-    /// The groups that another server answers for. With no right to ask, none are known.
+    /// The groups that another server answers for. Empty if RBAC forbids listing `APIService` objects.
     pub aggregated: HashSet<String>,
     /// Those of them whose server is down, and whose types are therefore unknown.
     pub unavailable: BTreeSet<String>,
@@ -23,7 +22,7 @@ pub struct Discovered {
 
 pub struct Catalog {
     api: Api,
-    /// With when it was asked for.
+    /// The last discovery, and when it began.
     last: Mutex<Option<(Instant, Arc<Discovered>)>>,
 }
 
@@ -32,7 +31,7 @@ impl Catalog {
         Self { api, last: Mutex::default() }
     }
 
-    /// Discovered after `since`, or with `None` at any time.
+    /// A discovery that began after `since`. With `None`, any cached one will do.
     pub async fn discovered(&self, since: Option<Instant>) -> Result<Arc<Discovered>, Error> {
         let mut last = self.last.lock().await;
         if let Some((_, discovered)) = last.as_ref().filter(|(began, _)| Some(*began) > since) {
@@ -41,18 +40,18 @@ impl Catalog {
         let began = Instant::now();
         let (types, services) = futures::join!(served_types(&self.api), api_services(&self.api));
         let services = services.unwrap_or_default();
-        let discovered = Discovered {
-            types: Types(types?),
-            aggregated: services.iter().map(|it| it.group.clone()).collect(),
-            unavailable: services.into_iter().filter(|it| !it.is_available).map(|it| it.group).collect(),
-        };
-        Ok(last.insert((began, Arc::new(discovered))).1.clone())
+        let aggregated = services.iter().map(|service| service.group.clone()).collect();
+        let unavailable =
+            services.into_iter().filter(|service| !service.is_available).map(|service| service.group).collect();
+        let discovered = Arc::new(Discovered { types: Types(types?), aggregated, unavailable });
+        *last = Some((began, discovered.clone()));
+        Ok(discovered)
     }
 
     /// Calls `read` with the type of `key` and the object's own key. `None` if no such type is served.
     ///
-    /// A type or version that has gone answers 404, which says nothing of the object. So only a discovery made after
-    /// `since` is believed that there is none.
+    /// A type or version that is no longer served answers 404, which says nothing about the object. So if the cached
+    /// discovery lacks the type or leads to a 404, the read is tried again with a discovery that began after `since`.
     pub async fn with_type_of<T, Read: Future<Output = Result<T, Error>>>(
         &self,
         key: &ObjectKey,
@@ -76,22 +75,26 @@ impl Catalog {
         }
         let parse = |json: &str| Object::parse(key.group(), key.kind(), json).map_err(Error::from);
         let built_in = [Resource::namespaces(), Resource::volumes(), Resource::crds(), Resource::pvcs()];
-        if let Some(resource) = built_in.into_iter().find(|it| key.is(&it.group, &it.kind)) {
-            let (namespace, view) = (if key.is_pvc() { key.namespace() } else { "" }, view_of(&resource));
-            return self
-                .api
-                .get(&Collection::new(resource, namespace, view), key.name())
-                .await?
-                .as_deref()
-                .map(parse)
-                .transpose();
+        if let Some(resource) = built_in.into_iter().find(|resource| key.is(&resource.group, &resource.kind)) {
+            let namespace = if key.is_pvc() { key.namespace() } else { "" };
+            let view = view_of(&resource);
+            let json = self.api.get(&Collection::new(resource, namespace, view), key.name()).await?;
+            return json.as_deref().map(parse).transpose();
         }
-        // By a list, since that is the one verb that gcguard has on every type.
+        // `list` is the only verb that RBAC gives gcguard on every type.
         let list = async |resource: Resource, key: ObjectKey| {
             let view = view_of(&resource);
-            let (named, mut found) = (Collection::new(resource, key.namespace(), view).named(key.name()), Vec::new());
-            self.api.list(&named, 0, |json| found.push(parse(json))).await?;
-            found.into_iter().find(|object| object.as_ref().map_or(true, |object| object.key == key)).transpose()
+            let named = Collection::new(resource, key.namespace(), view).named(key.name());
+            let mut listed = Vec::new();
+            self.api.list(&named, 0, |json| listed.push(parse(json))).await?;
+            // An aggregated API may ignore the selector.
+            for object in listed {
+                let object = object?;
+                if object.key == key {
+                    return Ok(Some(object));
+                }
+            }
+            Ok(None)
         };
         Ok(self.with_type_of(key, since, list).await?.flatten())
     }

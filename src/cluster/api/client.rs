@@ -1,4 +1,4 @@
-//! The few calls that gcguard makes to the API server. Objects stay JSON text until someone boils them down, so one
+//! The few calls that gcguard makes to the API server. Objects stay JSON text until a caller parses them, so one
 //! odd object never fails a list, and no type here can print a Secret.
 
 use std::time::Duration;
@@ -15,6 +15,7 @@ use crate::model::{Detail, Resource};
 
 /// Milliseconds between tries after a 429. The first list of a custom resource gets one while the API server starts
 /// its cache of them, and the Retry-After that comes with it is far longer than that takes.
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apiserver/pkg/storage/cacher/cacher.go>
 const BUSY_PAUSES: [u64; 7] = [25, 50, 100, 200, 400, 800, 1_600];
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -26,12 +27,12 @@ pub enum Error {
     NotFound,
     #[error("RBAC forbids it")]
     Forbidden,
-    /// By a webhook, an admission policy or a quota. With its words, for the log.
+    /// By a webhook, an admission policy or a quota. Holds its message, for the log.
     #[error("admission control refuses it")]
     Refused(String),
     #[error("the API server answered {0}")]
     Status(u16),
-    /// With the transport's own words, for the log.
+    /// Holds the transport's message, for the log.
     #[error("the API server could not be reached")]
     Unreachable(String),
     #[error("the API server's answer is malformed: {0}")]
@@ -144,7 +145,7 @@ pub struct Collection {
     /// Empty for the whole cluster.
     pub namespace: String,
     pub selector: String,
-    /// Empty for all. RBAC can limit a list or a watch that has one to that name.
+    /// Empty for all objects. With a name, a role's `resourceNames` can grant the list or the watch.
     pub name: String,
     pub view: View,
 }
@@ -180,15 +181,18 @@ impl Collection {
 
     /// Empty parameters are left out.
     pub fn url(&self, parameters: &[(&str, &str)]) -> String {
+        // Escaped as `EscapeValue` does in
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apimachinery/pkg/fields/selector.go>
         let name = self.name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
         let by_name = if name.is_empty() { name } else { format!("metadata.name={name}") };
         let selectors = [("labelSelector", self.selector.as_str()), ("fieldSelector", &by_name)];
         let given = selectors.iter().chain(parameters).filter(|(_, value)| !value.is_empty());
-        format!("{}?{}", self.path(), form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+        format!("{}?{query}", self.path())
     }
 }
 
-/// One step of a path, whatever a record or a mark held.
+/// Encodes `text` as exactly one segment of a path. Names come from records and annotations, which may hold `/` or `..`.
 fn segment(text: &str) -> String {
     if text.starts_with('.') { text.replace('.', "%252E") } else { utf8_percent_encode(text, SEGMENT).to_string() }
 }
@@ -199,7 +203,7 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
 
 /// Reading the body lets the connection be used again.
 async fn discard(response: http::Response<Body>) {
-    drop(response.into_body().collect().await);
+    let _ = response.into_body().collect().await;
 }
 
 #[derive(Clone)]
@@ -222,9 +226,10 @@ impl Api {
         loop {
             let response =
                 self.0.send(request.clone().map(Body::from)).await.map_err(|error| Error::unreachable(&error))?;
-            let Some(pause) = pauses.next().filter(|_| response.status() == http::StatusCode::TOO_MANY_REQUESTS) else {
+            if response.status() != http::StatusCode::TOO_MANY_REQUESTS {
                 return Ok(response);
-            };
+            }
+            let Some(pause) = pauses.next() else { return Ok(response) };
             discard(response).await;
             tokio::time::sleep(pause).await;
         }

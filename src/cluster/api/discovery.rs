@@ -46,7 +46,9 @@ pub async fn served_types(api: &Api) -> Result<Vec<Served>, Error> {
 }
 
 fn groups(json: &str) -> Result<Vec<APIGroupDiscovery>, Error> {
-    // Go writes this for a type that has only subresources, as a metrics API does, and kube's types do not take it.
+    // A type that has only subresources, as in a metrics API, has `"verbs":null`, which kube's types reject. The Go
+    // field has no `omitempty`:
+    // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/api/apidiscovery/v2/types.go>
     let list: APIGroupDiscoveryList = parse(&json.replace(r#""verbs":null"#, r#""verbs":[]"#))?;
     // A server too old for aggregated discovery must not pass for an empty cluster.
     if list.items.is_empty() { Err(Error::Malformed("it is not aggregated discovery".into())) } else { Ok(list.items) }
@@ -54,10 +56,11 @@ fn groups(json: &str) -> Result<Vec<APIGroupDiscovery>, Error> {
 
 /// The versions come in order of preference.
 fn served_in(group: APIGroupDiscovery) -> Vec<Served> {
-    let (name, mut served) = (group.metadata.and_then(|it| it.name).unwrap_or_default(), Vec::<Served>::new());
+    let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+    let mut served: Vec<Served> = Vec::new();
     for version in group.versions.into_iter().filter(|version| version.freshness.as_deref() != Some("Stale")) {
         for entry in version.resources {
-            let kind = entry.response_kind.and_then(|it| it.kind).unwrap_or_default();
+            let kind = entry.response_kind.and_then(|response| response.kind).unwrap_or_default();
             let plural = entry.resource.unwrap_or_default();
             let is_usable = ["list", "delete"].iter().all(|verb| entry.verbs.iter().any(|offered| offered == verb));
             if is_usable && !served.iter().any(|known| known.resource.plural == plural) {
@@ -81,12 +84,14 @@ pub async fn served_version(api: &Api, kind: &RecordKind) -> Result<Option<Resou
         if kind.group.is_empty() {
             return Ok(Some(resource));
         }
-        match api.get_path(&format!("/apis/{}/{version}", kind.group), "application/json").await {
-            Ok(text) if parse::<APIResourceList>(&text)?.resources.iter().any(|it| it.name == kind.plural) => {
-                return Ok(Some(resource));
-            }
-            Ok(_) | Err(Error::NotFound) => {}
-            Err(error) => return Err(error),
+        let offered: APIResourceList =
+            match api.get_path(&format!("/apis/{}/{version}", kind.group), "application/json").await {
+                Ok(text) => parse(&text)?,
+                Err(Error::NotFound) => continue,
+                Err(error) => return Err(error),
+            };
+        if offered.resources.iter().any(|entry| entry.name == kind.plural) {
+            return Ok(Some(resource));
         }
     }
     Ok(None)

@@ -17,7 +17,7 @@ use super::list::{ListMeta, PAGE};
 use crate::formats::json;
 use crate::model::Resource;
 
-/// The API server ends each watch after this long, which is its sign of life.
+/// The API server ends each watch after this long, which shows that the connection is alive.
 const WATCH_SECONDS: u64 = 15;
 /// A watch that says nothing for this long is dead.
 pub const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 5);
@@ -25,7 +25,7 @@ pub const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 5);
 const SHORT_LIST: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(10);
-/// A wait that ends sooner than this does not show that the API server is well.
+/// The backoff is reset only by a watch that lasts longer than this.
 const HEALTHY: Duration = Duration::from_secs(1);
 
 /// How to learn of the objects that are there already.
@@ -47,7 +47,7 @@ pub enum Change<'a> {
     ListEnded(&'a Resource),
     Applied(&'a str),
     Deleted(&'a str),
-    /// The CRD has gone, or the version has been compacted away. Changes are missed until the next list.
+    /// The CRD has gone, or etcd has compacted the resource version. Changes are missed until the next list.
     Expired,
     /// Changes are missed until the next list. `is_repeat` if the last try failed in the same way, with no list since.
     Failed {
@@ -119,7 +119,7 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
         (self.each)(Change::Failed { error: self.last_error.insert(error), is_repeat })
     }
 
-    /// Continues when a new start is due for an ordinary reason.
+    /// Lists, and then watches. Returns `Continue` when the watch has expired, so that the caller starts over.
     async fn run(&mut self, collection: &Collection, start: Start) -> Result<ControlFlow<B>, Error> {
         let mut version = match start {
             Start::Cache => None,
@@ -140,7 +140,7 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
         }
     }
 
-    /// Continues with the version to watch from.
+    /// `Continue` holds the resource version to watch from.
     async fn list(&mut self, collection: &Collection) -> Result<ControlFlow<B, String>, Error> {
         let mut flow = (self.each)(Change::ListBegan);
         let mut tell = |change: Change| {
@@ -148,20 +148,23 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
                 flow = (self.each)(change);
             }
         };
-        let patience = if collection.name.is_empty() { Duration::MAX } else { SHORT_LIST };
+        let limit = if collection.name.is_empty() { Duration::MAX } else { SHORT_LIST };
         let list = self.api.list(collection, PAGE, |json| tell(Change::Listed(json)));
-        let version = timeout(patience, list).await.map_err(|_| Error::late())??;
+        let version = timeout(limit, list).await.unwrap_or_else(|_| Err(Error::late()))?;
         tell(Change::ListEnded(&collection.resource));
         self.last_error = None;
         Ok(flow.map_continue(|()| version))
     }
 
-    /// One call, for the changes since `version`, which it moves on, or else from the cache. Continues when the server
-    /// ends it.
+    /// One watch call. It starts at `version` and advances it, or with `None` starts from the API server's cache.
+    /// Returns `Continue` when the server ends it.
     async fn watch(&mut self, collection: &Collection, version: Option<&mut String>) -> Result<ControlFlow<B>, Error> {
         // 0 is the cache as it stands. With no version the API server would first wait for it to catch up with etcd, and
         // with 0 and bookmarks it would take this for a streaming list. An older etcd fails both.
-        let (bookmarks, mut from_cache) = (if version.is_some() { "true" } else { "" }, "0".to_owned());
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apimachinery/pkg/apis/meta/internalversion/defaults.go>
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apiserver/pkg/storage/cacher/cacher.go>
+        let bookmarks = if version.is_some() { "true" } else { "" };
+        let mut from_cache = "0".to_owned();
         let version = version.unwrap_or(&mut from_cache);
         let url = collection.url(&[
             ("watch", "true"),
@@ -170,7 +173,8 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
             ("allowWatchBookmarks", bookmarks),
         ]);
         let request = http::Request::get(url).header(http::header::ACCEPT, collection.view.accept_one());
-        let mut body = timeout(SILENCE, self.api.open(request, Vec::new())).await.map_err(|_| Error::silent())??;
+        let opened = timeout(SILENCE, self.api.open(request, Vec::new())).await;
+        let mut body = opened.unwrap_or_else(|_| Err(Error::silent()))?;
         let mut line = Vec::new();
         while let Some(frame) = timeout(SILENCE, body.frame()).await.map_err(|_| Error::silent())? {
             let Ok(data) = frame.map_err(|error| Error::unreachable(&error))?.into_data() else { continue };
@@ -180,7 +184,8 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
                     continue;
                 }
                 let text = String::from_utf8(std::mem::take(&mut line)).map_err(|_| Error::not_text())?;
-                if let Some(Break(result)) = read_event(&text, version)?.map(&mut self.each) {
+                let Some(change) = read_event(&text, version)? else { continue };
+                if let Break(result) = (self.each)(change) {
                     return Ok(Break(result));
                 }
             }
@@ -189,7 +194,7 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
     }
 }
 
-/// `None` for a bookmark, which only moves `version` on.
+/// `None` for a bookmark, which only advances `version`.
 fn read_event<'a>(line: &'a str, version: &mut String) -> Result<Option<Change<'a>>, Error> {
     let event: WatchEvent = parse(line)?;
     let object = event.object.get();

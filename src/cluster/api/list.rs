@@ -12,11 +12,13 @@ use tokio::time::timeout;
 use super::client::{Api, Collection, Error};
 use crate::model::{Object, Resource};
 
-/// As kubectl and client-go ask.
+/// The page size of client-go:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/client-go/tools/pager/pager.go>
 pub const PAGE: usize = 500;
 /// How long the API server may say nothing.
-const PATIENCE: Duration = Duration::from_mins(1);
-/// How much is read ahead. An object that is cut off is scanned again, so this holds many.
+const TIMEOUT: Duration = Duration::from_mins(1);
+/// How many bytes are buffered before parsing. An object that the buffer cuts off is scanned again, so it is large
+/// enough for many objects.
 const READ_AHEAD: usize = 64 << 10;
 
 #[derive(Default, Deserialize)]
@@ -47,7 +49,8 @@ impl Page {
     pub async fn open(api: &Api, collection: &Collection, parameters: &[(&str, &str)]) -> Result<Self, Error> {
         let request =
             http::Request::get(collection.url(parameters)).header(http::header::ACCEPT, collection.view.accept_list());
-        let body = timeout(PATIENCE, api.open(request, Vec::new())).await.map_err(|_| Error::silent())??;
+        let opened = timeout(TIMEOUT, api.open(request, Vec::new())).await;
+        let body = opened.unwrap_or_else(|_| Err(Error::silent()))?;
         Ok(Self { body, text: PageText::default() })
     }
 
@@ -71,7 +74,7 @@ impl Page {
     async fn read_ahead(&mut self) -> Result<bool, Error> {
         let enough = READ_AHEAD.max(2 * self.text.unread());
         while self.text.unread() < enough {
-            let Some(frame) = timeout(PATIENCE, self.body.frame()).await.map_err(|_| Error::silent())? else {
+            let Some(frame) = timeout(TIMEOUT, self.body.frame()).await.map_err(|_| Error::silent())? else {
                 return Ok(true);
             };
             if let Some(data) = frame.map_err(|error| Error::unreachable(&error))?.data_ref() {
@@ -110,7 +113,8 @@ impl Api {
 
 /// Hands each object of a collection to `each`, with its JSON. A type that has gone has no objects.
 pub async fn list_objects(api: &Api, collection: &Collection, mut each: impl FnMut(Object, &str)) -> Result<(), Error> {
-    let (Resource { group, kind, .. }, mut outcome) = (&collection.resource, Ok(()));
+    let Resource { group, kind, .. } = &collection.resource;
+    let mut outcome = Ok(());
     let read = |json: &str| match Object::parse(group, kind, json) {
         Ok(object) => each(object, json),
         Err(error) => outcome = Err(error.into()),
@@ -131,6 +135,7 @@ struct PageText {
     meta: ListMeta,
 }
 
+/// Where the parser stands in the outer object.
 #[derive(Default, PartialEq, Eq)]
 enum Place {
     #[default]
@@ -147,7 +152,8 @@ impl PageText {
     }
 
     fn push(&mut self, data: &[u8]) {
-        self.bytes.drain(..std::mem::take(&mut self.read));
+        self.bytes.drain(..self.read);
+        self.read = 0;
         self.bytes.extend_from_slice(data);
     }
 
@@ -182,10 +188,13 @@ impl PageText {
         place
     }
 
-    /// Something follows every value, and until it does a number may go on.
+    /// Reads the next JSON value. `None` until a byte after it has arrived too, since a number may have more digits.
     fn value<T: DeserializeOwned>(&mut self) -> Option<T> {
         let mut values = serde_json::Deserializer::from_slice(&self.bytes[self.read..]).into_iter();
-        let value = values.next()?.ok().filter(|_| values.byte_offset() < self.unread())?;
+        let value = values.next()?.ok()?;
+        if values.byte_offset() >= self.unread() {
+            return None;
+        }
         self.read += values.byte_offset();
         Some(value)
     }
@@ -198,7 +207,8 @@ impl PageText {
 /// The items and the `continue` token, with the text arriving in pieces of this size.
 #[cfg(any(test, fuzzing))]
 pub fn read_in_pieces(text: &str, size: usize) -> Result<(Vec<String>, String), Error> {
-    let (mut page, mut items) = (PageText::default(), Vec::new());
+    let mut page = PageText::default();
+    let mut items = Vec::new();
     for piece in text.as_bytes().chunks(size) {
         page.push(piece);
         while let Some(json) = page.next_item()? {
@@ -215,7 +225,8 @@ mod tests {
     #[test]
     fn a_list_reads_the_same_wherever_it_is_cut() {
         let items = [r#"{"a":"]},\"\\é\u00e9","items":[{}],"n":-1.5e3}"#, "{ \"metadata\" : {\"continue\":\"x\"} }"];
-        let (list, meta) = (format!(r#""items" : [{}]"#, items.join(" ,\n")), r#""metadata":{"continue":"next"}"#);
+        let list = format!(r#""items" : [{}]"#, items.join(" ,\n"));
+        let meta = r#""metadata":{"continue":"next"}"#;
         // Built-in kinds have their metadata first, and custom resources last.
         for text in [format!("{{\"kind\":\"L\",{meta},{list}}}\n"), format!("{{\"n\":12,\"x\":[1],{list},{meta}}}")] {
             for size in 1..=text.len() {

@@ -18,8 +18,8 @@ pub use self::follow::{Change, SILENCE, Start};
 #[cfg(any(test, fuzzing))]
 pub use self::list::read_in_pieces;
 pub use self::list::{ListMeta, PAGE, Page, list_objects};
-pub use self::reply::{Reply, Write};
-pub use self::types::Types;
+pub use self::reply::{CallError, Reply, Write};
+pub use self::types::{Types, UnknownType};
 
 /// The cause that is given when a deadline passes during a call.
 pub const LATE: &str = "the API server did not answer in time";

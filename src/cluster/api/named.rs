@@ -10,6 +10,7 @@ use crate::model::Object;
 
 /// For more names than this, one list of the whole collection is the cheaper read.
 const MAX_BY_NAME: usize = 20;
+/// How many names are read at once.
 const CALLS: usize = 4;
 
 fn has_name(json: &str, is_meant: impl Fn(&str) -> bool) -> bool {
@@ -24,7 +25,7 @@ impl Api {
         let mut found = None;
         // An aggregated API may ignore the selector.
         let keep = |json: &str| {
-            if has_name(json, |it| it == name) {
+            if has_name(json, |listed| listed == name) {
                 found = Some(json.to_owned());
             }
         };
@@ -32,12 +33,17 @@ impl Api {
         Ok(found)
     }
 
-    /// The JSON of those of these objects that exist. A person who may get them and not list them is served too.
+    /// The JSON of those of these objects that exist. If RBAC forbids the list, each is read with a GET.
     pub async fn find_all(&self, all: &Collection, names: &BTreeSet<&str>) -> Result<Vec<String>, Error> {
         let list = async |collection: Collection| {
             let mut found = Vec::new();
-            let keep = |json: &str| found.extend(has_name(json, |it| names.contains(it)).then(|| json.to_owned()));
-            self.list(&collection, PAGE, keep).await.map(|_| found)
+            let keep = |json: &str| {
+                if has_name(json, |listed| names.contains(listed)) {
+                    found.push(json.to_owned());
+                }
+            };
+            self.list(&collection, PAGE, keep).await?;
+            Ok(found)
         };
         let collections: Vec<_> = if names.len() > MAX_BY_NAME {
             vec![all.clone()]

@@ -11,7 +11,7 @@ use super::client::{Api, Collection, Error, parse};
 use crate::model::{User, names};
 
 /// Longer than the API server waits for a webhook.
-const PATIENCE: Duration = Duration::from_secs(45);
+const TIMEOUT: Duration = Duration::from_secs(45);
 
 /// A write, with the name of the object that it is for.
 #[derive(Clone, Copy)]
@@ -26,6 +26,26 @@ pub enum Write<'a> {
     Delete(&'a str),
 }
 
+/// Why a call failed, in full, for a person to read. Unlike that of [`Error`], its text may vary between tries.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CallError {
+    /// No answer came, or it could not be read.
+    #[error("{}", .0.in_detail())]
+    NoAnswer(Error),
+    /// The API server answered with a `Status`, whose message this is.
+    #[error("{message}")]
+    Rejected { status: http::StatusCode, message: String },
+    /// The answer was a failure with no `Status` in its body, as a proxy's is.
+    #[error("the API server answered {0}")]
+    Unexplained(http::StatusCode),
+}
+
+impl From<Error> for CallError {
+    fn from(error: Error) -> Self {
+        Self::NoAnswer(error)
+    }
+}
+
 pub struct Reply {
     pub status: http::StatusCode,
     pub warnings: Vec<String>,
@@ -38,8 +58,10 @@ impl Reply {
         if self.status.is_success() {
             return Ok(self.body);
         }
-        // Admission answers 403 as RBAC does, and only the words tell them apart.
-        let reason = self.reason();
+        // Admission and RBAC both answer 403, and only the message tells them apart. The wordings are those of
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apiserver/pkg/endpoints/handlers/responsewriters/errors.go>
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/errors/statuserror.go>
+        let reason = self.failure().to_string();
         let is_rbac = reason.contains(" cannot ") && reason.contains(" in API group ");
         let is_webhook = reason.starts_with("admission webhook ") || reason.contains("failed calling webhook ");
         Err(match self.status.as_u16() {
@@ -50,16 +72,19 @@ impl Reply {
     }
 
     /// The body of a success, or the API server's reason for a failure, for a person.
-    pub fn success(self) -> Result<String, String> {
-        if self.status.is_success() { Ok(self.body) } else { Err(self.reason()) }
+    pub fn success(self) -> Result<String, CallError> {
+        if self.status.is_success() { Ok(self.body) } else { Err(self.failure()) }
     }
 
-    fn reason(&self) -> String {
+    fn failure(&self) -> CallError {
         #[derive(Deserialize)]
         struct Status {
             message: String,
         }
-        parse::<Status>(&self.body).map_or_else(|_| format!("the API server answered {}", self.status), |it| it.message)
+        match parse(&self.body) {
+            Ok(Status { message }) => CallError::Rejected { status: self.status, message },
+            Err(_) => CallError::Unexplained(self.status),
+        }
     }
 }
 
@@ -69,16 +94,16 @@ impl Api {
         let call = async {
             let (head, body) = self.send(request, body).await?.into_parts();
             let body = body.collect().await.map_err(|error| Error::unreachable(&error))?.to_bytes();
-            let warnings = head.headers.get_all(http::header::WARNING).iter().filter_map(|it| it.to_str().ok());
-            let (warnings, body) = (warnings.map(Into::into).collect(), String::from_utf8_lossy(&body).into_owned());
-            Ok(Reply { status: head.status, warnings, body })
+            let headers = head.headers.get_all(http::header::WARNING);
+            let warnings = headers.iter().filter_map(|value| value.to_str().ok()).map(Into::into).collect();
+            Ok(Reply { status: head.status, warnings, body: String::from_utf8_lossy(&body).into_owned() })
         };
-        tokio::time::timeout(PATIENCE, call).await.map_err(|_| Error::late())?
+        tokio::time::timeout(TIMEOUT, call).await.map_err(|_| Error::late())?
     }
 
-    /// A call of a command's own. Any status is a reply, and the error is in words for a person.
-    pub async fn call(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Reply, String> {
-        self.reply(request, body).await.map_err(|error| error.in_detail())
+    /// Sends a request that the caller has built. Any status is a reply.
+    pub async fn call(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Reply, CallError> {
+        Ok(self.reply(request, body).await?)
     }
 
     /// Every change that gcguard makes to a cluster, under its own field manager. Any status is a reply.
@@ -86,7 +111,7 @@ impl Api {
         self.write_as(names::FIELD_MANAGER, collection, write, body).await
     }
 
-    /// As [`Self::write`], for a write that has to be told from the others later.
+    /// As [`Self::write`], under another field manager, by which the write can be recognised later.
     pub async fn write_as(
         &self,
         manager: &str,
@@ -111,8 +136,8 @@ impl Api {
         self.reply(request, body.to_string().into()).await
     }
 
-    /// Whom the API server takes us for. Everyone may ask.
-    pub async fn own_user(&self) -> Result<User, String> {
+    /// The user that the API server authenticates this client as. Every user may ask.
+    pub async fn own_user(&self) -> Result<User, CallError> {
         #[derive(Deserialize)]
         struct Review {
             status: Status,
@@ -125,6 +150,7 @@ impl Api {
         let review = r#"{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}"#;
         let request = http::Request::post("/apis/authentication.k8s.io/v1/selfsubjectreviews");
         let answer = self.call(request.header(http::header::CONTENT_TYPE, "application/json"), review.into()).await?;
-        Ok(parse::<Review>(&answer.success()?).map_err(|error| error.to_string())?.status.user_info)
+        let review: Review = parse(&answer.success()?)?;
+        Ok(review.status.user_info)
     }
 }

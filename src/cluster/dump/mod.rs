@@ -11,10 +11,11 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 pub use self::snapshot::{Snapshot, Unread};
+use crate::cluster::ReadError;
 use crate::cluster::api::Served;
 use crate::cluster::index::{Dependents, Health, Index, Item, Parent, Watch, is_sought};
 use crate::model::fields::Manager;
-use crate::model::{Contents, ContentsOf, Fact, Need, Object, ObjectKey, Record, Resource, Right, task};
+use crate::model::{Contents, ContentsOf, Fact, Need, Object, ObjectKey, Record, Right, task};
 use crate::policy::Policy;
 use crate::tools::record_kinds;
 
@@ -34,7 +35,7 @@ pub struct Dump {
 
 impl Dump {
     /// Keeps what the watches keep of an object, from its whole JSON.
-    fn boil_down(&mut self, object: &Object, json: &str) {
+    fn add_index_items(&mut self, object: &Object, json: &str) {
         let watches = Watch::all().filter(|watch| watch.kind() == (object.key.group(), object.key.kind()));
         let items: Vec<_> = watches.filter_map(|watch| Some((watch, watch.boil_down(object, json)?))).collect();
         if !items.is_empty() {
@@ -46,9 +47,9 @@ impl Dump {
     }
 
     fn keep(&mut self, mut object: Object) {
-        // The fields are the bulk of an object's metadata, and only serve to compare two writers of the object itself.
+        // The field sets in `managedFields` are the bulk of the metadata, and are only needed to compare two managers.
         let managers = &mut object.meta.managed_fields;
-        if managers.iter().filter(|manager| manager.is_main()).nth(1).is_none() {
+        if managers.iter().filter(|manager| manager.is_main()).count() < 2 {
             managers.iter_mut().for_each(Manager::forget_fields);
         }
         self.by_namespace.entry(object.key.namespace().into()).or_default().insert(object.key.clone());
@@ -94,49 +95,53 @@ impl Dump {
         for watch in Watch::all() {
             index.set_health(watch, if watch.is_enabled(policy) { Health::Fresh } else { Health::Absent });
         }
-        let protected: Vec<Parent> =
-            self.objects().filter(|it| is_sought(it, policy)).map(|it| Parent::from(&**it)).collect();
-        let look_up = |key: &ObjectKey| self.meant_by(key).map(|it| Parent::from(&**it));
+        let sought = self.objects().filter(|object| is_sought(object, policy));
+        let protected: Vec<Parent> = sought.map(|object| Parent::from(object.as_ref())).collect();
+        let look_up = |key: &ObjectKey| self.meant_by(key).map(|object| Parent::from(object.as_ref()));
         index.set_ancestors(Dependents::above(index.watched_parents(), &protected, look_up), &protected);
         index
     }
 
-    /// Records and owner references give a cluster-scoped object a namespace.
+    /// The object that a record's entry or an owner reference names. Both may give a cluster-scoped one a namespace.
     fn meant_by(&self, key: &ObjectKey) -> Option<&Arc<Object>> {
         self.get(key).or_else(|| self.get(&key.without_namespace()))
     }
 
     fn contents(&self, of: &ContentsOf) -> Contents {
-        let near: Vec<&Arc<Object>> = match of {
+        let candidates: Vec<&Arc<Object>> = match of {
             ContentsOf::Namespace(name) | ContentsOf::Pvcs(name) | ContentsOf::Pods(name) => {
                 self.by_namespace.get(name).into_iter().flatten().filter_map(|key| self.objects.get(key)).collect()
             }
             ContentsOf::Hosts(_) => self.of_kind("", "Node").collect(),
             ContentsOf::Instances(resource, _) => self.of_kind(&resource.group, &resource.kind).collect(),
         };
-        let admitted = near.into_iter().filter(|object| of.admits(object));
+        let admitted = candidates.into_iter().filter(|object| of.admits(object));
         Contents { objects: admitted.cloned().collect(), unread: 0 }
     }
 
-    pub fn read(&self, need: &Need, index: &Index) -> Result<Fact, String> {
+    fn has_any(&self, group: &str, kind: &str) -> bool {
+        self.of_kind(group, kind).next().is_some()
+    }
+
+    pub fn read(&self, need: &Need, index: &Index) -> Result<Fact, ReadError> {
         Ok(match need {
             Need::Owners(id) => Fact::Owners(index.last_seen_owner(id).into_iter().collect()),
             Need::Departure(_) | Need::Pause => Fact::Arrived,
             Need::HasEnded(key) => Fact::Holds(self.ended.contains(key)),
             Need::Object(key) => Fact::Object(self.meant_by(key).cloned()),
-            // No dump could have had them.
-            Need::Contents(ContentsOf::Instances(it, _))
-                if !it.is_served() && self.of_kind(&it.group, &it.kind).next().is_none() =>
+            // kubectl cannot list a CRD that serves no version, so a dump without its instances proves nothing.
+            Need::Contents(ContentsOf::Instances(resource, _))
+                if !resource.is_served() && !self.has_any(&resource.group, &resource.kind) =>
             {
-                return Err(Resource::UNSERVED.into());
+                return Err(ReadError::CrdNotServed);
             }
-            Need::Contents(ContentsOf::Hosts(_)) if self.of_kind("", "Node").next().is_none() => {
-                return Err("the files have no Node".into());
+            Need::Contents(ContentsOf::Hosts(_)) if !self.has_any("", "Node") => {
+                return Err(ReadError::NoNodesInDump);
             }
             Need::Contents(of) => Fact::Contents(Arc::new(self.contents(of))),
-            // The one right that needs no RBAC objects to tell.
+            // The API server allows this group everything, without asking RBAC.
             Need::May(user, _) if user.groups.iter().any(|group| group == "system:masters") => Fact::Holds(true),
-            Need::May(_, Right::Override(_)) => return Err("only a live cluster can tell".into()),
+            Need::May(_, Right::Override(_)) => return Err(ReadError::NeedsLiveCluster),
             // A requester that acts like an operator is taken for one.
             Need::May(_, Right::WriteStatus(_) | Right::MakeClaims(_)) => Fact::Holds(true),
         })

@@ -65,6 +65,7 @@ impl Collector for Reader {
         let origin = Origin { file: file.clone(), line, api_version: api_version.into(), digest: digest(json) };
         if let Some((first, known)) = self.origins.get(&object.key).zip(self.files.objects.get(&object.key)) {
             let version = &object.meta.resource_version;
+            // The same object, dumped at two API versions.
             let is_converted =
                 first.api_version != api_version && !version.is_empty() && *version == known.meta.resource_version;
             // No verdict rests on a Pod or a Lease, and they change between any two dumps.
@@ -72,6 +73,7 @@ impl Collector for Reader {
                 let place = format!("{}, line {}", plain(&first.file.to_string_lossy()), first.line);
                 return Err(format!("{} differs from its copy in {place}: keep only one of the two", object.key).into());
             }
+            // Of two copies that agree, the one with `managedFields` is kept.
             if object.meta.managed_fields.is_empty() {
                 return Ok(());
             }
@@ -79,7 +81,7 @@ impl Collector for Reader {
             self.files.defined.extend(Served::defined_by(&object, json));
         }
         self.origins.entry(object.key.clone()).or_insert(origin);
-        self.files.boil_down(&object, json);
+        self.files.add_index_items(&object, json);
         self.files.keep(object);
         Ok(())
     }

@@ -26,14 +26,15 @@ pub struct Unread {
     /// The tool whose records these are.
     pub tool: Option<Tool>,
     pub cause: String,
-    /// A scan of one namespace may not read it, as is usual for a team. That is no reason to fail.
+    /// RBAC forbids the list, and the scan is of one namespace. That is usual for a team, so the scan does not fail.
     pub is_beyond_reach: bool,
-    /// Those in that namespace were read.
+    /// The objects in the scanned namespace were read, but not those elsewhere.
     pub is_partial: bool,
 }
 
-enum Job {
-    Objects(Resource, bool),
+/// One list to make.
+enum Job<'a> {
+    Objects(&'a Served),
     Records(&'static RecordKind),
 }
 
@@ -54,11 +55,11 @@ impl Snapshot {
                 && !key.is_never_intercepted()
                 && (policy.reads_secrets() || !key.is("", "Secret"))
         };
-        let objects = types.iter().filter(is_wanted).map(|it| Job::Objects(it.resource.clone(), it.is_namespaced));
+        let objects = types.iter().filter(is_wanted).map(Job::Objects);
         let records = record_kinds().filter(|kind| Watch::Records(kind).is_enabled(policy)).map(Job::Records);
         let jobs: Vec<Job> = records.chain(objects).collect();
-        let taker = Taker { api, namespace, files: RefCell::default() };
-        let mut unread = Vec::from_iter(taker.own_namespace().await);
+        let lister = Lister { api, namespace, files: RefCell::default() };
+        let mut unread = Vec::from_iter(lister.own_namespace().await);
         // Discovery leaves out the types of an API that is down.
         let dead = api_services(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
         unread.extend(dead.map(|api| Unread {
@@ -66,7 +67,7 @@ impl Snapshot {
             cause: "its APIService is not available".into(),
             ..Unread::default()
         }));
-        let mut lists = stream::iter(&jobs).map(|job| taker.run(job)).buffer_unordered(CONCURRENT_LISTS).enumerate();
+        let mut lists = stream::iter(&jobs).map(|job| lister.run(job)).buffer_unordered(CONCURRENT_LISTS).enumerate();
         while let Some((done, missed)) = lists.next().await {
             unread.extend(missed);
             progress(done + 1, jobs.len());
@@ -75,23 +76,24 @@ impl Snapshot {
             (&one.resource, one.tool, one.is_beyond_reach).cmp(&(&other.resource, other.tool, other.is_beyond_reach))
         });
         unread.dedup_by(|one, other| (&one.resource, one.tool) == (&other.resource, other.tool));
-        Self { files: taker.files.take(), unread }
+        Self { files: lister.files.take(), unread }
     }
 }
 
-struct Taker<'a> {
+/// Makes the lists, and collects their objects.
+struct Lister<'a> {
     api: &'a Api,
     namespace: &'a str,
     files: RefCell<Dump>,
 }
 
-impl Taker<'_> {
+impl Lister<'_> {
     fn add(&self, object: Object, json: &str, is_whole: bool) {
         let mut files = self.files.borrow_mut();
-        // A ConfigMap or a Secret can be a record too, which its metadata alone would spoil.
+        // A ConfigMap or a Secret can also be a tool's record, and its metadata alone would read as a broken one.
         let is_watched = |watch: Watch| watch.sees_labels_of(&object.key) && !matches!(watch, Watch::Protected(_));
         if is_whole || Watch::all().any(is_watched) {
-            files.boil_down(&object, json);
+            files.add_index_items(&object, json);
         }
         files.keep(object);
     }
@@ -107,23 +109,30 @@ impl Taker<'_> {
         }
     }
 
-    async fn run(&self, job: &Job) -> Option<Unread> {
+    /// Returns what could not be listed, if anything.
+    async fn run(&self, job: &Job<'_>) -> Option<Unread> {
         match job {
-            Job::Objects(resource, is_namespaced) => {
+            Job::Objects(Served { resource, is_namespaced, .. }) => {
                 let namespace = if *is_namespaced { self.namespace } else { "" };
                 let collection = Collection::new(resource.clone(), namespace, view_of(resource));
-                let error =
-                    list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await.err()?;
-                let unread = self.unread(&resource.group, &resource.plural, &error);
+                let listed = list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await;
+                let Err(error) = listed else { return None };
+                let mut unread = self.unread(&resource.group, &resource.plural, &error);
                 // Without a namespace's Secrets no Helm release in it is seen, which is a gap for anyone.
-                Some(Unread { is_beyond_reach: unread.is_beyond_reach && unread.resource != "secrets", ..unread })
+                if unread.resource == "secrets" {
+                    unread.is_beyond_reach = false;
+                }
+                Some(unread)
             }
             Job::Records(kind) => {
-                let error = self.records(kind, "").await.err()?;
+                let Err(error) = self.records(kind, "").await else { return None };
                 let mut unread = self.unread(kind.group, kind.plural, &error);
-                unread.tool = Some(kind.tool).filter(|_| !kind.role.is_auxiliary());
+                if !kind.role.is_auxiliary() {
+                    unread.tool = Some(kind.tool);
+                }
                 if unread.is_beyond_reach && self.records(kind, self.namespace).await.is_ok() {
-                    (unread.is_partial, unread.cause) = (true, "RBAC forbids it outside this namespace".into());
+                    unread.is_partial = true;
+                    unread.cause = "RBAC forbids it outside this namespace".into();
                 }
                 Some(unread)
             }

@@ -50,7 +50,8 @@ const CLUSTER_SCOPED: &[&str] = &[
     "StorageClass",
 ];
 
-/// Kubernetes' own guess at a plural.
+/// A guess at a kind's plural. It follows `UnsafeGuessKindToResource`, but keeps the `y` after a vowel, as in `gateways`:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apimachinery/pkg/api/meta/restmapper.go>
 fn plural_of(kind: &str) -> String {
     let kind = kind.to_lowercase();
     match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
@@ -67,18 +68,22 @@ impl Dump {
         let mut types = Types(self.defined.clone());
         let common = SHORT_NAMES.iter().copied();
         let held = self.objects().map(|object| (object.key.group(), object.key.kind(), &[] as &[&str]));
-        let mut last = None;
-        for (group, kind, short_names) in common.chain(held) {
-            if last.replace((group, kind)) != Some((group, kind)) && types.of_kind(group, kind).is_none() {
-                types.0.push(Served {
-                    resource: Resource::new(group, "", kind, &plural_of(kind)),
-                    is_namespaced: self
-                        .of_kind(group, kind)
-                        .next()
-                        .map_or(!CLUSTER_SCOPED.contains(&kind), |object| !object.key.namespace().is_empty()),
-                    aliases: short_names.iter().map(|name| (*name).into()).collect(),
-                });
+        let mut kinds: Vec<_> = common.chain(held).collect();
+        // The objects are sorted by kind, so this leaves one look-up for each.
+        kinds.dedup();
+        for (group, kind, short_names) in kinds {
+            if types.of_kind(group, kind).is_some() {
+                continue;
             }
+            let is_namespaced = match self.of_kind(group, kind).next() {
+                Some(object) => !object.key.namespace().is_empty(),
+                None => !CLUSTER_SCOPED.contains(&kind),
+            };
+            types.0.push(Served {
+                resource: Resource::new(group, "", kind, &plural_of(kind)),
+                is_namespaced,
+                aliases: short_names.iter().map(|name| (*name).into()).collect(),
+            });
         }
         types
     }
@@ -90,7 +95,8 @@ mod tests {
     use crate::model::ObjectKey;
 
     fn named(text: &str) -> Result<Vec<String>, String> {
-        Ok(Dump::default().types().named(text)?.iter().map(|served| served.full_name()).collect())
+        let types = Dump::default().types();
+        Ok(types.named(text).map_err(|error| error.to_string())?.iter().map(|served| served.full_name()).collect())
     }
 
     #[test]

@@ -1,5 +1,6 @@
-//! What stands above a PVC, a CRD, a Namespace or an owner, such as a StatefulSet and the database that owns it. That
-//! can be of any type, so it is read when a reference to it appears, and again once in a while.
+//! The ancestors, by owner reference, of PVCs, CRDs, Namespaces and owners: a StatefulSet, say, and the database that
+//! owns it. They can be of any type, so they are not watched. Each is read when a reference to it appears, and then
+//! periodically.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -16,12 +17,13 @@ use crate::model::{Object, ObjectKey};
 const MAX_BY_NAME: usize = 8;
 /// Owner references hardly ever change once they are set.
 const READ_AGAIN: Duration = Duration::from_mins(5);
-/// Between two rounds of reads, and after one that failed.
-const REST: Duration = Duration::from_millis(250);
+/// The least time between two rounds of reads.
+const ROUND_INTERVAL: Duration = Duration::from_millis(250);
+/// How soon a round that failed is repeated.
 const RETRY: Duration = Duration::from_secs(10);
 /// How long the first round may keep a replica from being ready.
 const FIRST_READ: Duration = Duration::from_secs(5);
-const PATIENCE: Duration = Duration::from_mins(1);
+const TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Reads the objects above the watched ones, for the index.
 pub struct Ancestors {
@@ -30,7 +32,7 @@ pub struct Ancestors {
     index: Arc<Index>,
     /// By the key that a reference gives. `None` for one that is gone, or that may not be read.
     known: HashMap<ObjectKey, Option<Parent>>,
-    /// What the last search found, and whether the next is due.
+    /// What the last search for protected objects found.
     protected: Vec<Parent>,
     is_search_due: bool,
 }
@@ -48,9 +50,9 @@ impl Ancestors {
     }
 
     pub async fn follow(mut self) {
-        // Or a whole type would be listed again for each page of the first list.
+        // Starting earlier would list a whole type of parents again for each page of the index's first list.
         while !self.index.is_filled() {
-            sleep(REST / 10).await;
+            sleep(ROUND_INTERVAL / 10).await;
         }
         let index = self.index.clone();
         tokio::spawn(async move {
@@ -64,7 +66,7 @@ impl Ancestors {
                 expiry = expiry.min(Instant::now() + RETRY);
             }
             self.index.set_awaits_ancestors(false);
-            sleep(REST).await;
+            sleep(ROUND_INTERVAL).await;
             if timeout_at(expiry, self.index.gained_parents()).await.is_err() {
                 self.known.clear();
                 self.is_search_due = true;
@@ -80,20 +82,23 @@ impl Ancestors {
             return outcome;
         }
         let policy = self.index.policy();
-        let search = timeout(PATIENCE, protected::search(&self.api, &self.catalog, &policy));
+        let search = timeout(TIMEOUT, protected::search(&self.api, &self.catalog, &policy));
         self.protected = search.await.unwrap_or_else(|_| Err(Error::silent()))?;
         self.read_parents().await.and(outcome)
     }
 
     /// One type that fails does not hold up the others.
     async fn read_parents(&mut self) -> Result<(), Error> {
-        // A namesake may have taken a parent's place.
+        // A parent that has gained a dependent may be a new object of the same name, so it is read again.
         for parent in self.index.take_new_parents() {
             self.known.remove(&parent);
         }
-        let (since, mut outcome) = (Instant::now(), Ok(()));
+        let since = Instant::now();
+        let mut outcome = Ok(());
+        // Each pass reads one more level of ancestors, until none is missing.
         loop {
-            let (mut used, mut missing) = (HashMap::new(), BTreeMap::<String, Vec<ObjectKey>>::new());
+            let mut used = HashMap::new();
+            let mut missing: BTreeMap<String, Vec<ObjectKey>> = BTreeMap::new();
             let above = Dependents::above(self.index.watched_parents(), &self.protected, |key| {
                 let Some(known) = self.known.get(key) else {
                     missing.entry(ObjectKey::kind_prefix(key.group(), key.kind())).or_default().push(key.clone());
@@ -108,9 +113,9 @@ impl Ancestors {
                 return outcome;
             }
             for keys in missing.into_values() {
-                let found = timeout(PATIENCE, self.fetch(&keys, since)).await.unwrap_or_else(|_| Err(Error::silent()));
+                let found = timeout(TIMEOUT, self.fetch(&keys, since)).await.unwrap_or_else(|_| Err(Error::silent()));
                 let found = found.unwrap_or_else(|error| {
-                    // Without Secrets, most custom resources may not be listed either.
+                    // Expected where gcguard may not read Secrets: its role then has no wildcard, and lacks most types.
                     if error != Error::Forbidden {
                         outcome = Err(error);
                     }
@@ -124,7 +129,7 @@ impl Ancestors {
         }
     }
 
-    /// These objects of one type, by their own keys, and maybe more of it.
+    /// Reads these objects, which are all of one type. If they are many, the result has every object of that type.
     async fn fetch(&self, keys: &[ObjectKey], since: Instant) -> Result<HashMap<ObjectKey, Parent>, Error> {
         let entry = |object: &Object| (object.key.clone(), Parent::from(object));
         let Some(sample) = keys.get(MAX_BY_NAME) else {
@@ -132,8 +137,10 @@ impl Ancestors {
             return Ok(objects.iter().flatten().map(entry).collect());
         };
         let list = async |resource, _| {
-            let (all, mut found) = (Collection::new(resource, "", View::Metadata), HashMap::new());
-            list_objects(&self.api, &all, |object, _| found.extend([entry(&object)])).await.map(|()| found)
+            let all = Collection::new(resource, "", View::Metadata);
+            let mut found = HashMap::new();
+            list_objects(&self.api, &all, |object, _| found.extend([entry(&object)])).await?;
+            Ok(found)
         };
         Ok(self.catalog.with_type_of(sample, since, list).await?.unwrap_or_default())
     }

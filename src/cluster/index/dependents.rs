@@ -10,7 +10,9 @@ use crate::model::{Object, ObjectKey};
 /// How many owner references above a watched object are followed.
 const MAX_DEPTH: usize = 8;
 
-/// The dependents of each parent. A parent's key has its dependent's namespace even if it has none itself.
+/// The dependents of each parent. An owner reference has no namespace, so a parent's key has its dependent's, even if
+/// the parent is cluster-scoped. The garbage collector starts from the same key:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/garbagecollector/operations.go>
 #[derive(Default)]
 pub struct Dependents(BTreeMap<ObjectKey, BTreeSet<ObjectKey>>);
 
@@ -23,22 +25,28 @@ impl Dependents {
 
     pub fn remove(&mut self, dependent: &ObjectKey, parents: &[ObjectKey]) {
         for parent in parents {
-            if self.0.get_mut(parent).is_some_and(|dependents| dependents.remove(dependent) && dependents.is_empty()) {
+            let Some(dependents) = self.0.get_mut(parent) else { continue };
+            dependents.remove(dependent);
+            if dependents.is_empty() {
                 self.0.remove(parent);
             }
         }
     }
 
     pub fn of<'a>(&'a self, key: &'a ObjectKey) -> impl Iterator<Item = &'a ObjectKey> {
-        self.from(key.as_str()).take_while(|(parent, _)| key.is_meant_by(parent)).flat_map(|(_, dependents)| dependents)
+        let entries = self.starting_at(key.as_str()).take_while(|(parent, _)| key.is_meant_by(parent));
+        entries.flat_map(|(_, dependents)| dependents)
     }
 
-    /// Those whose keys start so.
+    /// The parents whose keys start with `prefix`.
     pub fn parents<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a ObjectKey> {
-        self.from(prefix).map(|(parent, _)| parent).take_while(move |parent| parent.as_str().starts_with(prefix))
+        self.starting_at(prefix).map(|(parent, _)| parent).take_while(move |parent| parent.as_str().starts_with(prefix))
     }
 
-    fn from<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a ObjectKey, &'a BTreeSet<ObjectKey>)> + use<'a> {
+    fn starting_at<'a>(
+        &'a self,
+        start: &str,
+    ) -> impl Iterator<Item = (&'a ObjectKey, &'a BTreeSet<ObjectKey>)> + use<'a> {
         self.0.range::<str, _>((Bound::Included(start), Bound::Unbounded))
     }
 
@@ -48,7 +56,8 @@ impl Dependents {
         protected: &[Parent],
         mut look_up: impl FnMut(&ObjectKey) -> Option<Parent>,
     ) -> Self {
-        let (mut above, mut seen) = (Self::default(), HashSet::new());
+        let mut above = Self::default();
+        let mut seen = HashSet::new();
         for object in protected {
             above.add(&object.key, &object.parents);
             parents.extend(object.parents.iter().cloned());
@@ -64,6 +73,7 @@ impl Dependents {
     }
 }
 
+/// An object's key, and the keys that its owner references name.
 #[derive(Clone)]
 pub struct Parent {
     pub(super) key: ObjectKey,

@@ -1,4 +1,4 @@
-//! Fills the index and keeps it filled: one list and watch a watch.
+//! Fills the index and keeps it filled: one list-and-watch loop for each [`Watch`].
 
 use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
@@ -26,19 +26,20 @@ pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy, namespace
             follower.clear();
             return None;
         }
-        let error = follower.fill("").await.err()?;
+        let Err(error) = follower.fill("").await else { return None };
         if error == Error::Forbidden {
-            drop(follower.fill(namespace).await);
+            // The first error is the one to report, whether or not this list succeeds.
+            let _ = follower.fill(namespace).await;
         }
-        (!watch.is_optional()).then(|| (error.in_detail(), follower.name()))
+        if watch.is_optional() { None } else { Some((error.in_detail(), follower.name())) }
     };
     index.set_policy(Arc::new(policy.clone()));
     let mut by_cause = BTreeMap::<String, Vec<String>>::new();
     for (cause, name) in join_all(Watch::all().map(fill)).await.into_iter().flatten() {
         by_cause.entry(cause).or_default().push(name);
     }
-    // What cannot be read here cannot be read for the question either, and its answer then says so.
-    drop(Ancestors::new(api, index).read().await);
+    // An ancestor that cannot be read now is read again for the verdict, which then reports the failure.
+    let _ = Ancestors::new(api, index).read().await;
     by_cause.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len()))).collect()
 }
 
@@ -46,7 +47,8 @@ pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy, namespace
 pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<Policy>>) {
     index.set_awaits_ancestors(true);
     tokio::spawn(Ancestors::new(api, index).follow());
-    let (shared, mut changes) = (index.clone(), policy.clone());
+    let shared = index.clone();
+    let mut changes = policy.clone();
     shared.set_policy(changes.borrow_and_update().clone());
     tokio::spawn(async move {
         while changes.changed().await.is_ok() {
@@ -54,24 +56,8 @@ pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<P
         }
     });
     for watch in Watch::all() {
-        let (follower, mut policy) = (Follower { api: api.clone(), index: index.clone(), watch }, policy.clone());
-        tokio::spawn(async move {
-            loop {
-                let is_enabled = watch.is_enabled(&policy.borrow());
-                let switched = async {
-                    if policy.wait_for(|policy| watch.is_enabled(policy) != is_enabled).await.is_err() {
-                        std::future::pending::<()>().await;
-                    }
-                };
-                if is_enabled {
-                    tokio::select! { _ = follower.follow() => {}, () = switched => {} }
-                } else {
-                    follower.clear();
-                    switched.await;
-                    follower.index.set_health(watch, Health::Stale);
-                }
-            }
-        });
+        let follower = Follower { api: api.clone(), index: index.clone(), watch };
+        tokio::spawn(follower.follow_while_enabled(policy.clone()));
     }
 }
 
@@ -95,8 +81,28 @@ impl Follower {
         self.index.set_health(self.watch, Health::Absent);
     }
 
+    /// Follows the watch while the policy enables it, and keeps it empty while the policy does not.
+    async fn follow_while_enabled(self, mut policy: watch::Receiver<Arc<Policy>>) -> Infallible {
+        loop {
+            let is_enabled = self.watch.is_enabled(&policy.borrow());
+            let switched = async {
+                if policy.wait_for(|policy| self.watch.is_enabled(policy) != is_enabled).await.is_err() {
+                    std::future::pending::<()>().await;
+                }
+            };
+            if is_enabled {
+                tokio::select! { _ = self.follow() => {}, () = switched => {} }
+            } else {
+                self.clear();
+                switched.await;
+                self.index.set_health(self.watch, Health::Stale);
+            }
+        }
+    }
+
     async fn follow(&self) -> Infallible {
-        let (mut listed, mut has_failed) = (HashSet::new(), false);
+        let mut listed = HashSet::new();
+        let mut has_failed = false;
         let locate = || async {
             let collection = self.locate().await?;
             if collection.is_none() {
@@ -107,15 +113,17 @@ impl Follower {
         let each = |change: Change| {
             match change {
                 Change::ListBegan => listed.clear(),
-                Change::Listed(json) => listed.extend(self.put(json, true)),
+                Change::Listed(json) => listed.extend(self.put(json)),
                 Change::ListEnded(resource) => {
-                    self.settle(resource.clone(), &std::mem::take(&mut listed));
+                    self.finish_list(resource.clone(), &std::mem::take(&mut listed));
                     if std::mem::take(&mut has_failed) {
                         tracing::info!("the index of {} is fresh again", self.name());
                     }
                 }
-                Change::Applied(json) => drop(self.put(json, true)),
-                Change::Deleted(json) => drop(self.put(json, false)),
+                Change::Applied(json) => {
+                    self.put(json);
+                }
+                Change::Deleted(json) => self.remove(json),
                 Change::Expired => self.index.set_health(self.watch, Health::Stale),
                 Change::Failed { error, is_repeat } => {
                     has_failed = true;
@@ -133,24 +141,26 @@ impl Follower {
             self.index.set_health(self.watch, Health::Stale);
         }
         if !is_repeat {
-            let (name, cause) = (self.name(), error.in_detail());
+            let name = self.name();
+            let cause = error.in_detail();
             tracing::warn!("cannot follow {name}, so deletes that depend on them are read live: {cause}");
         }
     }
 
-    /// One namespace's records are leads, and do not make the watch fresh.
+    /// Lists once. A list of one namespace only tells live reads where to look, and does not make the watch fresh.
     async fn fill(&self, namespace: &str) -> Result<(), Error> {
         let Some(collection) = self.locate().await? else { return Ok(()) };
-        let (collection, mut listed) = (Collection { namespace: namespace.into(), ..collection }, HashSet::new());
-        self.api.list(&collection, PAGE, |json| listed.extend(self.put(json, true))).await?;
+        let collection = Collection { namespace: namespace.into(), ..collection };
+        let mut listed = HashSet::new();
+        self.api.list(&collection, PAGE, |json| listed.extend(self.put(json))).await?;
         if namespace.is_empty() {
-            self.settle(collection.resource, &listed);
+            self.finish_list(collection.resource, &listed);
         }
         Ok(())
     }
 
-    /// Takes a whole list for the truth.
-    fn settle(&self, resource: Resource, listed: &HashSet<ObjectKey>) {
+    /// Removes what a complete list did not have, and marks the watch fresh.
+    fn finish_list(&self, resource: Resource, listed: &HashSet<ObjectKey>) {
         self.index.retain(self.watch, listed);
         self.index.set_listed(self.watch, resource);
     }
@@ -164,8 +174,11 @@ impl Follower {
             }
             Ok(resource) => Some(Collection::new(resource, "", View::Metadata)),
             Err(kind) => {
-                let served = timeout(SILENCE, served_version(&self.api, kind)).await.map_err(|_| Error::silent())??;
-                let served = if served.is_some() { served } else { self.still_served().await? };
+                let discovered = timeout(SILENCE, served_version(&self.api, kind)).await;
+                let served = match discovered.unwrap_or_else(|_| Err(Error::silent()))? {
+                    Some(resource) => Some(resource),
+                    None => self.still_served().await?,
+                };
                 served.map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector))
             }
         };
@@ -187,15 +200,24 @@ impl Follower {
         }
     }
 
-    fn put(&self, json: &str, exists: bool) -> Option<ObjectKey> {
+    fn parse(&self, json: &str) -> Option<Object> {
         let (group, kind) = self.watch.kind();
-        let object = Object::parse(group, kind, json).ok()?;
-        if !exists {
-            self.index.put(self.watch, &object.key, None);
-        } else if self.index.unchanged_record(self.watch, &object).is_none() {
+        Object::parse(group, kind, json).ok()
+    }
+
+    /// Returns the object's key, unless it cannot be parsed.
+    fn put(&self, json: &str) -> Option<ObjectKey> {
+        let object = self.parse(json)?;
+        if self.index.unchanged_record(self.watch, &object).is_none() {
             self.index.put(self.watch, &object.key, self.watch.boil_down(&object, json));
         }
         Some(object.key)
+    }
+
+    fn remove(&self, json: &str) {
+        if let Some(object) = self.parse(json) {
+            self.index.put(self.watch, &object.key, None);
+        }
     }
 
     /// Returns when the watch's CRD may have come to be served.

@@ -28,19 +28,20 @@ use crate::policy::Policy;
 use crate::tools::{Role, adapter, all_tools, record_kinds};
 
 /// How far a watch can be trusted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Health {
     /// Not listed yet.
     #[default]
     Empty,
     Fresh,
-    /// Its watch has failed, so what it holds only serves as leads for live reads.
+    /// Its watch has failed, so what it holds only tells live reads where to look.
     Stale,
     /// The tool is not installed, or is switched off.
     Absent,
 }
 
-/// A watch in figures.
+/// A watch's health and size, for the metrics.
 pub struct WatchReport {
     pub watch: Watch,
     pub health: Health,
@@ -52,7 +53,7 @@ pub struct WatchReport {
 pub struct Index {
     inner: RwLock<Inner>,
     parents_changed: Notify,
-    /// What stands above the watches has yet to be read for the first time.
+    /// The first round of [`ancestors`] has not ended yet.
     awaits_ancestors: AtomicBool,
 }
 
@@ -65,7 +66,7 @@ struct Inner {
     users: Users,
     settings: Arc<Settings>,
     policy: Arc<Policy>,
-    /// The owner references of what is on the watches, and of what stands above that.
+    /// The owner references of the watched objects, and those of their ancestors.
     dependents: Dependents,
     ancestors: Dependents,
     /// The protected objects that the watches have, and those that the last search found.
@@ -88,9 +89,8 @@ struct Store {
 impl Index {
     /// Adds, replaces or, with `None`, removes what is kept under `key`.
     pub fn put(&self, watch: Watch, key: &ObjectKey, item: Option<Item>) {
-        let parts =
-            |item: Option<&Item>| (item.and_then(Item::record).cloned(), item.map(Item::parents).unwrap_or_default());
-        let (new, has) = parts(item.as_ref());
+        let new_record = item.as_ref().and_then(Item::record).cloned();
+        let new_parents = item.as_ref().map(Item::parents).unwrap_or_default();
         let using = item.as_ref().and_then(Item::using).cloned();
         let is_protected = item.as_ref().is_some_and(Item::is_protected);
         let mut inner = self.inner.write();
@@ -99,7 +99,8 @@ impl Index {
             Some(item) => items.insert(key.clone(), item),
             None => items.remove(key),
         };
-        let (old, had) = parts(replaced.as_ref());
+        let old_record = replaced.as_ref().and_then(Item::record);
+        let old_parents = replaced.as_ref().map(Item::parents).unwrap_or_default();
         if matches!(watch, Watch::Users(_)) {
             inner.users.swap(key, replaced.as_ref().and_then(Item::using), using.as_ref());
         }
@@ -108,24 +109,25 @@ impl Index {
         } else if replaced.as_ref().is_some_and(Item::is_protected) {
             inner.protected.remove(key);
         }
-        if had != has {
-            inner.dependents.remove(key, &had);
-            inner.dependents.add(key, &has);
-            inner.new_parents.extend(has);
+        if old_parents != new_parents {
+            inner.dependents.remove(key, &old_parents);
+            inner.dependents.add(key, &new_parents);
+            inner.new_parents.extend(new_parents);
             self.parents_changed.notify_one();
         }
-        let (old, new) = (old.as_ref(), new.as_ref());
         if watch.holds_settings() {
-            inner.put_setting(watch, key, new);
+            inner.put_setting(watch, key, new_record.as_ref());
         } else {
-            inner.swap_source(old, new);
-            let (old, new) = (old.filter(|old| inner.owners.has(old)), new.filter(|new| inner.is_local(new)));
-            inner.owners.swap_record(old.map(Arc::as_ref), new);
+            inner.swap_record(old_record, new_record.as_ref());
         }
         drop(inner);
-        // Not compared by its text, which holds a position that moves with every write.
-        if let Some(new) = new.filter(|new| new.fault.is_some() && old.is_none_or(|old| old.fault.is_none())) {
-            tracing::warn!("{}. Only that owner is affected", new.describe_fault());
+        // Warn once. Two faults are not compared by their text, which holds a position that moves with every write.
+        let was_faulty = old_record.is_some_and(|record| record.fault.is_some());
+        if let Some(record) = new_record
+            && record.fault.is_some()
+            && !was_faulty
+        {
+            tracing::warn!("{}. Only that owner is affected", record.describe_fault());
         }
     }
 
@@ -157,7 +159,8 @@ impl Index {
     pub fn set_health(&self, watch: Watch, health: Health) {
         let mut inner = self.inner.write();
         let store = inner.watches.entry(watch).or_default();
-        if (store.health, health) != (Health::Empty, Health::Stale) || watch.is_optional() {
+        let stays_empty = store.health == Health::Empty && health == Health::Stale && !watch.is_optional();
+        if !stays_empty {
             store.health = health;
         }
         if watch.holds_settings() {
@@ -238,8 +241,8 @@ impl Index {
     /// Those whose records are taken to be about another cluster, in the order of their ids.
     pub fn remote_owners(&self) -> Vec<OwnerId> {
         let inner = self.inner.read();
-        let mut remote: Vec<_> =
-            inner.records().filter(|it| !inner.owners.has(it)).map(|it| it.owner.clone()).collect();
+        let records = inner.records().filter(|record| !inner.owners.has(record));
+        let mut remote: Vec<_> = records.map(|record| record.owner.clone()).collect();
         remote.sort_unstable();
         remote
     }
@@ -285,8 +288,16 @@ impl Inner {
         watches.flat_map(|(_, store)| store.items.values().filter_map(Item::record))
     }
 
+    fn swap_record(&mut self, old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
+        self.swap_source(old, new);
+        let old_local = old.filter(|old| self.owners.has(old));
+        let new_local = new.filter(|new| self.is_local(new));
+        self.owners.swap_record(old_local.map(Arc::as_ref), new_local);
+    }
+
     fn swap_source(&mut self, old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
-        if let Some((old, source)) = old.and_then(|old| Some((old, old.source?)))
+        if let Some(old) = old
+            && let Some(source) = old.source
             && let Some(records) = self.by_source.get_mut(&source)
         {
             records.retain(|record| record.key != old.key);
@@ -294,7 +305,9 @@ impl Inner {
                 self.by_source.remove(&source);
             }
         }
-        if let Some((new, source)) = new.and_then(|new| Some((new, new.source?))) {
+        if let Some(new) = new
+            && let Some(source) = new.source
+        {
             self.by_source.entry(source).or_default().push(new.clone());
         }
     }
@@ -311,11 +324,16 @@ impl Inner {
         }
     }
 
+    /// The settings and the policy decide which records are about this cluster. This brings `owners` in line with them.
     fn sort_out_remote_records(&mut self) {
-        let moved: Vec<_> = self.records().filter(|it| self.owners.has(it) != self.is_local(it)).cloned().collect();
-        for record in moved {
-            let (old, new) = if self.owners.has(&record) { (Some(&*record), None) } else { (None, Some(&record)) };
-            self.owners.swap_record(old, new);
+        let is_misplaced = |record: &&Arc<Record>| self.owners.has(record) != self.is_local(record);
+        let misplaced: Vec<_> = self.records().filter(is_misplaced).cloned().collect();
+        for record in misplaced {
+            if self.owners.has(&record) {
+                self.owners.swap_record(Some(&record), None);
+            } else {
+                self.owners.swap_record(None, Some(&record));
+            }
         }
     }
 }
@@ -394,8 +412,10 @@ impl Facts for Index {
         match need {
             Need::Owners(id) => {
                 let inner = self.inner.read();
-                let owners = || Fact::Owners(inner.owners.by_id.get(&id).cloned().into_iter().collect());
-                inner.trusted.contains(&id.tool).then(owners).ok_or(Gap::Pending)
+                if !inner.trusted.contains(&id.tool) {
+                    return Err(Gap::Pending);
+                }
+                Ok(Fact::Owners(inner.owners.by_id.get(&id).cloned().into_iter().collect()))
             }
             Need::Departure(id) if self.has_seen_depart(&id) => Ok(Fact::Arrived),
             Need::Object(key) if key.is_namespace() && self.health(Watch::Namespaces) == Health::Fresh => {

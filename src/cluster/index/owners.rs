@@ -21,13 +21,14 @@ impl Owners {
     }
 
     pub fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
-        let entries = self.from(key.as_str()).take_while(|(entry, _)| key.is_meant_by(entry));
+        let entries = self.starting_at(key.as_str()).take_while(|(entry, _)| key.is_meant_by(entry));
         entries.flat_map(|(_, ids)| ids.iter()).cloned().collect()
     }
 
-    /// The keys that start so.
+    /// The listed keys that start with `prefix`.
     pub fn listed(&self, prefix: &str) -> Vec<ObjectKey> {
-        self.from(prefix).map(|(key, _)| key).take_while(|key| key.as_str().starts_with(prefix)).cloned().collect()
+        let keys = self.starting_at(prefix).map(|(key, _)| key);
+        keys.take_while(|key| key.as_str().starts_with(prefix)).cloned().collect()
     }
 
     pub fn count_listed(&self) -> usize {
@@ -40,38 +41,54 @@ impl Owners {
 
     fn swap_anchor(&mut self, old: Option<&Object>, new: Option<&Object>) {
         if let Some(Object { key, .. }) = old
-            && self.anchors.get_mut(key.namespace()).is_some_and(|keys| keys.remove(key) && keys.is_empty())
+            && let Some(keys) = self.anchors.get_mut(key.namespace())
         {
-            self.anchors.remove(key.namespace());
+            keys.remove(key);
+            if keys.is_empty() {
+                self.anchors.remove(key.namespace());
+            }
         }
         if let Some(Object { key, .. }) = new {
             self.anchors.entry(key.namespace().into()).or_default().insert(key.clone());
         }
     }
 
+    /// Replaces one version of a record with the next. Either may be missing.
     pub fn swap_record(&mut self, old: Option<&Record>, new: Option<&Arc<Record>>) {
-        self.swap_anchor(old.and_then(|it| it.anchor.as_ref()), new.and_then(|it| it.anchor.as_ref()));
-        // Most changes are to a status, and leave the list as it was.
-        let lists_the_same =
-            old.zip(new).is_some_and(|(old, new)| old.owner == new.owner && old.entries() == new.entries());
+        self.swap_anchor(old.and_then(|old| old.anchor.as_ref()), new.and_then(|new| new.anchor.as_ref()));
         if let Some(new) = new {
             let owner = self.by_id.entry(new.owner.clone()).or_insert_with(|| Arc::new(Owner::new(new.owner.clone())));
             Arc::make_mut(owner).put(new.clone());
-            let alone: Arc<[OwnerId]> = Arc::new([owner.id.clone()]);
-            for entry in new.entries().iter().filter(|_| !lists_the_same) {
-                let listers = self.listers.entry(entry.key.clone()).or_insert_with(|| alone.clone());
-                if !listers.contains(&owner.id) {
-                    *listers = listers.iter().chain([&owner.id]).cloned().collect();
-                }
+            // Most changes are to a status, and leave the entries as they were.
+            if old.is_some_and(|old| old.owner == new.owner && old.entries() == new.entries()) {
+                return;
             }
+            self.add_entries(new);
         }
-        let Some(old) = old.filter(|_| !lists_the_same) else { return };
-        let Some(owner) = self.by_id.get_mut(&old.owner) else { return };
-        if new.is_none_or(|new| new.owner != old.owner) {
+        let Some(old) = old else { return };
+        let is_replaced = new.is_some_and(|new| new.owner == old.owner);
+        if !is_replaced && let Some(owner) = self.by_id.get_mut(&old.owner) {
             Arc::make_mut(owner).remove(&old.key);
         }
+        self.remove_entries(old);
+    }
+
+    fn add_entries(&mut self, record: &Record) {
+        let Some(owner) = self.by_id.get(&record.owner) else { return };
+        let alone: Arc<[OwnerId]> = Arc::new([owner.id.clone()]);
+        for entry in record.entries() {
+            let listers = self.listers.entry(entry.key.clone()).or_insert_with(|| alone.clone());
+            if !listers.contains(&owner.id) {
+                *listers = listers.iter().chain([&owner.id]).cloned().collect();
+            }
+        }
+    }
+
+    /// Forgets the entries of `old` that its owner lists no longer, and the owner too if it has no record left.
+    fn remove_entries(&mut self, old: &Record) {
+        let Some(owner) = self.by_id.get(&old.owner) else { return };
         let is_listed =
-            |key| owner.records().any(|record| record.entries().binary_search_by_key(&key, |it| &it.key).is_ok());
+            |key| owner.records().any(|record| record.entries().binary_search_by_key(&key, |entry| &entry.key).is_ok());
         for entry in old.entries().iter().filter(|entry| !is_listed(&entry.key)) {
             if let Some(listers) = self.listers.get_mut(&entry.key) {
                 *listers = listers.iter().filter(|lister| **lister != old.owner).cloned().collect();
@@ -85,7 +102,7 @@ impl Owners {
         }
     }
 
-    fn from<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a ObjectKey, &'a Arc<[OwnerId]>)> + use<'a> {
+    fn starting_at<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a ObjectKey, &'a Arc<[OwnerId]>)> + use<'a> {
         self.listers.range::<str, _>((Bound::Included(start), Bound::Unbounded))
     }
 }

@@ -34,7 +34,7 @@ pub async fn search(api: &Api, catalog: &Catalog, policy: &Policy) -> Result<Vec
             found.extend(object.as_ref().map(Parent::from));
         };
         if let Ok(page) = Page::cached(api, &collection).await {
-            drop(page.read(keep).await);
+            let _ = page.read(keep).await;
         }
         found
     };
@@ -42,18 +42,21 @@ pub async fn search(api: &Api, catalog: &Catalog, policy: &Policy) -> Result<Vec
     Ok(stream::iter(lists).buffer_unordered(CALLS).concat().await)
 }
 
+/// What to list of this type, unless a watch covers it.
 fn to_list(resource: &Resource, policy: &Policy) -> Option<Collection> {
     let sample = resource.key("", "");
     if sample.is_never_intercepted() || Watch::has_parents_of(&sample) {
         return None;
     }
     let all = Collection::new(resource.clone(), "", View::Metadata);
-    let is_guarded =
-        policy.guardrails().any(|it| it.names_kinds() && it.may_cover_kind(&resource.group, &resource.kind));
-    if is_guarded {
+    let guards_kind =
+        |guardrail: &Guardrail| guardrail.names_kinds() && guardrail.may_cover_kind(&resource.group, &resource.kind);
+    if policy.guardrails().any(guards_kind) {
         return Some(all);
     }
-    // Taking the label off shows at once on a watch.
-    let is_watched = Watch::all().any(|it| it.sees_labels_of(&sample) && it.is_enabled(policy));
-    (!is_watched).then(|| all.matching(&format!("{}=true", names::PROTECT)))
+    // A watch sees the label's removal at once, and a search's older result would outlast that.
+    if Watch::all().any(|watch| watch.sees_labels_of(&sample) && watch.is_enabled(policy)) {
+        return None;
+    }
+    Some(all.matching(&format!("{}=true", names::PROTECT)))
 }

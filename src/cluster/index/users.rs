@@ -16,21 +16,19 @@ pub struct Using {
 impl Using {
     pub fn of(object: &Object) -> Option<Self> {
         let Detail::Uses(usage) = &object.detail else { return None };
+        if object.is_terminating() {
+            return None;
+        }
         let is_protected = object.has_protect_label();
         let is_something_to_lose = object.key.is_workload() || is_protected;
         let parents = if is_something_to_lose { object.parents().into() } else { Box::default() };
-        (!object.is_terminating()).then(|| Self {
-            uid: object.meta.uid.as_str().into(),
-            usage: usage.clone(),
-            parents,
-            is_protected,
-        })
+        Some(Self { uid: object.meta.uid.as_str().into(), usage: usage.clone(), parents, is_protected })
     }
 }
 
 #[derive(Default)]
 pub struct Users {
-    /// The used key, then the user's. `None` only ever starts a search.
+    /// The used key, then the user's. `None` is never stored: it sorts first, and so bounds a range.
     by_used: BTreeSet<(ObjectKey, Option<ObjectKey>)>,
     /// By namespace.
     running: HashMap<Box<str>, HashMap<ObjectKey, Arc<Using>>>,
@@ -41,11 +39,16 @@ impl Users {
         for used in old.iter().flat_map(|old| &old.usage.uses) {
             self.by_used.remove(&(used.clone(), Some(key.clone())));
         }
-        self.by_used.extend(new.iter().flat_map(|new| &new.usage.uses).map(|used| (used.clone(), Some(key.clone()))));
+        for used in new.iter().flat_map(|new| &new.usage.uses) {
+            self.by_used.insert((used.clone(), Some(key.clone())));
+        }
         if let Some(new) = new.filter(|new| new.usage.is_running) {
             self.running.entry(key.namespace().into()).or_default().insert(key.clone(), new.clone());
-        } else if self.running.get_mut(key.namespace()).is_some_and(|it| it.remove(key).is_some() && it.is_empty()) {
-            self.running.remove(key.namespace());
+        } else if let Some(in_namespace) = self.running.get_mut(key.namespace()) {
+            in_namespace.remove(key);
+            if in_namespace.is_empty() {
+                self.running.remove(key.namespace());
+            }
         }
     }
 
@@ -54,6 +57,7 @@ impl Users {
         pairs.filter_map(|(_, user)| user.clone()).collect()
     }
 
+    /// The UID of this workload, if it runs.
     pub fn running(&self, key: &str) -> Option<String> {
         Some(self.running.get(ObjectKey::namespace_in(key))?.get(key)?.uid.to_string())
     }

@@ -11,10 +11,10 @@ use crate::tools::{RecordKind, Role, record_kinds};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Watch {
     Namespaces,
-    /// Of these three, only the owner references and the protect label.
+    /// Of PVCs, CRDs and protected objects, only the owner references and the protect label are kept.
     Pvcs,
     Crds,
-    /// The objects of a core kind that have that label.
+    /// The objects of a core kind that have the protect label.
     Protected(&'static CoreKind),
     Users(&'static UsingKind),
     Records(&'static RecordKind),
@@ -26,7 +26,7 @@ pub struct CoreKind {
     pub plural: &'static str,
 }
 
-/// What operators make most, beside the kinds that are watched anyway.
+/// The kinds that operators create most often, apart from those that are watched anyway.
 const OFTEN_PROTECTED: &[CoreKind] = &[
     CoreKind { kind: "ConfigMap", plural: "configmaps" },
     CoreKind { kind: "Secret", plural: "secrets" },
@@ -99,7 +99,7 @@ impl Watch {
         self.tool().is_none() && self != Self::Namespaces || self.is_auxiliary()
     }
 
-    /// The rules that it is there for, unless that is all of them.
+    /// The rules that need it. Empty if all do.
     pub fn rules(self) -> &'static [RuleId] {
         match self {
             Self::Pvcs => &[RuleId::DataLoss],

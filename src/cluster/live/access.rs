@@ -24,11 +24,11 @@ pub async fn may(api: &Api, catalog: &Catalog, user: &User, right: &Right, asked
             };
             catalog.with_type_of(key, asked, writes).await?.into_iter().flatten().collect()
         }
-        Right::MakeClaims(namespace) => [("", "persistentvolumeclaims"), ("apps", "statefulsets")]
-            .map(
-                |(group, plural)| json!({"verb": "create", "group": group, "resource": plural, "namespace": namespace}),
-            )
-            .into(),
+        Right::MakeClaims(namespace) => {
+            let create =
+                |group, plural| json!({"verb": "create", "group": group, "resource": plural, "namespace": namespace});
+            vec![create("", "persistentvolumeclaims"), create("apps", "statefulsets")]
+        }
     };
     let reviews: Vec<_> = any_of.into_iter().map(|attributes| review(api, user, attributes)).collect();
     Ok(try_join_all(reviews).await?.contains(&true))
@@ -56,5 +56,6 @@ async fn review(api: &Api, user: &User, attributes: Value) -> Result<bool, Error
     });
     let request = http::Request::post("/apis/authorization.k8s.io/v1/subjectaccessreviews")
         .header(http::header::CONTENT_TYPE, "application/json");
-    Ok(parse::<Review>(&api.text(request, review.to_string().into()).await?)?.status.allowed)
+    let answer = api.text(request, review.to_string().into()).await?;
+    Ok(parse::<Review>(&answer)?.status.allowed)
 }

@@ -10,12 +10,13 @@ use crate::model::fields::Manager;
 use crate::model::{Contents, ContentsOf, Instances, Object, Resource, names};
 
 const PAGE: usize = 2_000;
-/// So many instances are evidence enough. The rest are only counted.
+/// The number of a CRD's instances after which no further page is read. The rest are only counted.
 const MAX_INSTANCES: usize = 2_000;
 
+/// The parsed object, if `admits` accepts it.
 pub fn admitted(resource: &Resource, admits: impl Fn(&Object) -> bool, json: &str) -> Option<Arc<Object>> {
     let mut object = Object::parse(&resource.group, &resource.kind, json).ok().filter(admits)?;
-    // The bulk of the metadata. Only who wrote bears on a claim.
+    // The field sets are the bulk of the metadata, and a claim depends only on the managers' names.
     object.meta.managed_fields.iter_mut().for_each(Manager::forget_fields);
     Some(Arc::new(object))
 }
@@ -26,13 +27,15 @@ pub async fn of_type(
     namespace: &str,
     of: &ContentsOf,
 ) -> Result<Vec<Arc<Object>>, Error> {
-    let (collection, mut objects) = (Collection::new(resource.clone(), namespace, view_of(resource)), Vec::new());
-    api.list(&collection, PAGE, |json| objects.extend(admitted(resource, |it| of.admits(it), json))).await?;
+    let collection = Collection::new(resource.clone(), namespace, view_of(resource));
+    let mut objects = Vec::new();
+    api.list(&collection, PAGE, |json| objects.extend(admitted(resource, |object| of.admits(object), json))).await?;
     Ok(objects)
 }
 
-/// Selecting by label in pages would have the API server walk its storage; whole, it answers from memory. On an etcd
-/// that cannot confirm that memory is current it walks all the same, and then its cache has to do.
+/// The list is not paged, so that the API server answers from its watch cache and does not scan etcd. With an etcd that
+/// sends no progress notifications it scans all the same. If that is slow, a possibly stale list from the cache is used.
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apiserver/pkg/storage/cacher/delegator/interface.go>
 async fn with_protect_label(
     api: &Api,
     resource: &Resource,
@@ -43,7 +46,7 @@ async fn with_protect_label(
         Collection::new(resource.clone(), "", View::Metadata).matching(&format!("{}=true", names::PROTECT));
     let read = async |page: Page| {
         let mut objects = Vec::new();
-        page.read(|json| objects.extend(admitted(resource, |it| of.admits(it), json))).await?;
+        page.read(|json| objects.extend(admitted(resource, |object| of.admits(object), json))).await?;
         Ok(Contents { objects, unread: 0 })
     };
     let current = async { read(Page::consistent(api, &collection, 0, "").await?).await };
@@ -65,16 +68,18 @@ pub async fn instances(
     }
     let collection = Collection::new(resource.clone(), "", View::Metadata);
     // Leave time to read the owners of what was found.
-    let enough = reading.asked + (reading.deadline - reading.asked).mul_f32(0.7);
-    let (mut contents, mut token) = (Contents::default(), String::new());
+    let stop_at = reading.asked + (reading.deadline - reading.asked).mul_f32(0.7);
+    let mut contents = Contents::default();
+    let mut token = String::new();
     loop {
         let page = Page::consistent(api, &collection, PAGE, &token).await?;
-        let metadata = page.read(|json| contents.objects.extend(admitted(resource, |it| of.admits(it), json))).await?;
+        let keep = |json: &str| contents.objects.extend(admitted(resource, |object| of.admits(object), json));
+        let metadata = page.read(keep).await?;
         token = metadata.r#continue;
         if token.is_empty() {
             return Ok(contents);
         }
-        if contents.objects.len() >= MAX_INSTANCES || Instant::now() >= enough {
+        if contents.objects.len() >= MAX_INSTANCES || Instant::now() >= stop_at {
             return Ok(Contents { unread: metadata.remaining_item_count.unwrap_or(1), ..contents });
         }
     }

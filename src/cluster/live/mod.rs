@@ -15,6 +15,7 @@ use tokio::time::Instant;
 
 use self::namespace_contents::NamespaceContents;
 use self::shared_reads::SharedReads;
+use crate::cluster::ReadError;
 use crate::cluster::api::{Api, Catalog, Collection, Error, View, served_version};
 use crate::cluster::index::{Health, Index, Watch};
 use crate::model::{
@@ -34,11 +35,11 @@ const WATCH_LAG: Duration = Duration::from_secs(1);
 /// Long enough for deletes that were sent side by side to have been stored.
 const PAUSE: Duration = Duration::from_millis(500);
 
-/// The circumstances of one read.
+/// The policy and the time limits of one read.
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub policy: &'a Policy,
-    /// When the question came. A read that began earlier may have missed the write that led to it.
+    /// When the request arrived. A read that began earlier may have missed the write that led to the request.
     pub asked: Instant,
     pub deadline: Instant,
 }
@@ -48,67 +49,74 @@ pub struct Live {
     index: Arc<Index>,
     catalog: Catalog,
     namespaces: NamespaceContents,
-    shared: SharedReads<Need, Result<Fact, String>>,
+    shared: SharedReads<Need, Result<Fact, ReadError>>,
     reads: Semaphore,
     instance_lists: Semaphore,
 }
 
 impl Live {
     pub fn new(api: Api, index: Arc<Index>) -> Self {
-        let (reads, instance_lists) = (Semaphore::new(MAX_READS), Semaphore::new(MAX_INSTANCE_LISTS));
-        let (catalog, namespaces) = (Catalog::new(api.clone()), NamespaceContents::new(api.clone()));
-        Self { api, index, catalog, namespaces, shared: SharedReads::default(), reads, instance_lists }
+        Self {
+            catalog: Catalog::new(api.clone()),
+            namespaces: NamespaceContents::new(api.clone()),
+            api,
+            index,
+            shared: SharedReads::default(),
+            reads: Semaphore::new(MAX_READS),
+            instance_lists: Semaphore::new(MAX_INSTANCE_LISTS),
+        }
     }
 
-    pub async fn read(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
-        // Boxed, or every request would carry the room for a read that few of them make.
-        self.shared.visit(need).read(reading.asked, Box::pin(self.fetch(need, reading))).await
+    pub async fn read(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, ReadError> {
+        // Boxed, because this future is large and few requests get here.
+        let fetch = Box::pin(self.fetch(need, reading));
+        self.shared.subscribe(need).read(reading.asked, fetch).await
     }
 
-    async fn fetch(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, String> {
+    async fn fetch(&self, need: &Need, reading: Reading<'_>) -> Result<Fact, ReadError> {
         let _permit = match need {
-            // The first take turns a list at a time, so that they can share them. The second make no call.
+            // A Namespace takes a permit for each of its lists instead. The other two make no API call.
             Need::Contents(ContentsOf::Namespace(_)) | Need::Departure(_) | Need::Pause => None,
             Need::Contents(ContentsOf::Instances(..)) => self.instance_lists.acquire().await.ok(),
             _ => self.reads.acquire().await.ok(),
         };
-        let fact = match need {
-            Need::Departure(id) => Ok(self.departure(id).await),
-            Need::Contents(of) => return self.contents(of, reading).await.map(Arc::new).map(Fact::Contents),
-            Need::Owners(id) => self.owners(id, reading).await.map(Fact::Owners),
-            Need::Object(key) => self.catalog.object(key, reading.asked).await.map(|it| Fact::Object(it.map(Arc::new))),
-            Need::HasEnded(key) => self.has_ended(key, reading).await.map(Fact::Holds),
+        Ok(match need {
+            Need::Departure(id) => {
+                self.wait_for_departure(id).await;
+                Fact::Arrived
+            }
+            Need::Contents(of) => Fact::Contents(Arc::new(self.contents(of, reading).await?)),
+            Need::Owners(id) => Fact::Owners(self.owners(id, reading).await?),
+            Need::Object(key) => Fact::Object(self.catalog.object(key, reading.asked).await?.map(Arc::new)),
+            Need::HasEnded(key) => Fact::Holds(self.has_ended(key, reading).await?),
             Need::May(user, right) => {
-                access::may(&self.api, &self.catalog, user, right, reading.asked).await.map(Fact::Holds)
+                Fact::Holds(access::may(&self.api, &self.catalog, user, right, reading.asked).await?)
             }
             Need::Pause => {
                 tokio::time::sleep(PAUSE.min((reading.deadline - reading.asked) / 8)).await;
-                Ok(Fact::Arrived)
+                Fact::Arrived
             }
-        };
-        fact.map_err(|error| error.to_string())
+        })
     }
 
-    /// One watch brings a tool's owners in the order in which they were written. A stale one is not waited for.
-    async fn departure(&self, id: &OwnerId) -> Fact {
+    /// Waits until the index has seen this owner's deletion. A watch delivers writes in order, so by then the index
+    /// also has every earlier change to the tool's other owners. A stale watch is not waited for.
+    async fn wait_for_departure(&self, id: &OwnerId) {
         let end = Instant::now() + WATCH_LAG;
-        while self.index.get(Need::Owners(id.clone())).is_ok()
-            && !self.index.has_seen_depart(id)
-            && Instant::now() < end
-        {
+        let is_fresh = || self.index.get(Need::Owners(id.clone())).is_ok();
+        while is_fresh() && !self.index.has_seen_depart(id) && Instant::now() < end {
             tokio::time::sleep(WATCH_LAG / 100).await;
         }
-        Fact::Arrived
     }
 
-    async fn contents(&self, of: &ContentsOf, reading: Reading<'_>) -> Result<Contents, String> {
+    async fn contents(&self, of: &ContentsOf, reading: Reading<'_>) -> Result<Contents, ReadError> {
         let whole = |objects| Contents { objects, unread: 0 };
         let listed = match of {
-            ContentsOf::Namespace(name) => Ok(whole(self.namespaces.read(name, &self.catalog, reading).await?)),
+            ContentsOf::Namespace(name) => return self.namespaces.read(name, &self.catalog, reading).await.map(whole),
             ContentsOf::Pvcs(name) => contents::of_type(&self.api, &Resource::pvcs(), name, of).await.map(whole),
             ContentsOf::Pods(name) => contents::of_type(&self.api, &Resource::pods(), name, of).await.map(whole),
             ContentsOf::Hosts(_) => contents::of_type(&self.api, &Resource::nodes(), "", of).await.map(whole),
-            ContentsOf::Instances(resource, _) if !resource.is_served() => return Err(Resource::UNSERVED.into()),
+            ContentsOf::Instances(resource, _) if !resource.is_served() => return Err(ReadError::CrdNotServed),
             ContentsOf::Instances(resource, which) => {
                 contents::instances(&self.api, resource, *which, of, reading).await
             }
@@ -116,7 +124,7 @@ impl Live {
         match listed {
             // A CRD that was never established has no endpoint, and no instances.
             Err(Error::NotFound) => Ok(Contents::default()),
-            listed => listed.map_err(|error| error.to_string()),
+            listed => Ok(listed?),
         }
     }
 
@@ -132,8 +140,11 @@ impl Live {
         for record in records.into_iter().flatten().filter(is_meant) {
             owners.entry(record.owner.clone()).or_insert_with(|| Owner::new(record.owner.clone())).put(record);
         }
-        let reused =
-            |owner| known.clone().filter(|known| known.has_same_records(&owner)).unwrap_or_else(|| Arc::new(owner));
+        // An owner that has not changed shares the index's copy.
+        let reused = |owner: Owner| match &known {
+            Some(known) if known.has_same_records(&owner) => known.clone(),
+            _ => Arc::new(owner),
+        };
         Ok(owners.into_values().map(reused).collect())
     }
 
@@ -141,9 +152,9 @@ impl Live {
         let watch = Watch::Records(query.kind);
         let served = match self.index.health(watch) {
             Health::Fresh => self.index.served_as(watch),
-            // No verdict on a tracker rests on the cache, not even for whether its tool is installed.
+            // Verdicts on trackers never rely on the index, not even for whether the tool is installed. But if discovery
+            // fails, a tool that was absent is taken to be absent still.
             Health::Absent if !has_trackers(query.kind.tool) => None,
-            // But an API server that is down does not install a tool.
             Health::Absent => served_version(&self.api, query.kind).await.unwrap_or_default(),
             Health::Empty | Health::Stale => served_version(&self.api, query.kind).await?,
         };
@@ -157,14 +168,15 @@ impl Live {
         Ok(self.records_at(&resource, query, View::Whole).await?.into_iter().flatten().collect())
     }
 
-    /// One item for each object. From its metadata alone, only a record that the index has as it is now can be told.
+    /// One item for each object. With `View::Metadata` it is `None` unless the index has that version of the record.
     async fn records_at(
         &self,
         resource: &Resource,
         query: &Query,
         view: View,
     ) -> Result<Vec<Option<Arc<Record>>>, Error> {
-        let (collection, mut records) = (Collection::new(resource.clone(), &query.namespace, view), Vec::new());
+        let collection = Collection::new(resource.clone(), &query.namespace, view);
+        let mut records = Vec::new();
         let mut keep = |json: &str| {
             let Ok(object) = Object::parse(query.kind.group, query.kind.kind, json) else { return };
             let unchanged = self.index.unchanged_record(Watch::Records(query.kind), &object);
@@ -172,7 +184,11 @@ impl Live {
             records.push(if view == View::Whole { unchanged.or_else(read) } else { unchanged });
         };
         match &query.pick {
-            Pick::Name(name) => self.api.get(&collection, name).await?.as_deref().into_iter().for_each(&mut keep),
+            Pick::Name(name) => {
+                if let Some(json) = self.api.get(&collection, name).await? {
+                    keep(&json);
+                }
+            }
             // Unpaged, so that the API server answers from its cache once that has caught up.
             Pick::Labels(selector) => match self.api.list(&collection.matching(selector), 0, keep).await {
                 Ok(_) | Err(Error::NotFound) => {}
@@ -185,7 +201,8 @@ impl Live {
     async fn has_ended(&self, key: &ObjectKey, reading: Reading<'_>) -> Result<bool, Error> {
         let read = async |resource: Resource, key: ObjectKey| {
             let all = Collection::new(resource, key.namespace(), View::Whole);
-            Ok(self.api.find_all(&all, &[key.name()].into()).await?.iter().any(|json| task::has_ended(json)))
+            let found = self.api.find_all(&all, &[key.name()].into()).await?;
+            Ok(found.iter().any(|json| task::has_ended(json)))
         };
         Ok(self.catalog.with_type_of(key, reading.asked, read).await?.unwrap_or_default())
     }

@@ -13,7 +13,8 @@ use tokio::time::{Instant, timeout};
 
 use super::Reading;
 use super::contents::{admitted, of_type};
-use super::shared_reads::{SharedReads, Visit};
+use super::shared_reads::{SharedReads, Subscription};
+use crate::cluster::ReadError;
 use crate::cluster::api::{Api, Catalog, Collection, Error, Page, view_of};
 use crate::model::{ContentsOf, Object, Resource};
 
@@ -23,19 +24,20 @@ const CONCURRENT_TYPES: usize = 8;
 const MAX_LISTS: usize = 32;
 /// A call costs the API server about as much as this many objects. A type with more for each waiting Namespace is
 /// listed in each of them by itself.
-const OBJECTS_A_CALL: usize = 20;
-/// How long an aggregated API gets. One that is broken blocks nothing.
-const AGGREGATED_PATIENCE: Duration = Duration::from_secs(1);
+const OBJECTS_PER_CALL: usize = 20;
+/// How long an aggregated API may take. After that it is skipped, so that a broken one blocks no delete.
+const AGGREGATED_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One type's objects in the Namespaces that were waiting, or `None` if each has to ask for its own.
 type Shared = Option<Arc<HashMap<String, Vec<Arc<Object>>>>>;
 
 pub struct NamespaceContents {
     api: Api,
-    /// The Namespaces that are being listed, each for so many callers.
+    /// The Namespaces that are being listed, and the number of callers for each.
     waiting: Mutex<HashMap<String, usize>>,
     by_type: SharedReads<Resource, Shared>,
-    /// The type that was begun last. A newcomer starts there, in step with the others, and does the first types last.
+    /// The position of the type whose list began last. A new caller starts there and wraps around, so that it shares
+    /// the lists of those ahead of it.
     cursor: AtomicUsize,
     lists: Semaphore,
 }
@@ -58,34 +60,46 @@ impl Drop for Waiter<'_> {
 
 impl NamespaceContents {
     pub fn new(api: Api) -> Self {
-        let (waiting, by_type, cursor) = Default::default();
-        Self { api, waiting, by_type, cursor, lists: Semaphore::new(MAX_LISTS) }
+        Self {
+            api,
+            waiting: Mutex::default(),
+            by_type: SharedReads::default(),
+            cursor: AtomicUsize::default(),
+            lists: Semaphore::new(MAX_LISTS),
+        }
     }
 
-    pub async fn read(&self, name: &str, catalog: &Catalog, reading: Reading<'_>) -> Result<Vec<Arc<Object>>, String> {
+    pub async fn read(
+        &self,
+        name: &str,
+        catalog: &Catalog,
+        reading: Reading<'_>,
+    ) -> Result<Vec<Arc<Object>>, ReadError> {
         *self.waiting.lock().entry(name.into()).or_default() += 1;
         let waiter = &Waiter { contents: self, name, since: Instant::now() };
-        let discovered = catalog.discovered(Some(reading.asked)).await.map_err(|error| error.to_string())?;
+        let discovered = catalog.discovered(Some(reading.asked)).await?;
         let reads_secrets = reading.policy.reads_secrets();
-        let types = discovered.types.0.iter().filter(|it| it.is_namespaced).map(|it| &it.resource).filter(|resource| {
+        let namespaced = discovered.types.0.iter().filter(|served| served.is_namespaced);
+        let types = namespaced.map(|served| &served.resource).filter(|resource| {
             let key = resource.key("", "");
             !key.is_never_intercepted() && (reads_secrets || !key.is("", "Secret"))
         });
-        // All are visited from the start, so that a list which others have finished with is kept for this one.
-        let mut visits: Vec<_> = types.map(|resource| (resource, self.by_type.visit(resource))).enumerate().collect();
-        let start = self.cursor.load(Ordering::Relaxed).min(visits.len());
-        visits.rotate_left(start);
+        // Subscribing to every type now keeps a shared list in memory until this caller has come to it.
+        let mut subscriptions: Vec<_> =
+            types.map(|resource| (resource, self.by_type.subscribe(resource))).enumerate().collect();
+        let start = self.cursor.load(Ordering::Relaxed).min(subscriptions.len());
+        subscriptions.rotate_left(start);
         let aggregated = &discovered.aggregated;
-        let lists = visits.into_iter().map(|(place, (resource, visit))| async move {
-            self.cursor.store(place, Ordering::Relaxed);
+        let lists = subscriptions.into_iter().map(|(position, (resource, subscription))| async move {
+            self.cursor.store(position, Ordering::Relaxed);
             let is_aggregated = aggregated.contains(&resource.group);
-            match self.of_type(waiter, resource, &visit, is_aggregated).await {
+            match self.of_type(waiter, resource, &subscription, is_aggregated).await {
                 Ok(objects) => Ok(objects),
                 Err(Error::NotFound) => Ok(Vec::new()),
                 Err(_) if is_aggregated => Ok(Vec::new()),
                 // RBAC cannot grant every kind but Secrets, so without them only some kinds are granted.
                 Err(Error::Forbidden) if !reads_secrets => Ok(Vec::new()),
-                Err(error) => Err(format!("listing {}: {error}", crate::formats::text::prose(&resource.plural))),
+                Err(cause) => Err(ReadError::ListInNamespace { plural: resource.plural.clone(), cause }),
             }
         });
         stream::iter(lists.collect::<Vec<_>>()).buffer_unordered(CONCURRENT_TYPES).try_concat().await
@@ -95,10 +109,10 @@ impl NamespaceContents {
         &self,
         waiter: &Waiter<'_>,
         resource: &Resource,
-        visit: &Visit<'_, Resource, Shared>,
+        subscription: &Subscription<'_, Resource, Shared>,
         is_aggregated: bool,
     ) -> Result<Vec<Arc<Object>>, Error> {
-        if let Some(shared) = visit.read(waiter.since, self.for_all_waiting(resource, is_aggregated)).await {
+        if let Some(shared) = subscription.read(waiter.since, self.for_all_waiting(resource, is_aggregated)).await {
             return Ok(shared.get(waiter.name).cloned().unwrap_or_default());
         }
         let of = ContentsOf::Namespace(waiter.name.into());
@@ -110,8 +124,8 @@ impl NamespaceContents {
         if found.len() < 2 {
             return None;
         }
-        let (everywhere, limit) =
-            (Collection::new(resource.clone(), "", view_of(resource)), found.len() * OBJECTS_A_CALL);
+        let everywhere = Collection::new(resource.clone(), "", view_of(resource));
+        let limit = found.len() * OBJECTS_PER_CALL;
         let keep = |json: &str| {
             let is_held = |object: &Object| ContentsOf::Namespace(object.key.namespace().into()).admits(object);
             if let Some(object) = admitted(resource, is_held, json)
@@ -123,7 +137,7 @@ impl NamespaceContents {
         let list = async { Page::consistent(&self.api, &everywhere, limit, "").await?.read(keep).await };
         let is_whole = match self.in_turn(is_aggregated, list).await {
             Ok(page) => page.r#continue.is_empty(),
-            // Each would only wait for it again.
+            // An aggregated API that timed out counts as empty, or each Namespace would wait for it again.
             Err(Error::Unreachable(_)) => is_aggregated,
             Err(_) => false,
         };
@@ -132,6 +146,6 @@ impl NamespaceContents {
 
     async fn in_turn<T>(&self, is_aggregated: bool, list: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let _permit = self.lists.acquire().await;
-        if is_aggregated { timeout(AGGREGATED_PATIENCE, list).await.map_err(|_| Error::silent())? } else { list.await }
+        if is_aggregated { timeout(AGGREGATED_TIMEOUT, list).await.map_err(|_| Error::silent())? } else { list.await }
     }
 }

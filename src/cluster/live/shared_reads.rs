@@ -17,17 +17,17 @@ impl<K, V> Default for SharedReads<K, V> {
     }
 }
 
-/// A caller's interest in one key. The last read is forgotten when its last visitor leaves, cancelled or not.
-pub struct Visit<'a, K: Hash + Eq, V> {
+/// A caller's interest in one key. The last read is forgotten when its last subscription is dropped.
+pub struct Subscription<'a, K: Hash + Eq, V> {
     reads: &'a SharedReads<K, V>,
     key: &'a K,
     slot: Slot<V>,
 }
 
-impl<K: Hash + Eq, V> Drop for Visit<'_, K, V> {
+impl<K: Hash + Eq, V> Drop for Subscription<'_, K, V> {
     fn drop(&mut self) {
         let mut slots = self.reads.0.lock();
-        // Let go under the lock, or two who leave at once would each count the other.
+        // Release the reference under the lock. Otherwise two concurrent drops could each see the other's, and leak the slot.
         self.slot = Slot::default();
         if slots.get(self.key).is_some_and(|slot| Arc::strong_count(slot) == 1) {
             slots.remove(self.key);
@@ -36,12 +36,12 @@ impl<K: Hash + Eq, V> Drop for Visit<'_, K, V> {
 }
 
 impl<K: Hash + Eq + Clone, V> SharedReads<K, V> {
-    pub fn visit<'a>(&'a self, key: &'a K) -> Visit<'a, K, V> {
-        Visit { reads: self, key, slot: self.0.lock().entry(key.clone()).or_default().clone() }
+    pub fn subscribe<'a>(&'a self, key: &'a K) -> Subscription<'a, K, V> {
+        Subscription { reads: self, key, slot: self.0.lock().entry(key.clone()).or_default().clone() }
     }
 }
 
-impl<K: Hash + Eq, V: Clone> Visit<'_, K, V> {
+impl<K: Hash + Eq, V: Clone> Subscription<'_, K, V> {
     /// At most one read of a key runs at a time. All who arrive meanwhile share the next.
     pub async fn read(&self, arrived: Instant, read: impl Future<Output = V>) -> V {
         let mut last = self.slot.lock().await;
@@ -49,7 +49,9 @@ impl<K: Hash + Eq, V: Clone> Visit<'_, K, V> {
             return value.clone();
         }
         let began = Instant::now();
-        last.insert((began, read.await)).1.clone()
+        let value = read.await;
+        *last = Some((began, value.clone()));
+        value
     }
 }
 
@@ -63,13 +65,14 @@ mod tests {
 
     #[tokio::test]
     async fn those_who_arrive_during_a_read_share_the_next_one() {
-        let (reads, count) = (SharedReads::default(), AtomicUsize::new(0));
+        let reads = SharedReads::default();
+        let count = AtomicUsize::new(0);
         let caller = || async {
             let read = async {
                 tokio::task::yield_now().await;
                 count.fetch_add(1, Ordering::Relaxed) + 1
             };
-            reads.visit(&"key").read(Instant::now(), read).await
+            reads.subscribe(&"key").read(Instant::now(), read).await
         };
         let answers = join_all((0..20).map(|_| caller())).await;
         assert_eq!(answers, [vec![1], vec![2; 19]].concat());

@@ -189,7 +189,7 @@ impl Manager {
     async fn write(&self, object: &Collection, write: Write<'_>, body: &Value, did: &str) -> Result<Pass, String> {
         let reply = self.api.write(object, write, body).await.map_err(|error| error.in_detail())?;
         if reply.status != http::StatusCode::CONFLICT {
-            reply.success()?;
+            reply.success().map_err(|error| error.to_string())?;
             tracing::info!("certificates: {did}");
         }
         Ok(Pass::Changed)

@@ -90,7 +90,11 @@ async fn write(api: &Api, manager: &str, target: &FullObject, write: Write<'_>, 
 
 /// An object that has gone, or has been replaced, is the next plan's to see.
 fn unless_outdated(reply: Reply) -> Result<(), String> {
-    if matches!(reply.status.as_u16(), 404 | 409) { Ok(()) } else { reply.success().map(drop) }
+    if matches!(reply.status.as_u16(), 404 | 409) {
+        Ok(())
+    } else {
+        reply.success().map(drop).map_err(|error| error.to_string())
+    }
 }
 
 async fn patch(api: &Api, manager: &str, target: &FullObject, uid: &str, patch: &Value) -> Result<(), String> {
@@ -109,8 +113,10 @@ async fn delete(api: &Api, target: &FullObject, dry_run: &[&str]) -> Result<(), 
 /// Admission comes before the name is found to be taken. A quota counts the present one too, so it says nothing.
 async fn try_create(api: &Api, present: &FullObject, successor: &Value) -> Result<(), String> {
     let request = http::Request::post(present.collection().url(&[("dryRun", "All")]));
-    let reply =
-        api.call(request.header(http::header::CONTENT_TYPE, "application/json"), successor.to_string().into()).await?;
+    let reply = api
+        .call(request.header(http::header::CONTENT_TYPE, "application/json"), successor.to_string().into())
+        .await
+        .map_err(|error| error.to_string())?;
     if reply.status == 409 || reply.body.contains("exceeded quota") {
         return Ok(());
     }
@@ -130,7 +136,7 @@ async fn create(api: &Api, manifest: &FullObject, managers: Option<&Value>) -> R
             _ if is_early && began.elapsed() < EARLY => tokio::time::sleep(POLL).await,
             // What the API server says of an invalid Secret can quote it.
             code @ (400 | 422) if key.is("", "Secret") => return Err(format!("the API server answered {code}")),
-            _ => break FullObject::parse(&manifest.resource, &reply.success()?)?,
+            _ => break FullObject::parse(&manifest.resource, &reply.success().map_err(|error| error.to_string())?)?,
         }
     };
     // At once, before a controller has written to it. If this fails, the next plan finds it unfinished.
@@ -144,7 +150,12 @@ async fn create(api: &Api, manifest: &FullObject, managers: Option<&Value>) -> R
 async fn displace(api: &Api, claim: &FullObject, keep: SignedDuration) -> Result<Done, String> {
     let now = Timestamp::now();
     let until = now.checked_add(keep).unwrap_or(Timestamp::MAX);
-    let receipt = Arc::new(Receipt::by_hand(&api.own_user().await?.name, &claim.object, now, until));
+    let receipt = Arc::new(Receipt::by_hand(
+        &api.own_user().await.map_err(|error| error.to_string())?.name,
+        &claim.object,
+        now,
+        until,
+    ));
     let kept = volumes::keep_unless_kept(api, &claim.object, &receipt).await;
     kept.map_err(|error| format!("the volume of the present claim cannot be kept: {}", error.in_detail()))?;
     delete(api, claim, &[]).await?;
