@@ -42,9 +42,12 @@ fn every_written_scenario_gets_its_verdict() {
 #[test]
 fn every_written_denial_has_a_twin_that_passes() {
     let folders = entries(&root().join("tests/scenarios")).into_iter().filter(|path| path.is_dir());
+    let mut lonely = Vec::new();
     for path in folders.flat_map(|folder| entries(&folder)) {
-        assert!(Scenario::read(&path).has_case_that_passes(), "{} has no case that passes", path.display());
+        let denials = Scenario::read(&path).denials_without_a_twin();
+        lonely.extend(denials.iter().map(|about| format!("{}: {about}", path.display())));
     }
+    assert!(lonely.is_empty(), "these denials have no twin, as docs/testing.md defines one:\n{}", lonely.join("\n"));
 }
 
 #[test]

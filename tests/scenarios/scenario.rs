@@ -59,6 +59,22 @@ struct Case {
     owners: Option<Vec<String>>,
     /// What else the delete would take, each as `Kind/name`.
     takes: Option<Vec<String>>,
+    /// One more case, which passes: this one with these fields replaced.
+    twin: Option<Twin>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Twin {
+    about: String,
+    add: Option<Vec<Value>>,
+    patch: Option<BTreeMap<String, Value>>,
+    delete: Option<String>,
+    r#as: Option<String>,
+    request: Option<Value>,
+    policy: Option<Value>,
+    /// `allow`, if left out.
+    expect: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -84,13 +100,37 @@ impl Scenario {
 
     fn cases(&self) -> Vec<Case> {
         let single = self.expect.clone().map(|expect| Case { review: self.review.clone(), expect, ..Case::default() });
-        let cases: Vec<Case> = self.cases.iter().cloned().chain(single).collect();
+        let twins = self.cases.iter().filter_map(Case::twin);
+        let cases: Vec<Case> = self.cases.iter().cloned().chain(twins).chain(single).collect();
         assert!(!cases.is_empty(), "{}: no cases", self.about);
         cases
     }
 
-    pub fn has_case_that_passes(&self) -> bool {
-        self.cases().iter().any(|case| !case.expect.starts_with("deny"))
+    /// The `about` of each denial that no passing case is a twin of.
+    pub fn denials_without_a_twin(&self) -> Vec<String> {
+        let cases = self.cases();
+        let has_twin = |denial: &Case| cases.iter().any(|case| case.passes() && self.are_neighbours(denial, case));
+        let denials = cases.iter().filter(|case| case.expect.starts_with("deny"));
+        denials.filter(|denial| !has_twin(denial)).map(|denial| denial.about.clone()).collect()
+    }
+
+    /// Whether two cases do the same to the same kind, under the same rules, and differ in one respect only.
+    fn are_neighbours(&self, one: &Case, other: &Case) -> bool {
+        let policies = [one, other].map(|case| case.policy.as_ref().or(self.policy.as_ref()).unwrap_or(&Value::Null));
+        // Turning a rule down lets anything pass, so it shows nothing about one denial.
+        let has_same_rules =
+            ["mode", "preset", "rules", "tools"].iter().all(|key| policies[0][key] == policies[1][key]);
+        let differences = [
+            one.delete != other.delete || one.update != other.update,
+            one.r#as != other.r#as,
+            one.add != other.add || one.patch != other.patch,
+            one.with != other.with || one.request != other.request || one.review != other.review,
+            one.at != other.at,
+            policies[0] != policies[1],
+        ];
+        one.operation() == other.operation()
+            && has_same_rules
+            && differences.into_iter().filter(|differs| *differs).count() == 1
     }
 
     pub fn messages(&self) -> Vec<String> {
@@ -141,6 +181,42 @@ fn merge(target: &mut Value, patch: &Value) {
 }
 
 impl Case {
+    fn passes(&self) -> bool {
+        !self.expect.starts_with("deny") && self.expect != "error"
+    }
+
+    /// The request's operation, and the kind of its object.
+    fn operation(&self) -> (Option<&str>, Option<&str>) {
+        match (&self.delete, &self.update, &self.review) {
+            (Some(name), _, _) => (Some("DELETE"), name.split('/').next()),
+            (_, Some(name), _) => (Some("UPDATE"), name.split('/').next()),
+            (_, _, Some(review)) => {
+                (review["request"]["operation"].as_str(), review["request"]["kind"]["kind"].as_str())
+            }
+            _ => (None, None),
+        }
+    }
+
+    fn twin(&self) -> Option<Self> {
+        let twin = self.twin.clone()?;
+        let denial = self.clone();
+        Some(Self {
+            about: format!("{} (twin: {})", denial.about, twin.about),
+            add: twin.add.unwrap_or(denial.add),
+            patch: twin.patch.unwrap_or(denial.patch),
+            delete: twin.delete.or(denial.delete),
+            r#as: twin.r#as.or(denial.r#as),
+            request: twin.request.or(denial.request),
+            policy: twin.policy.or(denial.policy),
+            expect: twin.expect.unwrap_or("allow".into()),
+            says: Vec::new(),
+            owners: None,
+            takes: None,
+            twin: None,
+            ..denial
+        })
+    }
+
     fn review_in(&self, state: &[Value]) -> Value {
         let old = &state[find(state, self.delete.as_ref().or(self.update.as_ref()).expect("delete, update or review"))];
         let mut review = delete_review(old, self.r#as.as_deref().unwrap_or("alice"));
@@ -217,5 +293,23 @@ pub fn explain(review: &Path, state: &Path, flags: &[&OsStr]) -> Answer {
         takes: list(&answer["alsoDeletes"], &|it| {
             format!("{}/{}", text(&it["object"]["kind"]), text(&it["object"]["name"]))
         }),
+    }
+}
+
+#[test]
+fn a_twin_passes_and_is_one_step_from_its_denial() {
+    for (other, is_twin) in [
+        ("{delete: Secret/a, as: bob, expect: allow}", true),
+        ("{delete: Secret/b, expect: allow}", true),
+        ("{delete: Secret/a, patch: {Secret/b: null}, expect: override protected}", true),
+        ("{delete: Secret/a, as: bob, expect: error}", false),
+        ("{delete: Secret/b, as: bob, expect: allow}", false),
+        ("{delete: ConfigMap/a, expect: allow}", false),
+        ("{update: Secret/a, expect: allow}", false),
+        ("{delete: Secret/a, policy: {mode: warn}, expect: warn protected}", false),
+    ] {
+        let text = format!("{{about: Two cases, cases: [{{delete: Secret/a, expect: deny protected}}, {other}]}}");
+        let scenario: Scenario = serde_saphyr::from_str(&text).unwrap();
+        assert_eq!(scenario.denials_without_a_twin().is_empty(), is_twin, "{other}");
     }
 }

@@ -49,7 +49,12 @@ cases:
     delete: *data
     expect: allow
   - {about: Secrets may not be read, add: [*inside], patch: {*web : *by-name}, policy: {readSecrets: false}, delete: *data, expect: allow}
-  - {about: The policy names it then, patch: {*web : *by-name}, policy: {readSecrets: false, argocd: &named {localDestinations: [prod]}}, delete: *data, expect: deny tracked-object}
+  - about: The policy names it then
+    patch: {*web : *by-name}
+    policy: {readSecrets: false, argocd: &named {localDestinations: [prod]}}
+    delete: *data
+    expect: deny tracked-object
+    twin: {about: It does not name it, policy: {readSecrets: false}}
   - {about: The policy has its outside address, patch: {*web : *by-url}, policy: &address {argocd: {localDestinations: ["https://prod.example:443"]}}, delete: *data, expect: deny tracked-object}
   - {about: The policy has the address and the app the name, add: [*outside], patch: {*web : *by-name}, policy: *address, delete: *data, expect: deny tracked-object}
   - {about: The policy has the name and the app the address, add: [*outside], patch: {*web : *by-url}, policy: {argocd: *named}, delete: *data, expect: deny tracked-object}

@@ -54,7 +54,12 @@ cases:
 
   - {about: The finalizer of an owner that went with no override, patch: {*web : *going}, as: *controller, delete: &data PersistentVolumeClaim/data, expect: deny data-loss}
   - {about: Its override held when it was deleted, patch: {*web : *overridden}, as: *controller, delete: *data, expect: override data-loss}
-  - {about: That does not lift a label, patch: {*web : *overridden, Secret/keys: *protect}, as: *controller, delete: Secret/keys, expect: deny protected}
+  - about: That does not lift a label
+    patch: {*web : *overridden, Secret/keys: *protect}
+    as: *controller
+    delete: Secret/keys
+    expect: deny protected
+    twin: {about: The Secret has no label, patch: {*web : *overridden}}
   - about: Its override had ended by then
     patch: {*web : {metadata: {deletionTimestamp: "2026-03-01T11:45:00Z", annotations: {gcguard.dev/allow-delete: retired, gcguard.dev/allow-until: "2026-03-01T11:30:00Z"}}}}
     as: *controller

@@ -28,7 +28,13 @@ cases:
   - {about: Only its log stays, add: [*log], as: *operator, delete: *claim, expect: deny data-loss}
   - {about: A deploy tool is no operator, add: [*second], as: flux-system/kustomize-controller, delete: *claim, expect: deny data-loss}
   - {about: Both have no owner, add: [*second], patch: &loose {*claim : *unowned, PersistentVolumeClaim/db-2: *unowned}, as: *operator, delete: *claim, expect: allow}
-  - {about: It is in a chart, add: [*second, *dropping], patch: *loose, as: ci/deployer, delete: *claim, expect: deny data-loss}
+  - about: It is in a chart
+    add: [*second, *dropping]
+    patch: *loose
+    as: ci/deployer
+    delete: *claim
+    expect: deny data-loss
+    twin: {about: It is in none, add: [*second]}
   - {about: A Pod that no operator has made mounts it, add: [*second, *running], patch: *loose, as: *operator, delete: *claim, expect: deny data-loss}
 
   - {about: Its resource is being deleted, patch: {Database/db: {metadata: {deletionTimestamp: "2026-03-01T11:59:00Z"}}}, as: *operator, delete: *claim, expect: allow}
@@ -43,7 +49,12 @@ cases:
   - {about: A hook has made a workload's disk, add: [*reader], patch: {*claim : *hook}, delete: *claim, expect: deny data-loss}
   - {about: Or that of a Pod, add: [*running], patch: {*claim : *hook}, delete: *claim, expect: deny data-loss}
   - {about: Skip is no hook, patch: {*claim : {metadata: {ownerReferences: null, annotations: {argocd.argoproj.io/hook: Skip}}}}, delete: *claim, expect: deny data-loss}
-  - {about: A Pod goes on using the disk of an owner that has ended, add: [*running], patch: {Database/db: *ended}, delete: Database/db, expect: deny data-loss}
+  - about: A Pod goes on using the disk of an owner that has ended
+    add: [*running]
+    patch: {Database/db: *ended}
+    delete: Database/db
+    expect: deny data-loss
+    twin: {about: No Pod uses it, add: []}
   - {about: A time that was never set, patch: {Database/db: {status: {finishedAt: "0001-01-01T00:00:00Z"}}}, delete: Database/db, expect: deny data-loss}
   - {about: An owner that is only stopped, patch: {Database/db: {status: {stoppedAt: "2026-03-01T11:00:00Z"}}}, delete: Database/db, expect: deny data-loss}
   - about: A Job is cancelled with its own Pod and disk
@@ -59,3 +70,8 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/tenant-17-db-0
     expect: deny data-loss
+    twin:
+      about: The tenant's own second claim is one
+      add:
+        - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: tenant-17-db-0, namespace: shop}, spec: {volumeName: disk}, status: {phase: Bound}}
+        - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: tenant-17-db-1, namespace: shop}, spec: {volumeName: other}, status: {phase: Bound}}

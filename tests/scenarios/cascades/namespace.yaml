@@ -18,6 +18,7 @@ cases:
     request: {namespace: shop}
     expect: deny namespace-in-use
     says: ["1 object with it: ConfigMap shop/data (wanted by Flux Kustomization flux-system/web)"]
+    twin: {about: The owner lives inside, patch: {Kustomization/web: *inside}}
   - about: Each owner is named once
     add:
       - {apiVersion: v1, kind: ConfigMap, metadata: {name: more, namespace: shop}}
@@ -66,6 +67,7 @@ cases:
     request: {options: {preconditions: {uid: "1"}}}
     delete: *shop
     expect: deny namespace-in-use
+    twin: {about: What kpt lists has gone, patch: {*web : null, *data : null}}
   - {about: A protected object, patch: {*web : null, *data : *protect}, delete: *shop, expect: deny namespace-in-use, says: [(protected)]}
   - {about: An exempt requester, policy: &exempt {exemptions: [{users: [alice]}]}, delete: *shop, expect: allow}
   - {about: An exempt requester and a protected object, policy: *exempt, patch: {*data : *protect}, delete: *shop, expect: deny namespace-in-use}
@@ -77,6 +79,7 @@ cases:
     policy: *rail
     delete: *shop
     expect: deny namespace-in-use
+    twin: {about: The guarded object has been deleted first, patch: {*web : null, *shop : *override, *data : null}, expect: override override}
   - about: A guardrail that selects by the namespace's labels
     patch: {*web : null, *shop : {metadata: {labels: {tier: prod}}}}
     policy: &by-label {guardrails: [{name: prod, kinds: [ConfigMap], namespaceSelector: {matchLabels: {tier: prod}}}]}

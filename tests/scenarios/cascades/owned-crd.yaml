@@ -42,3 +42,4 @@ cases:
     patch: {*buckets : {metadata: {ownerReferences: [{apiVersion: example.com/v1, kind: Package, name: cloud, uid: package}]}}}
     delete: Package/cloud
     expect: deny crd-in-use
+    twin: {about: The definition is not its own, patch: {}}

@@ -31,6 +31,7 @@ cases:
     delete: *data
     expect: deny shared-object
     owners: [ResourceSet.flux dropping, flux wanted]
+    twin: {about: No FluxInstance wants the object, add: []}
   - {about: It prunes what a Kustomization wants, add: [*flux], patch: {*web : *busy}, as: *operator, delete: *data, expect: deny shared-object, says: [fluxcd.controlplane.io/prune=disabled]}
   - {about: It would take a volume along, add: *volume, patch: {*web : *has-claim}, delete: *web, expect: deny data-loss}
   - {about: Not while it is disabled, add: *volume, patch: {*web : {<<: [*has-claim, *disabled]}}, delete: *web, expect: allow}
@@ -45,7 +46,10 @@ cases:
     expect: allow
 
   - {about: It would take a volume, add: *volume, patch: {*web : *has-claim}, delete: *web, expect: deny data-loss}
-  - {about: A Namespace holds what it wants, delete: Namespace/shop, expect: deny namespace-in-use}
+  - about: A Namespace holds what it wants
+    delete: Namespace/shop
+    expect: deny namespace-in-use
+    twin: {about: It is being deleted, patch: {*web : *gone}}
   - {about: It is unreadable, patch: {*web : &corrupt {status: {inventory: {entries: [{id: nonsense}]}}}}, delete: Namespace/shop, expect: deny no-evidence}
   - {about: Another tool prunes what it wants, add: [*flux], patch: {Kustomization/apps: *gone}, delete: *data, expect: deny shared-object}
   - {about: It prunes what another tool wants, add: [*flux], patch: {*web : *busy}, as: *operator, delete: *data, expect: deny shared-object}
@@ -59,3 +63,4 @@ cases:
     as: shop/flux-operator
     delete: *data
     expect: deny tracked-object
+    twin: {about: No release lists the object, add: []}

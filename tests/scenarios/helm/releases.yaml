@@ -66,6 +66,7 @@ cases:
     patch: {*v1 : {data: {release: {manifest: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}}]}}}}
     delete: ClusterRole/reader
     expect: deny tracked-object
+    twin: {about: The manifest does not have it, patch: {}}
   - {about: A namesake in another namespace, patch: {*data : {metadata: {namespace: other}}}, delete: *data, expect: allow}
   - {about: A tenant's record that claims to be this release, patch: {*v1 : &elsewhere {metadata: {namespace: tenant}}}, delete: *data, expect: allow}
   - about: A release that helm-controller stores elsewhere
@@ -153,10 +154,11 @@ cases:
   - {about: Another ServiceAccount does not, patch: {*v1 : *hook}, as: shop/other, delete: *data, expect: deny tracked-object}
   - {about: Nor one that the policy calls a deploy controller, patch: {*v1 : *hook}, policy: {deployAccounts: [shop/*]}, as: shop/migrate, delete: *data, expect: deny tracked-object}
   - about: Nor a deploy controller that the release installs
-    patch: {*v1 : {data: {release: {manifest: [*doc, {apiVersion: v1, kind: ServiceAccount, metadata: {name: argocd-application-controller}}]}}}}
+    patch: {*v1 : {data: {release: {manifest: [*doc, {apiVersion: v1, kind: ServiceAccount, metadata: {name: argocd-application-controller}}, {apiVersion: v1, kind: ServiceAccount, metadata: {name: worker}}]}}}}
     as: shop/argocd-application-controller
     delete: *data
     expect: deny tracked-object
+    twin: {about: Any other account that it installs does, as: shop/worker}
   - {about: Acting for a release lifts nothing else, add: [*upgrade, *adopter], patch: {*data : *adopted, Secret/new.v1: *hook}, as: shop/migrate, delete: *data, expect: deny shared-object}
 
   - {about: Its release is corrupt, patch: {*v1 : *corrupt}, delete: *data, expect: warn partial-evidence, says: [Secret shop/web.v1]}

@@ -37,6 +37,7 @@ cases:
     patch: {*tracker : *charted}
     delete: Secret/sh.helm.release.v1.store.v1
     expect: deny tracked-object
+    twin: {about: Once it is superseded, add: [*revision]}
   - {about: Tracked but not labelled, patch: {*data : {metadata: {labels: null}}}, delete: *data, expect: deny tracked-object}
   - {about: Labelled but not tracked, patch: {*tracker : {spec: {managedResources: []}}}, delete: *data, expect: allow}
   - {about: Tracked in another cluster, patch: {*tracker : {spec: {managedResources: [{<<: *entry, cluster: edge}]}}}, delete: *data, expect: allow}

@@ -88,7 +88,11 @@ cases:
         status: {workflow: {startTime: "2026-03-01T11:00:00Z"}}
     delete: *tracker
     expect: deny current-tracker
-  - {about: "12: a dry run is judged alike", request: {dryRun: true}, delete: *tracker, expect: deny current-tracker}
+  - about: "12: a dry run is judged alike"
+    request: {dryRun: true}
+    delete: *tracker
+    expect: deny current-tracker
+    twin: {about: "10: a dry run after a new revision", patch: {Application/web: *new-revision}}
   - {about: "12: KubeVela is switched off", policy: {tools: {kubevela: false}}, delete: *tracker, expect: allow}
 
   - {about: "1: already terminating", patch: {*tracker : *gone}, delete: *tracker, expect: allow}

@@ -55,8 +55,14 @@ state:
 cases:
   - {about: A ConfigMap, delete: &map ConfigMap/it, expect: deny in-use, says: [Helm release shop/web is pruning ConfigMap shop/it, Deployment shop/web]}
   - {about: A Secret, delete: &secret Secret/it, expect: deny in-use}
-  - {about: A ServiceAccount, delete: ServiceAccount/it, expect: deny in-use}
-  - {about: A PVC, delete: &claim PersistentVolumeClaim/it, expect: deny in-use}
+  - about: A ServiceAccount
+    delete: ServiceAccount/it
+    expect: deny in-use
+    twin: {about: The workload has another now, patch: {Deployment/web: {spec: {template: {spec: {serviceAccountName: it-2}}}}}}
+  - about: A PVC
+    delete: &claim PersistentVolumeClaim/it
+    expect: deny in-use
+    twin: {about: The workload mounts it no longer, patch: {Deployment/web: {spec: {template: {spec: {volumes: null}}}}}}
   - {about: A role, delete: &role Role/it, expect: deny in-use, says: [RoleBinding shop/web]}
   - {about: The policy has it warn, policy: {rules: {in-use: warn}}, delete: *map, expect: warn in-use}
   - {about: The binding is to a cluster role of that name, patch: {RoleBinding/web: {roleRef: {kind: ClusterRole}}}, delete: *role, expect: allow}

@@ -27,7 +27,7 @@ cases:
   - {about: It is ephemeral, patch: {*shop : {metadata: {labels: {gcguard.dev/ephemeral: "true"}}}}, delete: *shop, expect: allow}
   - {about: The workload leaves with the same owner, add: [*release], delete: *shop, expect: allow}
   - {about: Its operator's resource has gone, patch: {*web : {metadata: {ownerReferences: [{apiVersion: example.com/v1, kind: Shop, name: web, uid: gone}]}}}, delete: *shop, expect: allow}
-  - {about: kpt prunes the Namespace and still applies its contents, add: [*inventory], patch: {*web : *applied}, policy: {}, request: *kpt, delete: *shop, expect: deny namespace-in-use}
+  - {about: kpt prunes the Namespace and still applies its contents, add: [*inventory], patch: {*web : *applied}, request: *kpt, delete: *shop, expect: deny namespace-in-use}
   - about: kpt prunes both
     add: [{<<: *inventory, status: {resourceStatuses: [{<<: *pruned, kind: Namespace, name: shop}, {<<: *pruned, group: apps, kind: Deployment, namespace: shop, name: web}]}}]
     patch: {*web : *applied}

@@ -56,7 +56,12 @@ cases:
   - {about: One that is being deleted, add: [*kustomization], patch: {Kustomization/root: *going}, as: *kustomize, delete: *a, expect: allow}
 
   - {about: An app of apps drops both, add: [*root], as: &controller argocd/argocd-application-controller, delete: *a, expect: deny mass-teardown, says: [at least 2 apps]}
-  - {about: Their Namespace waits with them, add: [*root], as: *controller, delete: &shop Namespace/shop, expect: deny mass-teardown}
+  - about: Their Namespace waits with them
+    add: [*root]
+    as: *controller
+    delete: &shop Namespace/shop
+    expect: deny mass-teardown
+    twin: {about: The apps and their workloads have gone, patch: {Application/a: null, Application/b: null, Deployment/a: null, Deployment/b: null, Application/root: {status: {resources: [*space]}}}}
   - {about: It drops one and is not held, add: [{<<: *root, status: {resources: [{<<: *child, name: a}, {<<: *kept, name: b}]}}], as: *controller, delete: *a, expect: allow}
   - about: It renames both
     add: [{<<: *root, status: {resources: [{<<: *child, name: a}, {<<: *child, name: b}, {<<: *kept, name: c, status: OutOfSync}, {<<: *kept, name: d, status: OutOfSync}]}}]
@@ -70,6 +75,7 @@ cases:
     delete: Application/root
     expect: deny workload-loss
     says: [2 running apps]
+    twin: {about: Neither app runs, patch: {Deployment/a: {status: null}, Deployment/b: {status: null}}}
   - {about: One of its apps does not run, add: [*set], patch: {<<: *in-set, Deployment/b: &idle {status: null}}, delete: *fleet, expect: allow}
   - {about: The delete orphans, add: [*set], patch: *in-set, request: {options: {propagationPolicy: Orphan}}, delete: *fleet, expect: allow}
   - {about: Its apps are in an ephemeral namespace, add: [*set], patch: {<<: *in-set, *shop : {metadata: {labels: {gcguard.dev/ephemeral: "true"}}}}, delete: *fleet, expect: allow}

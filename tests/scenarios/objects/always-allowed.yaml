@@ -27,8 +27,17 @@ cases:
   - {about: A tracked Job, delete: Job/migrate, expect: allow}
   - {about: A StatefulSet that orphans its pods, request: {options: {propagationPolicy: Orphan}}, delete: *db, expect: allow}
   - {about: A StatefulSet that takes its pods, request: {options: {propagationPolicy: Foreground}}, delete: *db, expect: deny tracked-object}
-  - {about: Table order settles a tie, patch: {*db : *protect}, delete: *db, expect: deny protected}
-  - {about: The most severe finding wins, patch: {*db : *protect}, policy: {rules: {protected: warn}}, delete: *db, expect: deny tracked-object}
+  - about: Table order settles a tie
+    patch: {*db : *protect}
+    delete: *db
+    expect: deny protected
+    twin: {about: It has neither the label nor an owner, patch: {Kustomization/web: null}}
+  - about: The most severe finding wins
+    patch: {*db : *protect}
+    policy: {rules: {protected: warn}}
+    delete: *db
+    expect: deny tracked-object
+    twin: {about: No owner wants it, patch: {*db : *protect, Kustomization/web: null}, expect: warn protected}
 
   - {about: An override, patch: {*data : {metadata: {annotations: &why {gcguard.dev/allow-delete: moved}}}}, delete: *data, expect: override protected}
   - {about: An override with time left, patch: {*data : {metadata: {annotations: {<<: *why, gcguard.dev/allow-until: "2026-03-01T13:00:01+01:00"}}}}, delete: *data, expect: override protected}
@@ -42,6 +51,7 @@ cases:
     delete: *db
     expect: deny tracked-object
     says: [is void, gcguard.dev/allow-until-]
+    twin: {about: The time is cleared, patch: {*db : {metadata: {annotations: *why}}}, expect: override tracked-object}
   - {about: An override with no reason, patch: {*data : {metadata: {annotations: {gcguard.dev/allow-delete: " "}}}}, delete: *data, expect: deny protected}
   - {about: The override for updates, patch: {*data : {metadata: {annotations: {gcguard.dev/allow-update: moved}}}}, delete: *data, expect: deny protected}
   - {about: An override that nothing needed is audited too, patch: {Job/migrate: {metadata: {annotations: *why}}}, delete: Job/migrate, expect: override override}
@@ -55,3 +65,4 @@ cases:
     delete: "ConfigMap/a`id`\e[2J\n; rm"
     expect: deny protected
     says: ['a\u{60}id\u{60}\u{1b}[2J\u{a}; rm', "$'configmap/a\\x60id\\x60\\x1b\\x5b2J\\x0a\\x3b\\x20rm'"]
+    twin: {about: It has no label, patch: {*data : {metadata: {name: "a`id`\e[2J\n; rm", labels: null}}}}

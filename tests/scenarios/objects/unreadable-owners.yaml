@@ -30,7 +30,11 @@ cases:
     delete: *data
     expect: deny partial-evidence
   - {about: The same once that can be read, add: *parent, patch: {*data : *unmarked, *old : *marked, *new : *readable}, delete: *data, expect: allow}
-  - {about: Its Namespace while another owner drops it, patch: {*old : *gone}, delete: Namespace/shop, expect: deny no-evidence}
+  - about: Its Namespace while another owner drops it
+    patch: {*old : *gone}
+    delete: Namespace/shop
+    expect: deny no-evidence
+    twin: {about: The same once it can be read, patch: {*old : *gone, *new : *readable}}
   - about: Its CRD while the CRD's own owner takes it along
     add: &widgets
       - {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, spec: {group: example.com, names: {kind: Widget}, versions: [{name: v1, served: true}]}}

@@ -31,6 +31,7 @@ cases:
     patch: {Pod/nightly-8x2kq-load-1937465021: {status: {phase: Running, conditions: [{type: Ready, status: "True"}]}}}
     delete: PersistentVolumeClaim/nightly-8x2kq-work
     expect: deny data-loss
+    twin: {about: The Workflow has finished, patch: {Workflow/nightly-8x2kq: *finished}}
   - about: A claim that Workflows only borrow
     add:
       - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: warehouse, namespace: etl, uid: a04489d8, creationTimestamp: "2025-08-13T12:00:00Z"}, spec: {volumeName: pvc-a04489d8}, status: *bound}
@@ -38,3 +39,4 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/warehouse
     expect: deny data-loss
+    twin: {about: The Workflow's own claim beside it, delete: PersistentVolumeClaim/nightly-8x2kq-work}

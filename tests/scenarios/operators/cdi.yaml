@@ -67,5 +67,12 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/prime-6b0e41d7
     expect: allow
-  - {about: A person deletes a stopped VM's disk, delete: DataVolume/ledger-root, expect: deny data-loss}
-  - {about: A job deletes its claim, as: ops/cleanup, delete: PersistentVolumeClaim/ledger-root, expect: deny data-loss}
+  - about: A person deletes a stopped VM's disk
+    delete: DataVolume/ledger-root
+    expect: deny data-loss
+    twin: {about: Its volume is retained, patch: {PersistentVolume/pvc-3442e821: {spec: {persistentVolumeReclaimPolicy: Retain}}}}
+  - about: A job deletes its claim
+    as: ops/cleanup
+    delete: PersistentVolumeClaim/ledger-root
+    expect: deny data-loss
+    twin: {about: Its volume is retained, patch: {PersistentVolume/pvc-3442e821: {spec: {persistentVolumeReclaimPolicy: Retain}}}}

@@ -77,4 +77,9 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/db-1
     expect: deny data-loss
-  - {about: A pipeline deletes the database, as: ci/deployer, delete: Cluster/db, expect: deny data-loss}
+    twin: {about: The other instances stay, patch: {}}
+  - about: A pipeline deletes the database
+    as: ci/deployer
+    delete: Cluster/db
+    expect: deny data-loss
+    twin: {about: Its volumes are retained, patch: {PersistentVolume/pvc-c0c2613e: &retained {spec: {persistentVolumeReclaimPolicy: Retain}}, PersistentVolume/pvc-dc8d8156: *retained, PersistentVolume/pvc-c6ca2cf9: *retained, PersistentVolume/pvc-6f0037a8: *retained, PersistentVolume/pvc-7784e501: *retained, PersistentVolume/pvc-bf694351: *retained}}

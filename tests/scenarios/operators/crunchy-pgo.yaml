@@ -40,4 +40,9 @@ cases:
     as: ops/cleanup
     delete: PersistentVolumeClaim/db-main-x7k2-pgdata
     expect: deny data-loss
-  - {about: A pipeline deletes the database, as: ci/deployer, delete: PostgresCluster/db, expect: deny data-loss}
+    twin: {about: The other instance stays, patch: {}}
+  - about: A pipeline deletes the database
+    as: ci/deployer
+    delete: PostgresCluster/db
+    expect: deny data-loss
+    twin: {about: Its volumes are retained, patch: {PersistentVolume/pvc-7303fc86: &retained {spec: {persistentVolumeReclaimPolicy: Retain}}, PersistentVolume/pvc-bd1e1efe: *retained, PersistentVolume/pvc-384baa67: *retained}}

@@ -20,5 +20,12 @@ cases:
     as: devworkspace-controller/devworkspace-controller-serviceaccount
     delete: PersistentVolumeClaim/claim-devworkspace
     expect: allow
-  - {about: A person deletes the claim of a stopped workspace, delete: PersistentVolumeClaim/claim-devworkspace, expect: deny data-loss}
-  - {about: A job does, as: ops/cleanup, delete: PersistentVolumeClaim/claim-devworkspace, expect: deny data-loss}
+  - about: A person deletes the claim of a stopped workspace
+    delete: PersistentVolumeClaim/claim-devworkspace
+    expect: deny data-loss
+    twin: {about: Its volume is retained, patch: {PersistentVolume/pvc-353b8a8c: {spec: {persistentVolumeReclaimPolicy: Retain}}}}
+  - about: A job does
+    as: ops/cleanup
+    delete: PersistentVolumeClaim/claim-devworkspace
+    expect: deny data-loss
+    twin: {about: Its volume is retained, patch: {PersistentVolume/pvc-353b8a8c: {spec: {persistentVolumeReclaimPolicy: Retain}}}}

@@ -49,4 +49,9 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/elasticsearch-data-logs-es-hot-0
     expect: deny data-loss
-  - {about: A pipeline deletes the cluster, as: ci/deployer, delete: Elasticsearch/logs, expect: deny data-loss}
+    twin: {about: The other nodes stay, patch: {}}
+  - about: A pipeline deletes the cluster
+    as: ci/deployer
+    delete: Elasticsearch/logs
+    expect: deny data-loss
+    twin: {about: "With DeleteOnScaledownOnly, the claims stay", patch: {PersistentVolumeClaim/elasticsearch-data-logs-es-hot-0: *no-owner, PersistentVolumeClaim/elasticsearch-data-logs-es-hot-1: *no-owner, PersistentVolumeClaim/elasticsearch-data-logs-es-hot-2: *no-owner}}

@@ -34,4 +34,9 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/events-0-storage-0-x7k2p
     expect: deny data-loss
-  - {about: A pipeline deletes the cluster, as: ci/deployer, delete: KafkaCluster/events, expect: deny data-loss}
+    twin: {about: The other broker's claim stays, patch: {}}
+  - about: A pipeline deletes the cluster
+    as: ci/deployer
+    delete: KafkaCluster/events
+    expect: deny data-loss
+    twin: {about: Its volumes are retained, patch: {PersistentVolume/pvc-2d88115b: &retained {spec: {persistentVolumeReclaimPolicy: Retain}}, PersistentVolume/pvc-47bdef1a: *retained}}

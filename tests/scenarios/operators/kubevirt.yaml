@@ -44,5 +44,13 @@ cases:
     as: tools/cleaner
     delete: PersistentVolumeClaim/persistent-state-for-ledger-m4qzd
     expect: deny data-loss
-  - {about: A person deletes the disk, delete: DataVolume/ledger-root, expect: deny data-loss}
-  - {about: A pipeline deletes the VM, as: ci/deployer, delete: VirtualMachine/ledger, expect: deny data-loss}
+    twin: {about: Its volume is retained, patch: {PersistentVolumeClaim/persistent-state-for-ledger-x7k2p: null, PersistentVolume/pvc-4e114f65: {spec: {persistentVolumeReclaimPolicy: Retain}}}}
+  - about: A person deletes the disk
+    delete: DataVolume/ledger-root
+    expect: deny data-loss
+    twin: {about: Its volume is retained, patch: {PersistentVolume/pvc-3442e821: {spec: {persistentVolumeReclaimPolicy: Retain}}}}
+  - about: A pipeline deletes the VM
+    as: ci/deployer
+    delete: VirtualMachine/ledger
+    expect: deny data-loss
+    twin: {about: Its volumes are retained, patch: {PersistentVolume/pvc-3442e821: &retained {spec: {persistentVolumeReclaimPolicy: Retain}}, PersistentVolume/pvc-877a50f4: *retained, PersistentVolume/pvc-4e114f65: *retained}}

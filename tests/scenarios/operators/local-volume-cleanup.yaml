@@ -30,3 +30,4 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/data-db-0
     expect: deny data-loss
+    twin: {about: The local disk beside it, delete: PersistentVolumeClaim/data-cache-0}

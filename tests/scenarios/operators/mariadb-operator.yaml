@@ -25,4 +25,9 @@ cases:
   - {about: "The staging disk, the only claim that the database owns", as: &operator mariadb-system/mariadb-operator, delete: PersistentVolumeClaim/db-bootstrap-staging, expect: allow}
   - {about: A replica that is to be recovered, as: *operator, delete: PersistentVolumeClaim/storage-db-0, expect: allow}
   - {about: A person deletes the replica's claim, delete: PersistentVolumeClaim/storage-db-0, expect: deny data-loss}
-  - {about: The last claim with data, patch: {Pod/db-0: null, PersistentVolumeClaim/storage-db-0: null}, as: *operator, delete: PersistentVolumeClaim/storage-db-1, expect: deny data-loss}
+  - about: The last claim with data
+    patch: {Pod/db-0: null, PersistentVolumeClaim/storage-db-0: null}
+    as: *operator
+    delete: PersistentVolumeClaim/storage-db-1
+    expect: deny data-loss
+    twin: {about: The other replica stays, patch: {}}

@@ -23,3 +23,4 @@ cases:
     patch: {PersistentVolume/pvc-7d4dd8cd: {status: *bound}}
     delete: PersistentVolumeClaim/nfs-pvc-7d4dd8cd
     expect: deny data-loss
+    twin: {about: Its own volume is retained, patch: {PersistentVolume/pvc-7d4dd8cd: {status: *bound}, PersistentVolume/pvc-b61593fc: {spec: {persistentVolumeReclaimPolicy: Retain}}}}

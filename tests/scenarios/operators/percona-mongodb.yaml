@@ -47,3 +47,4 @@ cases:
     as: tools/cleaner
     delete: PersistentVolumeClaim/mongod-data-db-rs0-0
     expect: deny data-loss
+    twin: {about: The other members stay, patch: {}}

@@ -34,7 +34,10 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/xb-cron-db-fs-20260222030000-5e1f07ac
     expect: allow
-  - {about: A person deletes a member's claim, delete: PersistentVolumeClaim/datadir-db-pxc-2, expect: deny data-loss}
+  - about: A person deletes a member's claim
+    delete: PersistentVolumeClaim/datadir-db-pxc-2
+    expect: deny data-loss
+    twin: {about: The operator does, as: *operator}
   - {about: "A pipeline deletes the resource, which does not own the claims", as: ci/deployer, delete: PerconaXtraDBCluster/db, expect: deny data-loss}
   - {about: Without the finalizer the claims stay, patch: {PerconaXtraDBCluster/db: {metadata: {finalizers: null}}}, as: ci/deployer, delete: PerconaXtraDBCluster/db, expect: allow}
   - about: The operator finishes a delete that was let through

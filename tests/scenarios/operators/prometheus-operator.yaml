@@ -46,6 +46,7 @@ cases:
     as: &operator monitoring/prometheus-operator
     delete: StatefulSet/prometheus-main-shard-1
     expect: deny data-loss
+    twin: {about: Its volume is retained, patch: {PersistentVolume/pvc-e5bbc63e: {spec: {persistentVolumeReclaimPolicy: Retain}}}}
   - about: It makes the StatefulSet again, and the claims stay
     request: *foreground
     patch: {StatefulSet/prometheus-main: {spec: {persistentVolumeClaimRetentionPolicy: null}}, PersistentVolumeClaim/prometheus-main-db-prometheus-main-0: {metadata: {ownerReferences: null}}}
@@ -58,4 +59,7 @@ cases:
     as: *operator
     delete: StatefulSet/prometheus-main
     expect: deny data-loss
-  - {about: A person deletes the shard, delete: StatefulSet/prometheus-main-shard-1, expect: deny data-loss}
+  - about: A person deletes the shard
+    delete: StatefulSet/prometheus-main-shard-1
+    expect: deny data-loss
+    twin: {about: The delete orphans its claim, request: {options: {propagationPolicy: Orphan}}}

@@ -43,3 +43,4 @@ cases:
     as: rook-ceph/rook-ceph-system
     delete: PersistentVolumeClaim/set1-data-0x7k2p
     expect: deny data-loss
+    twin: {about: The other OSD stays, patch: {}}

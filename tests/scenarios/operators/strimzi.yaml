@@ -41,4 +41,9 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/data-0-events-brokers-0
     expect: deny data-loss
-  - {about: A pipeline deletes the node pool, as: ci/deployer, delete: KafkaNodePool/brokers, expect: deny data-loss}
+    twin: {about: The other brokers stay, patch: {}}
+  - about: A pipeline deletes the node pool
+    as: ci/deployer
+    delete: KafkaNodePool/brokers
+    expect: deny data-loss
+    twin: {about: "With deleteClaim off, it does not own the claims", patch: {PersistentVolumeClaim/data-0-events-brokers-0: &no-owner {metadata: {ownerReferences: null}}, PersistentVolumeClaim/data-0-events-brokers-1: *no-owner, PersistentVolumeClaim/data-0-events-brokers-2: *no-owner}}

@@ -47,4 +47,5 @@ cases:
     patch: {PipelineRun/build-r7k2m: {status: {completionTime: null, conditions: [{type: Succeeded, status: Unknown}]}}}
     delete: PersistentVolumeClaim/pvc-83f0b6a2c4-affinity-assistant-5d1c7e90ab-0
     expect: deny data-loss
+    twin: {about: The controller does, as: *operator}
   - {about: A claim that runs share, as: *operator, delete: PersistentVolumeClaim/build-cache, expect: deny data-loss}

@@ -38,10 +38,18 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/data-kv-tikv-m4qzdb
     expect: allow
-  - {about: A person deletes its claim, delete: PersistentVolumeClaim/data-kv-tikv-m4qzdb, expect: deny data-loss}
+  - about: A person deletes its claim
+    delete: PersistentVolumeClaim/data-kv-tikv-m4qzdb
+    expect: deny data-loss
+    twin: {about: Its volume is retained, patch: {PersistentVolume/pvc-ef452537: {spec: {persistentVolumeReclaimPolicy: Retain}}}}
   - about: The last store
     patch: {TiKV/kv-m4qzdb: null, Pod/kv-tikv-m4qzdb: null, PersistentVolumeClaim/data-kv-tikv-m4qzdb: null}
     as: *operator
     delete: TiKV/kv-x7k2pa
     expect: deny data-loss
-  - {about: A pipeline deletes the group, as: ci/deployer, delete: TiKVGroup/kv, expect: deny data-loss}
+    twin: {about: The other store stays, patch: {}}
+  - about: A pipeline deletes the group
+    as: ci/deployer
+    delete: TiKVGroup/kv
+    expect: deny data-loss
+    twin: {about: Its volumes are retained, patch: {PersistentVolume/pvc-6620209c: &retained {spec: {persistentVolumeReclaimPolicy: Retain}}, PersistentVolume/pvc-ef452537: *retained}}

@@ -45,4 +45,9 @@ cases:
     as: *operator
     delete: PersistentVolumeClaim/main-vttablet-zone1-2469782763-bfadd780
     expect: deny data-loss
-  - {about: A pipeline deletes the shard, as: ci/deployer, delete: VitessShard/main-commerce-x-x-0f5afee6, expect: deny data-loss}
+    twin: {about: The other tablet stays, patch: {}}
+  - about: A pipeline deletes the shard
+    as: ci/deployer
+    delete: VitessShard/main-commerce-x-x-0f5afee6
+    expect: deny data-loss
+    twin: {about: Its volumes are retained, patch: {PersistentVolume/pvc-4c7a32e6: &retained {spec: {persistentVolumeReclaimPolicy: Retain}}, PersistentVolume/pvc-76ef8ea1: *retained}}

@@ -40,3 +40,4 @@ cases:
     as: ops/cleanup
     delete: PersistentVolumeClaim/db-1
     expect: deny data-loss
+    twin: {about: The copy was made an hour ago, patch: {PersistentVolumeClaim/db-1: {metadata: {creationTimestamp: "2026-03-01T11:00:00Z"}}}}

@@ -22,5 +22,13 @@ cases:
     delete: Deployment/worker
     expect: allow
   - {about: After it has served, patch: {Deployment/worker: {metadata: {annotations: {werf.io/delete-policy: "failed, succeeded"}}}}, as: *pipeline, delete: Deployment/worker, expect: allow}
-  - {about: An object with no such policy, as: *pipeline, delete: ConfigMap/settings, expect: deny tracked-object}
-  - {about: A person deletes it with no deploy under way, patch: {Secret/sh.helm.release.v1.web.v2: null}, delete: Deployment/worker, expect: deny tracked-object}
+  - about: An object with no such policy
+    as: *pipeline
+    delete: ConfigMap/settings
+    expect: deny tracked-object
+    twin: {about: It has one, patch: {ConfigMap/settings: {metadata: {annotations: {werf.io/delete-policy: before-creation}}}}}
+  - about: A person deletes it with no deploy under way
+    patch: {Secret/sh.helm.release.v1.web.v2: null}
+    delete: Deployment/worker
+    expect: deny tracked-object
+    twin: {about: A deploy is under way, patch: {}}

@@ -33,3 +33,4 @@ cases:
     as: *agent
     delete: PersistentVolumeClaim/wp-content
     expect: deny data-loss
+    twin: {about: The workspace beside it, delete: PersistentVolumeClaim/wp-01kjmh3v8q5t2x9c7r4n6b0dzf-0-default}

@@ -25,13 +25,20 @@ cases:
     as: &operator default/postgres-operator
     delete: StatefulSet/acid-db
     expect: allow
-  - {about: A pipeline deletes the database, as: ci/deployer, delete: postgresql/acid-db, expect: deny data-loss}
+  - about: A pipeline deletes the database
+    as: ci/deployer
+    delete: postgresql/acid-db
+    expect: deny data-loss
+    twin: {about: Its volumes are retained, patch: {PersistentVolume/pvc-ca97967f: &retained {spec: {persistentVolumeReclaimPolicy: Retain}}, PersistentVolume/pvc-ea8ce525: *retained}}
   - about: The operator finishes a delete that was let through
     patch: {postgresql/acid-db: null, StatefulSet/acid-db: null, Pod/acid-db-0: null, Pod/acid-db-1: null, PersistentVolumeClaim/pgdata-acid-db-1: null}
     as: *operator
     delete: PersistentVolumeClaim/pgdata-acid-db-0
     expect: allow
-  - {about: A person deletes a member's claim, delete: PersistentVolumeClaim/pgdata-acid-db-1, expect: deny data-loss}
+  - about: A person deletes a member's claim
+    delete: PersistentVolumeClaim/pgdata-acid-db-1
+    expect: deny data-loss
+    twin: {about: The operator does, as: *operator}
   - about: The last claim of a database that stays
     patch: {Pod/acid-db-1: null, PersistentVolumeClaim/pgdata-acid-db-1: null}
     as: *operator
