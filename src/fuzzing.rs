@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::cluster::api::{ListMeta, read_in_pieces};
 use crate::cluster::index::{Health, Index, Watch};
 use crate::decision::rules::{self, Case};
-use crate::formats::input::Documents;
+use crate::formats::input::{Documents, decode};
 use crate::model::{Finding, IndexView, Object, Operation, Request, User};
 use crate::policy::Policy;
 use crate::tools::{adapter, doomed_record};
@@ -75,7 +75,9 @@ fn inventory_id(input: &[u8]) {
 
 /// The input is the list of entries.
 fn managed_fields(input: &[u8]) {
-    let (entries, index, policy) = (String::from_utf8_lossy(input), index(&[]), Policy::default());
+    let entries = String::from_utf8_lossy(input);
+    let index = index(&[]);
+    let policy = Policy::default();
     let marks = r#""labels":{"a":"b"},"annotations":{"gcguard.dev/owner":"x"},"finalizers":["f"]"#;
     let json = format!(r#"{{"metadata":{{"name":"data",{marks},"managedFields":{entries}}}}}"#);
     let Some(mut request) = delete("", "ConfigMap", &json) else { return };
@@ -86,11 +88,8 @@ fn managed_fields(input: &[u8]) {
 }
 
 fn policy(input: &[u8]) {
-    let Some(policy) =
-        crate::formats::input::decode(input.into()).ok().and_then(|text| crate::policy::parse(&text).ok())
-    else {
-        return;
-    };
+    let Ok(text) = decode(input.into()) else { return };
+    let Ok(policy) = crate::policy::parse(&text) else { return };
     let object = json!({"metadata": {"name": "data", "namespace": "shop", "labels": {"tier": "data"}}});
     if let Some(request) = delete("", "ConfigMap", &object.to_string()) {
         judge(&request, &index(&[]), &policy);
@@ -99,10 +98,8 @@ fn policy(input: &[u8]) {
 
 /// Whatever is accepted as YAML or JSON must come out as JSON.
 fn state(input: &[u8]) {
-    let Some(documents) = crate::formats::input::decode(input.into()).ok().and_then(|text| Documents::parse(text).ok())
-    else {
-        return;
-    };
+    let Ok(text) = decode(input.into()) else { return };
+    let Ok(documents) = Documents::parse(text) else { return };
     for document in documents.iter() {
         assert!(document.is_ok_and(|json| documents.line_of(json) <= input.len()));
     }
@@ -118,7 +115,9 @@ fn list(input: &[u8]) {
     }
     let text = String::from_utf8_lossy(input);
     let read = read_in_pieces(&text, 1 + input.len() % 64);
-    if let Some(whole) = serde_json::from_str::<Whole>(&text).ok().filter(|_| text.starts_with('{')) {
+    if text.starts_with('{')
+        && let Ok(whole) = serde_json::from_str::<Whole>(&text)
+    {
         let items = whole.items.iter().map(|item| item.get().into()).collect();
         assert_eq!(read, Ok((items, whole.metadata.r#continue)));
     }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 
-use super::Failure;
 use super::flags::Connection;
 use super::install::Install;
 use crate::cluster::api::{Api, Types};
@@ -38,7 +38,7 @@ pub struct Inputs {
     pub connection: Connection,
 }
 
-/// On whose behalf a question is asked.
+/// The flags that say whose delete is judged.
 #[derive(clap::Args)]
 pub struct Asker {
     /// Who deletes [default: you]. Nobody is impersonated
@@ -54,18 +54,18 @@ impl Asker {
         self.user.is_none()
     }
 
-    pub async fn user(&self, basis: &Basis) -> Result<User, String> {
+    pub async fn user(&self, basis: &Basis) -> Result<User> {
         match (&self.user, &basis.api) {
             (Some(name), _) => Ok(User::named(name, &self.groups)),
             (None, Some(api)) => {
-                api.own_user().await.map_err(|why| format!("cannot tell who you are, so give --as: {why}"))
+                api.own_user().await.map_err(|why| anyhow!("cannot tell who you are, so give --as: {why}"))
             }
             (None, None) => Ok(User::named("someone", &[])),
         }
     }
 }
 
-/// The terms that a question is asked on.
+/// The cluster, the policy and the time by which a delete is judged.
 pub struct Basis {
     /// `None` for `--state`.
     pub api: Option<Api>,
@@ -81,8 +81,9 @@ impl Inputs {
         self.state.is_empty() && self.policy.is_none() && self.at.is_none()
     }
 
-    pub async fn basis(&self) -> Result<Basis, Failure> {
-        let (policy, now) = (policy::load(self.policy.as_deref())?, self.at.unwrap_or_else(Timestamp::now));
+    pub async fn basis(&self) -> Result<Basis> {
+        let policy = policy::load(self.policy.as_deref())?;
+        let now = self.at.unwrap_or_else(Timestamp::now);
         let api = if self.state.is_empty() { Some(self.connection.connect().await?) } else { None };
         Ok(match (&self.policy, api) {
             (None, Some(api)) => Basis { now, ..Basis::installed(api).await? },
@@ -94,15 +95,16 @@ impl Inputs {
 
 impl Basis {
     /// With the policy and the pause that the webhook goes by, as far as they can be read.
-    pub async fn installed(api: Api) -> Result<Self, Failure> {
-        let (install, now) = (Install::find(&api, None).await, Timestamp::now());
+    pub async fn installed(api: Api) -> Result<Self> {
+        let install = Install::find(&api, None).await;
+        let now = Timestamp::now();
         let (mut policy, mut origin) = match install.policy().await {
             Some((place, text)) => {
                 let unusable =
-                    |_| format!("the policy in {place} is not valid for this gcguard: give one with --policy");
+                    |_| anyhow!("the policy in {place} is not valid for this gcguard: give one with --policy");
                 (policy::parse(&text).map_err(unusable)?, place.to_string())
             }
-            None if install.webhooks.as_ref().is_some_and(Vec::is_empty) => (Policy::default(), "the default".into()),
+            None if install.is_unregistered() => (Policy::default(), "the default".into()),
             None => (Policy::default(), "the default, as no installed one could be read".into()),
         };
         if let Some(end) = install.pause().await.ok().flatten().and_then(|stored| stored.lasts_until(now)) {
@@ -117,7 +119,7 @@ impl Basis {
     }
 
     /// An engine over the live cluster, or else over these files. `namespace` is the one that the question is about.
-    pub async fn open(&self, state: &[PathBuf], namespace: Option<&str>) -> Result<Opened, Failure> {
+    pub async fn open(&self, state: &[PathBuf], namespace: Option<&str>) -> Result<Opened> {
         let Some(api) = &self.api else {
             let files = Dump::load(state)?;
             let types = files.types();
@@ -127,7 +129,7 @@ impl Basis {
         let filled =
             crate::cluster::index::fill_once(api, &index, &self.policy, namespace.unwrap_or(api.default_namespace()));
         let (types, unread) = tokio::join!(served_types(api), filled);
-        // Whoever may not read the holds is told what a first try would meet.
+        // A caller who may not read the holds is judged as if there were none yet.
         let namespace = Install::find(api, None).await.namespace;
         let table = HoldsConfigMap::read(api, &namespace).await.unwrap_or_default().with_releases(self.now);
         let engine =
@@ -136,6 +138,7 @@ impl Basis {
     }
 }
 
+/// An engine that is ready to judge, with the types of its cluster or dump.
 pub struct Opened {
     pub engine: Engine,
     pub types: Types,
@@ -145,27 +148,32 @@ pub struct Opened {
 
 impl Opened {
     /// The owners of this name, in any namespace.
-    pub fn namesakes(&self, tool: Tool, name: &str) -> Vec<OwnerId> {
+    pub fn owners_named(&self, tool: Tool, name: &str) -> Vec<OwnerId> {
         let ids = self.engine.source().index().all_owners().into_iter().map(|owner| owner.id.clone());
         ids.filter(|id| id.tool == tool && &*id.name == name).collect()
     }
 
-    pub fn owner(&self, id: &OwnerId) -> Result<Arc<Owner>, String> {
+    pub fn owner(&self, id: &OwnerId) -> Result<Arc<Owner>> {
         let index = self.engine.source().index();
-        index.last_seen_owner(id).ok_or_else(|| {
-            if index.remote_owners().contains(id) {
-                return format!("{id} is taken to deploy to another cluster");
-            }
-            let namesakes = self.namesakes(id.tool, &id.name).into_iter();
-            let hints = namesakes.map(|it| format!("; there is one with -n {}", prose(&it.namespace)));
-            let hints: Vec<String> = hints.chain(self.unread.iter().map(|why| format!("; {why}"))).collect();
-            format!("there is no {id}{}", hints.concat())
-        })
+        if let Some(owner) = index.last_seen_owner(id) {
+            return Ok(owner);
+        }
+        if index.remote_owners().contains(id) {
+            bail!("{id} is taken to deploy to another cluster");
+        }
+        let mut parts = vec![format!("there is no {id}")];
+        for other in self.owners_named(id.tool, &id.name) {
+            parts.push(format!("there is one with -n {}", prose(&other.namespace)));
+        }
+        parts.extend(self.unread.iter().cloned());
+        bail!(parts.join("; "))
     }
 }
 
-pub async fn served_types(api: &Api) -> Result<Types, String> {
-    let cannot = |why: String| format!("cannot learn the cluster's types: {why}");
-    let served = tokio::time::timeout(DEADLINE, crate::cluster::api::served_types(api)).await;
-    served.map_err(|_| cannot("no answer came in time".into()))?.map(Types).map_err(|error| cannot(error.in_detail()))
+pub async fn served_types(api: &Api) -> Result<Types> {
+    match tokio::time::timeout(DEADLINE, crate::cluster::api::served_types(api)).await {
+        Ok(Ok(served)) => Ok(Types(served)),
+        Ok(Err(error)) => bail!("cannot learn the cluster's types: {}", error.in_detail()),
+        Err(_) => bail!("cannot learn the cluster's types: no answer came in time"),
+    }
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Failure, aim};
+use super::aim;
 use crate::cluster::api::Api;
 use crate::model::Tool;
 use crate::tools::{TOOL_IDS, all_tools};
@@ -25,22 +26,22 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// It asks once, so that a cluster which is not there is one clear error and not one for each read.
-    pub async fn connect(&self) -> Result<Api, Failure> {
+    /// Makes one call at once, so that an unreachable cluster gives one clear error, and not one for each later read.
+    pub async fn connect(&self) -> Result<Api> {
         let api = crate::cluster::api::connect_to(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         if api.call(http::Request::get("/version"), Vec::new()).await?.status == http::StatusCode::UNAUTHORIZED {
-            return Err("the API server does not accept your credentials: log in again".into());
+            bail!("the API server does not accept your credentials: log in again");
         }
         Ok(api)
     }
 
-    /// Aims each command in `text` at this cluster, so that one which is pasted does not hit another.
+    /// Adds this connection's flags to each command in `text`, so that a pasted command cannot hit another cluster.
     pub fn aim(&self, text: &str) -> String {
         aim::commands_in(text, self.kubeconfig.as_deref(), self.context.as_deref())
     }
 }
 
-/// `-n` and `-A`. Each command says what it takes neither to mean.
+/// `-n` and `-A`. Each command has its own default for when neither is given.
 #[derive(clap::Args)]
 pub struct Namespaces {
     /// Only this namespace
@@ -65,26 +66,37 @@ impl Format {
     }
 }
 
+/// A flag's value such as `500ms`, `30m` or `1h30m`.
+pub fn duration(text: &str) -> Result<Duration> {
+    let parsed = text.parse::<SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
+    parsed.context("write a duration with its unit, such as 500ms, 5s, 30m or 2h")
+}
+
 /// The value of `--reason`. A blank one would make an override that counts for nothing.
-pub fn reason(text: &str) -> Result<String, String> {
+pub fn reason(text: &str) -> Result<String> {
     match text.trim().chars().count() {
-        0 => Err("say why".into()),
+        0 => bail!("say why"),
         1..=MAX_REASON => Ok(text.trim().into()),
-        _ => Err(format!("keep it to {MAX_REASON} characters")),
+        _ => bail!("keep it to {MAX_REASON} characters"),
     }
 }
 
 /// The value of `--owner`.
-pub fn owner(text: &str) -> Result<(Tool, String), String> {
-    let parsed = text.split_once('/').filter(|(_, name)| !name.is_empty() && !name.contains('/'));
-    let parsed = parsed.and_then(|(id, name)| Some((all_tools().find(|tool| tool.id() == id)?, name.into())));
-    parsed.ok_or_else(|| format!("write TOOL/NAME, such as helm/web. The tools are {}", TOOL_IDS.join(", ")))
+pub fn owner(text: &str) -> Result<(Tool, String)> {
+    if let Some((id, name)) = text.split_once('/')
+        && !name.is_empty()
+        && !name.contains('/')
+        && let Some(tool) = all_tools().find(|tool| tool.id() == id)
+    {
+        return Ok((tool, name.into()));
+    }
+    bail!("write TOOL/NAME, such as helm/web. The tools are {}", TOOL_IDS.join(", "))
 }
 
-/// When `what` ends, given `--for`, to the second.
-pub fn end_after(length: Duration, longest: SignedDuration, what: &str, instead: &str) -> Result<Timestamp, Failure> {
+/// The time, to the second, at which `--for` ends. `what` and `instead` are for the error if the length is out of range.
+pub fn end_after(length: Duration, longest: SignedDuration, what: &str, instead: &str) -> Result<Timestamp> {
     if length < Duration::from_secs(1) || length > longest.unsigned_abs() {
-        return Err(format!("{what} lasts from 1s to {}h. {instead}", longest.as_hours()).into());
+        bail!("{what} lasts from 1s to {}h. {instead}", longest.as_hours());
     }
     Ok(Timestamp::from_second(Timestamp::now().checked_add(length)?.as_second())?)
 }

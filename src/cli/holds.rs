@@ -5,14 +5,15 @@ use std::fmt::Write as _;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Failure;
 use super::flags::reason;
-use super::install::{Install, Viewpoint, inquire};
+use super::install::{Install, TeamFlags};
 use super::output::{Style, age, print, print_json, remark, table, with_commands};
-use crate::cluster::api::{Api, Collection, Reply, View, Write, served_version};
+use super::probe::inquire;
+use crate::cluster::api::{Api, CallError, Collection, Reply, View, Write, served_version};
 use crate::formats::text::{count, first_few, plain, prose};
 use crate::model::shell::command;
 use crate::model::{OwnerId, RuleId};
@@ -22,7 +23,7 @@ use crate::state::holds::{Hold, Item, Shown, State, release_advice};
 use crate::tools::{Pick, Query, adapter};
 
 /// How long a replica gets to take a release up.
-const PATIENCE: Duration = Duration::from_secs(20);
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -30,18 +31,18 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    common: Viewpoint,
+    common: TeamFlags,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// Show the plans and budgets that are held, released or being counted. This is the default
-    List(Viewpoint),
+    List(TeamFlags),
     /// Show all that one hold has refused, and the workloads that would go
     Show {
         id: String,
         #[command(flatten)]
-        common: Viewpoint,
+        common: TeamFlags,
     },
     /// Let through what a hold lists now, and nothing later
     Release {
@@ -50,22 +51,23 @@ enum Action {
         #[arg(long, value_name = "TEXT", value_parser = reason)]
         reason: String,
         #[command(flatten)]
-        common: Viewpoint,
+        common: TeamFlags,
     },
 }
 
-struct Place<'a> {
+/// A connection to the cluster, with gcguard's namespace.
+struct Session<'a> {
     api: Api,
     namespace: String,
     is_administrator: bool,
-    common: &'a Viewpoint,
+    common: &'a TeamFlags,
 }
 
-pub async fn run(Args { action, common }: Args) -> Result<ExitCode, Failure> {
+pub async fn run(Args { action, common }: Args) -> Result<ExitCode> {
     match action.unwrap_or(Action::List(common)) {
-        Action::List(common) => Place::of(&common).await?.list().await,
-        Action::Show { id, common } => Place::of(&common).await?.show(&id).await,
-        Action::Release { id, reason, common } => Place::of(&common).await?.release(&id, &reason).await,
+        Action::List(common) => Session::open(&common).await?.list().await,
+        Action::Show { id, common } => Session::open(&common).await?.show(&id).await,
+        Action::Release { id, reason, common } => Session::open(&common).await?.release(&id, &reason).await,
     }
 }
 
@@ -76,80 +78,81 @@ fn to_json(id: &str, shown: &Shown) -> Value {
 }
 
 /// The holds that the caller may see.
-struct Seen {
+struct VisibleHolds {
     holds: BTreeMap<String, Shown>,
     /// The keys that this release cannot read.
     unreadable: Vec<String>,
-    /// The namespace that they are narrowed to.
+    /// For a team: the namespace that the holds are narrowed to.
     team: Option<String>,
 }
 
-impl<'a> Place<'a> {
-    async fn of(common: &'a Viewpoint) -> Result<Self, Failure> {
+impl<'a> Session<'a> {
+    async fn open(common: &'a TeamFlags) -> Result<Self> {
         let api = common.connection.connect().await?;
         let Install { namespace, webhooks, .. } = Install::find(&api, common.namespace.as_deref()).await;
         Ok(Self { api, namespace, is_administrator: webhooks.is_some(), common })
     }
 
-    async fn read(&self) -> Result<HoldsConfigMap, String> {
+    async fn read(&self) -> Result<HoldsConfigMap> {
         let stored = HoldsConfigMap::read(&self.api, &self.namespace).await;
-        stored.map_err(|error| format!("cannot read the ConfigMap {}/{NAME}: {}", self.namespace, error.in_detail()))
+        stored.map_err(|error| anyhow!("cannot read the ConfigMap {}/{NAME}: {}", self.namespace, error.in_detail()))
     }
 
-    /// All of them from their ConfigMap, or else a team's own from a replica.
-    async fn seen(&self) -> Result<Seen, String> {
+    /// Every hold, from the ConfigMap. If that is missing or may not be read, a replica is asked for the team's own.
+    async fn visible(&self) -> Result<VisibleHolds> {
         let stored = self.read().await;
         if !stored.as_ref().is_ok_and(|stored| stored.object.is_some()) {
             let team = if stored.is_ok() { &self.namespace } else { self.api.default_namespace() };
             match (inquire(&self.api, team).await, &stored) {
                 (Ok(Some(Inquiry { holds, .. })), _) => {
-                    return Ok(Seen { holds, unreadable: Vec::new(), team: Some(team.into()) });
+                    return Ok(VisibleHolds { holds, unreadable: Vec::new(), team: Some(team.into()) });
                 }
-                (_, Err(why)) => {
-                    return Err(format!("{why}. For what is held of a namespace of yours, give that with -n"));
-                }
+                (_, Err(why)) => bail!("{why}. For what is held of a namespace of yours, give that with -n"),
                 (_, Ok(_)) if self.is_administrator => {}
-                (Ok(None), _) => return Err("gcguard did not answer, so it is not known what it holds".into()),
+                (Ok(None), _) => bail!("gcguard did not answer, so it is not known what it holds"),
                 (Err(why), _) => return Err(why),
             }
         }
         let HoldsConfigMap { table, unreadable, .. } = stored?;
         let holds = table.0.into_iter().map(|(id, hold)| (id, Shown::of(&hold))).collect();
-        Ok(Seen { holds, unreadable: unreadable.into_keys().collect(), team: None })
+        Ok(VisibleHolds { holds, unreadable: unreadable.into_keys().collect(), team: None })
     }
 
-    fn no_such_hold(&self, id: &str) -> String {
+    fn no_such_hold(&self, id: &str) -> anyhow::Error {
         let list = self.common.connection.aim(&command(["gcguard", "holds", "-n", &self.namespace]));
-        format!("there is no hold {}. It may have ended by itself: see {list}", prose(id))
+        anyhow!("there is no hold {}. It may have ended by itself: see {list}", prose(id))
     }
 
-    async fn list(&self) -> Result<ExitCode, Failure> {
-        let (seen, now) = (self.seen().await?, Timestamp::now());
+    async fn list(&self) -> Result<ExitCode> {
+        let visible = self.visible().await?;
+        let now = Timestamp::now();
         // The count of a prune lasts a minute, and there is nothing to release in it.
-        let mut holds: Vec<_> = seen.holds.iter().filter(|(_, it)| it.hold.rule != RuleId::MassPrune).collect();
-        holds.sort_by_key(|(_, it)| (!it.is_held(), it.hold.since));
+        let mut holds: Vec<_> =
+            visible.holds.iter().filter(|(_, shown)| shown.hold.rule != RuleId::MassPrune).collect();
+        holds.sort_by_key(|(_, shown)| (!shown.is_held(), shown.hold.since));
         if self.common.format.is_json() {
             print_json(&json!({ "holds": holds.iter().map(|(id, hold)| to_json(id, hold)).collect::<Vec<_>>() }))?;
         } else if holds.is_empty() {
             print(&format!(
                 "Nothing is held in the namespace {}.\n",
-                prose(seen.team.as_ref().unwrap_or(&self.namespace))
+                prose(visible.team.as_ref().unwrap_or(&self.namespace))
             ))?;
         } else {
             let rows = holds.into_iter().map(|(id, Shown { state, hold, .. })| {
-                let (refused, since) = (hold.weight(Item::is_waiting).to_string(), age(now.duration_since(hold.since)));
+                let refused = hold.weight(Item::is_waiting).to_string();
+                let since = age(now.duration_since(hold.since));
                 [id.clone(), state.clone(), hold.rule.to_string(), refused, since, hold.subject.clone()]
             });
             print(&table(["ID", "STATE", "RULE", "APPS REFUSED", "AGE", "ON"], rows))?;
         }
-        for id in &seen.unreadable {
+        for id in &visible.unreadable {
             remark(&format!("gcguard: the key {} is damaged, or needs a later release of gcguard", prose(id)));
         }
-        Ok(ExitCode::from(if seen.unreadable.is_empty() { 0 } else { 2 }))
+        Ok(ExitCode::from(if visible.unreadable.is_empty() { 0 } else { 2 }))
     }
 
-    async fn show(&self, id: &str) -> Result<ExitCode, Failure> {
-        let Seen { holds, team, .. } = self.seen().await?;
+    async fn show(&self, id: &str) -> Result<ExitCode> {
+        let VisibleHolds { holds, team, .. } = self.visible().await?;
         let shown @ Shown { hold, .. } = holds.get(id).ok_or_else(|| self.no_such_hold(id))?;
         if self.common.format.is_json() {
             return print_json(&to_json(id, shown)).map(|()| ExitCode::SUCCESS);
@@ -181,27 +184,25 @@ impl<'a> Place<'a> {
         print(&text).map(|()| ExitCode::SUCCESS)
     }
 
-    async fn release(&self, id: &str, reason: &str) -> Result<ExitCode, Failure> {
+    async fn release(&self, id: &str, reason: &str) -> Result<ExitCode> {
         let before = self.read().await?.table.0.remove(id).ok_or_else(|| self.no_such_hold(id))?;
         let by = self.api.own_user().await.unwrap_or_default().name;
         if !before.items.iter().any(Item::is_waiting) {
-            return Err(format!("nothing is refused in {}: it is {}", prose(id), before.state()).into());
+            bail!("nothing is refused in {}: it is {}", prose(id), before.state());
         }
         let released = count(before.weight(Item::is_waiting), "app");
         let annotations = json!({ format!("{RELEASE}{id}"): reason, format!("{RELEASED_BY}{id}"): by });
-        let (holds, patch) =
-            (config_map::collection(&self.namespace), json!({"metadata": {"annotations": annotations}}));
-        let reply = self.api.write(&holds, Write::MergePatch(NAME), &patch).await.map_err(|error| error.in_detail());
-        reply
-            .and_then(|reply| reply.success().map_err(|error| error.to_string()))
-            .map_err(|why| format!("cannot store the release: {why}"))?;
+        let holds = config_map::collection(&self.namespace);
+        let patch = json!({"metadata": {"annotations": annotations}});
+        let reply = self.api.write(&holds, Write::MergePatch(NAME), &patch).await.map_err(CallError::from);
+        reply.and_then(Reply::success).map_err(|why| anyhow!("cannot store the release: {why}"))?;
         let began = Instant::now();
         let hold = loop {
             match self.read().await?.table.0.remove(id) {
                 Some(hold) if hold.release != before.release => break hold,
-                // Its parent was quick, and the plan has been carried out.
+                // The hold is gone already: its parent retried at once, and carried the plan out.
                 None => break Hold { items: Vec::new(), ..before },
-                _ if began.elapsed() < PATIENCE => tokio::time::sleep(Duration::from_millis(100)).await,
+                _ if began.elapsed() < CONFIRM_TIMEOUT => tokio::time::sleep(Duration::from_millis(100)).await,
                 _ => {
                     let status = self.common.connection.aim(&command(["gcguard", "status", "-n", &self.namespace]));
                     remark(&format!("gcguard: the release is stored, but no replica has taken it up: see {status}"));
@@ -219,15 +220,17 @@ impl<'a> Place<'a> {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// A controller that was refused may not try again for an hour. Gives what happens next, or is left to do.
+    /// Asks each parent to reconcile now, since a controller that was refused may back off for an hour. Returns a line for
+    /// each: that it was asked, or what the user has to run.
     async fn wake_parents(&self, hold: &Hold) -> Vec<String> {
         let mut parents: Vec<_> =
             hold.items.iter().filter_map(|item| Some(item.target.parent.as_ref()?.id())).collect();
         parents.sort_unstable();
         parents.dedup();
-        let mut steps = Vec::from_iter(
-            (parents.is_empty() && !hold.items.is_empty()).then(|| "Run the refused command again.".to_owned()),
-        );
+        let mut steps = Vec::new();
+        if parents.is_empty() && !hold.items.is_empty() {
+            steps.push("Run the refused command again.".to_owned());
+        }
         for parent in parents {
             steps.push(match self.wake(&parent).await {
                 Some(()) => format!("{parent} has been asked to try again."),
@@ -240,6 +243,7 @@ impl<'a> Place<'a> {
         steps
     }
 
+    /// Sets the annotation that makes the parent's controller reconcile it. `None` if that could not be done.
     async fn wake(&self, parent: &OwnerId) -> Option<()> {
         let mark = adapter(parent.tool).advisor.wake_mark(parent)?;
         let Query { kind, namespace, pick: Pick::Name(name) } =
@@ -247,14 +251,16 @@ impl<'a> Place<'a> {
         else {
             return None;
         };
-        let collection = Collection::new(served_version(&self.api, kind).await.ok()??, &namespace, View::Metadata);
+        let Ok(Some(resource)) = served_version(&self.api, kind).await else { return None };
+        let collection = Collection::new(resource, &namespace, View::Metadata);
         let patch = json!({"metadata": {"annotations": {mark: Timestamp::now()}}});
-        self.api.write(&collection, Write::MergePatch(&name), &patch).await.ok()?.checked().ok().map(drop)
+        let reply = self.api.write(&collection, Write::MergePatch(&name), &patch).await.ok()?;
+        reply.status.is_success().then_some(())
     }
 }
 
 fn why(Shown { hold, apps, .. }: &Shown) -> String {
-    let (subject, limit) = (&hold.subject, hold.limit);
+    let Hold { subject, limit, .. } = hold;
     if hold.rule == RuleId::DeleteBudget {
         let spent = count(*apps, "running app");
         format!("{subject} has lately taken down {spent}, of a budget of {}.", limit.saturating_sub(1))

@@ -1,13 +1,12 @@
-//! Finding the gcguard that the chart installed, and asking it how it is.
+//! Finding the gcguard that the chart installed: its namespace, registration, canary, policy and pause.
 
+use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::flags::{Connection, Format};
 use crate::cluster::api::{Api, Collection, View, list_objects};
-use crate::formats::text::prose;
+use crate::formats::json;
 use crate::model::{ObjectKey, Resource, names};
-use crate::server::webhook::{Inquiry, Report};
 use crate::state::pause::{self, PauseConfigMap};
 
 pub const CHART_LABEL: &str = "app.kubernetes.io/name=gcguard";
@@ -15,7 +14,7 @@ const DEFAULT_NAMESPACE: &str = "gcguard";
 
 /// `-n` for the commands that are about gcguard itself.
 #[derive(clap::Args)]
-pub struct Home {
+pub struct OwnNamespace {
     /// gcguard's own namespace [default: the one that its registration names, or gcguard]
     #[arg(short, long, value_name = "NAME", env = "POD_NAMESPACE")]
     pub namespace: Option<String>,
@@ -23,7 +22,7 @@ pub struct Home {
 
 /// The flags of the commands that a team can run too.
 #[derive(clap::Args)]
-pub struct Viewpoint {
+pub struct TeamFlags {
     /// gcguard's own namespace, or your team's [default: the one that its registration names, or gcguard]
     #[arg(short, long, value_name = "NAME", env = "POD_NAMESPACE")]
     pub namespace: Option<String>,
@@ -77,99 +76,70 @@ struct Service {
     namespace: String,
 }
 
-/// What came of a dry-run delete of the canary.
-pub enum Probe {
-    /// With the denial, in a mode that has one.
-    Answered(Report, Option<String>),
-    /// The delete would have gone through, and no replica had a say.
-    Unheard,
-    /// The API server called the webhook in vain, with its words.
-    Failed(String),
-}
-
-/// What a replica tells whoever may create a ConfigMap in this namespace. `None` if no replica had a say.
-pub async fn inquire(api: &Api, namespace: &str) -> Result<Option<Inquiry>, String> {
-    let metadata = json!({"name": "gcguard-inquiry", "labels": {names::INQUIRY: "true"}});
-    let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
-    let request = http::Request::post(pause::config_maps(namespace).url(&[("dryRun", "All")]));
-    let reply = api
-        .call(request.header(http::header::CONTENT_TYPE, "application/json"), body.to_string().into())
-        .await
-        .map_err(|error| error.to_string())?;
-    let Err(refusal) = reply.success().map_err(|error| error.to_string()) else { return Ok(None) };
-    let cannot = || {
-        format!(
-            "cannot ask gcguard about {}, which takes a dry run that creates a ConfigMap there: {refusal}",
-            prose(namespace)
-        )
-    };
-    Inquiry::heard_in(&refusal).map(Some).ok_or_else(cannot)
-}
-
 impl<'a> Install<'a> {
-    /// The registration tells the namespace, because only an administrator can write one.
+    /// Unless `namespace` is given, it is taken from the webhook's registration, which only an administrator can write.
     pub async fn find(api: &'a Api, namespace: Option<&str>) -> Self {
-        #[derive(Deserialize)]
-        struct Registration {
-            webhooks: Vec<Webhook>,
-        }
-        let (group, plural) = ("admissionregistration.k8s.io", "validatingwebhookconfigurations");
-        let resource = Resource::new(group, "v1", "ValidatingWebhookConfiguration", plural);
-        let mut webhooks = Vec::new();
-        let listed = list_objects(api, &Collection::new(resource, "", View::Whole), |_, json| {
-            let all = crate::formats::json::parse::<Registration>(json).map(|it| it.webhooks).unwrap_or_default();
-            webhooks.extend(all.into_iter().filter(|webhook| webhook.name.ends_with(".gcguard.dev")));
-        })
-        .await;
-        let mut install = Self { api, namespace: String::new(), webhooks: listed.ok().map(|()| webhooks) };
+        let mut install = Self { api, namespace: String::new(), webhooks: registered_webhooks(api).await };
         let given = namespace.filter(|name| !name.is_empty());
         install.namespace = given.or(install.registered_namespace()).unwrap_or(DEFAULT_NAMESPACE).into();
         install
     }
 
-    pub fn registered_namespace(&self) -> Option<&str> {
-        self.webhooks.iter().flatten().find_map(|it| Some(it.client_config.service.as_ref()?.namespace.as_str()))
+    /// Whether it is known that the cluster has no registration of gcguard.
+    pub fn is_unregistered(&self) -> bool {
+        self.webhooks.as_ref().is_some_and(Vec::is_empty)
     }
 
-    pub async fn canary(&self) -> Result<Option<ObjectKey>, String> {
-        let (canaries, mut found) = (pause::config_maps(&self.namespace).matching(names::CANARY), None);
+    pub fn registered_namespace(&self) -> Option<&str> {
+        let service = self.webhooks.iter().flatten().find_map(|webhook| webhook.client_config.service.as_ref())?;
+        Some(&service.namespace)
+    }
+
+    /// The protected ConfigMap on which `gcguard status` tries a delete.
+    pub async fn canary(&self) -> Result<Option<ObjectKey>> {
+        let canaries = pause::config_maps(&self.namespace).matching(names::CANARY);
+        let mut found = None;
         let listed = list_objects(self.api, &canaries, |object, _| found = Some(object.key)).await;
-        listed.map_err(|error| format!("cannot list the ConfigMaps of {}: {}", self.namespace, error.in_detail()))?;
+        listed.map_err(|error| anyhow!("cannot list the ConfigMaps of {}: {}", self.namespace, error.in_detail()))?;
         Ok(found)
     }
 
-    /// The policy's ConfigMap and text, if there is one that we may read.
+    /// The policy's ConfigMap and text, if there is one that we may read. The chart names the canary after it.
     pub async fn policy(&self) -> Option<(ObjectKey, String)> {
-        let (canary, config_maps) = (self.canary().await.ok()??, pause::config_maps(&self.namespace));
+        let Ok(Some(canary)) = self.canary().await else { return None };
         let name = canary.name().strip_suffix("-canary")?;
-        let config_map: serde_json::Value =
-            crate::formats::json::parse(&self.api.get(&config_maps, name).await.ok()??).ok()?;
+        let config_maps = pause::config_maps(&self.namespace);
+        let Ok(Some(json)) = self.api.get(&config_maps, name).await else { return None };
+        let config_map: serde_json::Value = json::parse(&json).ok()?;
         let text = config_map.pointer("/data/policy.yaml")?.as_str()?;
         Some((config_maps.resource.key(&self.namespace, name), text.into()))
     }
 
-    pub async fn pause(&self) -> Result<Option<PauseConfigMap>, String> {
-        let stored = self.api.get(&pause::config_maps(&self.namespace), pause::CONFIG_MAP).await;
-        let cannot = |cause| format!("cannot read the ConfigMap {}/{}: {cause}", self.namespace, pause::CONFIG_MAP);
-        stored.map_err(|error| cannot(error.in_detail()))?.map(|json| PauseConfigMap::parse(&json)).transpose()
-    }
-
-    pub async fn probe(&self, canary: &ObjectKey) -> Result<Probe, String> {
-        let url = format!("{}?dryRun=All", pause::config_maps(&self.namespace).path_of(canary.name()));
-        let reply = self.api.call(http::Request::delete(url), Vec::new()).await.map_err(|error| error.to_string())?;
-        if let Some(report) = reply.warnings.iter().find_map(|warning| Report::heard_in(warning)) {
-            let refusal = reply.success().map_err(|error| error.to_string()).err();
-            let denial = refusal.as_deref().and_then(|why| why.split_once(".gcguard.dev\" denied the request: "));
-            // What follows the first sentence is how to get around it.
-            let denial = denial.map(|(_, text)| text.split_inclusive(". ").next().unwrap_or(text).trim_end().into());
-            return Ok(Probe::Answered(report, denial));
-        }
-        match reply.success().map_err(|error| error.to_string()) {
-            Ok(_) => Ok(Probe::Unheard),
-            Err(why) if why.contains("failed calling webhook") && why.contains(".gcguard.dev") => {
-                Ok(Probe::Failed(why))
+    pub async fn pause(&self) -> Result<Option<PauseConfigMap>> {
+        match self.api.get(&pause::config_maps(&self.namespace), pause::CONFIG_MAP).await {
+            Ok(Some(json)) => Ok(Some(PauseConfigMap::parse(&json).map_err(anyhow::Error::msg)?)),
+            Ok(None) => Ok(None),
+            Err(error) => {
+                bail!("cannot read the ConfigMap {}/{}: {}", self.namespace, pause::CONFIG_MAP, error.in_detail())
             }
-            Err(why) => Err(format!("cannot try a delete of {canary}: {why}")),
         }
     }
+}
+
+/// gcguard's entries in every `ValidatingWebhookConfiguration`. `None` if those cannot be listed.
+async fn registered_webhooks(api: &Api) -> Option<Vec<Webhook>> {
+    #[derive(Deserialize)]
+    struct Registration {
+        webhooks: Vec<Webhook>,
+    }
+    let plural = "validatingwebhookconfigurations";
+    let resource = Resource::new("admissionregistration.k8s.io", "v1", "ValidatingWebhookConfiguration", plural);
+    let mut ours = Vec::new();
+    let add = |_, json: &str| {
+        if let Ok(Registration { webhooks }) = json::parse(json) {
+            ours.extend(webhooks.into_iter().filter(|webhook| webhook.name.ends_with(".gcguard.dev")));
+        }
+    };
+    list_objects(api, &Collection::new(resource, "", View::Whole), add).await.ok()?;
+    Some(ours)
 }

@@ -4,13 +4,19 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::Failure;
+use anyhow::Result;
+
 use super::output::print;
 
 /// The flags that kubectl users put before the verb.
 const EARLY_FLAGS: [&str; 4] = ["-n", "--namespace", "--context", "--kubeconfig"];
 
-/// What the program was run as, through a link.
+/// Cobra's `ShellCompDirectiveDefault` and `ShellCompDirectiveNoFileComp`. kubectl reads them from a plugin's last line:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.0/staging/src/k8s.io/kubectl/pkg/cmd/plugin/plugin_completion.go>
+const OFFER_FILES: u8 = 0;
+const OFFER_NO_FILES: u8 = 4;
+
+/// The name that the program was run under, through a symlink.
 #[derive(PartialEq, Eq)]
 pub enum Alias {
     Own,
@@ -50,7 +56,7 @@ pub struct CompletionArgs {
     shell: clap_complete::Shell,
 }
 
-pub fn completion(args: &CompletionArgs, mut command: clap::Command) -> Result<ExitCode, Failure> {
+pub fn completion(args: &CompletionArgs, mut command: clap::Command) -> Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "gcguard", &mut script);
     print(&String::from_utf8_lossy(&script))?;
@@ -58,7 +64,7 @@ pub fn completion(args: &CompletionArgs, mut command: clap::Command) -> Result<E
 }
 
 /// The candidates for the last word, in Cobra's protocol: one a line, then whether the shell may offer files too.
-pub fn complete(arguments: &[OsString], root: &clap::Command) -> Result<ExitCode, Failure> {
+pub fn complete(arguments: &[OsString], root: &clap::Command) -> Result<ExitCode> {
     let words: Vec<_> = arguments.iter().skip(1).map(|word| word.to_string_lossy()).collect();
     let (last, before) = words.split_last().map_or(("", &[][..]), |(last, before)| (last, before));
     let command = before.iter().fold(root, |command, word| command.find_subcommand(&**word).unwrap_or(command));
@@ -67,8 +73,9 @@ pub fn complete(arguments: &[OsString], root: &clap::Command) -> Result<ExitCode
     } else {
         command.get_subcommands().map(|verb| format!("{}\n", verb.get_name())).collect()
     };
-    let fitting: String = candidates.into_iter().filter(|candidate| candidate.starts_with(last)).collect();
-    print(&format!("{fitting}:{}\n", if fitting.is_empty() { 0 } else { 4 }))?;
+    let matching: String = candidates.into_iter().filter(|candidate| candidate.starts_with(last)).collect();
+    let directive = if matching.is_empty() { OFFER_FILES } else { OFFER_NO_FILES };
+    print(&format!("{matching}:{directive}\n"))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,6 +5,7 @@ mod aim;
 mod allow;
 mod ask;
 mod audit;
+mod dump_gaps;
 mod explain;
 mod flags;
 mod holds;
@@ -14,6 +15,7 @@ mod output;
 mod pause;
 mod plan;
 mod policy;
+mod probe;
 mod scan;
 mod serve;
 mod status;
@@ -21,16 +23,13 @@ mod target;
 mod undo;
 
 use std::process::ExitCode;
-use std::time::Duration;
 
+use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::kubectl::Alias;
 
 const MAX_THREADS: usize = 4;
-
-/// Why a command could not do its job. It is printed, and the exit code is 2.
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Refuses unsafe garbage collection in Kubernetes, whichever deploy tool asks for it.
 #[derive(Parser)]
@@ -81,32 +80,36 @@ pub fn run() -> ExitCode {
     let matches = command.get_matches_from(kubectl::verb_first(arguments));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     start_logging(matches!(cli.command, Command::Serve(_)));
-    let outcome = runtime().map_err(Failure::from).and_then(|runtime| {
-        let outcome = runtime.block_on(async {
-            match cli.command {
-                Command::Serve(args) => serve::run(*args).await,
-                Command::Scan(args) => scan::run(args).await,
-                Command::Explain(args) => explain::run(args).await,
-                Command::Plan(args) => plan::run(*args).await,
-                Command::Allow(args) => allow::run(*args).await,
-                Command::Holds(args) => holds::run(*args).await,
-                Command::Undo(args) => undo::run(*args).await,
-                Command::Audit(args) => audit::run(*args).await,
-                Command::Policy(args) => policy::run(args),
-                Command::Status(args) => status::run(args).await,
-                Command::Pause(args) => pause::pause(args).await,
-                Command::Resume(args) => pause::resume(args).await,
-                Command::Completion(args) => kubectl::completion(&args, Cli::command()),
-            }
-        });
-        // Background work must not hold up the exit.
-        runtime.shutdown_background();
-        outcome
-    });
-    outcome.unwrap_or_else(|failure| {
-        output::remark(&format!("gcguard: {failure}"));
+    execute(cli.command).unwrap_or_else(|error| {
+        // Only the outermost message, which says it all. A library's error below it can quote an object.
+        output::remark(&format!("gcguard: {error}"));
         ExitCode::from(2)
     })
+}
+
+/// An error means that the command could not do its job. An answer of "no" is an exit code.
+fn execute(command: Command) -> Result<ExitCode> {
+    let runtime = runtime()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve(args) => serve::run(*args).await,
+            Command::Scan(args) => scan::run(args).await,
+            Command::Explain(args) => explain::run(args).await,
+            Command::Plan(args) => plan::run(*args).await,
+            Command::Allow(args) => allow::run(*args).await,
+            Command::Holds(args) => holds::run(*args).await,
+            Command::Undo(args) => undo::run(*args).await,
+            Command::Audit(args) => audit::run(*args).await,
+            Command::Policy(args) => policy::run(args),
+            Command::Status(args) => status::run(args).await,
+            Command::Pause(args) => pause::pause(args).await,
+            Command::Resume(args) => pause::resume(args).await,
+            Command::Completion(args) => kubectl::completion(&args, Cli::command()),
+        }
+    });
+    // Background work must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
 }
 
 /// Each thread has an allocator arena of its own, so one for every core of a large node would multiply the memory.
@@ -125,10 +128,4 @@ fn start_logging(is_server: bool) {
         .with(format)
         .with(tracing_subscriber::filter::Targets::new().with_target("gcguard", level))
         .init();
-}
-
-/// A flag's value such as `500ms`, `30m` or `1h30m`.
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
-    parsed.ok_or_else(|| "write a duration with its unit, such as 500ms, 5s, 30m or 2h".into())
 }

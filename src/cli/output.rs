@@ -4,11 +4,11 @@ use std::io::{ErrorKind, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use super::Failure;
 use crate::formats::text::{json_for_terminals, plain};
 use crate::model::{ObjectKey, Verdict};
 
@@ -18,22 +18,22 @@ static HAS_COLOUR: LazyLock<bool> =
     LazyLock::new(|| anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never);
 
 /// Writes `text` as it is. A reader that has gone, as `head` does, is no error: the exit code stays the answer's.
-pub fn print(text: &str) -> Result<(), Failure> {
+pub fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => IS_CLOSED.store(true, Ordering::Relaxed),
-        Err(error) => return Err(format!("cannot write to stdout: {error}").into()),
+        Err(error) => bail!("cannot write to stdout: {error}"),
         Ok(()) => {}
     }
     Ok(())
 }
 
-/// Whether [`print`] has found that nobody reads on, for a command that would never end by itself.
+/// Whether the reader has closed stdout. A command that follows a stream stops then.
 pub fn is_closed() -> bool {
     IS_CLOSED.load(Ordering::Relaxed)
 }
 
-pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
+pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&(json_for_terminals(serde_json::to_string_pretty(value)?) + "\n"))
 }
 
@@ -45,11 +45,11 @@ pub fn key_json(key: &ObjectKey) -> serde_json::Value {
 /// A remark on stderr, where it cannot spoil output that is piped on. Each line is made safe for a terminal.
 pub fn remark(text: &str) {
     let lines: Vec<_> = text.lines().map(plain).collect();
-    drop(writeln!(std::io::stderr(), "{}", lines.join("\n")));
+    let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
 }
 
-/// It draws only on a terminal, and clears itself.
-pub fn progress_bar() -> Result<ProgressBar, Failure> {
+/// A progress bar that draws only on a terminal, and clears itself.
+pub fn progress_bar() -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")?;
     Ok(ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear))
 }

@@ -3,20 +3,21 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use anyhow::{Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::flags::{Connection, end_after, reason};
-use super::install::{Home, Install, Probe};
+use super::flags::{Connection, duration, end_after, reason};
+use super::install::{Install, OwnNamespace};
 use super::output::{print, remark};
-use super::{Failure, duration};
-use crate::cluster::api::{Api, Write};
+use super::probe::Probe;
+use crate::cluster::api::{Api, CallError, Write};
 use crate::formats::text::prose;
 use crate::model::shell::command;
-use crate::state::pause::{self, CONFIG_MAP};
+use crate::state::pause::{self, CONFIG_MAP, PauseConfigMap};
 
 /// How long a replica gets to show that it has taken the change up.
-const PATIENCE: Duration = Duration::from_secs(20);
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct PauseArgs {
@@ -27,13 +28,13 @@ pub struct PauseArgs {
     #[arg(long, value_name = "TEXT", value_parser = reason)]
     reason: String,
     #[command(flatten)]
-    place: ResumeArgs,
+    common: ResumeArgs,
 }
 
 #[derive(clap::Args)]
 pub struct ResumeArgs {
     #[command(flatten)]
-    home: Home,
+    home: OwnNamespace,
     #[command(flatten)]
     connection: Connection,
 }
@@ -42,49 +43,49 @@ async fn own_name(api: &Api) -> String {
     api.own_user().await.map(|user| user.name).unwrap_or_default()
 }
 
-async fn store(api: &Api, install: &Install<'_>, write: Write<'_>, body: &Value) -> Result<String, String> {
-    let reply = api.write(&pause::config_maps(&install.namespace), write, body).await;
-    reply.map_err(|error| error.in_detail())?.success().map_err(|error| error.to_string())
+async fn store(api: &Api, install: &Install<'_>, write: Write<'_>, body: &Value) -> Result<String, CallError> {
+    api.write(&pause::config_maps(&install.namespace), write, body).await?.success()
 }
 
-pub async fn pause(PauseArgs { length, reason, place }: PauseArgs) -> Result<ExitCode, Failure> {
+pub async fn pause(PauseArgs { length, reason, common }: PauseArgs) -> Result<ExitCode> {
     let end = end_after(length, pause::LONGEST, "a pause", "For longer, set the policy's mode to audit")?;
-    let api = place.connection.connect().await?;
-    let install = Install::find(&api, place.home.namespace.as_deref()).await;
+    let api = common.connection.connect().await?;
+    let install = Install::find(&api, common.home.namespace.as_deref()).await;
     let config_map = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": CONFIG_MAP },
         "data": { "until": end, "reason": reason, "by": own_name(&api).await },
     });
     let stored = store(&api, &install, Write::Apply(CONFIG_MAP), &config_map).await;
-    stored.map_err(|why| format!("cannot store the pause in the namespace {}: {why}", install.namespace))?;
-    let code = confirm(&install, &place.connection, Some(end)).await;
-    let resume = place.connection.aim(&command(["gcguard", "resume", "-n", &install.namespace]));
+    stored.map_err(|why| anyhow!("cannot store the pause in the namespace {}: {why}", install.namespace))?;
+    let code = confirm(&api, &install, &common.connection, Some(end)).await;
+    let resume = common.connection.aim(&command(["gcguard", "resume", "-n", &install.namespace]));
     print(&format!(
         "Paused until {end}: gcguard refuses nothing, and audits what it would have. To end it, run {resume}\n"
     ))?;
     Ok(code)
 }
 
-pub async fn resume(place: ResumeArgs) -> Result<ExitCode, Failure> {
-    let api = place.connection.connect().await?;
-    let install = Install::find(&api, place.home.namespace.as_deref()).await;
+pub async fn resume(common: ResumeArgs) -> Result<ExitCode> {
+    let api = common.connection.connect().await?;
+    let install = Install::find(&api, common.home.namespace.as_deref()).await;
     // A replica whose clock is behind ours may still be paused.
     let lately = Timestamp::now() - SignedDuration::from_mins(1);
-    if install.pause().await?.is_none_or(|stored| stored.until.is_ok() && stored.lasts_until(lately).is_none()) {
+    let is_over = |stored: PauseConfigMap| stored.until.is_ok() && stored.lasts_until(lately).is_none();
+    if install.pause().await?.is_none_or(is_over) {
         print(&format!("There is no pause in the namespace {}.\n", prose(&install.namespace)))?;
         return Ok(ExitCode::SUCCESS);
     }
     // The ConfigMap stays, to tell the replicas who resumed.
     let patch = json!({ "data": { "until": null, "reason": null, "by": own_name(&api).await } });
     let stored = store(&api, &install, Write::MergePatch(CONFIG_MAP), &patch).await;
-    stored.map_err(|why| format!("cannot end the pause: {why}"))?;
-    let code = confirm(&install, &place.connection, None).await;
+    stored.map_err(|why| anyhow!("cannot end the pause: {why}"))?;
+    let code = confirm(&api, &install, &common.connection, None).await;
     print("Resumed: gcguard follows its policy again.\n")?;
     Ok(code)
 }
 
-/// Waits until a replica reports this end, and says so if none does.
-async fn confirm(install: &Install<'_>, connection: &Connection, end: Option<Timestamp>) -> ExitCode {
+/// Waits until a replica reports that the pause ends at `end`, or with `None` that there is no pause.
+async fn confirm(api: &Api, install: &Install<'_>, connection: &Connection, end: Option<Timestamp>) -> ExitCode {
     let began = Instant::now();
     let unproven = |why: &str| {
         remark(&format!("gcguard: the change is stored, but it cannot be shown that a replica has it: {why}"));
@@ -93,21 +94,21 @@ async fn confirm(install: &Install<'_>, connection: &Connection, end: Option<Tim
     let canary = match install.canary().await {
         Ok(Some(canary)) => canary,
         Ok(None) => return unproven(&format!("the namespace {} has no canary", install.namespace)),
-        Err(why) => return unproven(&why),
+        Err(why) => return unproven(&why.to_string()),
     };
     let why = loop {
         let is_over = end.is_some_and(|end| end <= Timestamp::now());
-        match install.probe(&canary).await {
-            Ok(Probe::Answered(report, _)) if report.paused_until == end || is_over => return ExitCode::SUCCESS,
-            Ok(Probe::Answered(..)) if began.elapsed() < PATIENCE => {
+        match Probe::send(api, &canary).await {
+            Ok(Probe::Answered { report, .. }) if report.paused_until == end || is_over => return ExitCode::SUCCESS,
+            Ok(Probe::Answered { .. }) if began.elapsed() < CONFIRM_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(300)).await;
             }
-            Ok(Probe::Answered(..)) => break "the replica that answers has not taken it up: see its log".into(),
-            Ok(Probe::Unheard | Probe::Failed(_)) => {
+            Ok(Probe::Answered { .. }) => break "the replica that answers has not taken it up: see its log".into(),
+            Ok(Probe::Unanswered | Probe::CallFailed(_)) => {
                 let status = connection.aim(&command(["gcguard", "status", "-n", &install.namespace]));
                 break format!("no replica answers, and a pause does not lift what an outage blocks: see {status}");
             }
-            Err(why) => return unproven(&why),
+            Err(why) => return unproven(&why.to_string()),
         }
     };
     remark(&format!("gcguard: the change is stored, but {why}"));

@@ -4,10 +4,10 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Failure;
 use super::flags::Format;
 use super::output::{Style, print, print_json, table};
 use crate::formats::text::{count, plain};
@@ -33,9 +33,10 @@ enum Command {
     Schema,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode> {
     let Command::Check { file, format } = args.command else {
-        return print_json(&policy::schema()).map(|()| ExitCode::SUCCESS);
+        print_json(&policy::schema())?;
+        return Ok(ExitCode::SUCCESS);
     };
     let name = plain(&file.to_string_lossy()).into_owned();
     let within_limits = |policy: Policy| match policy.exceeded_limit() {
@@ -49,7 +50,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
             if format.is_json() {
                 print_json(&json!({ "valid": false, "problems": problems }))?;
             } else {
-                problems.iter().try_for_each(|problem| print(&format!("{name}: {problem}\n")))?;
+                for problem in problems {
+                    print(&format!("{name}: {problem}\n"))?;
+                }
             }
             return Ok(ExitCode::from(1));
         }

@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Context, Result, anyhow};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Failure, duration};
+use super::flags::duration;
 use crate::cluster::dump::Dump;
 use crate::cluster::index::Index;
 use crate::cluster::source::Source;
@@ -71,10 +72,10 @@ pub struct Args {
 }
 
 /// `HOST:PORT`, or `:PORT` for every interface.
-fn address(text: &str) -> Result<SocketAddr, String> {
+fn address(text: &str) -> Result<SocketAddr> {
     let text =
         if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replacen("localhost:", "127.0.0.1:", 1) };
-    text.parse().map_err(|_| "write an address with its port, such as 127.0.0.1:8443, [::]:8443 or :8443".into())
+    text.parse().context("write an address with its port, such as 127.0.0.1:8443, [::]:8443 or :8443")
 }
 
 fn cluster_name(text: &str) -> Result<String, &'static str> {
@@ -83,18 +84,20 @@ fn cluster_name(text: &str) -> Result<String, &'static str> {
     if is_valid { Ok(text.into()) } else { Err("write 1 to 253 letters, digits or characters of ._:/@-") }
 }
 
-async fn listen(address: SocketAddr, what: &str) -> Result<TcpListener, Failure> {
-    let listener = TcpListener::bind(address).await.map_err(|error| format!("cannot listen on {address}: {error}"))?;
+async fn listen(address: SocketAddr, what: &str) -> Result<TcpListener> {
+    let listener = TcpListener::bind(address).await.map_err(|error| anyhow!("cannot listen on {address}: {error}"))?;
     tracing::info!("{what} listening on {}", listener.local_addr()?);
     Ok(listener)
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let metrics = Metrics::default();
     let policy = policy::follow(args.policy.as_deref(), metrics.policy.clone())?;
     let (source, api) = if args.state.is_empty() {
-        let (api, index) = (crate::cluster::api::connect(None).await?, Arc::new(Index::default()));
+        let api = crate::cluster::api::connect(None).await?;
+        let index = Arc::new(Index::default());
         crate::cluster::index::keep_filled(&api, &index, &policy);
         (Source::live(api.clone(), index), Some(api))
     } else {
@@ -103,14 +106,24 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     let tls = tls::start(&args.tls, api.clone(), args.namespace.as_deref()).await?;
     let log = audit::Log::start(std::io::stdout());
     let retention = audit::Retention { max_age: args.record_max_age, max_count: args.record_max_count.get() };
-    let recorder = api.as_ref().filter(|_| args.record).map(|api| audit::Recorder::start(api, retention, &metrics));
-    let home = api.clone().map(|api| (args.namespace.clone().unwrap_or_else(|| api.default_namespace().into()), api));
-    let holds = home.clone().map_or_else(Holds::default, |(home, api)| Holds::Shared(Box::new(Shared::new(api, home))));
-    // A client certificate proves more than an address.
-    let callers = home.clone().filter(|_| !args.tls.has_client_ca()).map(|(home, api)| {
-        let namespaces = args.system_namespaces.into_iter().chain([home]).collect();
-        Callers::new(api, namespaces, args.deadline / 2, metrics.refused_callers.clone())
-    });
+    // With `--state` there is no cluster to write to, or to ask who is calling.
+    let mut recorder = None;
+    let mut holds = Holds::default();
+    let mut undo = None;
+    let mut callers = None;
+    if let Some(api) = &api {
+        let own_namespace = args.namespace.clone().unwrap_or_else(|| api.default_namespace().into());
+        if args.record {
+            recorder = Some(audit::Recorder::start(api, retention, &metrics));
+        }
+        holds = Holds::Shared(Box::new(Shared::new(api.clone(), own_namespace.clone())));
+        undo = Some(Undo::new(api.clone(), own_namespace.clone()));
+        // Where callers must show a client certificate, their addresses need no check.
+        if !args.tls.has_client_ca() {
+            let namespaces = args.system_namespaces.into_iter().chain([own_namespace]).collect();
+            callers = Some(Callers::new(api.clone(), namespaces, args.deadline / 2, metrics.refused_callers.clone()));
+        }
+    }
     let guard = Arc::new(Guard {
         intake: Intake::default(),
         engine: Engine::new(source).with_holds(holds),
@@ -119,7 +132,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         metrics,
         deadline: args.deadline,
         pause: Switch::default(),
-        undo: home.map(|(home, api)| Undo::new(api, home)),
+        undo,
     });
     webhook::sweep_undo(guard.clone());
     webhook::keep_holds(guard.clone());
@@ -128,8 +141,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
 
     let shutdown = Shutdown::default();
-    let (admission, health) =
-        (listen(args.listen, "webhook").await?, listen(args.metrics_listen, "health and metrics").await?);
+    let admission = listen(args.listen, "webhook").await?;
+    let health = listen(args.metrics_listen, "health and metrics").await?;
     let health_routes = webhook::health_routes(guard.clone(), tls.clone(), shutdown.clone());
     tokio::spawn(webhook::serve(health, None, None, health_routes, shutdown.clone()));
     let routes = webhook::admission_routes(guard.clone());
@@ -139,9 +152,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     tracing::info!("draining");
     shutdown.begin(args.drain_delay).await;
     // Whatever is still open after a whole deadline is a client that has stalled.
-    drop(tokio::time::timeout(args.deadline + Duration::from_secs(1), server).await);
+    let _ = tokio::time::timeout(args.deadline + Duration::from_secs(1), server).await;
     if let Some(undo) = &guard.undo {
-        drop(tokio::time::timeout(Duration::from_secs(2), undo.store_losses()).await);
+        let _ = tokio::time::timeout(Duration::from_secs(2), undo.store_losses()).await;
     }
     if let Some(recorder) = &guard.trail.recorder {
         recorder.finish().await;

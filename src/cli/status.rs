@@ -4,17 +4,20 @@ use std::fmt::Write;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::aggregated::{self, AggregatedApi};
-use super::install::{CHART_LABEL, Install, Probe, Viewpoint, Webhook, inquire};
+use super::flags::duration;
+use super::install::{CHART_LABEL, Install, TeamFlags, Webhook};
 use super::output::{Style, age, print, print_json};
-use super::{Failure, duration};
+use super::probe::{Probe, inquire};
 use crate::cluster::api::{Api, Collection, View, list_objects};
 use crate::formats::text::{plain, prose};
 use crate::model::shell::command;
-use crate::model::{Resource, names};
+use crate::model::{ObjectKey, Resource, names};
+use crate::policy::Mode;
 use crate::server::webhook::Report;
 
 const AGGREGATED_RISK: &str = "an aggregated API server calls from its own pods, which networkPolicy.webhookFrom must \
@@ -27,13 +30,14 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
     wait: Duration,
     #[command(flatten)]
-    viewpoint: Viewpoint,
+    flags: TeamFlags,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Status {
     in_path: bool,
+    /// [`Evidence`] in words.
     message: String,
     namespace: String,
     /// From the replica that answered.
@@ -44,6 +48,22 @@ struct Status {
     replicas: Option<Replicas>,
     webhooks: Option<Vec<Webhook>>,
     aggregated_apis: Option<Vec<AggregatedApi>>,
+}
+
+/// What shows that the guard is in the path, or that it is not.
+enum Evidence {
+    NotInstalled,
+    /// The canary is there, but no registration sends its delete to the webhook.
+    RegistrationGone,
+    Canary {
+        canary: ObjectKey,
+        probe: Probe,
+    },
+    /// For a caller who cannot reach the canary: a dry run in their own namespace.
+    Inquiry {
+        namespace: String,
+        report: Option<Report>,
+    },
 }
 
 #[derive(Serialize)]
@@ -58,44 +78,37 @@ struct Replicas {
     wanted: u32,
 }
 
-pub async fn run(Args { wait, viewpoint: args }: Args) -> Result<ExitCode, Failure> {
-    let (api, began) = (args.connection.connect().await?, Instant::now());
-    let status = loop {
-        match look(&api, args.namespace.as_deref()).await {
-            Ok(status) if status.in_path => break status,
-            outcome if began.elapsed() >= wait => break outcome.map_err(|cause| args.connection.aim(&cause))?,
-            _ => tokio::time::sleep(Duration::from_secs(1)).await,
+pub async fn run(Args { wait, flags }: Args) -> Result<ExitCode> {
+    let api = flags.connection.connect().await?;
+    let began = Instant::now();
+    let outcome = loop {
+        let outcome = check(&api, &flags).await;
+        if outcome.as_ref().is_ok_and(|status| status.in_path) || began.elapsed() >= wait {
+            break outcome;
         }
+        tokio::time::sleep(Duration::from_secs(1)).await;
     };
-    let status = Status { message: args.connection.aim(&status.message), ..status };
-    if args.format.is_json() { print_json(&status) } else { print(&render(&status)?) }?;
+    let status = outcome.map_err(|error| anyhow!(flags.connection.aim(&error.to_string())))?;
+    if flags.format.is_json() {
+        print_json(&status)?;
+    } else {
+        print(&render(&status)?)?;
+    }
     Ok(ExitCode::from(u8::from(!status.in_path)))
 }
 
-async fn look(api: &Api, namespace: Option<&str>) -> Result<Status, String> {
-    let install = Install::find(api, namespace).await;
-    let is_unregistered = install.webhooks.as_ref().is_some_and(Vec::is_empty);
-    let pods = command(["kubectl", "get", "pods", "-n", &install.namespace]);
-    let (answer, message) = match install.canary().await {
-        Ok(None) if is_unregistered => (None, "It is not installed in this cluster.".into()),
-        Ok(None) | Err(_) => {
-            let (report, message) = as_team(api, &install, namespace.unwrap_or(api.default_namespace())).await?;
-            (report.map(|report| (report, None)), message)
-        }
-        Ok(Some(canary)) => match install.probe(&canary).await? {
-            Probe::Answered(report, denial) => {
-                (Some((report, denial)), format!("It answered a dry-run delete of {canary}."))
-            }
-            Probe::Unheard if is_unregistered => {
-                (None, "Its registration is gone. The next helm upgrade of its release puts that back.".into())
-            }
-            Probe::Unheard => (None, format!("A dry-run delete of {canary} passed with no answer from it. See {pods}")),
-            Probe::Failed(why) => (None, format!("The API server cannot call it: {}. See {pods}", prose(&why))),
-        },
+async fn check(api: &Api, flags: &TeamFlags) -> Result<Status> {
+    let install = Install::find(api, flags.namespace.as_deref()).await;
+    let own_namespace = flags.namespace.as_deref().unwrap_or(api.default_namespace());
+    let evidence = Evidence::gather(api, &install, own_namespace).await?;
+    let message = flags.connection.aim(&evidence.describe(&install.namespace));
+    let (report, denial) = match evidence {
+        Evidence::Canary { probe: Probe::Answered { report, denial }, .. } => (Some(report), denial),
+        Evidence::Inquiry { report, .. } => (report, None),
+        _ => (None, None),
     };
-    let (report, denial) = answer.unzip();
     let is_paused = report.as_ref().is_some_and(|report| report.paused_until.is_some());
-    let stored = if is_paused { install.pause().await.ok().flatten() } else { None };
+    let pause = if is_paused { install.pause().await.ok().flatten() } else { None };
     let aggregated_apis = match &install.webhooks {
         Some(webhooks) => aggregated::calling(api, webhooks).await,
         None => None,
@@ -104,8 +117,8 @@ async fn look(api: &Api, namespace: Option<&str>) -> Result<Status, String> {
         in_path: report.is_some(),
         message,
         report,
-        denial: denial.flatten(),
-        pause: stored.map(|stored| Pause { by: stored.by, reason: stored.reason }),
+        denial,
+        pause: pause.map(|stored| Pause { by: stored.by, reason: stored.reason }),
         replicas: replicas(api, &install.namespace).await,
         namespace: install.namespace,
         webhooks: install.webhooks,
@@ -113,14 +126,53 @@ async fn look(api: &Api, namespace: Option<&str>) -> Result<Status, String> {
     })
 }
 
-/// For whoever has no canary to try.
-async fn as_team(api: &Api, install: &Install<'_>, namespace: &str) -> Result<(Option<Report>, String), String> {
-    let (is_administrator, place) = (install.webhooks.is_some(), prose(namespace));
-    match inquire(api, namespace).await {
-        Ok(Some(inquiry)) => Ok((Some(inquiry.report), format!("It answered a dry run in the namespace {place}."))),
-        _ if is_administrator => Err(install.canary().await.err().unwrap_or_else(|| no_canary(&install.namespace))),
-        Ok(None) => Ok((None, format!("A dry run in the namespace {place} passed with no answer from it."))),
-        Err(why) => Err(format!("{why}. Name a namespace of yours with -n")),
+impl Evidence {
+    /// Tries the canary, or else an inquiry in the caller's own `namespace`.
+    async fn gather(api: &Api, install: &Install<'_>, namespace: &str) -> Result<Self> {
+        let why_no_canary = match install.canary().await {
+            Ok(Some(canary)) => {
+                return Ok(match Probe::send(api, &canary).await? {
+                    Probe::Unanswered if install.is_unregistered() => Self::RegistrationGone,
+                    probe => Self::Canary { canary, probe },
+                });
+            }
+            Ok(None) if install.is_unregistered() => return Ok(Self::NotInstalled),
+            Ok(None) => anyhow!(no_canary(&install.namespace)),
+            Err(error) => error,
+        };
+        let is_administrator = install.webhooks.is_some();
+        let report = match inquire(api, namespace).await {
+            Ok(Some(inquiry)) => Some(inquiry.report),
+            _ if is_administrator => return Err(why_no_canary),
+            Ok(None) => None,
+            Err(why) => bail!("{why}. Name a namespace of yours with -n"),
+        };
+        Ok(Self::Inquiry { namespace: namespace.into(), report })
+    }
+
+    fn describe(&self, gcguard_namespace: &str) -> String {
+        let pods = command(["kubectl", "get", "pods", "-n", gcguard_namespace]);
+        match self {
+            Self::NotInstalled => "It is not installed in this cluster.".into(),
+            Self::RegistrationGone => {
+                "Its registration is gone. The next helm upgrade of its release puts that back.".into()
+            }
+            Self::Canary { canary, probe: Probe::Answered { .. } } => {
+                format!("It answered a dry-run delete of {canary}.")
+            }
+            Self::Canary { canary, probe: Probe::Unanswered } => {
+                format!("A dry-run delete of {canary} passed with no answer from it. See {pods}")
+            }
+            Self::Canary { probe: Probe::CallFailed(why), .. } => {
+                format!("The API server cannot call it: {}. See {pods}", prose(why))
+            }
+            Self::Inquiry { namespace, report: Some(_) } => {
+                format!("It answered a dry run in the namespace {}.", prose(namespace))
+            }
+            Self::Inquiry { namespace, report: None } => {
+                format!("A dry run in the namespace {} passed with no answer from it.", prose(namespace))
+            }
+        }
     }
 }
 
@@ -152,7 +204,7 @@ async fn replicas(api: &Api, namespace: &str) -> Option<Replicas> {
     let mut found = None;
     let keep = |_, json: &str| found = crate::formats::json::parse::<Deployment>(json).ok();
     list_objects(api, &deployments.matching(CHART_LABEL), keep).await.ok()?;
-    found.map(|it| Replicas { ready: it.status.ready_replicas, wanted: it.spec.replicas })
+    found.map(|Deployment { spec, status }| Replicas { ready: status.ready_replicas, wanted: spec.replicas })
 }
 
 fn render(status: &Status) -> Result<String, std::fmt::Error> {
@@ -168,11 +220,12 @@ fn render(status: &Status) -> Result<String, std::fmt::Error> {
             row("Denial", denial)?;
         }
         row("Version", &report.version)?;
-        let effect = if report.mode == "enforce" { "" } else { ", which refuses nothing" };
-        row("Mode", &format!("{}{effect}", report.mode))?;
+        let effect = if report.mode == Mode::Enforce { "" } else { ", which refuses nothing" };
+        row("Mode", &format!("{}{effect}", report.mode.as_str()))?;
         if let Some(end) = report.paused_until {
             let left = age(end.duration_since(Timestamp::now()));
-            let why = status.pause.as_ref().map(|it| format!(", by {}: {}", it.by, it.reason)).unwrap_or_default();
+            let why =
+                status.pause.as_ref().map(|Pause { by, reason }| format!(", by {by}: {reason}")).unwrap_or_default();
             row("Paused", &format!("until {end} ({left} more){why}"))?;
         }
         row("Index", if report.is_index_fresh { "fresh" } else { "stale, so deletes are judged on live reads" })?;

@@ -9,6 +9,8 @@ use serde::{Deserialize, Deserializer};
 /// The most items of a [`List`].
 pub const MAX_ITEMS: usize = 100_000;
 const TOO_LONG: &str = "a list has more than 100,000 items";
+/// How the data errors begin that name a field at most, and never a value.
+const VALUE_FREE_ERRORS: [&str; 3] = ["missing field", "duplicate field", TOO_LONG];
 
 /// What is wrong with some JSON, and where if that is known. It never quotes a value, as serde's own would.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,11 +38,17 @@ impl std::error::Error for Error {}
 
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
-        let (text, place) = (error.to_string(), (error.line(), error.column()));
-        let is_safe =
-            !error.is_data() || ["missing field", "duplicate field", TOO_LONG].iter().any(|it| text.starts_with(it));
-        let cause = text.trim_end_matches(&format!(" at line {} column {}", place.0, place.1));
-        Self { cause: if is_safe { cause } else { "a value of the wrong type or form" }.into(), place: Some(place) }
+        let line = error.line();
+        let column = error.column();
+        // serde_json gives the cause only as text, with the position at its end.
+        let text = error.to_string();
+        let quotes_no_value = !error.is_data() || VALUE_FREE_ERRORS.iter().any(|start| text.starts_with(start));
+        let cause = if quotes_no_value {
+            text.trim_end_matches(&format!(" at line {line} column {column}"))
+        } else {
+            "a value of the wrong type or form"
+        };
+        Self { cause: cause.into(), place: Some((line, column)) }
     }
 }
 
@@ -92,7 +100,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for UpToMetadata<'_, T> {
     }
 }
 
-/// The two halves of most objects. Either may be missing.
+/// An object's `spec` and `status`. Either may be missing.
 #[derive(Deserialize)]
 #[serde(bound = "Spec: Deserialize<'de> + Default, Status: Deserialize<'de> + Default")]
 pub struct Body<Spec, Status> {
@@ -107,7 +115,8 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(inpu
     Ok(Option::deserialize(input)?.unwrap_or_default())
 }
 
-/// A list of structs in text that the API server has not bounded. `{},` takes fifty times its size once it is read.
+/// A list of at most [`MAX_ITEMS`], for JSON whose size the API server does not limit, such as an unpacked record. Each
+/// `{},` in the text can take fifty times its size in memory.
 pub struct List<T>(pub Vec<T>);
 
 /// For `deserialize_with`.

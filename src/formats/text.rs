@@ -42,7 +42,7 @@ fn escaped(text: &str, needs_escape: fn(char) -> bool) -> Cow<'_, str> {
     out.into()
 }
 
-/// The same JSON value, with escapes also for the unprintable characters that JSON lets stand.
+/// The same JSON value, with escapes also for the unprintable characters that JSON allows unescaped.
 pub fn json_for_terminals(json: String) -> String {
     let needs_escape = |c: char| c >= '\x7f' && is_unprintable(c);
     if !json.contains(needs_escape) {
@@ -85,7 +85,7 @@ pub fn first_few<T: Display>(items: impl IntoIterator<Item = T>, total: usize) -
     }
 }
 
-/// 20 hex digits that tell these words from any others.
+/// The first 20 hex digits of the SHA-256 of the words. Each is preceded by its length, so `ab, c` differs from `a, bc`.
 pub fn digest(words: &[&str]) -> String {
     let mut context = ring::digest::Context::new(&ring::digest::SHA256);
     for word in words {

@@ -12,9 +12,11 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
+use super::registry::register;
 use crate::model::{ObjectKey, RuleId, User};
 
-/// A run of denials ends after this much silence. controller-runtime backs off to 16 min 40 s.
+/// A run of denials ends after this much silence. controller-runtime backs off to 16 min 40 s:
+/// <https://github.com/kubernetes-sigs/controller-runtime/blob/v0.21.0/pkg/controller/controller.go>
 const SILENCE: Duration = Duration::from_mins(20);
 const MAX_RUNS: usize = 4_096;
 /// Enough for any one controller's trouble to show, while leaving room for the others.
@@ -22,9 +24,11 @@ const MAX_RUNS_EACH: usize = 128;
 const MAX_SERIES: usize = 20;
 const MAX_LABEL: usize = 160;
 
+/// The runs of denials by requester and rule, then by object.
 #[derive(Default)]
 pub struct Blocked(Mutex<HashMap<(String, RuleId), HashMap<ObjectKey, Run>>>);
 
+/// The repeated denials of one request.
 struct Run {
     first: Instant,
     last: Instant,
@@ -32,12 +36,12 @@ struct Run {
 
 impl Blocked {
     pub fn note(&self, user: &str, rule: RuleId, object: &ObjectKey, now: Instant) {
-        // A person reads the denial.
+        // Only a controller retries unnoticed. A person sees the denial.
         if User::names_a_person(user) {
             return;
         }
-        let tame = |c: char| if c.is_ascii_alphanumeric() || ":.-".contains(c) { c } else { '_' };
-        let key = (user.chars().take(MAX_LABEL).map(tame).collect(), rule);
+        let sanitize = |c: char| if c.is_ascii_alphanumeric() || ":.-".contains(c) { c } else { '_' };
+        let key = (user.chars().take(MAX_LABEL).map(sanitize).collect(), rule);
         let mut all = self.0.lock();
         if all.len() >= MAX_RUNS / MAX_RUNS_EACH && !all.contains_key(&key) {
             return;
@@ -45,7 +49,10 @@ impl Blocked {
         let runs = all.entry(key).or_default();
         if runs.len() < MAX_RUNS_EACH || runs.contains_key(object) {
             let run = runs.entry(object.clone()).or_insert(Run { first: now, last: now });
-            *run = Run { first: if now - run.last > SILENCE { now } else { run.first }, last: now };
+            if now - run.last > SILENCE {
+                run.first = now;
+            }
+            run.last = now;
         }
     }
 
@@ -54,7 +61,9 @@ impl Blocked {
         let mut longest = Vec::new();
         self.0.lock().retain(|(user, rule), runs| {
             runs.retain(|_, run| now - run.last <= SILENCE);
-            longest.extend(runs.values().map(|run| run.last - run.first).max().map(|run| (user.clone(), *rule, run)));
+            if let Some(length) = runs.values().map(|run| run.last - run.first).max() {
+                longest.push((user.clone(), *rule, length));
+            }
             !runs.is_empty()
         });
         longest.sort_by_key(|(.., run)| Reverse(*run));
@@ -64,7 +73,7 @@ impl Blocked {
 
     pub fn register(&self, registry: &mut Registry, now: Instant) {
         let help = "From the first to the latest denial of a request that a controller keeps retrying";
-        let family: Family<[(&str, String); 2], Gauge> = super::register(registry, "controller_blocked_seconds", help);
+        let family: Family<[(&str, String); 2], Gauge> = register(registry, "controller_blocked_seconds", help);
         for (user, rule, run) in self.longest(now) {
             let seconds = run.as_secs().try_into().unwrap_or(i64::MAX);
             family.get_or_create(&[("requester", user), ("rule", rule.to_string())]).set(seconds);
@@ -80,7 +89,8 @@ mod tests {
 
     /// The minutes of each run that shows at `scrape`, after denials of `(user, object, minute)`.
     fn minutes(denials: &[(&str, &str, u64)], scrape: u64) -> Vec<u64> {
-        let (blocked, start) = (Blocked::default(), Instant::now());
+        let blocked = Blocked::default();
+        let start = Instant::now();
         let at = |minute| start + Duration::from_mins(minute);
         for (user, name, minute) in denials {
             blocked.note(user, RuleId::SharedObject, &ObjectKey::of_namespace(name), at(*minute));
@@ -103,7 +113,8 @@ mod tests {
 
     #[test]
     fn any_number_of_odd_names_gives_twenty_tame_series() {
-        let (blocked, now) = (Blocked::default(), Instant::now());
+        let blocked = Blocked::default();
+        let now = Instant::now();
         for n in 0..100 {
             blocked.note(&format!("system:\"\n{n}"), RuleId::Protected, &ObjectKey::of_namespace("a"), now);
         }

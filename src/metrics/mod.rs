@@ -2,6 +2,7 @@
 
 mod blocked;
 mod reads;
+mod registry;
 
 use std::time::{Duration, Instant};
 
@@ -14,15 +15,13 @@ use prometheus_client::registry::Registry;
 
 use self::blocked::Blocked;
 pub use self::reads::LiveReads;
+pub use self::registry::{Labels, register};
 use crate::model::{Decision, Request, RuleId, Verdict};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const PREFIX: &str = "gcguard";
 const VERDICTS: [Verdict; 4] = [Verdict::Deny, Verdict::Warn, Verdict::Audit, Verdict::Override];
 const SECONDS: [f64; 12] = [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 10.0];
-
-/// Label values are `'static`, so that no text from the cluster can become one.
-pub type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub struct Metrics {
     registry: Registry,
@@ -45,7 +44,7 @@ pub struct PolicyLoads {
     pub failed: Gauge,
 }
 
-/// How one kind of object that holds findings fares on its way into the cluster.
+/// The metrics of one sink that stores findings in the cluster: `AuditRecord`s, their copies in namespaces, or Events.
 #[derive(Clone)]
 pub struct Writes {
     /// Findings that were stored.
@@ -94,15 +93,6 @@ impl Default for Metrics {
     }
 }
 
-pub fn register<M>(registry: &mut Registry, name: &str, help: &str) -> M
-where
-    M: prometheus_client::registry::Metric + Clone + Default,
-{
-    let metric = M::default();
-    registry.register(name, help, metric.clone());
-    metric
-}
-
 impl Writes {
     fn register<const N: usize>(registry: &mut Registry, sinks: [&'static str; N]) -> [Self; N] {
         type BySink<M> = Family<Labels<1>, M>;
@@ -120,7 +110,8 @@ impl Writes {
 }
 
 impl Metrics {
-    /// Prometheus cannot see the increase with which a series begins, and the first denial is the one that matters.
+    /// Creates every series at zero. `increase()` misses a series' first increment otherwise, and that may be the one denial
+    /// that an alert is for.
     fn start_at_zero(&self) {
         for verdict in VERDICTS.map(Verdict::as_str).into_iter().chain(["allow"]) {
             for operation in ["CREATE", "DELETE", "UPDATE"] {
@@ -143,7 +134,9 @@ impl Metrics {
         for ruling in &decision.rulings {
             self.findings.get_or_create(&finding_labels(ruling.finding.rule, ruling.verdict, request.dry_run)).inc();
         }
-        if let Some(denial) = decision.denial().filter(|_| !request.dry_run) {
+        if let Some(denial) = decision.denial()
+            && !request.dry_run
+        {
             if request.user.is_person() && !decision.is_provisional {
                 self.person_denials.get_or_create(&[("rule", denial.rule.as_str())]).inc();
             }

@@ -4,12 +4,12 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
 
-use super::Labels;
+use super::registry::Labels;
 use crate::model::Need;
 
 pub struct LiveReads(Family<Labels<2>, Counter>);
 
-/// A read that runs out of time is dropped where it stands, so it is counted then.
+/// Counts a read when it is dropped. That includes a read whose future is cancelled at the deadline, as a timeout.
 struct Attempt<'a> {
     reads: &'a LiveReads,
     fact: &'static str,

@@ -7,17 +7,17 @@ use std::fmt::Write as _;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::selection::{Selection, list_everything};
 use super::ask::{Basis, served_types};
-use super::flags::{Connection, Format, Namespaces, end_after, reason};
+use super::flags::{Connection, Format, Namespaces, duration, end_after, reason};
 use super::output::{age, key_json, print, print_json, remark, table, with_commands};
 use super::target::Found;
-use super::{Failure, duration};
-use crate::cluster::api::{Api, Collection, Reply, View, Write};
+use crate::cluster::api::{Api, CallError, Collection, Reply, View, Write};
 use crate::formats::text::count;
 use crate::model::shell::target;
 use crate::model::{End, Grant, Object, Override, names, signature};
@@ -74,7 +74,7 @@ struct List {
     connection: Connection,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+pub async fn run(args: Args) -> Result<ExitCode> {
     match &args.action {
         Some(Action::List(args)) => list(args).await,
         Some(Action::Revoke(args)) => revoke(args).await,
@@ -82,7 +82,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     }
 }
 
-/// Part of the work undone is exit code 2, after the rest has been done and shown.
+/// Prints what could not be done. Any such problem makes the exit code 2, although the rest was done.
 fn conclude(problems: &[String]) -> ExitCode {
     for problem in problems {
         remark(&format!("gcguard: {problem}"));
@@ -91,8 +91,8 @@ fn conclude(problems: &[String]) -> ExitCode {
 }
 
 impl Edit {
-    /// Changes each object's overrides and signs that, so that it needs no replica. Gives those that were changed, as they
-    /// are now.
+    /// Applies `change` to each object's annotations, and signs the result as the webhook would, so that this also works
+    /// during an outage. Returns the objects that were changed, as they are now.
     async fn apply(
         &self,
         api: &Api,
@@ -105,26 +105,31 @@ impl Edit {
         }
         let user = api.own_user().await.unwrap_or_default();
         let edit = async |mut found: Found| {
-            let (old, mut new) = (&found.object, found.object.clone());
+            let old = &found.object;
+            let mut new = old.clone();
             change(&mut new);
             let Object { key, meta, .. } = signature::signed(old, &new, &user.name, Timestamp::now());
-            // With the uid, a namesake that was made in the meantime is left alone.
+            // With the uid, an object that was recreated in the meantime is left alone.
             let patch = json!({"metadata": {
                 "uid": meta.uid,
                 "labels": signature::changes(&old.meta.labels, &meta.labels),
                 "annotations": signature::changes(&old.meta.annotations, &meta.annotations),
             }});
             let collection = Collection::new(found.resource.clone(), key.namespace(), View::Metadata);
-            let reply =
-                api.write(&collection, Write::MergePatch(key.name()), &patch).await.map_err(|error| error.in_detail());
-            let json = reply
-                .and_then(|reply| reply.success().map_err(|error| error.to_string()))
-                .map_err(|why| format!("cannot annotate {key}: {why}"))?;
+            let reply = api.write(&collection, Write::MergePatch(key.name()), &patch).await.map_err(CallError::from);
+            let json = reply.and_then(Reply::success).map_err(|why| anyhow!("cannot annotate {key}: {why}"))?;
             found.object.meta = Object::parse(key.group(), key.kind(), &json)?.meta;
-            Ok::<_, String>(found)
+            anyhow::Ok(found)
         };
         let outcomes: Vec<_> = stream::iter(found).map(edit).buffered(CONCURRENT_EDITS).collect().await;
-        outcomes.into_iter().filter_map(|outcome| outcome.map_err(|problem| problems.push(problem)).ok()).collect()
+        let mut changed = Vec::new();
+        for outcome in outcomes {
+            match outcome {
+                Ok(found) => changed.push(found),
+                Err(problem) => problems.push(problem.to_string()),
+            }
+        }
+        changed
     }
 
     fn headline(&self, done: &str, changed: &[Found]) -> String {
@@ -134,9 +139,10 @@ impl Edit {
     }
 }
 
-async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitCode, Failure> {
+async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitCode> {
     let end = end_after(*length, Override::LONGEST, "an override", "For longer, write an exemption in the policy")?;
-    let (annotation, other) = if *update { (OVERRIDES[1], OVERRIDES[0]) } else { (OVERRIDES[0], OVERRIDES[1]) };
+    let annotation = if *update { names::ALLOW_UPDATE } else { names::ALLOW_DELETE };
+    let other = if *update { names::ALLOW_DELETE } else { names::ALLOW_UPDATE };
     let api = edit.connection.connect().await?;
     let basis = Basis::installed(api.clone()).await?;
     let opened = basis.open(&[], edit.selection.namespace()).await?;
@@ -150,7 +156,7 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
         problems.push("no object was selected".into());
     }
     let changed = edit.apply(&api, found, &mut problems, |object| {
-        // The two share one end and one signature. Neither may be lent to an override that has lapsed.
+        // Both overrides share one end time and one signature, so the new ones would revive an expired one.
         if Override::on(object, other).is_some_and(|written| !written.is_valid(basis.now)) {
             object.meta.annotations.remove(other);
         }
@@ -164,8 +170,8 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
     }
     let next =
         if edit.dry_run { retry::Next::default() } else { retry::next(&changed, *update, &basis, &opened).await };
-    let [steps, refusals] =
-        [next.steps, next.refusals].map(|it| it.iter().map(|text| edit.connection.aim(text)).collect::<Vec<_>>());
+    let steps: Vec<String> = next.steps.iter().map(|step| edit.connection.aim(step)).collect();
+    let refusals: Vec<String> = next.refusals.iter().map(|refusal| edit.connection.aim(refusal)).collect();
     if edit.format.is_json() {
         let objects: Vec<Value> = changed.iter().map(|found| key_json(&found.object.key)).collect();
         print_json(
@@ -185,7 +191,7 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
     Ok(if problems.is_empty() && !refusals.is_empty() { ExitCode::from(1) } else { conclude(&problems) })
 }
 
-async fn revoke(edit: &Edit) -> Result<ExitCode, Failure> {
+async fn revoke(edit: &Edit) -> Result<ExitCode> {
     let api = edit.connection.connect().await?;
     let opened = if edit.selection.needs_records() {
         Some(Basis::installed(api.clone()).await?.open(&[], edit.selection.namespace()).await?)
@@ -208,12 +214,15 @@ async fn revoke(edit: &Edit) -> Result<ExitCode, Failure> {
     Ok(conclude(&problems))
 }
 
-async fn list(args: &List) -> Result<ExitCode, Failure> {
-    let (api, now) = (args.connection.connect().await?, Timestamp::now());
-    let (types, namespace) = (served_types(&api).await?, args.namespaces.namespace.as_deref().unwrap_or_default());
+async fn list(args: &List) -> Result<ExitCode> {
+    let api = args.connection.connect().await?;
+    let now = Timestamp::now();
+    let types = served_types(&api).await?;
+    let namespace = args.namespaces.namespace.as_deref().unwrap_or_default();
     let has_override = |object: &Object| OVERRIDES.iter().any(|name| Override::on(object, name).is_some());
     let (found, problems) = list_everything(&api, &types, namespace, has_override).await;
-    let (mut rows, mut items) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut items = Vec::new();
     for Found { object, .. } in &found {
         for (annotation, allows) in OVERRIDES.into_iter().zip(["delete", "update"]) {
             let Some(written) = Override::on(object, annotation) else { continue };
@@ -223,7 +232,9 @@ async fn list(args: &List) -> Result<ExitCode, Failure> {
                 End::At(end) if end <= now => (Some(end), "expired".into()),
                 End::At(end) => (Some(end), format!("in {}", age(end.duration_since(now)))),
             };
-            let (key, valid, Grant { reason, by }) = (&object.key, written.is_valid(now), written.grant);
+            let key = &object.key;
+            let valid = written.is_valid(now);
+            let Grant { reason, by } = written.grant;
             let object = key_json(key);
             items.push(
                 json!({"object": object, "allows": allows, "until": until, "valid": valid, "reason": reason, "by": by}),

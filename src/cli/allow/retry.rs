@@ -32,22 +32,21 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
         let request = Request::delete(found.object.clone(), found.record.clone(), user.clone());
         let (decision, claims) = engine.assess(&request, basis.ctx()).await;
         let refusal = decision.denial().map(Finding::headline);
-        let ids = |is_wanted| {
-            claims.claims.iter().filter(|it| it.wants() == is_wanted).map(|it| it.owner.id.clone()).collect()
-        };
-        let (pruning, wanting): (Vec<OwnerId>, Vec<OwnerId>) = (ids(false), ids(true));
-        (refusal, pruning, wanting)
+        (refusal, claims)
     };
     let answers: Vec<_> = stream::iter(allowed).map(ask).buffered(CONCURRENT_QUESTIONS).collect().await;
-    let (mut next, mut pruners, mut keepers, mut by_hand) =
-        (Next::default(), BTreeSet::new(), BTreeSet::new(), Vec::new());
-    for (found, (refusal, pruning, wanting)) in allowed.iter().zip(answers) {
+    let mut next = Next::default();
+    let mut pruners = BTreeSet::new();
+    let mut keepers = BTreeSet::new();
+    let mut by_hand = Vec::new();
+    for (found, (refusal, claims)) in allowed.iter().zip(answers) {
+        let (wanting, pruning): (Vec<_>, Vec<_>) = claims.claims.iter().partition(|claim| claim.wants());
         if pruning.is_empty() && refusal.is_none() {
             by_hand.push(kubectl("delete", &found.object.key, &[]));
         }
         next.refusals.extend(refusal);
-        pruners.extend(pruning);
-        keepers.extend(wanting);
+        pruners.extend(pruning.iter().map(|claim| claim.owner.id.clone()));
+        keepers.extend(wanting.iter().map(|claim| claim.owner.id.clone()));
     }
     next.steps.extend(pruners.iter().map(|owner| format!("If {owner} was refused, {}", retry(owner))));
     match &by_hand[..] {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
 
 use crate::cli::ask::Opened;
@@ -34,7 +35,7 @@ fn selector(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it must not be empty") } else { Ok(text.into()) }
 }
 
-/// The objects, and what kept others from being seen.
+/// The objects, and a message for each read that failed.
 type Selected = (Vec<Found>, Vec<String>);
 
 impl Selection {
@@ -50,7 +51,7 @@ impl Selection {
         self.owner.is_some()
     }
 
-    pub async fn find(&self, api: &Api, types: &Types, opened: Option<&Opened>) -> Result<Selected, String> {
+    pub async fn find(&self, api: &Api, types: &Types, opened: Option<&Opened>) -> Result<Selected> {
         let namespace = self.namespace().unwrap_or_else(|| api.default_namespace());
         if let Some(((tool, name), opened)) = self.owner.as_ref().zip(opened) {
             return of_owner(api, &OwnerId::new(*tool, namespace, name), opened).await;
@@ -59,20 +60,16 @@ impl Selection {
         match (&self.selector, &self.targets[..]) {
             (Some(selector), []) => {
                 let types = types.0.iter().filter(|served| served.is_namespaced || scope.is_empty());
-                // What a controller made has its labels, and goes with it unasked.
+                // A controller's objects copy its labels, and need no override to be garbage-collected with it.
                 let is_own = |object: &Object| !object.has_controller() && !object.inherits_labels();
                 Ok(list(api, types.collect(), scope, selector, is_own).await)
             }
             (Some(selector), [names]) if !names.contains('/') => {
-                let types = names
-                    .split(',')
-                    .map(|name| types.named(name))
-                    .collect::<Result<Vec<_>, _>>()
-                    .map_err(|error| error.to_string())?;
+                let types = names.split(',').map(|name| types.named(name)).collect::<Result<Vec<_>, _>>()?;
                 Ok(list(api, types.concat(), scope, selector, |_| true).await)
             }
-            (Some(_), _) => Err("with -l, name only types, as in deploy,svc".into()),
-            (None, _) if self.namespaces.all_namespaces => Err("an object is named with -n, not with -A".into()),
+            (Some(_), _) => Err(anyhow!("with -l, name only types, as in deploy,svc")),
+            (None, _) if self.namespaces.all_namespaces => Err(anyhow!("an object is named with -n, not with -A")),
             (None, words) => {
                 // All are found before any is changed, so that a typo changes nothing.
                 let mut found = Vec::new();
@@ -99,40 +96,43 @@ async fn list(
     keep: impl Fn(&Object) -> bool,
 ) -> Selected {
     let one = async |served: &Served| {
-        let (resource, mut found) = (&served.resource, Vec::new());
+        let resource = &served.resource;
+        let mut found = Vec::new();
         let namespace = if served.is_namespaced { namespace } else { "" };
         let collection = Collection::new(resource.clone(), namespace, View::Metadata).matching(selector);
         let add = |object, _: &str| {
-            found.extend(Some(object).filter(&keep).map(|object| Found {
-                resource: resource.clone(),
-                object,
-                record: None,
-            }));
+            if keep(&object) {
+                found.push(Found { resource: resource.clone(), object, record: None });
+            }
         };
         list_objects(api, &collection, add).await.map_err(|error| (served.full_name(), error))?;
         Ok::<_, (String, ApiError)>(found)
     };
     let guarded = types.into_iter().filter(|served| !served.resource.key("", "").is_never_intercepted());
     let lists: Vec<_> = stream::iter(guarded).map(one).buffered(CONCURRENT_READS).collect().await;
-    let (mut found, mut failed) = (BTreeMap::new(), BTreeMap::<String, Vec<String>>::new());
+    let mut found = BTreeMap::new();
+    let mut failed_by_cause = BTreeMap::<String, Vec<String>>::new();
     for list in lists {
         match list {
-            Ok(objects) => found.extend(
-                objects.into_iter().map(|it| ((it.object.key.namespace().to_owned(), it.object.key.clone()), it)),
-            ),
+            Ok(objects) => {
+                for one in objects {
+                    let key = one.object.key.clone();
+                    found.insert((key.namespace().to_owned(), key), one);
+                }
+            }
             Err((name, error)) => {
                 let hint =
                     if error == ApiError::Status(400) && !selector.is_empty() { ", so check the selector" } else { "" };
-                failed.entry(error.in_detail() + hint).or_default().push(name);
+                failed_by_cause.entry(error.in_detail() + hint).or_default().push(name);
             }
         }
     }
     let problems =
-        failed.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len())));
+        failed_by_cause.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len())));
     (found.into_values().collect(), problems.collect())
 }
 
-async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected, String> {
+async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected> {
     let owner = opened.owner(id)?;
     let entries = owner.entries().filter(|entry| entry.state != EntryState::Hook && !entry.key.is_never_intercepted());
     let entries: BTreeSet<&ObjectKey> = entries.map(|entry| &entry.key).collect();
@@ -143,13 +143,18 @@ async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected, 
         .collect();
     let read = async |(key, resource): (ObjectKey, &Resource)| {
         let json = api.get(&Collection::new(resource.clone(), key.namespace(), view_of(resource)), key.name()).await;
-        let json = json.map_err(|error| format!("cannot read {key}: {}", error.in_detail()))?;
+        let json = json.map_err(|error| anyhow!("cannot read {key}: {}", error.in_detail()))?;
         let object = json.map(|json| Object::parse(key.group(), key.kind(), &json)).transpose()?;
-        Ok::<_, String>(object.map(|object| Found { resource: resource.clone(), object, record: None }))
+        anyhow::Ok(object.map(|object| Found { resource: resource.clone(), object, record: None }))
     };
     let reads: Vec<_> = stream::iter(places).map(read).buffered(CONCURRENT_READS).collect().await;
     let mut problems = Vec::from_iter(adapter(id.tool).reader.fault(&owner).map(Record::describe_fault));
-    let found =
-        reads.into_iter().filter_map(|read| read.map_err(|problem| problems.push(problem)).ok().flatten()).collect();
+    let mut found = Vec::new();
+    for read in reads {
+        match read {
+            Ok(object) => found.extend(object),
+            Err(problem) => problems.push(problem.to_string()),
+        }
+    }
     Ok((found, problems))
 }

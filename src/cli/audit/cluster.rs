@@ -1,12 +1,12 @@
 //! Reading the cluster's `AuditRecord`s.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow::{Break, Continue};
 
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use crate::audit::{AuditRecord, collection, local_collection};
-use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
 use crate::cluster::api::{Api, Change, Error as ApiError, Page, Start};
 
@@ -16,14 +16,13 @@ pub async fn read(
     api: &Api,
     namespace: Option<&str>,
     follow: bool,
-    take: &mut impl FnMut(AuditRecord) -> Result<(), Failure>,
-) -> Result<bool, Failure> {
+    take: &mut impl FnMut(AuditRecord) -> Result<()>,
+) -> Result<bool> {
     let mut records = collection();
     if Page::consistent(api, &records, 1, "").await.err() == Some(ApiError::Forbidden) {
         let hint = "For the findings of a namespace of yours, give -n";
-        records = local_collection(
-            namespace.ok_or(format!("cannot list auditrecords.gcguard.dev: RBAC forbids it. {hint}"))?,
-        );
+        let Some(namespace) = namespace else { bail!("cannot list auditrecords.gcguard.dev: RBAC forbids it. {hint}") };
+        records = local_collection(namespace);
     }
     let mut reader = Reader { plural: records.resource.plural.clone(), ..Reader::default() };
     let each = |change: Change| match reader.news(change).and_then(|news| news.into_iter().try_for_each(&mut *take)) {
@@ -47,8 +46,8 @@ struct Reader {
 }
 
 impl Reader {
-    /// What has not been handed over yet.
-    fn news(&mut self, change: Change) -> Result<Vec<AuditRecord>, Failure> {
+    /// The records in this change that are new, or have a new count or time.
+    fn news(&mut self, change: Change) -> Result<Vec<AuditRecord>> {
         let mut news = Vec::new();
         match change {
             Change::ListBegan => self.listed.clear(),
@@ -57,12 +56,11 @@ impl Reader {
                 self.listed.extend(audit_record);
             }
             Change::ListEnded(_) => {
-                (news, self.has_listed) = (std::mem::take(&mut self.listed), true);
+                self.has_listed = true;
+                news = std::mem::take(&mut self.listed);
                 news.sort_by_key(|audit_record| audit_record.last_time);
-                let earlier = std::mem::take(&mut self.seen);
-                self.seen.extend(
-                    news.iter().map(AuditRecord::name).filter_map(|name| Some((name.clone(), *earlier.get(&name)?))),
-                );
+                let names: HashSet<String> = news.iter().map(AuditRecord::name).collect();
+                self.seen.retain(|name, _| names.contains(name));
             }
             Change::Applied(json) => news.extend(self.parse(json)),
             Change::Deleted(json) => {
@@ -70,7 +68,7 @@ impl Reader {
                     self.seen.remove(&audit_record.name());
                 }
             }
-            Change::Failed { error, .. } if !self.has_listed => return Err(explain("list", &self.plural, error).into()),
+            Change::Failed { error, .. } if !self.has_listed => bail!(explain("list", &self.plural, error)),
             Change::Failed { error, is_repeat: false } => {
                 remark(&format!("{}. Trying again", explain("follow", &self.plural, error)));
             }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use jiff::Timestamp;
 
-use crate::audit::AuditRecord;
-use crate::cli::duration;
-use crate::cli::flags::Namespaces;
+use crate::audit::{AuditRecord, StoredLine};
+use crate::cli::flags::{Namespaces, duration};
 use crate::formats::text::fits;
 use crate::model::{RuleId, User};
 
@@ -47,7 +46,7 @@ pub struct Filter {
 
 impl Filter {
     pub fn admits(&self, AuditRecord { last_time, finding, .. }: &AuditRecord, now: Timestamp) -> bool {
-        let (object, user) = (&finding.object, &finding.user);
+        let StoredLine { object, user, .. } = finding;
         let full_kind = object.full_kind();
         self.namespaces.namespace.as_ref().is_none_or(|namespace| finding.concerns(namespace))
             && any(&self.cluster, |name| fits(name, &finding.cluster))
@@ -61,6 +60,7 @@ impl Filter {
     }
 }
 
+/// A flag that was not given admits everything.
 fn any(values: &[String], holds: impl Fn(&str) -> bool) -> bool {
     values.is_empty() || values.iter().any(|value| holds(value))
 }

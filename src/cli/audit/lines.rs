@@ -5,8 +5,9 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail};
+
 use crate::audit::StoredLine;
-use crate::cli::Failure;
 use crate::cli::output::{is_closed, remark};
 use crate::formats::input;
 use crate::formats::text::{NAMED, count};
@@ -15,20 +16,19 @@ const MAX_LINE: usize = 4 << 20;
 const POLL: Duration = Duration::from_millis(250);
 
 /// Returns whether every audit line could be read. Those that could not are named on stderr.
-pub fn read(
-    path: &Path,
-    follow: bool,
-    take: &mut impl FnMut(StoredLine) -> Result<(), Failure>,
-) -> Result<bool, Failure> {
+pub fn read(path: &Path, follow: bool, take: &mut impl FnMut(StoredLine) -> Result<()>) -> Result<bool> {
     let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-    let failed = |cause: input::Error| format!("{name}: {cause}");
+    let failed = |cause: input::Error| anyhow!("{name}: {cause}");
     let (mut reader, can_grow) = input::stream(path).map_err(failed)?;
-    let (mut line, mut number, mut found, mut damaged) = (Vec::new(), 0, 0, 0);
+    let mut line = Vec::new();
+    let mut number = 0;
+    let mut found = 0;
+    let mut damaged = 0;
     while !is_closed() {
         let room = (MAX_LINE + 1 - line.len()) as u64;
         reader.by_ref().take(room).read_until(b'\n', &mut line).map_err(|error| failed(error.into()))?;
         if line.len() > MAX_LINE {
-            return Err(format!("{name}: line {}: it is longer than the limit of 4 MiB", number + 1).into());
+            bail!("{name}: line {}: it is longer than the limit of 4 MiB", number + 1);
         }
         if follow && can_grow && !line.ends_with(b"\n") {
             std::thread::sleep(POLL);
@@ -38,7 +38,7 @@ pub fn read(
             break;
         }
         number += 1;
-        // Old Mac line ends, and a carriage return is never inside JSON.
+        // A lone carriage return also ends a line. JSON has none inside a string.
         for outcome in String::from_utf8_lossy(&line).split('\r').filter_map(parse) {
             found += 1;
             match outcome {
@@ -62,10 +62,10 @@ pub fn read(
 }
 
 /// `None` for a line that is something else.
-fn parse(line: &str) -> Option<Result<StoredLine, String>> {
+fn parse(line: &str) -> Option<Result<StoredLine>> {
     let mark = line.find("\"schemaVersion\"")?;
     let Some(start) = line[..mark].find('{') else {
-        return Some(Err("an audit line is one whole JSON object on one line, as from jq -c".into()));
+        return Some(Err(anyhow!("an audit line is one whole JSON object on one line, as from jq -c")));
     };
-    Some(StoredLine::parse(line[start..].trim_end()))
+    Some(StoredLine::parse(line[start..].trim_end()).map_err(anyhow::Error::msg))
 }

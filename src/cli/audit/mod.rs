@@ -12,11 +12,11 @@ use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use self::filter::Filter;
 use self::summary::Summary;
-use super::Failure;
 use super::flags::{Connection, Format};
 use super::output::{Style, age, print, print_json, remark, table};
 use crate::audit::{AuditRecord, StoredLine};
@@ -41,35 +41,41 @@ pub struct Args {
     connection: Connection,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+pub async fn run(args: Args) -> Result<ExitCode> {
     if args.follow && args.files.len() > 1 {
-        return Err("--follow takes one file at most".into());
+        bail!("--follow takes one file at most");
     }
     let now = Timestamp::now();
-    let (mut audit_records, mut dry_runs, mut is_whole) = (HashMap::<String, AuditRecord>::new(), 0, true);
+    let mut audit_records = HashMap::<String, AuditRecord>::new();
+    let mut dry_runs = 0;
+    let mut is_whole = true;
     let mut take = |audit_record: AuditRecord| {
-        // The trail has no bearing on a rollout.
+        // A summary is about findings, so it leaves out the trail's lines about deletes that were simply allowed.
         if !args.filter.admits(&audit_record, now) || (args.summary && audit_record.finding.verdict == "allow") {
             return Ok(());
         }
         if audit_record.finding.dry_run && !args.filter.dry_runs {
             dry_runs += 1;
         } else if args.follow {
-            print(&if args.format.is_json() {
+            let line = if args.format.is_json() {
                 json_line(&audit_record)?
             } else {
-                story(&audit_record, &args.connection)
-            })?;
+                text_line(&audit_record, &args.connection)
+            };
+            print(&line)?;
         } else {
             match audit_records.entry(audit_record.finding.fingerprint()) {
                 Occupied(known) => known.into_mut().fold(audit_record),
-                Vacant(place) => drop(place.insert(audit_record)),
+                Vacant(entry) => {
+                    entry.insert(audit_record);
+                }
             }
         }
         Ok(())
     };
     if args.files.is_empty() {
-        let (api, namespace) = (args.connection.connect().await?, args.filter.namespaces.namespace.as_deref());
+        let api = args.connection.connect().await?;
+        let namespace = args.filter.namespaces.namespace.as_deref();
         is_whole = cluster::read(&api, namespace, args.follow, &mut take).await?;
     }
     for file in &args.files {
@@ -86,7 +92,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::from(2) })
 }
 
-fn show(args: &Args, audit_records: &[AuditRecord], now: Timestamp) -> Result<(), Failure> {
+fn show(args: &Args, audit_records: &[AuditRecord], now: Timestamp) -> Result<()> {
     match (args.summary, args.format.is_json()) {
         (true, true) => print_json(&Summary::of(audit_records)),
         (false, true) => print_json(&audit_records),
@@ -102,11 +108,13 @@ fn show(args: &Args, audit_records: &[AuditRecord], now: Timestamp) -> Result<()
 fn list(audit_records: &[AuditRecord], now: Timestamp) -> String {
     let rows = audit_records.iter().map(|AuditRecord { count, last_time, finding, .. }| {
         let StoredLine { cluster, rule, object, user, .. } = finding.clone();
-        let (last, name) = (age(now.duration_since(*last_time)), format!("{}/{}", object.kind, object.name));
+        let last = age(now.duration_since(*last_time));
+        let name = format!("{}/{}", object.kind, object.name);
         [cluster, last, count.to_string(), verdict(finding), rule, object.namespace, name, user.name]
     });
     let header = ["CLUSTER", "LAST", "COUNT", "VERDICT", "RULE", "NAMESPACE", "OBJECT", "REQUESTER"];
-    if audit_records.iter().any(|it| it.finding.cluster != audit_records[0].finding.cluster) {
+    let has_several_clusters = audit_records.windows(2).any(|pair| pair[0].finding.cluster != pair[1].finding.cluster);
+    if has_several_clusters {
         return table(header, rows);
     }
     let [_, header @ ..] = header;
@@ -117,11 +125,11 @@ fn verdict(finding: &StoredLine) -> String {
     if finding.would_be_denied() { format!("{} (would deny)", finding.verdict) } else { finding.verdict.clone() }
 }
 
-fn json_line(audit_record: &AuditRecord) -> Result<String, Failure> {
+fn json_line(audit_record: &AuditRecord) -> Result<String> {
     Ok(json_for_terminals(serde_json::to_string(audit_record)?) + "\n")
 }
 
-fn story(AuditRecord { count, last_time, finding, .. }: &AuditRecord, connection: &Connection) -> String {
+fn text_line(AuditRecord { count, last_time, finding, .. }: &AuditRecord, connection: &Connection) -> String {
     let style = if finding.verdict == "deny" { Style::Bad } else { Style::Caution };
     let repeats = if *count > 1 { format!(" (x{count})") } else { String::new() };
     let reason = finding.about_override(1_024);

@@ -46,20 +46,22 @@ struct Exemption {
 
 impl Suggestions {
     pub fn of(audit_records: &[AuditRecord]) -> Self {
-        let (mut exemptions, mut not_exempted) = (BTreeMap::<_, Exemption>::new(), BTreeSet::new());
+        let mut exemptions = BTreeMap::<_, Exemption>::new();
+        let mut not_exempted = BTreeSet::new();
         for AuditRecord { count, finding, .. } in audit_records {
             if finding.verdict != "deny" && !finding.would_be_denied() {
                 continue;
             }
-            // A threshold is suggested for those.
+            // For the rules that count, a threshold is suggested instead.
             if finding.scale().is_some() {
                 continue;
             }
-            let (user, home, kind) = (&finding.user, finding.object.home(), finding.object.full_kind());
+            let user = &finding.user;
+            let home = finding.object.home();
+            let kind = finding.object.full_kind();
             // A star in a name would be read as a pattern, and exempt others too.
             let can_be_written = is_valid_name(&user.name) && is_valid_kind(&kind) && !home.contains('*');
-            let more = EXEMPTABLE_FOR_ACCOUNTS.iter().filter(|_| !User::names_a_person(&user.name));
-            if !can_be_written || !EXEMPTABLE.iter().chain(more).any(|rule| rule.as_str() == finding.rule) {
+            if !can_be_written || !is_exemptable(&finding.rule, &user.name) {
                 not_exempted.insert(finding.rule.clone());
                 continue;
             }
@@ -70,7 +72,9 @@ impl Suggestions {
                 None => exemption.users.insert(user.name.clone()),
             };
             exemption.rules.insert(finding.rule.clone());
-            exemption.namespaces.extend((!home.is_empty()).then(|| home.into()));
+            if !home.is_empty() {
+                exemption.namespaces.insert(home.into());
+            }
             exemption.kinds.insert(kind);
             exemption.findings = exemption.findings.saturating_add(*count);
         }
@@ -108,7 +112,12 @@ impl Suggestions {
     }
 }
 
-/// Always quoted, as YAML reads many a bare name as a number or a flag.
+fn is_exemptable(rule: &str, user: &str) -> bool {
+    let is_in = |rules: &[RuleId]| rules.iter().any(|listed| listed.as_str() == rule);
+    is_in(&EXEMPTABLE) || (is_in(&EXEMPTABLE_FOR_ACCOUNTS) && !User::names_a_person(user))
+}
+
+/// A YAML list. Each name is quoted, since YAML would read some bare ones as numbers or booleans.
 fn list(names: &BTreeSet<String>) -> String {
     let quoted = names.iter().map(|name| json_for_terminals(serde_json::Value::from(name.as_str()).to_string()));
     format!("[{}]", quoted.collect::<Vec<_>>().join(", "))

@@ -82,16 +82,20 @@ impl Summary {
 
     pub fn render(&self) -> String {
         let total = self.total.columns().into_iter().fold(0, u64::saturating_add);
-        let (first, last) = (self.first_time.unwrap_or_default(), self.last_time.unwrap_or_default());
+        let first = self.first_time.unwrap_or_default();
+        let last = self.last_time.unwrap_or_default();
         let outlook = match self.total.would_deny {
             0 => Style::Good.paint("Enforce mode would have denied nothing that went through."),
             n => Style::Caution.paint(&format!("Enforce mode would have denied {n} that went through.")),
         };
         let noun = if total == 1 { "finding" } else { "findings" };
         let mut text = format!("{total} {noun} from {first:.0} to {last:.0}. {outlook}\n");
-        let clusters = self.by_cluster.keys().any(|name| !name.is_empty()).then_some(("CLUSTER", &self.by_cluster));
-        let others = [("RULE", &self.by_rule), ("REQUESTER", &self.by_requester), ("NAMESPACE", &self.by_namespace)];
-        for (title, tallies) in clusters.into_iter().chain(others) {
+        let mut tables =
+            vec![("RULE", &self.by_rule), ("REQUESTER", &self.by_requester), ("NAMESPACE", &self.by_namespace)];
+        if self.by_cluster.keys().any(|name| !name.is_empty()) {
+            tables.insert(0, ("CLUSTER", &self.by_cluster));
+        }
+        for (title, tallies) in tables {
             let mut rows: Vec<_> = tallies.iter().collect();
             rows.sort_by_key(|(_, tally)| Reverse(**tally));
             let rows = rows.into_iter().take(ROWS).map(|(name, tally)| {

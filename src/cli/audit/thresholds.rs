@@ -12,12 +12,20 @@ use crate::model::RuleId;
 
 /// A parent's deletes are taken for one plan while they are no further apart than this.
 const ONE_PLAN: SignedDuration = SignedDuration::from_mins(1);
-/// Each rule's key in the policy, and how far above the largest count that passes its value is.
-const KEYS: [(RuleId, &str, &str, usize); 3] = [
-    (RuleId::MassTeardown, "massTeardown", "minApps", 1),
-    (RuleId::WorkloadLoss, "workloadLoss", "minApps", 1),
-    (RuleId::DeleteBudget, "deleteBudget", "apps", 0),
+const SETTINGS: [Setting; 3] = [
+    Setting { rule: RuleId::MassTeardown, section: "massTeardown", key: "minApps", is_exclusive: true },
+    Setting { rule: RuleId::WorkloadLoss, section: "workloadLoss", key: "minApps", is_exclusive: true },
+    Setting { rule: RuleId::DeleteBudget, section: "deleteBudget", key: "apps", is_exclusive: false },
 ];
+
+/// Where the policy has a rule's threshold.
+struct Setting {
+    rule: RuleId,
+    section: &'static str,
+    key: &'static str,
+    /// Whether the value is the first count that is refused, and not the last that passes.
+    is_exclusive: bool,
+}
 
 #[derive(Serialize)]
 pub struct Threshold {
@@ -33,25 +41,35 @@ pub struct Threshold {
 }
 
 pub fn of(audit_records: &[AuditRecord]) -> Vec<Threshold> {
-    let threshold = |(rule, section, key, above): (RuleId, _, _, usize)| {
-        let of_rule = audit_records.iter().filter(|it| it.finding.rule == rule.as_str());
-        let mut seen: Vec<_> =
-            of_rule.filter_map(|it| Some((it.last_time, &it.finding.cluster, it.finding.scale()?))).collect();
-        seen.sort_by_key(|(time, ..)| *time);
-        // Where nothing is held, each line of a plan knows only its own child.
-        let mut plans = BTreeMap::<_, (Timestamp, usize)>::new();
-        let sizes = seen.into_iter().map(|(time, cluster, scale)| {
-            let (last, sum) = plans.entry((cluster, scale.subject.clone())).or_insert((time, 0));
-            let is_part = rule == RuleId::MassTeardown && scale.apps < scale.limit;
-            let before = if is_part && time.duration_since(*last) <= ONE_PLAN { *sum } else { 0 };
-            (*last, *sum) = (time, before.saturating_add(scale.apps));
-            (*sum, scale)
-        });
-        let (largest, scale) = sizes.max_by_key(|(size, _)| *size)?;
-        let suggested = (largest >= scale.limit).then(|| largest.saturating_add(above));
-        Some(Threshold { rule, section, key, largest, subject: scale.subject, suggested })
-    };
-    KEYS.into_iter().filter_map(threshold).collect()
+    SETTINGS.into_iter().filter_map(|setting| threshold(&setting, audit_records)).collect()
+}
+
+/// `None` if the rule has counted nothing.
+fn threshold(
+    &Setting { rule, section, key, is_exclusive }: &Setting,
+    audit_records: &[AuditRecord],
+) -> Option<Threshold> {
+    let mut of_rule: Vec<_> = audit_records.iter().filter(|record| record.finding.rule == rule.as_str()).collect();
+    of_rule.sort_by_key(|record| record.last_time);
+    // The time and the running total of each parent's latest plan.
+    let mut plans = BTreeMap::<_, (Timestamp, usize)>::new();
+    let mut sizes = Vec::new();
+    for AuditRecord { last_time, finding, .. } in of_rule {
+        let Some(scale) = finding.scale() else { continue };
+        let plan = (&finding.cluster, scale.subject.clone());
+        // Below the threshold, each audit line of a teardown counts only its own app, so the lines are added up.
+        let is_part = rule == RuleId::MassTeardown && scale.apps < scale.limit;
+        let earlier = match plans.get(&plan) {
+            Some((time, total)) if is_part && last_time.duration_since(*time) <= ONE_PLAN => *total,
+            _ => 0,
+        };
+        let total = earlier.saturating_add(scale.apps);
+        plans.insert(plan, (*last_time, total));
+        sizes.push((total, scale));
+    }
+    let (largest, scale) = sizes.into_iter().max_by_key(|(total, _)| *total)?;
+    let suggested = (largest >= scale.limit).then(|| largest.saturating_add(usize::from(is_exclusive)));
+    Some(Threshold { rule, section, key, largest, subject: scale.subject, suggested })
 }
 
 /// YAML that can be pasted into a policy.

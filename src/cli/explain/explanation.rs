@@ -40,7 +40,8 @@ impl Explanation {
     }
 
     pub fn to_json(&self, review: &Review, basis: &Basis) -> serde_json::Value {
-        let (top, request) = (self.decision.rulings.first(), review.request.as_ref());
+        let top = self.decision.rulings.first();
+        let request = review.request.as_ref();
         let lines = request.map(|request| audit::Line::all(&review.uid, request, &self.decision, basis.now));
         let taken = self.taken.iter().map(|(key, with)| json!({ "object": key_json(key), "with": key_json(with) }));
         let residents =
@@ -68,7 +69,8 @@ impl Explanation {
             (2, None) => Style::Caution.paint("allowed, on partial evidence"),
             _ => Style::Good.paint("allowed"),
         };
-        let (key, operation) = (&request.object.key, request.operation_name().to_lowercase());
+        let key = &request.object.key;
+        let operation = request.operation_name().to_lowercase();
         let mut text = format!("{headline}: {operation} of {key} by {}\n", prose(&request.user.name));
         for ruling in &self.decision.rulings {
             let verdict = Style::of(ruling.verdict).paint(ruling.verdict.as_str());
@@ -91,7 +93,7 @@ impl Explanation {
             writeln!(text, "\n{} none found", Style::Strong.paint("Owners:"))?;
         } else {
             writeln!(text, "\n{}\n  {key}", Style::Strong.paint("Owners:"))?;
-            draw(&mut text, &self.holders, "  ")?;
+            draw_tree(&mut text, &self.holders, "  ")?;
         }
         if request.is_delete() {
             self.render_impact(&mut text)?;
@@ -102,26 +104,26 @@ impl Explanation {
     }
 
     fn render_impact(&self, text: &mut String) -> std::fmt::Result {
-        let (taken, unread, title) = (&self.taken, self.unlisted, Style::Strong.paint("Also deletes:"));
-        match (taken.len(), unread) {
+        let title = Style::Strong.paint("Also deletes:");
+        match (self.taken.len(), self.unlisted) {
             (0, 0) => writeln!(text, "\n{title} nothing found")?,
             (listed, 0) => writeln!(text, "\n{title} {}", count(listed, "object"))?,
-            (listed, _) => writeln!(text, "\n{title} up to {}", count(listed + unread, "object"))?,
+            (listed, unlisted) => writeln!(text, "\n{title} up to {}", count(listed + unlisted, "object"))?,
         }
         if !self.residents.is_empty() {
             writeln!(text, "  All records of {}", first_few(&self.residents, self.residents.len()))?;
         }
         let mut by_kind: BTreeMap<(&str, &str), Vec<&ObjectKey>> = BTreeMap::new();
-        for key in taken.keys() {
+        for key in self.taken.keys() {
             by_kind.entry((key.kind(), key.group())).or_default().push(key);
         }
         by_kind.values().try_for_each(|keys| writeln!(text, "  {}", first_few(keys, keys.len())))
     }
 }
 
-fn draw(text: &mut String, holders: &[Holder], indent: &str) -> std::fmt::Result {
-    for (place, holder) in holders.iter().enumerate() {
-        let (branch, stem) = if place + 1 == holders.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+fn draw_tree(text: &mut String, holders: &[Holder], indent: &str) -> std::fmt::Result {
+    for (n, holder) in holders.iter().enumerate() {
+        let (branch, stem) = if n + 1 == holders.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         let claim = match holder.claim {
             Some(Intent::Wanted) => " wants it",
             Some(Intent::Dropping) => " is dropping it",
@@ -130,7 +132,7 @@ fn draw(text: &mut String, holders: &[Holder], indent: &str) -> std::fmt::Result
         };
         let evidence = Style::Faint.paint(&format!("({})", holder.evidence));
         writeln!(text, "{indent}{branch}{}{claim} {evidence}", holder.title)?;
-        draw(text, &holder.owners, &format!("{indent}{stem}"))?;
+        draw_tree(text, &holder.owners, &format!("{indent}{stem}"))?;
     }
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 mod dry_run;
 mod explanation;
-mod lacks;
 mod owners;
 mod review_file;
 
@@ -10,21 +9,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, anyhow, bail};
+
 use self::explanation::Explanation;
-pub use self::lacks::lacks;
 use self::owners::holders;
 use super::ask::{Asker, Basis, Inputs, Opened};
 use super::flags::{Format, owner};
 use super::output::{Style, print, print_json};
 use super::target::Target;
-use super::{Failure, plan};
+use super::{dump_gaps, plan};
 use crate::cluster::index::Index;
 use crate::decision::impact::{Goal, Impact};
 use crate::formats::text::{first_few, plain};
 use crate::model::{Decision, Gap, Intent, ObjectKey, Operation, Request, Ruling, Tool};
 use crate::server::webhook::review::Review;
 
-const HEARD: &str = "The verdict is the webhook's answer to a dry run. Owners, and what else would go, are shown as far as \
+const FROM_WEBHOOK: &str = "The verdict is the webhook's answer to a dry run. Owners, and what else would go, are shown as far as \
     you may read them.";
 
 #[derive(clap::Args)]
@@ -49,33 +49,32 @@ pub struct Args {
     inputs: Inputs,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let written = args
-        .review
-        .as_deref()
-        .map(|file| review_file::read(file).map_err(|cause| format!("review {}: {cause}", file.display())));
-    let written = written.transpose()?;
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let given_review = match &args.review {
+        Some(file) => Some(review_file::read(file).map_err(|cause| anyhow!("review {}: {cause}", file.display()))?),
+        None => None,
+    };
     let mut basis = args.inputs.basis().await?;
-    let opened = basis.open(&args.inputs.state, home(&args)).await?;
+    let opened = basis.open(&args.inputs.state, namespace_in_question(&args)).await?;
     if let Some(owner) = &named_owner(&args, &opened) {
         let Args { namespace, asker, inputs, .. } = &args;
         let question = plan::Question { owner, namespace: namespace.as_deref(), rendered: None, asker, inputs };
         return plan::answer(question, &basis, &opened, if args.format.is_json() { "json" } else { "text" }).await;
     }
-    let (review, heard) = match written {
+    let (review, webhook_decision) = match given_review {
         Some(review) => (review, None),
-        None => imagine_delete(&args, &basis, &opened).await?,
+        None => simulate_delete(&args, &basis, &opened).await?,
     };
     let mut explanation = Explanation::default();
     if let Some(request) = &review.request {
         explanation = explain(request, &basis, &opened).await;
     }
-    if let Some(mut decision) = heard {
+    if let Some(mut decision) = webhook_decision {
         for Ruling { finding, .. } in &mut decision.rulings {
             let own = explanation.decision.rulings.iter().find(|own| own.finding.rule == finding.rule);
             finding.more = own.map(|own| own.finding.more.clone()).unwrap_or_default();
         }
-        explanation = Explanation { decision, notes: vec![HEARD.into()], is_partial: false, ..explanation };
+        explanation = Explanation { decision, notes: vec![FROM_WEBHOOK.into()], is_partial: false, ..explanation };
         basis.origin = "the webhook's own".into();
     }
     for Ruling { finding, .. } in &mut explanation.decision.rulings {
@@ -93,19 +92,21 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::from(explanation.exit_code()))
 }
 
-/// The namespace that the question is about.
-fn home(args: &Args) -> Option<&str> {
-    Target::all(&args.target).ok().and_then(|targets| targets.first()?.as_namespace()).or(args.namespace.as_deref())
+/// The object's namespace, or the object itself if it is a Namespace.
+fn namespace_in_question(args: &Args) -> Option<&str> {
+    let targets = Target::all(&args.target).unwrap_or_default();
+    targets.first().and_then(Target::as_namespace).or(args.namespace.as_deref())
 }
 
-/// With the webhook's own verdict, if ours would rest on less than it can read.
-async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<(Review, Option<Decision>), Failure> {
-    let [target] = &Target::all(&args.target)?[..] else { return Err("explain takes one object".into()) };
+/// The review that the delete would cause. If the caller may not read every record, also the webhook's own verdict,
+/// from a dry run.
+async fn simulate_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<(Review, Option<Decision>)> {
+    let [target] = &Target::all(&args.target)?[..] else { bail!("explain takes one object") };
     let namespace = args.namespace.as_deref();
     let found = match (&basis.api, opened.engine.source().held()) {
         (Some(api), _) => target.in_cluster(api, &opened.types, namespace).await?,
         (_, Some(files)) => target.in_files(files, &opened.types, namespace)?,
-        (None, None) => return Err("there is no cluster and no state".into()),
+        (None, None) => bail!("there is no cluster and no state"),
     };
     let user = args.asker.user(basis).await?;
     let mut request =
@@ -113,19 +114,20 @@ async fn imagine_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<(
     if let Operation::Delete { orphans_dependents, .. } = &mut request.operation {
         *orphans_dependents = args.cascade.as_deref() == Some("orphan");
     }
-    let heard = match &basis.api {
+    let webhook_decision = match &basis.api {
         Some(api) if !opened.unread.is_empty() && args.inputs.are_actual() && args.asker.is_caller() => {
             dry_run::verdict(api, &found.resource, &request).await
         }
         _ => None,
     };
-    Ok((Review { uid: String::new(), status_write: None, request: Some(request) }, heard))
+    Ok((Review { uid: String::new(), status_write: None, request: Some(request) }, webhook_decision))
 }
 
 /// `helm/web`, unless the cluster has a type of that name.
 fn named_owner(args: &Args, opened: &Opened) -> Option<(Tool, String)> {
-    let owner = owner(&args.target.join("/")).ok()?;
-    opened.types.named(owner.0.id()).is_err().then_some(owner)
+    let (tool, name) = owner(&args.target.join("/")).ok()?;
+    let is_type = opened.types.named(tool.id()).is_ok();
+    if is_type { None } else { Some((tool, name)) }
 }
 
 async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unread }: &Opened) -> Explanation {
@@ -152,7 +154,12 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
     }
     if let Some(files) = engine.source().held() {
         let taken = impact.taken.values().map(|taken| &*taken.object);
-        notes.extend(lacks([&request.object].into_iter().chain(taken), files, engine.source().index(), ctx.policy));
+        notes.extend(dump_gaps::notes(
+            [&request.object].into_iter().chain(taken),
+            files,
+            engine.source().index(),
+            ctx.policy,
+        ));
     }
     notes.extend(unread.iter().map(|why| format!("An owner may have been missed: {}.", plain(why))));
     let gaps =

@@ -16,46 +16,59 @@ const MAX_DEPTH: usize = 8;
 pub struct Holder {
     /// `Helm release shop/web`.
     pub title: String,
-    /// `record`, `reference`, `annotation` or `manager`: how it is known to be an owner.
-    pub source: &'static str,
+    pub source: Source,
     pub tool: Option<Tool>,
     pub claim: Option<Intent>,
     pub evidence: String,
     pub owners: Vec<Holder>,
 }
 
+/// How something is known to be an owner.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// A deploy tool's record lists the object.
+    Record,
+    /// The object has an owner reference to it.
+    Reference,
+    /// The object declares it in the owner annotation.
+    Annotation,
+    /// It is one of the object's field managers.
+    Manager,
+}
+
 impl Holder {
-    fn new(title: String, source: &'static str, evidence: impl Into<String>) -> Self {
+    fn new(title: String, source: Source, evidence: impl Into<String>) -> Self {
         Self { title, source, tool: None, claim: None, evidence: evidence.into(), owners: Vec::new() }
     }
 }
 
 /// A fact that is still pending leaves its branch out: the engine fetches it, and asks again.
 pub fn holders(request: &Request, facts: &dyn Facts, types: &Types, ctx: RequestContext) -> Vec<Holder> {
-    let climber = Climber { finder: ClaimFinder::new(facts, ctx.policy, ctx.now), facts, types };
-    let mut holders = climber.above(&request.object, Senders::Anyone(request), &[]);
-    // No record lists a tracker. It is one.
+    let walk = OwnerWalk { finder: ClaimFinder::new(facts, ctx.policy, ctx.now), facts, types };
+    let mut holders = walk.above(&request.object, Senders::Anyone(request), &[]);
+    // A tracker is itself a record, so no other lists it: its owner is the one that it tracks for.
     if let Some(tracker) = request.record.as_ref().filter(|record| is_tracker(&record.key)) {
         let owners = facts.owners(&tracker.owner).unwrap_or_default();
         let anchor = owners.first().and_then(|owner| owner.anchor());
         let evidence = if anchor.is_some() { "this is one of its trackers" } else { "not found; this was its tracker" };
         holders.push(Holder {
             tool: Some(tracker.owner.tool),
-            owners: anchor.map(|anchor| climber.above(anchor, Senders::Nobody, &[])).unwrap_or_default(),
-            ..Holder::new(tracker.owner.to_string(), "record", evidence)
+            owners: anchor.map(|anchor| walk.above(anchor, Senders::Nobody, &[])).unwrap_or_default(),
+            ..Holder::new(tracker.owner.to_string(), Source::Record, evidence)
         });
     }
     holders
 }
 
-struct Climber<'a> {
+struct OwnerWalk<'a> {
     finder: ClaimFinder<'a>,
     facts: &'a dyn Facts,
     types: &'a Types,
 }
 
-impl Climber<'_> {
-    /// `below` is the way here, at which a cycle ends: Flux deploys its own Kustomization.
+impl OwnerWalk<'_> {
+    /// The owners of `object`. `below` has the objects on the way here, to end a cycle: Flux deploys its own Kustomization.
     fn above(&self, object: &Object, senders: Senders, below: &[&ObjectKey]) -> Vec<Holder> {
         if below.len() > MAX_DEPTH || below.contains(&&object.key) {
             return Vec::new();
@@ -69,25 +82,28 @@ impl Climber<'_> {
                 tool: Some(claim.owner.id.tool),
                 claim: Some(claim.intent),
                 owners: claim.owner.anchor().map(above).unwrap_or_default(),
-                ..Holder::new(claim.owner.id.to_string(), "record", evidence(claim, object))
+                ..Holder::new(claim.owner.id.to_string(), Source::Record, evidence(claim, object))
             });
         }
         for (owner, why) in &claims.unreadable {
-            holders.push(Holder { tool: Some(owner.tool), ..Holder::new(owner.to_string(), "record", prose(why)) });
+            holders
+                .push(Holder { tool: Some(owner.tool), ..Holder::new(owner.to_string(), Source::Record, prose(why)) });
         }
         for reference in &object.meta.owner_references {
             let entry = reference.key(object.key.namespace());
-            let parent = self.facts.object(&entry).ok().flatten().filter(|it| it.meta.uid == reference.uid);
+            let parent = self.facts.object(&entry).ok().flatten().filter(|parent| parent.meta.uid == reference.uid);
             let title = self.types.place(&entry).map_or(entry, |(_, key)| key).to_string();
             let owners = parent.as_deref().map(above).unwrap_or_default();
-            holders.push(Holder { owners, ..Holder::new(title, "reference", "named in an owner reference") });
+            holders.push(Holder { owners, ..Holder::new(title, Source::Reference, "named in an owner reference") });
         }
-        if let Some(owner) = object.annotation(names::OWNER).filter(|_| !object.has_controller()) {
-            holders.push(Holder::new(prose(owner).into(), "annotation", format!("declared in {}", names::OWNER)));
+        if let Some(owner) = object.annotation(names::OWNER)
+            && !object.has_controller()
+        {
+            holders.push(Holder::new(prose(owner).into(), Source::Annotation, format!("declared in {}", names::OWNER)));
         }
         for manager in pulumi::writers(object) {
             let evidence = format!("wrote it as the field manager {}", prose(&manager.name));
-            holders.push(Holder::new("A Pulumi resource".into(), "manager", evidence));
+            holders.push(Holder::new("A Pulumi resource".into(), Source::Manager, evidence));
         }
         holders
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::cli::Failure;
 use crate::formats::input::{self, Documents, Fault};
 use crate::formats::json;
 use crate::server::webhook::review::{self, Review};
@@ -20,16 +20,12 @@ struct OneMetadata {
 }
 
 /// JSON as the API server sends it, or the same as YAML.
-pub fn read(file: &Path) -> Result<Review, Failure> {
+pub fn read(file: &Path) -> Result<Review> {
     let documents = Documents::parse(input::read_text(file)?)?;
     let mut each = documents.iter();
-    let json = each.next().ok_or("the file is empty")??;
+    let json = each.next().transpose()?.context("the file is empty")?;
     if let Some(second) = each.next() {
-        return Err(format!(
-            "line {}: a second document starts here, and one review is judged",
-            documents.line_of(second?)
-        )
-        .into());
+        bail!("line {}: a second document starts here, and one review is judged", documents.line_of(second?));
     }
     let inner =
         |json, field: &str| json::parse::<BTreeMap<String, &RawValue>>(json).ok()?.remove(field).map(RawValue::get);

@@ -6,17 +6,18 @@ use std::fmt::{self, Write};
 use super::report::{Report, rules_of, takes_along, verdict_of};
 use crate::formats::text::{count, plain};
 
-/// Of the table. GitHub takes a comment of 65,536 characters.
+/// GitHub takes a comment of up to 65,536 characters, and the reasons need room after the table.
 const MAX_TABLE_BYTES: usize = 30_000;
 
-/// Backticks that are more than any run of them in `text`.
+/// A run of at least `least` backticks that is longer than any in `text`.
 fn fence(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     "`".repeat(least.max(longest + 1))
 }
 
 fn code(text: &str) -> String {
-    let (text, fence) = (plain(text), fence(text, 1));
+    let fence = fence(text, 1);
+    let text = plain(text);
     let pad = if text.contains('`') { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
@@ -37,18 +38,20 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
     if !report.deletes.is_empty() {
         writeln!(text, "\n| Verdict | Object | Rules | Takes along |\n|---|---|---|---|")?;
     }
-    for (place, step) in report.deletes.iter().enumerate() {
+    for (shown, step) in report.deletes.iter().enumerate() {
         if text.len() > MAX_TABLE_BYTES {
             writeln!(
                 text,
                 "\nThe table leaves out {}, none worse than its last.",
-                count(report.deletes.len() - place, "delete")
+                count(report.deletes.len() - shown, "delete")
             )?;
             break;
         }
         let strong = if step.decision.denial().is_some() { "**" } else { "" };
-        let (object, taken) = (cell(&step.request.object.key.to_string()), takes_along(step).as_deref().map(cell));
-        let (verdict, rules) = (verdict_of(step), rules_of(step).join(", "));
+        let object = cell(&step.request.object.key.to_string());
+        let taken = takes_along(step).as_deref().map(cell);
+        let verdict = verdict_of(step);
+        let rules = rules_of(step).join(", ");
         writeln!(text, "| {strong}{verdict}{strong} | {object} | {rules} | {} |", taken.unwrap_or_default())?;
     }
     for reason in report.reasons() {

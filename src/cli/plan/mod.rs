@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow, bail};
+
 use self::rendered::Rendered;
 use self::report::Report;
-use super::Failure;
 use super::ask::{Asker, Basis, Inputs, Opened};
+use super::dump_gaps;
 use super::flags::owner;
 use super::output::{print, print_json};
-use crate::cli::explain::lacks;
 use crate::cluster::api::Api;
 use crate::engine::Step;
 use crate::formats::text::{plain, prose};
@@ -52,42 +53,43 @@ pub struct Question<'a> {
     pub inputs: &'a Inputs,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+pub async fn run(args: Args) -> Result<ExitCode> {
     let Args { owner, namespace, files, asker, inputs, .. } = &args;
-    if [files, &inputs.state].iter().all(|paths| paths.iter().any(|path| path == Path::new("-"))) {
-        return Err("only one of -f and --state can be stdin".into());
+    let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path == Path::new("-"));
+    if has_stdin(files) && has_stdin(&inputs.state) {
+        bail!("only one of -f and --state can be stdin");
     }
-    let rendered = (!args.uninstall).then(|| Rendered::read(files)).transpose()?;
+    let rendered = if args.uninstall { None } else { Some(Rendered::read(files)?) };
     let basis = inputs.basis().await?;
     let opened = basis.open(&inputs.state, namespace.as_deref()).await?;
     let question = Question { owner, namespace: namespace.as_deref(), rendered, asker, inputs };
     answer(question, &basis, &opened, &args.output).await
 }
 
-pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, format: &str) -> Result<ExitCode, Failure> {
+pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, format: &str) -> Result<ExitCode> {
     let Question { owner: (tool, name), namespace, rendered, asker, inputs } = question;
     if !basis.policy.reads(*tool) {
-        return Err(format!("the policy switches the tool {} off", tool.id()).into());
+        bail!("the policy switches the tool {} off", tool.id());
     }
     let source = opened.engine.source();
     let id = match namespace.or(basis.api.as_ref().map(Api::default_namespace)) {
         Some(namespace) => OwnerId::new(*tool, namespace, name),
-        None => match &opened.namesakes(*tool, name)[..] {
+        None => match &opened.owners_named(*tool, name)[..] {
             [only] => only.clone(),
-            [] => return Err(format!("the state has no owner {}/{}", tool.id(), prose(name)).into()),
-            _ => return Err("the state has such an owner in several namespaces: say which with -n".into()),
+            [] => bail!("the state has no owner {}/{}", tool.id(), prose(name)),
+            _ => bail!("the state has such an owner in several namespaces: say which with -n"),
         },
     };
     let owner = opened.owner(&id)?;
     let manifest = rendered.map(|rendered| rendered.placed_by(&owner)).transpose()?;
     let change = Arc::new(Change { owner: id, manifest, record: None });
     let forecast = opened.engine.forecast(&change, &asker.user(basis).await?, basis.ctx()).await;
-    let mut forecast = forecast.map_err(|why| plain(&why).into_owned())?;
+    let mut forecast = forecast.map_err(|why| anyhow!("{}", plain(&why)))?;
     forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
     let mut notes = Vec::new();
     if let Some(files) = source.held() {
         let objects = forecast.deletes.iter().map(|step| &step.request.object);
-        notes.extend(lacks(objects, files, source.index(), &basis.policy));
+        notes.extend(dump_gaps::notes(objects, files, source.index(), &basis.policy));
         // A live object that is missing has gone. One that a dump lacks may only have been left out of it.
         forecast.gaps.extend(forecast.missing.iter().map(|key| format!("the state lacks {key}")));
     }
@@ -102,5 +104,5 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
         "markdown" => print(&markdown::render(&report)?),
         _ => print(&report.render()?),
     }?;
-    Ok(ExitCode::from(report.exit_code()))
+    Ok(ExitCode::from(report.outcome().exit_code()))
 }

@@ -19,11 +19,39 @@ pub struct Report {
     pub opening: Option<Step>,
     /// The worst first.
     pub deletes: Vec<Step>,
+    /// How many objects the owner would drop without deleting them.
     spared: usize,
     /// Whether something that bears on a verdict could not be read.
     is_partial: bool,
     pub notes: Vec<String>,
     pub policy: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    Allowed,
+    Refused,
+    #[strum(serialize = "could not tell")]
+    Unknown,
+}
+
+impl Outcome {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Allowed => 0,
+            Self::Refused => 1,
+            Self::Unknown => 2,
+        }
+    }
+
+    fn style(self) -> Style {
+        match self {
+            Self::Allowed => Style::Good,
+            Self::Refused => Style::Bad,
+            Self::Unknown => Style::Caution,
+        }
+    }
 }
 
 /// One finding that stands for all of its rule's, which mostly differ only in the object that they name.
@@ -50,7 +78,10 @@ impl Report {
         let Forecast { opening, mut deletes, spared, gaps, .. } = forecast;
         deletes.sort_by_cached_key(|step| {
             let worst = step.decision.rulings.first();
-            let rank = (Reverse(worst.map(|it| (it.verdict, it.enforced))), worst.map(|it| it.finding.rule));
+            let rank = (
+                Reverse(worst.map(|ruling| (ruling.verdict, ruling.enforced))),
+                worst.map(|ruling| ruling.finding.rule),
+            );
             (rank, Reverse(step.impact.taken.len()), step.request.object.key.to_string())
         });
         let unfollowed = deletes.iter().flat_map(|step| &step.impact.gaps);
@@ -65,21 +96,17 @@ impl Report {
         self.opening.iter().chain(&self.deletes)
     }
 
-    pub fn exit_code(&self) -> u8 {
+    pub fn outcome(&self) -> Outcome {
         if self.steps().any(|step| step.decision.is_refused()) {
-            1
+            Outcome::Refused
         } else if self.is_partial || self.steps().any(|step| step.decision.lacks_evidence()) {
-            2
+            Outcome::Unknown
         } else {
-            0
+            Outcome::Allowed
         }
     }
 
-    pub fn outcome(&self) -> &'static str {
-        ["allowed", "refused", "could not tell"][usize::from(self.exit_code())]
-    }
-
-    /// The owner is named in the middle, so that Markdown can quote it.
+    /// `quote` is applied to the owner's name, which Markdown puts in code.
     pub fn headline(&self, quote: impl Fn(&str) -> String) -> String {
         let what = if self.change.is_uninstall() { "uninstalling" } else { "this change to" };
         let deleted = if self.deletes.is_empty() { "nothing".into() } else { count(self.deletes.len(), "object") };
@@ -96,11 +123,11 @@ impl Report {
         text
     }
 
-    /// The worst first, and the opening request's before its equals.
+    /// The worst verdict first. Among equals, the opening request's comes first.
     pub fn reasons(&self) -> Vec<Reason<'_>> {
         let mut reasons: Vec<Reason> = Vec::new();
         for ruling in self.steps().flat_map(|step| &step.decision.rulings) {
-            let kind = |it: &Ruling| (it.verdict, it.finding.rule);
+            let kind = |ruling: &Ruling| (ruling.verdict, ruling.finding.rule);
             match reasons.iter_mut().find(|reason| kind(reason.ruling) == kind(ruling)) {
                 Some(reason) => reason.objects += 1,
                 None => reasons.push(Reason { ruling, objects: 1 }),
@@ -110,17 +137,19 @@ impl Report {
         reasons
     }
 
-    /// What to do about a denial. Once the opening is refused, no other denial comes about.
+    /// What to do about a denial that would really happen. If the opening request is refused, no delete follows it.
     pub fn remedy<'a>(&self, reason: &Reason<'a>) -> Option<&'a str> {
-        let (finding, opening) = (&reason.ruling.finding, self.opening.as_ref().and_then(|it| it.decision.denial()));
-        let comes_about = reason.ruling.verdict == Verdict::Deny && opening.is_none_or(|it| it.rule == finding.rule);
-        comes_about.then_some(&*finding.remedy)
+        let finding = &reason.ruling.finding;
+        let opening = self.opening.as_ref().and_then(|step| step.decision.denial());
+        let would_happen =
+            reason.ruling.verdict == Verdict::Deny && opening.is_none_or(|denial| denial.rule == finding.rule);
+        would_happen.then_some(&*finding.remedy)
     }
 
     pub fn to_json(&self) -> Value {
         let id = &self.change.owner;
         json!({
-            "allowed": self.exit_code() == 0,
+            "allowed": self.outcome() == Outcome::Allowed,
             "complete": !self.is_partial && self.steps().all(|step| !step.decision.lacks_evidence()),
             "owner": { "tool": id.tool, "namespace": id.namespace, "name": id.name },
             "uninstall": self.change.is_uninstall(),
@@ -133,17 +162,20 @@ impl Report {
     }
 
     pub fn render(&self) -> Result<String, fmt::Error> {
-        let style = [Style::Good, Style::Bad, Style::Caution][usize::from(self.exit_code())];
-        let mut text = format!("{}: {}\n", style.paint(self.outcome()), self.headline(str::to_owned));
+        let outcome = self.outcome();
+        let mut text = format!("{}: {}\n", outcome.style().paint(&outcome.to_string()), self.headline(str::to_owned));
         if !self.deletes.is_empty() {
             text.push('\n');
         }
         for step in &self.deletes {
-            let style = step.decision.rulings.first().map_or(Style::Good, |it| Style::of(it.verdict));
-            let rules = Some(rules_of(step)).filter(|it| !it.is_empty()).map(|it| format!(" [{}]", it.join(", ")));
+            let style = step.decision.rulings.first().map_or(Style::Good, |worst| Style::of(worst.verdict));
+            let rules = rules_of(step);
+            let rules = if rules.is_empty() { String::new() } else { format!(" [{}]", rules.join(", ")) };
             let verdict = style.paint(&format!("{:8}", verdict_of(step)));
-            writeln!(text, "{verdict} {}{}", step.request.object.key, rules.unwrap_or_default())?;
-            takes_along(step).iter().try_for_each(|taken| writeln!(text, "{:8}   takes along {taken}", ""))?;
+            writeln!(text, "{verdict} {}{rules}", step.request.object.key)?;
+            if let Some(taken) = takes_along(step) {
+                writeln!(text, "{:8}   takes along {taken}", "")?;
+            }
         }
         for reason in self.reasons() {
             writeln!(
@@ -152,7 +184,9 @@ impl Report {
                 Style::of(reason.ruling.verdict).paint(reason.ruling.verdict.as_str()),
                 reason.summary()
             )?;
-            self.remedy(&reason).iter().try_for_each(|remedy| writeln!(text, "  {}", with_commands(remedy)))?;
+            if let Some(remedy) = self.remedy(&reason) {
+                writeln!(text, "  {}", with_commands(remedy))?;
+            }
         }
         writeln!(text, "\n{} {}", Style::Strong.paint("Policy:"), self.policy)?;
         self.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
@@ -183,7 +217,7 @@ pub fn takes_along(Step { impact, .. }: &Step) -> Option<String> {
 fn step_json(step: &Step) -> Value {
     let finding = |Ruling { finding, verdict, enforced }: &Ruling| json!({ "rule": finding.rule, "verdict": verdict, "enforced": enforced, "message": finding.message() });
     let taken =
-        step.impact.taken.iter().map(|(key, it)| json!({ "object": key_json(key), "with": key_json(&it.with) }));
+        step.impact.taken.iter().map(|(key, taken)| json!({ "object": key_json(key), "with": key_json(&taken.with) }));
     json!({
         "title": step.request.object.key.to_string(),
         "object": key_json(&step.request.object.key),

@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::process::ExitCode;
 
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
 use self::hazards::{Hazard, Listing, Report};
-use super::Failure;
 use super::ask::{Basis, Inputs, served_types};
+use super::dump_gaps;
 use super::flags::{Format, Namespaces};
 use super::output::{Style, key_json, print, print_json, progress_bar, table, with_commands};
-use crate::cli::explain::lacks;
 use crate::cluster::dump::{Dump, Snapshot, Unread};
 use crate::cluster::index::Watch;
 use crate::cluster::source::Source;
@@ -38,7 +38,8 @@ struct Outcome {
     tools: Vec<ToolRow>,
     /// What the scan could not see, so that "clean" would be a guess.
     gaps: Vec<String>,
-    /// What it has left out. That is no reason to fail, or no hub and no team could have a clean scan.
+    /// What is out of this cluster's or this caller's reach. It does not fail the scan, or else a hub cluster or a team
+    /// could never have a clean one.
     left_out: Vec<String>,
     notes: Vec<String>,
 }
@@ -48,12 +49,24 @@ struct ToolRow {
     tool: Tool,
     owners: usize,
     objects: usize,
-    /// `read`, `unread`, `partial` or `off`.
-    records: &'static str,
+    records: RecordsState,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
-    let (basis, namespace) = (args.inputs.basis().await?, args.namespaces.namespace.as_deref().unwrap_or_default());
+/// How much of a tool's records the scan could read.
+#[derive(Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+enum RecordsState {
+    Read,
+    Partial,
+    Unread,
+    /// The policy switches the tool off.
+    Off,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let basis = args.inputs.basis().await?;
+    let namespace = args.namespaces.namespace.as_deref().unwrap_or_default();
     let bar = progress_bar()?;
     let Snapshot { files, unread } = match &basis.api {
         None => Snapshot { files: Dump::load(&args.inputs.state)?, unread: Vec::new() },
@@ -67,39 +80,46 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
         }
     };
     let engine = Engine::new(Source::files(files, &basis.policy));
-    let files = engine.source().held().ok_or("the snapshot is lost")?;
+    let files = engine.source().held().context("the snapshot is lost")?;
     let objects = hazards::in_scope(files, namespace).count();
     if objects == 0 && unread.is_empty() && !namespace.is_empty() {
-        return Err(format!("there is no namespace {}", prose(namespace)).into());
+        bail!("there is no namespace {}", prose(namespace));
     }
     bar.set_message("Judging objects");
     bar.set_length(objects as u64);
     bar.set_position(0);
     let is_unread = |tool: &Tool| {
         let is_off = |kind| !Watch::Records(kind).is_enabled(&basis.policy);
-        unread.iter().any(|it| it.tool == Some(*tool))
+        unread.iter().any(|list| list.tool == Some(*tool))
             || adapter(*tool).kinds.iter().any(|kind| !kind.role.is_auxiliary() && is_off(kind))
     };
     let listing = Listing { is_live: basis.api.is_some(), unread: all_tools().filter(is_unread).collect() };
     let mut report = hazards::scan(&engine, files, &listing, namespace, basis.ctx(), || bar.inc(1)).await;
     bar.finish_and_clear();
-    report.hazards.iter_mut().for_each(|hazard| hazard.fix = args.inputs.connection.aim(&hazard.fix));
+    for hazard in &mut report.hazards {
+        hazard.fix = args.inputs.connection.aim(&hazard.fix);
+    }
 
     let mut outcome = Outcome::new(report, &unread, &basis);
     if basis.api.is_none() {
-        outcome.notes.extend(lacks(hazards::in_scope(files, namespace), files, engine.source().index(), &basis.policy));
+        outcome.notes.extend(dump_gaps::notes(
+            hazards::in_scope(files, namespace),
+            files,
+            engine.source().index(),
+            &basis.policy,
+        ));
         if objects == 0 && !files.empty_files().is_empty() {
             outcome.gaps.push("The state holds no object.".into());
         }
     } else if !namespace.is_empty() && files.get(&ObjectKey::of_namespace(namespace)).is_some() {
         outcome.notes.push("Cluster-scoped objects are left out of the scan of one namespace.".into());
     }
-    if args.format.is_json() { print_json(&outcome.to_json(&basis)) } else { print(&outcome.render(&basis)?) }?;
-    Ok(ExitCode::from(match (outcome.split().0.len(), outcome.gaps.len()) {
-        (0, 0) => 0,
-        (0, _) => 2,
-        _ => 1,
-    }))
+    if args.format.is_json() {
+        print_json(&outcome.to_json(&basis))?;
+    } else {
+        print(&outcome.render(&basis)?)?;
+    }
+    Ok(ExitCode::from(outcome.exit_code()))
 }
 
 /// A sentence for each cause.
@@ -118,21 +138,25 @@ fn not_listed<'a>(unread: impl Iterator<Item = &'a Unread>) -> impl Iterator<Ite
 impl Outcome {
     fn new(report: Report, unread: &[Unread], basis: &Basis) -> Self {
         let unreadable = report.unreadable.iter().map(|why| format!("{}.", plain(why)));
-        let gaps = not_listed(unread.iter().filter(|it| !it.is_beyond_reach)).chain(unreadable).collect();
+        let gaps = not_listed(unread.iter().filter(|list| !list.is_beyond_reach)).chain(unreadable).collect();
         let row = |tool: Tool| {
             let covered = report.coverage.tools.get(&tool);
-            let records = match (unread.iter().any(|it| it.tool == Some(tool)), covered) {
-                _ if !basis.policy.reads(tool) => "off",
-                (true, None) if !unread.iter().any(|it| it.tool == Some(tool) && it.is_partial) => "unread",
-                (true, _) => "partial",
-                (false, _) => "read",
+            let mut failed_lists = unread.iter().filter(|list| list.tool == Some(tool)).peekable();
+            let records = if !basis.policy.reads(tool) {
+                RecordsState::Off
+            } else if failed_lists.peek().is_none() {
+                RecordsState::Read
+            } else if covered.is_some() || failed_lists.any(|list| list.is_partial) {
+                RecordsState::Partial
+            } else {
+                RecordsState::Unread
             };
-            let (owners, objects) = covered.map_or((0, 0), |it| (it.owners.len(), it.objects));
+            let (owners, objects) = covered.map_or((0, 0), |covered| (covered.owners.len(), covered.objects));
             ToolRow { tool, owners, objects, records }
         };
         let no_secrets =
             "The policy sets readSecrets to false, so Secrets, and the Helm releases in them, are left out.";
-        let notes = Vec::from_iter((!basis.policy.reads_secrets()).then(|| no_secrets.into()));
+        let notes = if basis.policy.reads_secrets() { Vec::new() } else { vec![no_secrets.into()] };
         let remote = (!report.remote.is_empty()).then(|| {
             format!(
                 "Taken to deploy to another cluster: {}. If a destination is this cluster, list its name or its server \
@@ -140,8 +164,19 @@ impl Outcome {
                 first_few(&report.remote, report.remote.len()),
             )
         });
-        let left_out = not_listed(unread.iter().filter(|it| it.is_beyond_reach)).chain(remote).collect();
+        let left_out = not_listed(unread.iter().filter(|list| list.is_beyond_reach)).chain(remote).collect();
         Self { tools: all_tools().map(row).collect(), gaps, left_out, notes, report }
+    }
+
+    fn exit_code(&self) -> u8 {
+        let (hazards, _) = self.split();
+        if !hazards.is_empty() {
+            1
+        } else if !self.gaps.is_empty() {
+            2
+        } else {
+            0
+        }
     }
 
     fn not_covered(&self) -> impl Iterator<Item = &String> {
@@ -158,7 +193,7 @@ impl Outcome {
             let owners =
                 hazard.owners.iter().map(|id| json!({ "tool": id.tool, "namespace": id.namespace, "name": id.name }));
             json!({
-                "check": hazard.check.as_str(),
+                "check": hazard.check.to_string(),
                 "rule": hazard.rule,
                 "objects": hazard.objects.iter().map(key_json).collect::<Vec<_>>(),
                 "owners": owners.collect::<Vec<_>>(),
@@ -183,14 +218,13 @@ impl Outcome {
         for hazard in &self.report.hazards {
             let level = if hazard.is_warning { Style::Caution.paint("warning") } else { Style::Bad.paint("hazard") };
             let rule = hazard.rule.map(|rule| format!(" [{rule}]")).unwrap_or_default();
-            writeln!(text, "{level} {}{rule}", Style::Strong.paint(hazard.check.as_str()))?;
+            writeln!(text, "{level} {}{rule}", Style::Strong.paint(&hazard.check.to_string()))?;
             writeln!(text, "  {}\n  Fix: {}\n", hazard.summary, with_commands(&hazard.fix))?;
         }
         let coverage = &self.report.coverage;
-        let tools = self
-            .tools
-            .iter()
-            .map(|it| [it.tool.id().into(), it.objects.to_string(), it.owners.to_string(), it.records.into()]);
+        let tools = self.tools.iter().map(|row| {
+            [row.tool.id().into(), row.objects.to_string(), row.owners.to_string(), row.records.to_string()]
+        });
         let others = [
             ("pulumi", coverage.pulumi),
             ("owner annotation", coverage.declared),

@@ -1,14 +1,18 @@
 //! `gcguard undo`: what was deleted lately, and the way back. All of it runs with the caller's own rights.
 
-mod disposal;
 mod flags;
+mod keep_or_drop;
 mod list;
 mod restore;
+mod rows;
+mod session;
 
 use std::process::ExitCode;
 
-use self::flags::{Common, Filter, Session};
-use super::Failure;
+use anyhow::Result;
+
+use self::flags::{Common, Filter};
+use self::session::Session;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -47,15 +51,15 @@ enum Action {
         common: Common,
     },
     /// Remove its saved objects, and wipe its volumes now
-    Drop(disposal::DropArgs),
+    Drop(keep_or_drop::DropArgs),
 }
 
-pub async fn run(Args { action, filter, common }: Args) -> Result<ExitCode, Failure> {
+pub async fn run(Args { action, filter, common }: Args) -> Result<ExitCode> {
     match action.unwrap_or(Action::List { filter, common }) {
         Action::List { filter, common } => list::list(&Session::open(&common).await?, &filter.selection()).await,
         Action::Show { id, common } => list::show(&Session::open(&common).await?, &id).await,
         Action::Restore(args) => restore::run(args).await,
-        Action::Keep { id, common } => disposal::keep(&Session::open(&common).await?, &id).await,
-        Action::Drop(args) => disposal::drop(args).await,
+        Action::Keep { id, common } => keep_or_drop::keep(&Session::open(&common).await?, &id).await,
+        Action::Drop(args) => keep_or_drop::drop(args).await,
     }
 }

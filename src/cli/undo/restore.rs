@@ -5,12 +5,14 @@ use std::fmt::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
-use super::flags::{Common, Filter, Session};
-use super::list::lacks;
+use super::flags::{Common, Filter};
+use super::list::missing_lines;
+use super::session::Session;
+use crate::cli::flags::duration;
 use crate::cli::output::{Style, key_json, print, print_json, progress_bar, remark, with_commands};
-use crate::cli::{Failure, duration};
 use crate::formats::text::{count, plain};
 use crate::model::ObjectKey;
 use crate::undo::restore::{Event, Options, Outcome, Report, Restore, Selection};
@@ -46,25 +48,29 @@ pub struct Args {
 }
 
 impl Args {
-    /// The same restore by its IDs, since `--since` would mean others by the time that advice is followed.
+    /// The command line that repeats this restore, for messages. It names IDs, since `--since` would select others later.
     fn words(&self, ids: Vec<String>, home: &str) -> Vec<String> {
         let mut words: Vec<String> = ["gcguard", "undo", "restore"].map(String::from).into();
         words.extend(ids);
         words.extend(["-n".into(), home.into()]);
         for (flag, values) in [("--only", &self.only), ("--into", &self.into)] {
-            words.extend((!values.is_empty()).then(|| format!("{flag}={}", values.join(","))));
+            if !values.is_empty() {
+                words.push(format!("{flag}={}", values.join(",")));
+            }
         }
         for (flag, is_given) in [("--replace", self.replace), ("--allow-empty", self.allow_empty)] {
-            words.extend(is_given.then(|| flag.into()));
+            if is_given {
+                words.push(flag.into());
+            }
         }
         words
     }
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, Failure> {
+pub async fn run(args: Args) -> Result<ExitCode> {
     let session = Session::open(&args.common).await?;
     let store = &session.store;
-    let aimed = |error: crate::undo::restore::Error| session.aim(&error.to_string());
+    let aimed = |error: crate::undo::restore::Error| anyhow!(session.aim(&error.to_string()));
     let selection = Selection { ids: args.ids.clone(), only: args.only.clone(), ..args.filter.selection() };
     let (picked, _) = selection.pick(store.read().await?.mistakes, &store.namespace).map_err(aimed)?;
     let words = args.words(picked.iter().map(crate::undo::Mistake::id).collect(), &store.namespace);
@@ -82,7 +88,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Failure> {
     };
     let report = report.map_err(aimed)?;
     if report.plan.outcomes.is_empty() && !args.only.is_empty() {
-        return Err("this ID has nothing that --only names".into());
+        bail!("this ID has nothing that --only names");
     }
     if session.is_json() {
         print_json(&as_json(&report, args.dry_run, &session))?;
@@ -114,8 +120,8 @@ fn as_text(Report { incident, plan, .. }: &Report, dry_run: bool) -> Result<Stri
     }
     let mut explained = BTreeMap::new();
     for (key, outcome) in plan.outcomes.iter().filter(|(_, outcome)| !outcome.is_as_it_was()) {
-        let word =
-            if outcome.is_back() { Style::Caution } else { Style::Bad }.paint(&format!("{:<12}", outcome.word()));
+        let style = if outcome.is_back() { Style::Caution } else { Style::Bad };
+        let word = style.paint(&format!("{:<12}", outcome.word()));
         // A long reason, such as one about the whole Namespace, is given once.
         match explained.get(outcome.message()) {
             Some(first) if outcome.message().contains('`') => writeln!(text, "{word} {key}: as {first}")?,
@@ -133,13 +139,13 @@ fn as_text(Report { incident, plan, .. }: &Report, dry_run: bool) -> Result<Stri
     write!(
         text,
         "{}{verb} {} of {titles}.",
-        lacks(&plan.missing),
-        count(tally(|it| *it == Outcome::Restored), "object")
+        missing_lines(&plan.missing),
+        count(tally(|outcome| *outcome == Outcome::Restored), "object")
     )?;
     for (what, number) in [
-        ("There already", tally(|it| *it == Outcome::There)),
-        ("Back, but not as before", tally(|it| it.is_back() && !it.is_as_it_was())),
-        ("Not back", tally(|it| !it.is_back())),
+        ("There already", tally(|outcome| *outcome == Outcome::There)),
+        ("Back, but not as before", tally(|outcome| outcome.is_back() && !outcome.is_as_it_was())),
+        ("Not back", tally(|outcome| !outcome.is_back())),
     ] {
         if number > 0 {
             write!(text, " {what}: {number}.")?;

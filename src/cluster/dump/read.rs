@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Dump;
 use crate::cluster::api::Served;
-use crate::formats::input::{Collector, Documents, FileError, Written};
+use crate::formats::input::{Collector, FileError, Written};
 use crate::formats::json;
 use crate::formats::text::plain;
 use crate::model::{Object, ObjectKey};
@@ -50,11 +50,8 @@ struct Origin {
 impl Collector for Reader {
     const ADVICE: &str = "give kubectl get the flag -o yaml or -o json";
 
-    fn file(&mut self, path: &Path, documents: &Documents, _: bool) -> Result<(), String> {
-        if documents.iter().next().is_none() {
-            self.files.empty.push(path.display().to_string());
-        }
-        Ok(())
+    fn empty_file(&mut self, path: &Path) {
+        self.files.empty.push(path.display().to_string());
     }
 
     fn object(&mut self, &Written { file, line, api_version, kind, json, .. }: &Written) -> Result<(), json::Error> {

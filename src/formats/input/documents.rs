@@ -5,49 +5,15 @@ use std::cell::Cell;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::fault::Fault;
 use super::yaml::{self, Repeats};
 use crate::formats::json;
 
-/// What is wrong with a file, and where. It never quotes a value.
-#[derive(Debug, thiserror::Error)]
-#[error("line {line}: {cause}")]
-pub struct Fault {
-    line: usize,
-    cause: String,
-}
-
-impl Fault {
-    pub fn new(line: usize, cause: impl Into<String>) -> Self {
-        Self { line, cause: cause.into() }
-    }
-
-    /// From an error about JSON that starts on `line`. The column is dropped, since the file may have been YAML.
-    pub fn within(line: usize, error: json::Error) -> Self {
-        Self::new(line + error.place.map_or(0, |(line, _)| line.saturating_sub(1)), error.cause)
-    }
-
-    fn with_hint(self, text: &str) -> Self {
-        paste_mistake(text, self.line).map_or(self, |(line, cause)| Self::new(line, cause))
-    }
-}
-
-/// What a copy from a chat or a web page has brought along, on a parser's error line or the one before. The parser's
-/// own words do not name it.
-pub fn paste_mistake(text: &str, error_line: usize) -> Option<(usize, &'static str)> {
-    let near = (1..=error_line).zip(text.lines()).skip(error_line.saturating_sub(2));
-    let mistakes = near.filter_map(|(number, line)| match line {
-        _ if line.starts_with("```") => Some((number, "this line is Markdown: remove it")),
-        _ if line.contains('\u{a0}') => Some((number, "this line has a no-break space: put a plain one there")),
-        _ => None,
-    });
-    mistakes.last()
-}
-
 pub struct Documents {
     json: String,
-    /// It is YAML whose last line has no end. JSON shows by itself whether it is whole.
+    /// Whether this is YAML without a final newline, the only sign that it was cut short. Cut JSON fails to parse.
     pub ends_mid_line: bool,
-    /// The last place that was asked for, and its line. Places are asked for in order, so no line is counted twice.
+    /// The last offset that `line_of` was asked for, and its line. Callers go forward, so counting resumes from there.
     counted: Cell<(usize, usize)>,
 }
 
@@ -70,35 +36,41 @@ impl Documents {
     /// Those that are not empty.
     pub fn iter(&self) -> impl Iterator<Item = Result<&str, Fault>> {
         let documents = serde_json::Deserializer::from_str(&self.json).into_iter::<&RawValue>();
-        let documents = documents.map(|it| it.map(RawValue::get).map_err(|error| Fault::within(1, error.into())));
+        let documents =
+            documents.map(|document| document.map(RawValue::get).map_err(|error| Fault::within(1, error.into())));
         documents.filter(|document| !matches!(document, Ok("null")))
     }
 
     /// The line on which `part` starts. It must be a slice of one of the documents.
     pub fn line_of(&self, part: &str) -> usize {
-        let place = part.as_ptr().addr().saturating_sub(self.json.as_ptr().addr());
-        let (from, line) = Some(self.counted.get()).filter(|(from, _)| *from <= place).unwrap_or((0, 1));
-        let line = line + self.json.get(from..place).unwrap_or_default().matches('\n').count();
-        self.counted.set((place, line));
+        let offset = part.as_ptr().addr().saturating_sub(self.json.as_ptr().addr());
+        let (from, line) = match self.counted.get() {
+            (from, line) if from <= offset => (from, line),
+            _ => (0, 1),
+        };
+        let line = line + self.json.get(from..offset).unwrap_or_default().matches('\n').count();
+        self.counted.set((offset, line));
         line
     }
 }
 
-/// YAML covers the rest of JSON, but not values that follow one another, nor an editor's comments.
+/// Whether to use the JSON parser. YAML's would take most JSON, but not concatenated values or an editor's comments.
 fn is_json(text: &str) -> bool {
-    let (start, inside) = (text.trim_start(), text.trim_start_matches(['{', '[', ' ', '\t', '\n']));
-    let begins_so = inside.starts_with('/') || (start.starts_with(['{', '[']) && inside.starts_with(['"', '}', ']']));
-    begins_so && !text.contains("\n---")
+    let start = text.trim_start();
+    let inside = text.trim_start_matches(['{', '[', ' ', '\t', '\n']);
+    let starts_like_json =
+        inside.starts_with('/') || (start.starts_with(['{', '[']) && inside.starts_with(['"', '}', ']']));
+    starts_like_json && !text.contains("\n---")
 }
 
 /// With blanks in place of comments and trailing commas.
 fn without_comments(text: String) -> String {
-    // The crate blanks the line ends inside a block comment too.
+    // The crate also blanks the newlines inside a block comment. They are put back, to keep the line numbers.
     let ends: Vec<_> =
         if text.contains("/*") { text.match_indices('\n').map(|(at, _)| at).collect() } else { Vec::new() };
     let mut bytes = text.into_bytes();
     // It fails at a stray slash, and leaves what follows for the parser, which knows the line.
-    drop(json_strip_comments::strip_slice(&mut bytes));
+    let _ = json_strip_comments::strip_slice(&mut bytes);
     for at in ends {
         bytes[at] = b'\n';
     }

@@ -7,7 +7,10 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Documents, Fault, Repeats};
+use super::documents::Documents;
+use super::fault::Fault;
+use super::file;
+use super::yaml::Repeats;
 use crate::formats::json;
 use crate::formats::text::plain;
 
@@ -20,7 +23,19 @@ const MAX_LIST_DEPTH: usize = 8;
 #[error("{}: {cause}", plain(&path.to_string_lossy()))]
 pub struct FileError {
     path: PathBuf,
-    cause: String,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    ListFolder(std::io::Error),
+    #[error(transparent)]
+    Read(#[from] file::Error),
+    #[error(transparent)]
+    Parse(#[from] Fault),
+    #[error("its last line has no end, so it may be cut short. If it is whole, add a line end")]
+    NoFinalNewline,
 }
 
 /// One object, as it stands in its file.
@@ -38,11 +53,13 @@ pub trait Collector {
     /// What to do about a file that holds something other than objects.
     const ADVICE: &str;
     const REPEATS: Repeats = Repeats::Refused;
+    /// Refuses a YAML file without a final newline, as one that may have been cut short. Files found in a folder are exempt.
+    const NEEDS_FINAL_NEWLINE: bool = false;
 
     fn object(&mut self, written: &Written) -> Result<(), json::Error>;
 
-    /// Comes before the file's objects. `is_named` is false for one that was found in a folder.
-    fn file(&mut self, path: &Path, documents: &Documents, is_named: bool) -> Result<(), String>;
+    /// Called for a file that holds no document.
+    fn empty_file(&mut self, _path: &Path) {}
 
     /// Each path is a file, `-` for standard input, or a folder that is searched for `.yaml`, `.yml` and `.json` files.
     fn collect_from(&mut self, paths: &[PathBuf]) -> Result<(), FileError> {
@@ -80,33 +97,41 @@ struct Named {
 /// Hidden entries are passed over: `.git`, an editor's files, and the `..data` folders of a mounted ConfigMap.
 fn may_hold_objects(path: &Path) -> bool {
     let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let has_ending = |ending| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(ending));
+    let has_ending = |ending| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(ending));
     !is_hidden && (path.is_dir() || ["yaml", "yml", "json"].into_iter().any(has_ending))
 }
 
 impl<C: Collector + ?Sized> Walk<'_, C> {
+    /// `is_named` is false for a path that was found in a folder.
     fn add_path(&mut self, path: &Path, is_named: bool) -> Result<(), FileError> {
-        let failed = |cause: &dyn std::fmt::Display| FileError { path: path.into(), cause: cause.to_string() };
+        let failed = |cause| FileError { path: path.into(), cause };
         if !self.visited.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
             return Ok(());
         }
         if path.is_dir() {
             let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-            let mut entries: Vec<PathBuf> = entries.map_err(|error| failed(&error))?;
+            let mut entries: Vec<PathBuf> = entries.map_err(Cause::ListFolder).map_err(failed)?;
             entries.sort();
             return entries
                 .iter()
                 .filter(|entry| may_hold_objects(entry))
                 .try_for_each(|entry| self.add_path(entry, false));
         }
-        let text = super::read_text_within(path, MAX_BYTES).map_err(|error| failed(&error))?;
-        let documents = Documents::parse_with(text, C::REPEATS).map_err(|fault| failed(&fault))?;
+        self.add_file(path, is_named).map_err(failed)
+    }
+
+    fn add_file(&mut self, path: &Path, is_named: bool) -> Result<(), Cause> {
+        let documents = Documents::parse_with(file::read_text_within(path, MAX_BYTES)?, C::REPEATS)?;
+        if documents.iter().next().is_none() {
+            self.collector.empty_file(path);
+        } else if C::NEEDS_FINAL_NEWLINE && is_named && documents.ends_mid_line {
+            return Err(Cause::NoFinalNewline);
+        }
         let file = File { path: path.into(), documents: &documents };
-        self.collector.file(path, &documents, is_named).map_err(|cause| failed(&cause))?;
-        documents
-            .iter()
-            .try_for_each(|json| self.add(&file, json?, &Head::default(), 0))
-            .map_err(|fault| failed(&fault))
+        for json in documents.iter() {
+            self.add(&file, json?, &Head::default(), 0)?;
+        }
+        Ok(())
     }
 
     /// `outer` gives the type to the items of a typed list, which the API server writes without one.
@@ -125,13 +150,14 @@ impl<C: Collector + ?Sized> Walk<'_, C> {
         }
         let head: Head = json::parse(json).map_err(|error| Fault::within(line, error))?;
         let has_name = head.metadata.is_some_and(|metadata| metadata.name.is_some());
-        let (api_version, kind) = (head.api_version.or(outer.api_version.clone()), head.kind.or(outer.kind.clone()));
+        let api_version = head.api_version.or(outer.api_version.clone());
+        let kind = head.kind.or(outer.kind.clone());
         let Some(kind) = kind.filter(|kind| !kind.is_empty()) else {
             // kubectl writes the kind of a List after its items.
             let cut = "this list has no kind, so the file may be cut short";
             return Err(fault(if head.items.is_some() { cut } else { "this object has no kind" }));
         };
-        if let Some(item_kind) = kind.strip_suffix("List").filter(|_| !has_name) {
+        if !has_name && let Some(item_kind) = kind.strip_suffix("List") {
             let typed = Head { api_version, kind: Some(item_kind.into()), ..Head::default() };
             let outer = if item_kind.is_empty() { Head::default() } else { typed };
             return head.items.map_or(Ok(()), |items| self.add(file, items.get(), &outer, depth + 1));

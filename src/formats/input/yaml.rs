@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::value::RawValue;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
-use super::Fault;
+use super::fault::Fault;
 
 /// How much text anchors and aliases may copy in one file.
 const MAX_COPIED: usize = 32 << 20;
@@ -46,13 +46,32 @@ pub enum Repeats {
     Kept,
 }
 
+/// Valid YAML that cannot, or should not, be turned into JSON.
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("an alias stands inside its own anchor")]
+    RecursiveAlias,
+    #[error("anchors and aliases repeat more than the limit of {} MiB", MAX_COPIED >> 20)]
+    TooMuchCopied,
+    #[error("this is read as YAML, where a comment starts with #")]
+    JsonComment,
+    #[error("this key repeats the one on line {first_line}")]
+    RepeatedKey { first_line: usize },
+    #[error("this key repeats the one on line {first_line}: if two files were joined, put a line of --- between them")]
+    RepeatedTopKey { first_line: usize },
+    #[error("a map or a list stands where a key belongs, as in a template that has not been rendered")]
+    CollectionAsKey,
+    #[error("<< merges something that is not a map")]
+    MergeOfNonMap,
+}
+
 /// One JSON value for each document, one after the other.
 pub fn to_json(text: &str, repeats: Repeats) -> Result<String, Fault> {
     let mut writer = Writer { json: String::with_capacity(text.len()), line: 1, repeats, ..Writer::default() };
     for event in Parser::new_from_str(text) {
-        // The parser's words quote one character at most.
+        // The parser's message quotes one character at most, so it cannot leak a Secret.
         let (event, span) = event.map_err(|error| Fault::new(error.marker().line(), error.info()))?;
-        writer.write(event, span.start.line()).map_err(|cause| Fault::new(span.start.line(), cause))?;
+        writer.write(event, span.start.line()).map_err(|problem| Fault::new(span.start.line(), problem.to_string()))?;
     }
     Ok(writer.json)
 }
@@ -92,7 +111,7 @@ struct Collection<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn write(&mut self, event: Event<'a>, line: usize) -> Result<(), String> {
+    fn write(&mut self, event: Event<'a>, line: usize) -> Result<(), Problem> {
         match event {
             Event::Scalar(value, style, anchor_id, tag) => {
                 let is_tagged_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
@@ -102,21 +121,19 @@ impl<'a> Writer<'a> {
                 }
                 self.scalar(value, is_plain, line)
             }
-            Event::Alias(anchor_id) => {
-                match self.anchors.get(&anchor_id).cloned().ok_or("an alias stands inside its own anchor")? {
-                    Anchored::Scalar { value, is_plain } => {
-                        self.charge(value.len())?;
-                        self.scalar(value, is_plain, line)
-                    }
-                    Anchored::Json(json) => {
-                        self.charge(json.len())?;
-                        self.begin_value(line)?;
-                        self.json.push_str(&json);
-                        self.end_value();
-                        Ok(())
-                    }
+            Event::Alias(anchor_id) => match self.anchors.get(&anchor_id).cloned().ok_or(Problem::RecursiveAlias)? {
+                Anchored::Scalar { value, is_plain } => {
+                    self.count_copy(value.len())?;
+                    self.scalar(value, is_plain, line)
                 }
-            }
+                Anchored::Json(json) => {
+                    self.count_copy(json.len())?;
+                    self.begin_value(line)?;
+                    self.json.push_str(&json);
+                    self.end_value();
+                    Ok(())
+                }
+            },
             Event::MappingStart(_, anchor_id, _) => self.begin_collection(true, anchor_id, line),
             Event::SequenceStart(_, anchor_id, _) => self.begin_collection(false, anchor_id, line),
             Event::MappingEnd | Event::SequenceEnd => self.end_collection(),
@@ -124,10 +141,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn charge(&mut self, bytes: usize) -> Result<(), String> {
+    fn count_copy(&mut self, bytes: usize) -> Result<(), Problem> {
         self.copied += bytes;
         if self.copied > MAX_COPIED {
-            return Err(format!("anchors and aliases repeat more than the limit of {} MiB", MAX_COPIED >> 20));
+            return Err(Problem::TooMuchCopied);
         }
         Ok(())
     }
@@ -137,10 +154,13 @@ impl<'a> Writer<'a> {
         self.line = self.line.max(line);
     }
 
+    /// Writes a comma before each entry but the first.
     fn separate(&mut self) {
-        if self.open.last_mut().is_some_and(|parent| std::mem::replace(&mut parent.has_entries, true)) {
+        let Some(parent) = self.open.last_mut() else { return };
+        if parent.has_entries {
             self.json.push(',');
         }
+        parent.has_entries = true;
     }
 
     fn quote(&mut self, text: &str) {
@@ -151,7 +171,7 @@ impl<'a> Writer<'a> {
         self.open.last().and_then(|parent| parent.key.as_deref()).is_some_and(|key| keys.contains(&key))
     }
 
-    fn scalar(&mut self, value: Cow<'a, str>, is_plain: bool, line: usize) -> Result<(), String> {
+    fn scalar(&mut self, value: Cow<'a, str>, is_plain: bool, line: usize) -> Result<(), Problem> {
         if self.open.last().is_some_and(|parent| parent.is_map && parent.key.is_none()) {
             return self.key(value, is_plain, line);
         }
@@ -160,7 +180,7 @@ impl<'a> Writer<'a> {
         self.begin_value(line)?;
         if is_plain && matches!(&*value, "" | "~" | "null" | "Null" | "NULL") {
             self.json.push_str(if is_held_text { "\"\"" } else { "null" });
-        } else if let Some(literal) = literal(&value).filter(|_| !is_text) {
+        } else if !is_text && let Some(literal) = literal(&value) {
             self.json.push_str(&literal);
         } else {
             self.quote(&value);
@@ -169,10 +189,10 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn key(&mut self, key: Cow<'a, str>, is_plain: bool, line: usize) -> Result<(), String> {
+    fn key(&mut self, key: Cow<'a, str>, is_plain: bool, line: usize) -> Result<(), Problem> {
         // YAML would take such a comment for a part of the key that follows, and so hide the field.
         if is_plain && (key.starts_with("//") || key.starts_with("/*")) && key.contains(' ') {
-            return Err("this is read as YAML, where a comment starts with #".into());
+            return Err(Problem::JsonComment);
         }
         let is_merge = is_plain && key == "<<";
         if !is_merge {
@@ -186,21 +206,22 @@ impl<'a> Writer<'a> {
         let Some(map) = self.open.last_mut() else { return Ok(()) };
         if is_merge {
             map.merging = Some(self.json.len());
-        } else if let Some(first) = map.keys.insert(key.clone(), line).filter(|_| !may_repeat) {
-            let hint = if is_top { ": if two files were joined, put a line of --- between them" } else { "" };
-            return Err(format!("this key repeats the one on line {first}{hint}"));
+        } else if let Some(first_line) = map.keys.insert(key.clone(), line)
+            && !may_repeat
+        {
+            return Err(if is_top {
+                Problem::RepeatedTopKey { first_line }
+            } else {
+                Problem::RepeatedKey { first_line }
+            });
         }
         map.key = Some(key);
         Ok(())
     }
 
-    fn begin_value(&mut self, line: usize) -> Result<(), String> {
+    fn begin_value(&mut self, line: usize) -> Result<(), Problem> {
         match self.open.last() {
-            Some(parent) if parent.is_map && parent.key.is_none() => {
-                return Err(
-                    "a map or a list stands where a key belongs, as in a template that has not been rendered".into()
-                );
-            }
+            Some(parent) if parent.is_map && parent.key.is_none() => return Err(Problem::CollectionAsKey),
             Some(parent) if parent.is_map => {}
             _ => self.separate(),
         }
@@ -218,7 +239,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn begin_collection(&mut self, is_map: bool, anchor: usize, line: usize) -> Result<(), String> {
+    fn begin_collection(&mut self, is_map: bool, anchor: usize, line: usize) -> Result<(), Problem> {
         let holds_text = self.is_under(TEXT_HOLDERS);
         self.begin_value(line)?;
         self.open.push(Collection { is_map, start: self.json.len(), anchor, holds_text, ..Collection::default() });
@@ -226,25 +247,25 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn end_collection(&mut self) -> Result<(), String> {
+    fn end_collection(&mut self) -> Result<(), Problem> {
         self.merge()?;
         let Some(done) = self.open.pop() else { return Ok(()) };
         self.json.push(if done.is_map { '}' } else { ']' });
         if done.anchor != 0 {
-            self.charge(self.json.len() - done.start)?;
+            self.count_copy(self.json.len() - done.start)?;
             self.anchors.insert(done.anchor, Anchored::Json(self.json[done.start..].replace('\n', "")));
         }
         self.end_value();
         Ok(())
     }
 
-    /// Adds what `<<` brought, but for the keys that the map has by itself.
-    fn merge(&mut self) -> Result<(), String> {
+    /// Adds the entries of the maps under `<<`, except for keys that the map already has.
+    fn merge(&mut self) -> Result<(), Problem> {
         type Map<'j> = BTreeMap<String, &'j RawValue>;
         for json in self.open.last_mut().map(|map| std::mem::take(&mut map.merged)).unwrap_or_default() {
             let maps =
-                serde_json::from_str::<Vec<Map>>(&json).or_else(|_| serde_json::from_str(&json).map(|it| vec![it]));
-            for (key, value) in maps.map_err(|_| "<< merges something that is not a map")?.into_iter().flatten() {
+                serde_json::from_str::<Vec<Map>>(&json).or_else(|_| serde_json::from_str(&json).map(|map| vec![map]));
+            for (key, value) in maps.map_err(|_| Problem::MergeOfNonMap)?.into_iter().flatten() {
                 if self.open.last_mut().is_some_and(|map| map.keys.insert(key.clone().into(), 0).is_none()) {
                     self.separate();
                     self.quote(&key);
@@ -257,7 +278,8 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// The JSON for an unquoted boolean or number. Booleans are YAML 1.1's, as kubectl reads them.
+/// The JSON for an unquoted boolean or number. Booleans are YAML 1.1's, as kubectl reads them:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.0/vendor/go.yaml.in/yaml/v2/resolve.go>
 fn literal(text: &str) -> Option<Cow<'_, str>> {
     match text {
         "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => Some("true".into()),
@@ -266,10 +288,14 @@ fn literal(text: &str) -> Option<Cow<'_, str>> {
         _ if serde_json::from_str::<serde_json::Number>(text).is_ok() => Some(text.into()),
         _ => {
             let digits = text.replace('_', "");
-            let octal = || digits.strip_prefix("0o").or_else(|| digits.strip_prefix('0')).map(|rest| (rest, 8));
-            let (digits, radix) =
-                digits.strip_prefix("0x").map(|rest| (rest, 16)).or_else(octal).unwrap_or((&digits, 10));
-            i64::from_str_radix(digits, radix).ok().map(|number| number.to_string().into())
+            let number = if let Some(hex) = digits.strip_prefix("0x") {
+                i64::from_str_radix(hex, 16)
+            } else if let Some(octal) = digits.strip_prefix("0o").or_else(|| digits.strip_prefix('0')) {
+                i64::from_str_radix(octal, 8)
+            } else {
+                digits.parse()
+            };
+            Some(number.ok()?.to_string().into())
         }
     }
 }

@@ -1,5 +1,7 @@
-//! How a team hears from a replica, with no right outside its own namespace. It asks for a dry run that creates a ConfigMap
-//! there, and the answer comes as that request's refusal. So RBAC has decided who may ask about which namespace.
+//! How a team with no rights outside its own namespace gets a replica's report and its own holds.
+//!
+//! The command creates a labelled ConfigMap there as a dry run, and the replica refuses it with the answer as the message.
+//! So RBAC has already decided who may ask about which namespace.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::intake::Refusal;
+use super::probe::UnknownFormat;
 use super::review::{Write, parse_write};
 use super::{Guard, Report, answer};
 use crate::state::holds::Shown;
@@ -21,13 +24,15 @@ const PREFIX: &str = "[inquiry] ";
 #[derive(Serialize, Deserialize)]
 pub struct Inquiry {
     pub report: Report,
-    /// By id, each with only what it has of that namespace.
+    /// The holds by id, each narrowed to the team's namespace.
     pub holds: BTreeMap<String, Shown>,
 }
 
 impl Inquiry {
-    pub fn heard_in(refusal: &str) -> Option<Self> {
-        serde_json::from_str(refusal.split_once(PREFIX)?.1).ok()
+    /// `None` if the API server's message is some other refusal.
+    pub fn from_refusal(message: &str) -> Option<Result<Self, UnknownFormat>> {
+        let (_, json) = message.split_once(PREFIX)?;
+        Some(serde_json::from_str(json).map_err(|_| UnknownFormat))
     }
 }
 

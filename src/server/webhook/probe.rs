@@ -1,5 +1,7 @@
-//! How `gcguard status` hears from a replica: a warning on the dry-run delete of the canary. A denial would not do,
-//! since audit mode and a pause have none.
+//! A replica's report about itself, for `gcguard status`.
+//!
+//! The report is JSON, and travels in the answer to a dry run. The delete of the canary gets it as a warning, because
+//! audit mode and a pause deny nothing. A team without access to the canary gets it inside an `Inquiry`.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -7,52 +9,53 @@ use serde::{Deserialize, Serialize};
 use super::Guard;
 use crate::cluster::index::{Health, Watch};
 use crate::model::{Request, names};
+use crate::policy::Mode;
 
 const PREFIX: &str = "[status] ";
 
-/// What a replica says about itself.
+/// What a replica says about itself. Fields may be added; none may change or go.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub version: String,
-    /// The policy's own, whatever a pause does.
-    pub mode: String,
+    /// The policy's mode, also during a pause.
+    pub mode: Mode,
     pub paused_until: Option<Timestamp>,
     pub is_index_fresh: bool,
 }
 
+/// A replica has answered, but not in the format of this release.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "a replica answered, but it runs another release of gcguard, whose report this one cannot read. Use the gcguard \
+     command of the installed release, or finish the upgrade"
+)]
+pub struct UnknownFormat;
+
 impl Report {
-    /// `None` unless the request is the probe.
+    /// `None` unless the request is the dry-run delete of a canary.
     pub(super) fn answering(request: &Request, guard: &Guard, now: Timestamp) -> Option<Self> {
         let is_probe = request.dry_run && request.is_delete() && request.object.label(names::CANARY).is_some();
         is_probe.then(|| Self::of(guard, now))
     }
 
     pub(super) fn of(guard: &Guard, now: Timestamp) -> Self {
-        let is_sound = |watch| matches!(guard.engine.source().index().health(watch), Health::Fresh | Health::Absent);
+        let is_fresh = |watch| matches!(guard.engine.source().index().health(watch), Health::Fresh | Health::Absent);
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
-            mode: guard.policy.borrow().mode.as_str().into(),
+            mode: guard.policy.borrow().mode,
             paused_until: guard.pause.lasts_until(now),
-            is_index_fresh: Watch::all().all(is_sound),
+            is_index_fresh: Watch::all().all(is_fresh),
         }
     }
 
-    pub(super) fn warning(&self) -> String {
-        let index = if self.is_index_fresh { "fresh" } else { "stale" };
-        let pause = self.paused_until.map(|end| format!(" paused-until={end}")).unwrap_or_default();
-        format!("{PREFIX}version={} mode={} index={index}{pause}", self.version, self.mode)
+    pub fn warning(&self) -> String {
+        format!("{PREFIX}{}", serde_json::json!(self))
     }
 
-    /// From a `Warning` header. Words that a later release adds are passed over.
-    pub fn heard_in(header: &str) -> Option<Self> {
-        let words = header.split_once(PREFIX)?.1.split('"').next()?;
-        let value = |key: &str| words.split(' ').find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
-        Some(Self {
-            version: value("version")?.into(),
-            mode: value("mode")?.into(),
-            paused_until: value("paused-until").and_then(|end| end.parse().ok()),
-            is_index_fresh: value("index") == Some("fresh"),
-        })
+    /// `None` if the warning's text is not a report.
+    pub fn from_warning(text: &str) -> Option<Result<Self, UnknownFormat>> {
+        let json = text.strip_prefix(PREFIX)?;
+        Some(serde_json::from_str(json).map_err(|_| UnknownFormat))
     }
 }

@@ -8,7 +8,8 @@ use crate::decision::claims::FoundClaims;
 use crate::model::{Decision, Object, OwnerId, RuleId, Tool, names};
 use crate::tools::{all_tools, pulumi};
 
-/// How many objects stand under what. One object can count in several, but for `unclaimed`.
+/// How many objects each kind of ownership covers. An object can count under several, except as `dependent` or
+/// `unclaimed`.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Coverage {
@@ -47,8 +48,11 @@ impl Coverage {
         self.declared += usize::from(is_declared);
         self.protected += usize::from(has(RuleId::Protected));
         if claims.claims.is_empty() && !by_pulumi && !is_declared && !has(RuleId::Protected) {
-            let is_dependent = !object.meta.owner_references.is_empty();
-            *if is_dependent { &mut self.dependent } else { &mut self.unclaimed } += 1;
+            if object.meta.owner_references.is_empty() {
+                self.unclaimed += 1;
+            } else {
+                self.dependent += 1;
+            }
         }
     }
 }

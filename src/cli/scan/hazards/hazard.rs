@@ -3,7 +3,8 @@
 use crate::model::{Finding, ObjectKey, OwnerId, Proof, RuleId};
 
 /// What scan looks for, the gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Check {
     DoomedTracker,
     StaleTracker,
@@ -16,24 +17,6 @@ pub enum Check {
     IdleProtection,
     StandingOverride,
     StuckFinalizer,
-}
-
-impl Check {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::DoomedTracker => "doomed-tracker",
-            Self::StaleTracker => "stale-tracker",
-            Self::ContestedObject => "contested-object",
-            Self::PendingPrune => "pending-prune",
-            Self::StuckUninstall => "stuck-uninstall",
-            Self::StrayObject => "stray-object",
-            Self::DoubleClaim => "double-claim",
-            Self::LeftoverRecord => "leftover-record",
-            Self::IdleProtection => "idle-protection",
-            Self::StandingOverride => "standing-override",
-            Self::StuckFinalizer => "stuck-finalizer",
-        }
-    }
 }
 
 /// Its text is safe to print, and each command in `fix` stands in backticks.

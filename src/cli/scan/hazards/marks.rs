@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Check, Hazard};
+use super::hazard::{Check, Hazard};
 use crate::formats::text::{first_few, prose};
 use crate::model::shell::{annotate, kubectl, label};
 use crate::model::{End, Labels, Object, Override, names};
@@ -24,7 +24,8 @@ pub fn hazards(object: &Object, now: Timestamp) -> Vec<Hazard> {
 
 fn stuck_finalizer(object: &Object, now: Timestamp) -> Option<Hazard> {
     let since = object.meta.deletion_timestamp.filter(|since| now.duration_since(*since) > STUCK_AFTER)?;
-    let (key, finalizers) = (&object.key, &object.meta.finalizers);
+    let key = &object.key;
+    let finalizers = &object.meta.finalizers;
     let held_by = match finalizers.len() {
         0 => "what it holds".into(),
         total => first_few(finalizers.iter().map(|name| prose(name)), total),
@@ -51,10 +52,10 @@ fn standing_override(object: &Object, annotation: &str, now: Timestamp) -> Optio
     };
     let summary =
         format!("The override {annotation} on {} {state}. Its reason: {}", object.key, prose(&written.grant.reason));
-    // Without the end, the other override would last for ever.
+    // Both overrides share the end time. If the other stays, so must that, or it would last for ever.
     let is_last = [names::ALLOW_DELETE, names::ALLOW_UPDATE]
         .iter()
-        .all(|it| *it == annotation || object.annotation(it).is_none());
+        .all(|name| *name == annotation || object.annotation(name).is_none());
     let ends = [names::ALLOW_UNTIL, names::ALLOW_FOR].into_iter();
     let ends = ends.filter(|name| is_last && object.meta.annotations.contains_key(*name));
     let changes: Vec<String> = [annotation].into_iter().chain(ends).map(|name| format!("{name}-")).collect();
@@ -62,16 +63,19 @@ fn standing_override(object: &Object, annotation: &str, now: Timestamp) -> Optio
     Some(Hazard { is_warning, ..Hazard::new(Check::StandingOverride, &object.key, summary, fix) })
 }
 
-/// It is meant to stand for the moment before a delete.
+/// `deleting-as` is meant to be set just before a delete. Left in place, it lets anyone delete the object.
 fn standing_deleter(object: &Object) -> Option<Hazard> {
-    let owner = object.annotation(names::DELETING_AS).filter(|it| object.annotation(names::OWNER) == Some(it))?;
+    let owner = object.annotation(names::OWNER)?;
+    if object.annotation(names::DELETING_AS) != Some(owner) {
+        return None;
+    }
     let summary =
         format!("{} carries {}, so anyone can delete it as {}.", object.key, names::DELETING_AS, prose(owner));
     let fix = format!("Remove it with {}", annotate(object, &[&format!("{}-", names::DELETING_AS)]));
     Some(Hazard::new(Check::StandingOverride, &object.key, summary, fix))
 }
 
-/// Someone meant to protect the object, and believes that they have.
+/// A protect label that is misspelled, has the wrong value or is written as an annotation, and so does nothing.
 fn idle_protection(object: &Object) -> Option<Hazard> {
     let is_meant = |(key, value): &(&String, &String)| {
         strsim::damerau_levenshtein(&key.to_lowercase(), names::PROTECT) <= 2

@@ -3,7 +3,7 @@
 mod coverage;
 mod hazard;
 mod marks;
-mod rivals;
+mod shared;
 mod strays;
 
 use std::collections::HashSet;
@@ -11,13 +11,14 @@ use std::collections::HashSet;
 use self::coverage::Coverage;
 use self::hazard::Check;
 pub use self::hazard::Hazard;
-use self::rivals::Rivals;
+use self::shared::SharedObjects;
+pub use self::strays::Listing;
 use self::strays::Strays;
 use crate::cluster::dump::Dump;
 use crate::decision::claims::FoundClaims;
 use crate::engine::{Engine, RequestContext};
 use crate::model::shell::annotate;
-use crate::model::{Decision, IndexView, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, Tool, User};
+use crate::model::{Decision, IndexView, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User};
 use crate::tools::{adapter, is_tracker};
 
 #[derive(Default)]
@@ -30,14 +31,6 @@ pub struct Report {
     pub remote: Vec<OwnerId>,
 }
 
-/// How far the absence of a record can be trusted.
-pub struct Listing {
-    /// It is of a cluster, and not of files that may leave anything out.
-    pub is_live: bool,
-    /// The tools of whose records some were not read.
-    pub unread: Vec<Tool>,
-}
-
 /// The objects that a scan of `namespace` is about: all of them if it is empty. A tracker is where its owner is.
 pub fn in_scope<'a>(files: &'a Dump, namespace: &'a str) -> impl Iterator<Item = &'a Object> {
     files.objects().map(|object| &**object).filter(move |Object { key, .. }| {
@@ -45,7 +38,7 @@ pub fn in_scope<'a>(files: &'a Dump, namespace: &'a str) -> impl Iterator<Item =
             key.namespace() == namespace
                 || *key == ObjectKey::of_namespace(namespace)
                 || (key.namespace().is_empty()
-                    && files.doomed_record(key).is_some_and(|it| &*it.owner.namespace == namespace))
+                    && files.doomed_record(key).is_some_and(|record| &*record.owner.namespace == namespace))
         };
         !key.is_never_intercepted() && (namespace.is_empty() || is_here())
     })
@@ -62,7 +55,8 @@ pub async fn scan(
 ) -> Report {
     let index = engine.source().index();
     let mut strays = Strays::new(index, listing);
-    let mut scan = Scan { engine, report: Report::default(), rivals: Rivals::default(), folded: HashSet::new() };
+    let mut scan =
+        Scan { engine, report: Report::default(), shared: SharedObjects::default(), reported_owners: HashSet::new() };
     // Someone whom no exemption names, and who is no tool's controller.
     let user = User { name: "someone".into(), ..User::default() };
     for object in in_scope(files, namespace) {
@@ -72,7 +66,7 @@ pub async fn scan(
         let (decision, claims) = engine.assess(&request, ctx).await;
         scan.note_findings(&request, &decision, &claims);
         if !object.is_terminating() {
-            scan.rivals.note(object, &claims, index, ctx.policy);
+            scan.shared.note(object, &claims, index, ctx.policy);
             strays.note(object, &claims, &decision, index, ctx.policy);
         }
         scan.report.hazards.extend(marks::hazards(object, ctx.now));
@@ -86,9 +80,9 @@ pub async fn scan(
 struct Scan<'a> {
     engine: &'a Engine,
     report: Report,
-    rivals: Rivals,
-    /// One state of an owner shows on each of its objects, and is reported once.
-    folded: HashSet<(RuleId, Vec<OwnerId>)>,
+    shared: SharedObjects,
+    /// A hazard of a whole owner is found on each of its objects. These have been reported, so later objects join them.
+    reported_owners: HashSet<(RuleId, Vec<OwnerId>)>,
 }
 
 impl Scan<'_> {
@@ -111,16 +105,14 @@ impl Scan<'_> {
                 _ => continue,
             };
             let mut hazard = Hazard::found(check, key, finding);
-            hazard.fix = before_the_prune(finding.rule, &request.object, claims).unwrap_or(hazard.fix);
+            hazard.fix = fix_before_prune(finding.rule, &request.object, claims).unwrap_or(hazard.fix);
             let is_of_owner = check == Check::DoomedTracker || finding.rule == RuleId::MassPrune;
-            if !is_of_owner || self.folded.insert((finding.rule, hazard.owners.clone())) {
+            let is_same = |other: &&mut Hazard| {
+                other.rule == hazard.rule && other.check == check && other.owners == hazard.owners
+            };
+            if !is_of_owner || self.reported_owners.insert((finding.rule, hazard.owners.clone())) {
                 self.report.hazards.push(hazard);
-            } else if let Some(first) = self
-                .report
-                .hazards
-                .iter_mut()
-                .rfind(|it| it.rule == hazard.rule && it.check == check && it.owners == hazard.owners)
-            {
+            } else if let Some(first) = self.report.hazards.iter_mut().rfind(is_same) {
                 first.objects.push(key.clone());
             }
         }
@@ -128,14 +120,13 @@ impl Scan<'_> {
 
     fn finish(mut self, namespace: &str) -> Report {
         let index = self.engine.source().index();
-        self.report.hazards.extend(self.rivals.hazards());
-        // A doomed tracker is stuck because gcguard holds it, and has its own way out.
-        let doomed = self.report.hazards.iter().filter(|it| it.check == Check::DoomedTracker);
-        let doomed: HashSet<OwnerId> = doomed.flat_map(|it| it.owners.clone()).collect();
+        self.report.hazards.extend(self.shared.hazards());
+        // A doomed tracker is terminating because gcguard refuses its objects' deletes, so it is no stuck finalizer too.
+        let doomed = self.report.hazards.iter().filter(|hazard| hazard.check == Check::DoomedTracker);
+        let doomed: HashSet<OwnerId> = doomed.flat_map(|hazard| hazard.owners.clone()).collect();
         let is_doomed = |key: &ObjectKey| index.record_at(key).is_some_and(|record| doomed.contains(&record.owner));
-        let hazards = std::mem::take(&mut self.report.hazards);
-        let is_repeat = |it: &Hazard| it.check == Check::StuckFinalizer && it.objects.iter().any(is_doomed);
-        self.report.hazards = hazards.into_iter().filter(|it| !is_repeat(it)).collect();
+        let is_repeat = |hazard: &Hazard| hazard.check == Check::StuckFinalizer && hazard.objects.iter().any(is_doomed);
+        self.report.hazards.retain(|hazard| !is_repeat(hazard));
         self.report.hazards.sort_by_key(|hazard| (hazard.is_warning, hazard.check));
         for owner in index.all_owners().iter().filter(|owner| namespace.is_empty() || owner.home() == namespace) {
             self.report.unreadable.extend(adapter(owner.id.tool).reader.fault(owner).map(Record::describe_fault));
@@ -156,8 +147,8 @@ fn is_spared(object: &Object, claims: &FoundClaims) -> bool {
     })
 }
 
-/// A denial's remedy is for a prune that has been refused. Here none has, and there may be no guard to refuse it.
-fn before_the_prune(rule: RuleId, object: &Object, claims: &FoundClaims) -> Option<String> {
+/// The fix for a prune that has not been tried yet. A finding's own remedy assumes that gcguard has refused it.
+fn fix_before_prune(rule: RuleId, object: &Object, claims: &FoundClaims) -> Option<String> {
     match rule {
         RuleId::MassPrune => Some("Check that its source rendered in full, before it prunes.".into()),
         RuleId::SharedObject => {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use super::hazard::{Check, Hazard};
 use super::marks::STUCK_AFTER;
-use super::{Check, Hazard, Listing};
 use crate::cluster::index::Index;
 use crate::decision::claims::FoundClaims;
 use crate::formats::text::first_few;
@@ -14,12 +14,20 @@ use crate::model::{Decision, IndexView, Object, ObjectKey, OwnerId, RuleId, Tool
 use crate::policy::Policy;
 use crate::tools::{Role, adapter, all_tools};
 
+/// How far the absence of a record can be trusted.
+pub struct Listing {
+    /// It is of a cluster, and not of files that may leave anything out.
+    pub is_live: bool,
+    /// The tools of whose records some were not read.
+    pub unread: Vec<Tool>,
+}
+
 pub struct Strays {
-    /// The tools of which a record that was not seen does not exist.
+    /// The tools whose records were all read, so that a missing record is really gone.
     tools: BTreeSet<Tool>,
-    /// By the owner that their marks name.
+    /// The objects that no record lists, by the owner that their marks name.
     forgotten: BTreeMap<OwnerId, Vec<Object>>,
-    /// What an owner's uninstall is refused, with the rule.
+    /// The deletes that an owner's uninstall is refused, each with the rule.
     refused: BTreeMap<OwnerId, Vec<(ObjectKey, RuleId)>>,
 }
 
@@ -47,15 +55,15 @@ impl Strays {
             return;
         }
         for tool in self.tools.iter().map(|tool| adapter(*tool)).filter(|tool| tool.judge.is_its_to_delete(object)) {
-            let mut leads = tool.reader.marked_owners(object, &[], &policy.argocd);
-            leads.sort_by_key(|lead| index.last_seen_owner(lead).is_none());
+            let mut marked = tool.reader.marked_owners(object, &[], &policy.argocd);
+            marked.sort_by_key(|id| index.last_seen_owner(id).is_none());
             // Flux and Argo CD list an object only some time after they have applied it.
-            let is_at_rest = |id: &OwnerId| {
+            let is_settled = |id: &OwnerId| {
                 let owner = index.last_seen_owner(id).filter(|owner| tool.lineage.can_be_held(owner));
                 owner.is_none_or(|owner| tool.lineage.rested(&owner).is_some())
             };
-            if let Some(lead) = leads.into_iter().next().filter(is_at_rest) {
-                self.forgotten.entry(lead).or_default().push(object.clone());
+            if let Some(owner) = marked.into_iter().next().filter(is_settled) {
+                self.forgotten.entry(owner).or_default().push(object.clone());
             }
         }
     }
@@ -67,7 +75,8 @@ impl Strays {
         for owner in index.all_owners().iter().filter(|owner| namespace.is_empty() || owner.home() == namespace) {
             let tool = adapter(owner.id.tool);
             let Some((record, since)) = tool.judge.uninstall_began(owner) else { continue };
-            let (id, refused) = (&owner.id, self.refused.get(&owner.id).map(Vec::as_slice).unwrap_or_default());
+            let id = &owner.id;
+            let refused = self.refused.get(id).map(Vec::as_slice).unwrap_or_default();
             let names = first_few(refused.iter().map(|(key, rule)| format!("{key} ({rule})")), refused.len());
             let why = if refused.is_empty() { String::new() } else { format!(" It may not delete {names}.") };
             let summary = format!("{id} is still uninstalling, and can be neither upgraded nor installed again.{why}");
@@ -88,7 +97,8 @@ impl Strays {
 }
 
 fn stray(id: &OwnerId, objects: &[Object], index: &Index) -> Option<Hazard> {
-    let (first, tool) = (objects.first()?, adapter(id.tool));
+    let first = objects.first()?;
+    let tool = adapter(id.tool);
     let owner = index.last_seen_owner(id).filter(|owner| owner.anchor().is_some() || tool.lineage.can_adopt(owner));
     let summary = format!(
         "{id} {} {}. Nothing updates, guards or deletes {} now.",

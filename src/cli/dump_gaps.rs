@@ -1,4 +1,5 @@
-//! What a dump lacks. The files are taken as the whole cluster, so a verdict would otherwise rest on a silence.
+//! Notes on what a dump lacks. `--state` takes the files as the whole cluster, so a missing record could otherwise turn
+//! a denial into a pass unnoticed.
 
 use std::collections::BTreeSet;
 
@@ -10,23 +11,27 @@ use crate::policy::Policy;
 use crate::tools::{adapter, all_tools, is_tracker};
 
 /// Sentences about what is missing for a verdict on `objects`.
-pub fn lacks<'a>(
+pub fn notes<'a>(
     objects: impl Iterator<Item = &'a Object>,
     files: &Dump,
     index: &Index,
     policy: &Policy,
 ) -> Vec<String> {
-    let (mut owners, mut volumes, mut has_managers) = (BTreeSet::new(), BTreeSet::new(), None);
-    for object in objects {
-        *has_managers.get_or_insert(false) |= !object.meta.managed_fields.is_empty();
+    let objects: Vec<&Object> = objects.collect();
+    let mut owners = BTreeSet::new();
+    let mut volumes = BTreeSet::new();
+    for object in &objects {
         owners.extend(unrecorded_owners(object, index, policy));
         if let Detail::BoundTo { volume, .. } = &object.detail {
-            volumes.extend(Some(ObjectKey::of_volume(volume)).filter(|key| files.get(key).is_none()));
+            let key = ObjectKey::of_volume(volume);
+            if files.get(&key).is_none() {
+                volumes.insert(key);
+            }
         }
     }
     let mut notes: Vec<String> =
         files.empty_files().iter().map(|file| format!("The state file {} is empty.", plain(file))).collect();
-    if has_managers == Some(false) {
+    if !objects.is_empty() && objects.iter().all(|object| object.meta.managed_fields.is_empty()) {
         notes.push(
             "The dump has no managedFields, so a contest between Pulumi resources or Kusion versions cannot be seen. \
              Give kubectl get the flag --show-managed-fields."
@@ -62,7 +67,7 @@ fn record_types(tool: Tool) -> impl Iterator<Item = String> {
 
 /// The owners that the object's marks name, and of which the dump has too little to tell a claim.
 fn unrecorded_owners(object: &Object, index: &Index, policy: &Policy) -> Vec<OwnerId> {
-    // Marks get copied to these, and say nothing there.
+    // These objects copy their parent's labels and annotations, which then name no owner of theirs.
     if object.inherits_labels() || !object.meta.owner_references.is_empty() || object.key.is_never_intercepted() {
         return Vec::new();
     }
@@ -78,9 +83,9 @@ fn unrecorded_owners(object: &Object, index: &Index, policy: &Policy) -> Vec<Own
         // Where most charts set the tool's label, as they do Argo CD's, only its annotation is worth a remark.
         let is_annotated = || adapter(tool).mark_annotations.iter().any(|key| object.annotation(key).is_some());
         let of_tool: Vec<OwnerId> = listers.iter().filter(|id| id.tool == tool).cloned().collect();
-        let leads = adapter(tool).reader.marked_owners(object, &of_tool, &policy.argocd);
-        if (!adapter(tool).has_common_labels || is_annotated()) && !leads.iter().any(is_recorded) {
-            missing.extend(leads.into_iter().next());
+        let marked = adapter(tool).reader.marked_owners(object, &of_tool, &policy.argocd);
+        if (!adapter(tool).has_common_labels || is_annotated()) && !marked.iter().any(is_recorded) {
+            missing.extend(marked.into_iter().next());
         }
     }
     missing.extend(owner_of_tracker(&object.key, index).filter(|owner| !is_recorded(owner)));
@@ -88,5 +93,6 @@ fn unrecorded_owners(object: &Object, index: &Index, policy: &Policy) -> Vec<Own
 }
 
 fn owner_of_tracker(key: &ObjectKey, index: &Index) -> Option<OwnerId> {
-    index.record_at(key).filter(|record| is_tracker(key) && !record.entries().is_empty()).map(|it| it.owner.clone())
+    let record = index.record_at(key)?;
+    (is_tracker(key) && !record.entries().is_empty()).then(|| record.owner.clone())
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Check, Hazard};
+use super::hazard::{Check, Hazard};
 use crate::cluster::index::Index;
 use crate::decision::claims::{Claim, FoundClaims};
 use crate::formats::text::{count, first_few};
@@ -13,10 +13,10 @@ use crate::policy::Policy;
 use crate::tools::{Backing, Marks, adapter};
 
 #[derive(Default)]
-pub struct Rivals {
-    /// By the owners that both have them.
+pub struct SharedObjects {
+    /// The objects, by the set of owners that claim them.
     shared: BTreeMap<BTreeSet<OwnerId>, Vec<Object>>,
-    /// The owners that no controller keeps true.
+    /// The owners that no controller reconciles, such as Helm releases, whose records can therefore be out of date.
     records: BTreeMap<OwnerId, Unattended>,
 }
 
@@ -27,7 +27,7 @@ struct Unattended {
     has_own_objects: bool,
 }
 
-impl Rivals {
+impl SharedObjects {
     pub fn note(&mut self, object: &Object, claims: &FoundClaims, index: &Index, policy: &Policy) {
         let mut wanting: Vec<&Claim> = claims.wanting().collect();
         let listers = index.listers(&object.key).into_iter().collect::<BTreeSet<_>>();
@@ -41,19 +41,22 @@ impl Rivals {
                 claim.owner.id != owner.id
                     && (!still_wants || (claim.marks == Marks::This && claim.backing != Backing::Leftover))
             };
-            let heirs: BTreeSet<OwnerId> =
-                claims.wanting().filter(has_taken_over).map(|it| it.owner.id.clone()).collect();
+            let new_owners: BTreeSet<OwnerId> =
+                claims.wanting().filter(has_taken_over).map(|claim| claim.owner.id.clone()).collect();
             let new = || Unattended { owner: owner.clone(), lost: Vec::new(), has_own_objects: false };
             let record = self.records.entry(owner.id.clone()).or_insert_with(new);
-            if heirs.is_empty() {
+            if new_owners.is_empty() {
                 record.has_own_objects = true;
             } else {
-                record.lost.push((heirs, object.clone()));
+                record.lost.push((new_owners, object.clone()));
                 wanting.retain(|claim| claim.owner.id != owner.id);
             }
         }
         if wanting.len() > 1 && !is_shared_on_purpose(object, &wanting, policy) {
-            self.shared.entry(wanting.iter().map(|it| it.owner.id.clone()).collect()).or_default().push(object.clone());
+            self.shared
+                .entry(wanting.iter().map(|claim| claim.owner.id.clone()).collect())
+                .or_default()
+                .push(object.clone());
         }
     }
 
@@ -112,12 +115,13 @@ fn double_claim(owners: &BTreeSet<OwnerId>, objects: &[Object]) -> Option<Hazard
 }
 
 fn leftover(Unattended { owner, lost, .. }: &Unattended) -> Option<Hazard> {
-    let (forget, (_, first)) = (adapter(owner.id.tool).advisor.forget(owner)?, lost.first()?);
-    let heirs: BTreeSet<&OwnerId> = lost.iter().flat_map(|(heirs, _)| heirs).collect();
+    let forget = adapter(owner.id.tool).advisor.forget(owner)?;
+    let (_, first) = lost.first()?;
+    let new_owners: BTreeSet<&OwnerId> = lost.iter().flat_map(|(new_owners, _)| new_owners).collect();
     let summary = format!(
         "{} looks left over: {} took over {} that it lists, and uninstalling it would delete {}.",
         owner.id,
-        first_few(&heirs, heirs.len()),
+        first_few(&new_owners, new_owners.len()),
         count(lost.len(), "object"),
         names(lost.iter().map(|(_, object)| &object.key)),
     );
@@ -125,7 +129,7 @@ fn leftover(Unattended { owner, lost, .. }: &Unattended) -> Option<Hazard> {
     Some(Hazard {
         rule: Some(RuleId::SharedObject),
         objects: lost.iter().map(|(_, object)| object.key.clone()).collect(),
-        owners: [&owner.id].into_iter().chain(heirs).cloned().collect(),
+        owners: [&owner.id].into_iter().chain(new_owners).cloned().collect(),
         ..Hazard::new(Check::LeftoverRecord, &first.key, summary, fix)
     })
 }

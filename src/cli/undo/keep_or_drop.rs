@@ -1,15 +1,16 @@
-//! `undo keep` and `undo drop`: an ID's end is put off, or brought forward.
+//! `undo keep` and `undo drop`: stopping an ID from expiring, and removing it now.
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::flags::{Common, Session};
-use crate::cli::Failure;
+use super::flags::Common;
+use super::session::Session;
 use crate::cli::output::{print, print_json, remark, with_commands};
 use crate::formats::text::count;
 use crate::model::shell::{kubectl, label};
@@ -20,8 +21,7 @@ use crate::undo::restore::{Options, Restore, Selection, suspended};
 use crate::undo::second_look::{Doubt, Surroundings};
 use crate::undo::volumes::{self, State, Volume};
 
-/// How many IDs are removed at once.
-const REMOVALS: usize = 8;
+const CONCURRENT_REMOVALS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct DropArgs {
@@ -38,7 +38,7 @@ pub struct DropArgs {
     common: Common,
 }
 
-pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> {
+pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode> {
     let (mistake, _) = session.find(id).await?;
     let store = &session.store;
     let id = mistake.id();
@@ -46,7 +46,7 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> 
     let mut too_late = Vec::new();
     for volume in mistake.volumes() {
         let updated = Volume::update(&store.api, volume.name(), Volume::stopping_the_clock).await;
-        let updated = updated.map_err(|error| format!("cannot keep {}: {}", volume.key(), error.in_detail()))?;
+        let updated = updated.map_err(|error| anyhow!("cannot keep {}: {}", volume.key(), error.in_detail()))?;
         // With nothing to write, its clock was stopped already or its wipe has begun.
         if updated.is_some() || (volume.is_wanted() && volume.is_retained()) {
             kept.push(volume.name());
@@ -60,15 +60,15 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> 
     let needed = restore.expiring_volumes().await?;
     for name in &needed {
         let updated = Volume::update(&store.api, name, Volume::stopping_the_clock).await;
-        updated.map_err(|error| format!("cannot keep {}: {}", ObjectKey::of_volume(name), error.in_detail()))?;
+        updated.map_err(|error| anyhow!("cannot keep {}: {}", ObjectKey::of_volume(name), error.in_detail()))?;
         kept.push(name);
     }
     if mistake.parts().any(|part| part.is_end) {
-        return Err(format!("the objects of {id} are being removed already").into());
+        bail!("the objects of {id} are being removed already");
     }
     if mistake.parts().next().is_some() {
         let stored = Part::of_keep(&mistake.first).store(&store.api, &store.namespace, &[]).await;
-        stored.map_err(|error| format!("cannot keep the objects of {id}: {}", error.in_detail()))?;
+        stored.map_err(|error| anyhow!("cannot keep the objects of {id}: {}", error.in_detail()))?;
     }
     if session.is_json() {
         print_json(&json!({"kept": id, "volumes": kept, "tooLate": too_late}))?;
@@ -84,7 +84,7 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode, Failure> 
     Ok(ExitCode::from(u8::from(!too_late.is_empty())))
 }
 
-pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
+pub async fn drop(args: DropArgs) -> Result<ExitCode> {
     let session = Session::open(&args.common).await?;
     let store = &session.store;
     let (wanted, mistakes): (Vec<Mistake>, Vec<Mistake>) = match &args.id {
@@ -108,7 +108,7 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
     }
     let surroundings = Surroundings::read(&store.api, &going).await;
     let surroundings =
-        surroundings.map_err(|error| format!("cannot tell whether its volumes are in use: {}", error.in_detail()))?;
+        surroundings.map_err(|error| anyhow!("cannot tell whether its volumes are in use: {}", error.in_detail()))?;
     let (wiped, doubted) = surroundings.sort(&going);
     left.extend(doubted.into_iter().map(|(volume, doubt)| (volume, in_doubt(volume, &doubt))));
     if !args.yes && std::io::stdin().is_terminal() {
@@ -117,7 +117,7 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
     for wipeable in &wiped {
         let outcome = volumes::wipe(&store.api, wipeable).await;
         outcome.map_err(|error| {
-            format!("cannot wipe {}: {}. Run this again", wipeable.volume().key(), error.in_detail())
+            anyhow!("cannot wipe {}: {}. Run this again", wipeable.volume().key(), error.in_detail())
         })?;
     }
     let removals = mistakes.iter().map(async |mistake| {
@@ -125,13 +125,13 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
         Some(format!("cannot remove the Secrets of {}: {}", mistake.id(), error.in_detail()))
     });
     let failures: Vec<String> =
-        stream::iter(removals).buffered(REMOVALS).filter_map(std::future::ready).collect().await;
+        stream::iter(removals).buffered(CONCURRENT_REMOVALS).filter_map(std::future::ready).collect().await;
     if !failures.is_empty() {
-        return Err(failures.join("\n").into());
+        bail!(failures.join("\n"));
     }
     let ids = |mistakes: &[Mistake]| mistakes.iter().map(Mistake::id).collect::<Vec<_>>();
     if session.is_json() {
-        let wiped: Vec<&str> = wiped.iter().map(|it| it.volume().name()).collect();
+        let wiped: Vec<&str> = wiped.iter().map(|wipeable| wipeable.volume().name()).collect();
         let left: Vec<&str> = left.iter().map(|(volume, _)| volume.name()).collect();
         print_json(&json!({"dropped": ids(&mistakes), "wiped": wiped, "left": left, "wanted": ids(&wanted)}))?;
         return Ok(ExitCode::SUCCESS);
@@ -145,30 +145,33 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode, Failure> {
     let wanted = ids(&wanted).into_iter().map(|id| {
         format!("{id} stays, since its clock is stopped. To drop it, run {}\n", session.command(&["drop", &id]))
     });
-    print(&with_commands(&session.aim(&[done].into_iter().chain(left).chain(wanted).collect::<String>())))?;
+    let text: String = [done].into_iter().chain(left).chain(wanted).collect();
+    print(&with_commands(&session.aim(&text)))?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Only a restore of its claim resumes what an interrupted one has suspended.
-async fn check_nothing_waits(session: &Session<'_>, mistakes: &[Mistake]) -> Result<(), Failure> {
+/// An interrupted restore leaves owners suspended until it is run again, so the ID that it needs must not be dropped.
+async fn check_nothing_waits(session: &Session<'_>, mistakes: &[Mistake]) -> Result<()> {
     for (object, claims) in suspended(&session.store).await {
         let has_claim = |mistake: &&Mistake| {
-            mistake.receipts().any(|it| claims.contains(&it.key()))
-                || mistake.volumes().any(|it| claims.contains(&it.claim_key()))
+            mistake.receipts().any(|receipt| claims.contains(&receipt.key()))
+                || mistake.volumes().any(|volume| claims.contains(&volume.claim_key()))
         };
         if let Some(mistake) = mistakes.iter().find(has_claim) {
             let restore = session.command(&["restore", &mistake.id()]);
             let why = format!("a restore has suspended {object}, so nothing was dropped. To resume it, run {restore}");
-            return Err(session.aim(&why).into());
+            bail!(session.aim(&why));
         }
     }
     Ok(())
 }
 
-fn confirm(ids: usize, volumes: usize) -> Result<(), Failure> {
+fn confirm(ids: usize, volumes: usize) -> Result<()> {
     remark(&format!("This removes {} and wipes {}. Type yes to go on:", count(ids, "ID"), count(volumes, "volume")));
-    if std::io::stdin().lines().next().transpose()?.is_none_or(|answer| answer.trim() != "yes") {
-        return Err("nothing was dropped".into());
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    if answer.trim() != "yes" {
+        bail!("nothing was dropped");
     }
     Ok(())
 }
