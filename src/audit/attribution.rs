@@ -20,7 +20,7 @@ pub struct Attribution {
 impl Attribution {
     pub fn of(request: &Request, index: &Index, policy: &Policy, now: Timestamp) -> Self {
         let object = &request.object;
-        let record_of = request.record.as_ref().map(|it| it.owner.clone()).or_else(|| owner_of_record(object));
+        let record_of = request.record.as_ref().map(|record| record.owner.clone()).or_else(|| owner_of_record(object));
         let Ok(found) = ClaimFinder::new(index, policy, now).find(object, Senders::Anyone(request)) else {
             // The index is stale, and knows no more than who has listed the object.
             let unsure = |owner| OwnerClaim { owner, intent: Intent::Unsure };
@@ -28,8 +28,9 @@ impl Attribution {
             return Self { record_of, listers, deployer: None };
         };
         let listers = found.claims.iter().map(Claim::summary).collect();
-        // A tenant can write a record that lists anything.
-        let credible = found.claims.into_iter().filter(|it| it.marks == Marks::This || it.backing != Backing::Leftover);
+        // A tenant can write a record that lists anything, so a leftover entry counts only with the object's own marks.
+        let is_credible = |claim: &Claim| claim.marks == Marks::This || claim.backing != Backing::Leftover;
+        let credible = found.claims.into_iter().filter(is_credible);
         let deployer = credible.min_by_key(|claim| (claim.wants(), claim.marks != Marks::This));
         Self { record_of, listers, deployer }
     }

@@ -44,24 +44,36 @@ pub struct StoredLine {
     pub override_reason: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub override_by: String,
-    /// Handed on as it is.
+    /// All other fields, which are written back unchanged.
     #[serde(flatten)]
     rest: Map<String, Value>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum LineError {
+    #[error("a damaged audit line: {}", without_position(.0))]
+    Damaged(serde_json::Error),
+    #[error("a damaged audit line: its schemaVersion is not a whole number")]
+    VersionNotANumber,
+    #[error("schemaVersion {0} needs a later release of gcguard")]
+    UnknownVersion(u64),
+}
+
+/// The position is within the one line, and would be mistaken for one in the file.
+fn without_position(error: &serde_json::Error) -> String {
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    error.to_string().trim_end_matches(&position).into()
+}
+
 impl StoredLine {
-    pub fn parse(json: &str) -> Result<Self, String> {
-        let damaged = |error: serde_json::Error| {
-            let text = error.to_string();
-            format!("a damaged audit line: {}", text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))
-        };
-        let line: Value = serde_json::from_str(json).map_err(damaged)?;
-        match &line["schemaVersion"] {
-            version if *version == SCHEMA_VERSION => serde_json::from_value(line).map_err(damaged),
-            Value::Number(version) if version.is_u64() => {
-                Err(format!("schemaVersion {version} needs a later release of gcguard"))
+    pub fn parse(json: &str) -> Result<Self, LineError> {
+        let line: Value = serde_json::from_str(json).map_err(LineError::Damaged)?;
+        match line["schemaVersion"].as_u64() {
+            Some(version) if version == u64::from(SCHEMA_VERSION) => {
+                serde_json::from_value(line).map_err(LineError::Damaged)
             }
-            _ => Err("a damaged audit line: its schemaVersion is not a whole number".into()),
+            Some(version) => Err(LineError::UnknownVersion(version)),
+            None => Err(LineError::VersionNotANumber),
         }
     }
 
@@ -86,21 +98,19 @@ impl StoredLine {
             || (self.object.namespace.is_empty() && owners.any(|owner| owner["namespace"] == namespace))
     }
 
-    /// To follow the requester in a sentence. It is not yet safe to print.
+    /// A clause such as `, overridden by ann because "..."`, or nothing. The caller has to escape it before printing.
     pub fn about_override(&self, longest_reason: usize) -> String {
         let by = if self.override_by.is_empty() { String::new() } else { format!(" by {}", self.override_by) };
-        match shortened(self.override_reason.clone(), longest_reason) {
-            reason if reason.is_empty() => reason,
-            reason => format!(", overridden{by} because \"{reason}\""),
-        }
+        let reason = shortened(self.override_reason.clone(), longest_reason);
+        if reason.is_empty() { String::new() } else { format!(", overridden{by} because \"{reason}\"") }
     }
 
     pub fn scale(&self) -> Option<Scale> {
         Scale::deserialize(self.rest.get("scale")?).ok()
     }
 
-    /// The same for all repeats of a finding, on every replica and in every release. An object that was made again
-    /// is the same object.
+    /// The same for all repeats of a finding, on every replica and in every release. The object's UID is left out,
+    /// so a recreated object counts as the same one.
     pub fn fingerprint(&self) -> String {
         let Self { verdict, rule, operation, user, object, enforced, override_reason, .. } = self;
         let dry_run = if self.dry_run { "dry run" } else { "" };
@@ -118,7 +128,7 @@ impl StoredLine {
             enforced,
             override_reason,
         ];
-        // Without these two, a finding keeps the name that it had before they were written.
+        // Earlier releases lack these two fields. Leaving them out when empty keeps the names of stored records valid.
         if !(self.cluster.is_empty() && self.override_by.is_empty()) {
             words.extend([&*self.cluster, &self.override_by]);
         }
@@ -127,7 +137,8 @@ impl StoredLine {
 
     /// Makes it a repeat of the same finding on any other object of its kind and namespace.
     pub(super) fn wildcard_name(&mut self) {
-        (self.object.name, self.object.uid) = (MANY.into(), String::new());
+        self.object.name = MANY.into();
+        self.object.uid.clear();
     }
 }
 
@@ -137,7 +148,7 @@ pub struct AuditRecord {
     pub count: u64,
     pub first_time: Timestamp,
     pub last_time: Timestamp,
-    /// The latest of them.
+    /// The latest repeat.
     pub finding: StoredLine,
 }
 
@@ -157,7 +168,8 @@ impl AuditRecord {
         self.count = self.count.saturating_add(repeats.count);
         self.first_time = self.first_time.min(repeats.first_time);
         if repeats.last_time >= self.last_time {
-            (self.last_time, self.finding) = (repeats.last_time, repeats.finding);
+            self.last_time = repeats.last_time;
+            self.finding = repeats.finding;
         }
     }
 }
@@ -175,8 +187,8 @@ pub(super) mod tests {
     #[test]
     fn a_record_of_an_earlier_release_opens_whole_and_its_repeats_still_find_it() {
         for text in [STORED, include_str!("../../tests/formats/local-record-v1.json")] {
-            let (audit_record, stored): (AuditRecord, Value) =
-                (serde_json::from_str(text).unwrap(), text.parse().unwrap());
+            let audit_record: AuditRecord = serde_json::from_str(text).unwrap();
+            let stored: Value = text.parse().unwrap();
             assert_eq!(audit_record.name(), stored["metadata"]["name"]);
             assert_eq!(audit_record.count, 3);
             assert_eq!(serde_json::to_value(&audit_record.finding).unwrap(), stored["finding"]);

@@ -21,21 +21,15 @@ pub enum AuditEvent<'a> {
     Hold { changed: &'a Changed, namespace: &'a str },
 }
 
-#[derive(Clone, Copy)]
+/// Its name is the audit line's `operation`.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
 pub enum PauseChange {
+    #[strum(serialize = "PAUSE")]
     Started,
+    #[strum(serialize = "RESUME")]
     Resumed,
+    #[strum(serialize = "EXPIRE")]
     Expired,
-}
-
-impl PauseChange {
-    fn operation(self) -> &'static str {
-        match self {
-            Self::Started => "PAUSE",
-            Self::Resumed => "RESUME",
-            Self::Expired => "EXPIRE",
-        }
-    }
 }
 
 impl AuditEvent<'_> {
@@ -59,7 +53,7 @@ impl AuditEvent<'_> {
             }
             Self::Pause { change, config_map, by, summary } => {
                 let finding = Finding::new(RuleId::Pause, summary.to_owned(), String::new());
-                vec![Line::of_own(change.operation(), config_map, by, &finding, time)]
+                vec![Line::of_own(change.into(), config_map, by, &finding, time)]
             }
             Self::Hold { changed, namespace } => vec![hold_line(changed, namespace, time)],
         }
@@ -67,7 +61,7 @@ impl AuditEvent<'_> {
 }
 
 impl Line {
-    /// About gcguard's own state, which this object keeps.
+    /// A line about gcguard's own state, such as a pause or a hold. `object` is where that state is stored.
     fn of_own(operation: &'static str, object: &Object, by: &str, finding: &Finding, time: Timestamp) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
@@ -95,12 +89,13 @@ fn trail_line(uid: &str, request: &Request, whose: &Attribution, time: Timestamp
     let Request { object: object @ Object { key, .. }, user, .. } = request;
     let own = whose.record_of.iter().map(|owner| OwnerClaim { owner: owner.clone(), intent: Intent::Dropping });
     let owners: Vec<OwnerClaim> = own.chain(whose.listers.iter().cloned()).take(MAX_OWNERS).collect();
-    if object.is_terminating() || (owners.is_empty() && !(key.is_namespace() || key.is_crd() || key.is_pvc())) {
+    let takes_others = key.is_namespace() || key.is_crd() || key.is_pvc();
+    if object.is_terminating() || (owners.is_empty() && !takes_others) {
         return None;
     }
-    let names = first_few(owners.iter().map(|it| &it.owner), owners.len());
-    let summary =
-        format!("The delete of {key}{} was allowed.", if owners.is_empty() { names } else { format!(", of {names},") });
+    let names = first_few(owners.iter().map(|claim| &claim.owner), owners.len());
+    let of_owners = if owners.is_empty() { String::new() } else { format!(", of {names},") };
+    let summary = format!("The delete of {key}{of_owners} was allowed.");
     Some(Line {
         verdict: "allow",
         user: Requester { name: user.name.clone(), groups: user.groups.clone() },
@@ -116,7 +111,7 @@ fn hold_line(Changed { change, id, hold, config_map }: &Changed, namespace: &str
             hold.items.iter().filter(|item| is_meant(item)).map(|item| plain(&item.target.name)).collect();
         first_few(&names, names.len())
     };
-    let (name, release) = (plain(&format!("{id}, on {}", hold.subject)).into_owned(), hold.release.as_ref());
+    let name = plain(&format!("{id}, on {}", hold.subject)).into_owned();
     let (operation, summary, remedy) = match change {
         Change::Held => (
             "HOLD",
@@ -125,12 +120,12 @@ fn hold_line(Changed { change, id, hold, config_map }: &Changed, namespace: &str
         ),
         Change::Released => (
             "RELEASE",
-            format!("The hold {name}, was released for {}.", names(|it| it.state == State::Released)),
+            format!("The hold {name}, was released for {}.", names(|item| item.state == State::Released)),
             String::new(),
         ),
         Change::Ended => ("END", format!("The hold {name}, has ended by itself."), String::new()),
     };
-    let release = release.filter(|_| *change == Change::Released);
+    let release = if *change == Change::Released { hold.release.as_ref() } else { None };
     let by = release.map_or("gcguard", |release| &release.by);
     let line = Line::of_own(operation, config_map, by, &Finding::new(hold.rule, summary, remedy), time);
     let verdict = if release.is_some() { Verdict::Override } else { Verdict::Audit }.as_str();

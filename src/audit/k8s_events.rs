@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::outbox::{Batch, Sink};
-use super::paced::PacedApi;
 use super::shortened;
+use super::throttled::ThrottledApi;
 use crate::cluster::api::{Collection, Error as ApiError, View, Write};
 use crate::formats::text::prose;
 use crate::model::{Object, ObjectKey, Owner, Resource};
@@ -49,9 +49,14 @@ impl Regarding {
     }
 }
 
-/// The name and the count of the Event for each batch's key.
+/// The Event that has been written for each batch's key.
 #[derive(Default)]
-pub struct Events(HashMap<String, (String, u64)>);
+pub struct Events(HashMap<String, Written>);
+
+struct Written {
+    name: String,
+    count: u64,
+}
 
 impl Sink for Events {
     type Address = Regarding;
@@ -60,18 +65,23 @@ impl Sink for Events {
         "an Event".into()
     }
 
-    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<Regarding>, id: &str) -> Result<(), ApiError> {
+    async fn write(&mut self, api: &mut ThrottledApi, batch: &Batch<Regarding>, id: &str) -> Result<(), ApiError> {
         let Batch { key, audit_record, address } = batch;
-        // The API server takes Events on cluster-scoped objects only in this namespace.
-        let namespace = Some(address.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
+        // The API server takes Events on cluster-scoped objects only in `default`:
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/apis/core/validation/events.go>
+        let namespace = if address.key.namespace().is_empty() { "default" } else { address.key.namespace() };
         let events = Collection::new(Resource::new("", "v1", "Event", "events"), namespace, View::Whole);
-        if let Some((name, count)) = self.0.get_mut(key) {
+        if let Some(Written { name, count }) = self.0.get_mut(key) {
             let total = count.saturating_add(audit_record.count).min(i32::MAX.unsigned_abs().into());
             let repeat = json!({ "count": total, "lastTimestamp": audit_record.last_time, "message": message(batch) });
             match api.write(&events, Write::MergePatch(name), &repeat).await {
-                // It has expired.
+                Ok(()) => {
+                    *count = total;
+                    return Ok(());
+                }
+                // The Event has expired, so a new one is made.
                 Err(ApiError::NotFound) => {}
-                outcome => return outcome.map(|()| *count = total),
+                Err(error) => return Err(error),
             }
         }
         let name = format!("gcguard.{id}");
@@ -80,11 +90,11 @@ impl Sink for Events {
             Ok(()) | Err(ApiError::Status(409)) => {}
             Err(error) => return Err(error),
         }
-        self.0.insert(key.clone(), (name, audit_record.count));
+        self.0.insert(key.clone(), Written { name, count: audit_record.count });
         Ok(())
     }
 
-    fn tidy(&mut self, _: &mut PacedApi) -> impl Future<Output = Duration> + Send {
+    fn tidy(&mut self, _: &mut ThrottledApi) -> impl Future<Output = Duration> + Send {
         if self.0.len() > REMEMBERED {
             self.0.clear();
         }
@@ -97,9 +107,10 @@ fn message(batch: &Batch<Regarding>) -> String {
     let who = format!("{}{}", finding.user.name, finding.about_override(200));
     let outcome = if matches!(finding.verdict.as_str(), "warn" | "audit") { " was not refused" } else { "" };
     let text = format!("{} by {}{outcome}: {}", finding.operation, prose(&who), finding.message);
-    // Half a command is worse than none.
     let mut text = shortened(text, 1_024);
-    if let Some(open) = text.rfind('`').filter(|_| text.matches('`').count() % 2 == 1) {
+    // If the cut fell inside a command, all of that command goes, so that nobody runs half of it.
+    let ends_in_a_command = text.matches('`').count() % 2 == 1;
+    if ends_in_a_command && let Some(open) = text.rfind('`') {
         text.replace_range(open.., "...");
     }
     text

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Scale, Tool};
+use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Ruling, Scale, Tool};
 
 pub(super) const SCHEMA_VERSION: u32 = 1;
 /// A cascade can involve thousands of owners.
@@ -101,6 +101,12 @@ impl From<&OwnerClaim> for OwnerLine {
 
 impl Line {
     pub fn all(request_uid: &str, request: &Request, decision: &Decision, time: Timestamp) -> Vec<Self> {
+        let owners_of = |ruling: &Ruling| {
+            // Only its owners tie a cluster-scoped object to a namespace, so its line has some even if the finding has none.
+            let needs_any = ruling.finding.owners.is_empty() && request.object.key.namespace().is_empty();
+            let owners = if needs_any { &decision.owners } else { &ruling.finding.owners };
+            owners.iter().take(MAX_OWNERS).map(OwnerLine::from).collect()
+        };
         let lines = decision.rulings.iter().map(|ruling| Self {
             schema_version: SCHEMA_VERSION,
             time,
@@ -111,15 +117,7 @@ impl Line {
             dry_run: request.dry_run,
             user: Requester { name: request.user.name.clone(), groups: request.user.groups.clone() },
             object: (&request.object).into(),
-            // They are all that ties a cluster-scoped object to a namespace.
-            owners: match &ruling.finding.owners[..] {
-                [] if request.object.key.namespace().is_empty() => &decision.owners[..],
-                owners => owners,
-            }
-            .iter()
-            .take(MAX_OWNERS)
-            .map(Into::into)
-            .collect(),
+            owners: owners_of(ruling),
             message: ruling.finding.message(),
             enforced: ruling.enforced,
             override_reason: decision.grant_for(ruling).map(|grant| grant.reason.clone()),

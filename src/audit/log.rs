@@ -13,7 +13,7 @@ use crate::formats::text::json_for_terminals;
 /// How many requests' lines wait for a stalled stdout before more are lost.
 const QUEUE: usize = 4_096;
 /// How long an answer waits for its lines. Once that has run out, none waits until stdout moves again.
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 
 struct PendingLines {
     text: String,
@@ -35,7 +35,8 @@ pub struct Log {
 
 impl Log {
     pub fn start(mut out: impl Write + Send + 'static) -> Self {
-        let ((queue, mut waiting), status) = (mpsc::channel::<PendingLines>(QUEUE), Arc::<Status>::default());
+        let (queue, mut waiting) = mpsc::channel::<PendingLines>(QUEUE);
+        let status = Arc::new(Status::default());
         let shared = status.clone();
         std::thread::spawn(move || {
             while let Some(pending) = waiting.blocking_recv() {
@@ -60,8 +61,12 @@ impl Log {
         let (written, done) = oneshot::channel();
         if let Err(refused) = self.queue.try_send(PendingLines { text, lines: lines.len() as u64, written }) {
             self.status.lost.fetch_add(refused.into_inner().lines, Ordering::Relaxed);
-        } else if !self.status.is_stalled.load(Ordering::Relaxed) && tokio::time::timeout(PATIENCE, done).await.is_err()
-        {
+            return;
+        }
+        if self.status.is_stalled.load(Ordering::Relaxed) {
+            return;
+        }
+        if tokio::time::timeout(TIMEOUT, done).await.is_err() {
             self.status.is_stalled.store(true, Ordering::Relaxed);
         }
     }

@@ -8,9 +8,9 @@ mod k8s_events;
 mod line;
 mod log;
 mod outbox;
-mod paced;
 mod recorder;
 mod store;
+mod throttled;
 
 use jiff::Timestamp;
 
@@ -27,7 +27,7 @@ use crate::cluster::index::Index;
 pub struct Trail {
     pub log: Log,
     pub recorder: Option<Recorder>,
-    /// The name that each line gets.
+    /// The cluster's name, which each line gets.
     pub cluster: Option<String>,
 }
 
@@ -41,8 +41,9 @@ impl Trail {
         for line in &mut lines {
             line.cluster.clone_from(&self.cluster);
         }
-        // The trail is as large as the cluster is busy, so it stays out of the cluster.
-        if let Some(recorder) = self.recorder.as_ref().filter(|_| !matches!(event, AuditEvent::Passed { .. })) {
+        // Allowed deletes go to stdout alone, since a busy cluster has too many to store.
+        let is_stored = !matches!(event, AuditEvent::Passed { .. });
+        if is_stored && let Some(recorder) = &self.recorder {
             recorder.note(event, &lines, index);
         }
         self.log.write(&lines).await;

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::AuditRecord;
-use super::paced::{PACE, PacedApi};
+use super::throttled::{CALL_INTERVAL, ThrottledApi};
 use crate::cluster::api::{Api, Error as ApiError};
 use crate::metrics::Writes;
 
@@ -42,13 +42,13 @@ pub trait Sink: Send {
     /// out may have been carried out.
     fn write(
         &mut self,
-        api: &mut PacedApi,
+        api: &mut ThrottledApi,
         batch: &Batch<Self::Address>,
         id: &str,
     ) -> impl Future<Output = Result<(), ApiError>> + Send;
 
-    /// Called between rounds. Returns how long it can go without.
-    fn tidy(&mut self, api: &mut PacedApi) -> impl Future<Output = Duration> + Send;
+    /// Housekeeping between two rounds of writes. Returns the time until it is due again.
+    fn tidy(&mut self, api: &mut ThrottledApi) -> impl Future<Output = Duration> + Send;
 }
 
 pub struct Outbox<A> {
@@ -68,10 +68,11 @@ impl<A: Send + Sync> Outbox<A> {
         Self { queue: Mutex::new(queue), arrivals: Notify::new(), metrics }
     }
 
-    /// Hands the batch back if it is no repeat and `room` others wait.
+    /// Queues the batch, or folds it into a waiting one of the same key. If it is new and `room` batches wait already,
+    /// it is handed back.
     pub fn offer(&self, batch: Batch<A>, room: usize) -> Option<Batch<A>> {
         let mut queue = self.queue.lock();
-        let count = figure(batch.audit_record.count);
+        let count = gauge_value(batch.audit_record.count);
         if let Some(waiting) = queue.batches.get_mut(&batch.key) {
             waiting.audit_record.fold(batch.audit_record);
             waiting.address = batch.address;
@@ -109,31 +110,36 @@ impl<A: Send + Sync> Outbox<A> {
 
     /// Runs until `closing`, and then until nothing waits.
     pub async fn deliver<S: Sink<Address = A>>(&self, mut sink: S, api: Api, closing: CancellationToken) {
-        let mut api = PacedApi::new(api, closing.clone(), self.metrics.calls.clone());
-        let (mut refused, mut last_error) = (Vec::<Delivery<A>>::new(), None);
+        let mut api = ThrottledApi::new(api, closing.clone(), self.metrics.calls.clone());
+        let mut refused: Vec<Delivery<A>> = Vec::new();
+        let mut last_error = None;
         while !closing.is_cancelled() || self.waiting() + refused.len() > 0 {
             let idle = async {
                 let rest = sink.tidy(&mut api).await;
                 if self.waiting() + refused.len() == 0 {
-                    drop(timeout(rest, self.arrivals.notified()).await);
+                    let _ = timeout(rest, self.arrivals.notified()).await;
                 }
                 sleep(ROUND).await;
             };
             closing.run_until_cancelled(idle).await;
-            let due: Vec<_> = refused.extract_if(.., |it| closing.is_cancelled() || it.due <= Instant::now()).collect();
+            let is_due = |delivery: &mut Delivery<A>| closing.is_cancelled() || delivery.due <= Instant::now();
+            let due: Vec<_> = refused.extract_if(.., is_due).collect();
             let new = (0..self.waiting()).map_while(|_| self.take()).map(Delivery::new);
             for mut delivery in due.into_iter().chain(new) {
                 let error = write(&mut sink, &mut api, &delivery).await.err();
-                // It waits apart, so that an Event for a Namespace that is going holds up no other.
+                // A refused write waits outside the queue, so that an Event in a terminating Namespace holds up no other.
                 let is_refused = matches!(error, Some(ApiError::Forbidden | ApiError::Refused(_) | ApiError::NotFound));
                 if is_refused && !closing.is_cancelled() && refused.len() < CAPACITY && delivery.put_off() {
                     refused.push(delivery);
                     continue;
                 }
                 let count = delivery.batch.audit_record.count;
-                if error.is_none() { &self.metrics.written } else { &self.metrics.dropped }.inc_by(count);
-                self.metrics.pending.dec_by(figure(count));
-                if let Some(error) = error.as_ref().filter(|_| error != last_error) {
+                let counter = if error.is_none() { &self.metrics.written } else { &self.metrics.dropped };
+                counter.inc_by(count);
+                self.metrics.pending.dec_by(gauge_value(count));
+                if error != last_error
+                    && let Some(error) = &error
+                {
                     tracing::warn!(
                         "cannot write {}, so a finding is on stdout alone: {}",
                         sink.noun(),
@@ -159,24 +165,25 @@ impl<A> Delivery<A> {
         Self { batch, id: format!("{:016x}", random()), refusals: 0, due: Instant::now() }
     }
 
-    /// Returns whether it has a try left.
+    /// Schedules the next try. Returns false if there is none left.
     fn put_off(&mut self) -> bool {
         let Some(pause) = REFUSAL_PAUSES.get(self.refusals) else { return false };
-        (self.refusals, self.due) = (self.refusals + 1, Instant::now() + Duration::from_secs(*pause));
+        self.refusals += 1;
+        self.due = Instant::now() + Duration::from_secs(*pause);
         true
     }
 }
 
-async fn write<S: Sink>(sink: &mut S, api: &mut PacedApi, delivery: &Delivery<S::Address>) -> Result<(), ApiError> {
+async fn write<S: Sink>(sink: &mut S, api: &mut ThrottledApi, delivery: &Delivery<S::Address>) -> Result<(), ApiError> {
     let mut tries = 0;
     loop {
         tries += 1;
         let pause = match sink.write(api, &delivery.batch, &delivery.id).await {
             outcome if tries == MAX_TRIES => return outcome,
-            // Another replica was faster. Chance breaks the tie, as both keep the same pace.
+            // Another replica was faster. Both retry at the same rate, so jitter keeps them from colliding again.
             Err(ApiError::Status(409)) => Duration::from_millis(random() % (20 * u64::from(tries))),
             Err(ApiError::Unreachable(_) | ApiError::Status(401 | 408 | 429 | 500..)) => {
-                (PACE * (1 << tries)).min(LONGEST_PAUSE)
+                (CALL_INTERVAL * (1 << tries)).min(LONGEST_PAUSE)
             }
             outcome => return outcome,
         };
@@ -188,7 +195,7 @@ fn random() -> u64 {
     RandomState::new().hash_one(0)
 }
 
-fn figure(count: u64) -> i64 {
+fn gauge_value(count: u64) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
 }
 

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::k8s_events::{Events, Regarding};
-use super::outbox::{Batch, CAPACITY, Outbox};
+use super::outbox::{Batch, CAPACITY, Outbox, Sink};
 use super::store::Store;
 use super::{AuditEvent, AuditRecord, Line, Retention, StoredLine, collection, local_collection};
 use crate::cluster::api::Api;
@@ -44,12 +44,15 @@ impl Recorder {
         };
         for (outbox, all) in [(&recorder.audit_records, collection()), (&recorder.local_records, local_collection(""))]
         {
-            let (outbox, client, closing) = (outbox.clone(), api.clone(), recorder.closing.clone());
-            recorder.tasks.spawn(async move { outbox.deliver(Store::new(all, retention), client, closing).await });
+            recorder.spawn_delivery(outbox.clone(), Store::new(all, retention), api.clone());
         }
-        let (Self { events, closing, .. }, client) = (recorder.clone(), api.clone());
-        recorder.tasks.spawn(async move { events.deliver(Events::default(), client, closing).await });
+        recorder.spawn_delivery(recorder.events.clone(), Events::default(), api.clone());
         recorder
+    }
+
+    fn spawn_delivery<S: Sink + 'static>(&self, outbox: Arc<Outbox<S::Address>>, sink: S, api: Api) {
+        let closing = self.closing.clone();
+        self.tasks.spawn(async move { outbox.deliver(sink, api, closing).await });
     }
 
     /// Queues an event's lines. It never waits, and a dry run leaves nothing.
@@ -57,7 +60,8 @@ impl Recorder {
         let (object, version) = event.object();
         for line in lines {
             let owners = line.owners.iter().take(MAX_OWNERS).filter_map(|owner| {
-                Regarding::owner(&*index.last_seen_owner(&OwnerId::new(owner.tool, &owner.namespace, &owner.name))?)
+                let id = OwnerId::new(owner.tool, &owner.namespace, &owner.name);
+                Regarding::owner(index.last_seen_owner(&id)?.as_ref())
             });
             let others = owners.filter(|owner| owner.key != object.key);
             self.queue(line, [Regarding::object(object, version)].into_iter().chain(others), team_of(event, line));
@@ -85,8 +89,9 @@ impl Recorder {
     pub async fn finish(&self) {
         self.closing.cancel();
         self.tasks.close();
-        drop(tokio::time::timeout(LAST_WRITES, self.tasks.wait()).await);
-        let (audit_records, events) = (self.audit_records.missing(), self.events.missing());
+        let _ = tokio::time::timeout(LAST_WRITES, self.tasks.wait()).await;
+        let audit_records = self.audit_records.missing();
+        let events = self.events.missing();
         if audit_records + events > 0 {
             tracing::warn!("findings that were never stored: {audit_records} in AuditRecords, {events} in Events");
         }
@@ -94,9 +99,9 @@ impl Recorder {
 }
 
 fn offer(outbox: &Outbox<String>, audit_record: AuditRecord, namespace: &str) {
-    let batch = |it: AuditRecord| Batch {
-        key: format!("{namespace}/{}", it.name()),
-        audit_record: it,
+    let batch = |audit_record: AuditRecord| Batch {
+        key: format!("{namespace}/{}", audit_record.name()),
+        audit_record,
         address: namespace.into(),
     };
     if let Some(Batch { mut audit_record, .. }) = outbox.offer(batch(audit_record), DETAILED) {
@@ -105,14 +110,18 @@ fn offer(outbox: &Outbox<String>, audit_record: AuditRecord, namespace: &str) {
     }
 }
 
-/// The namespace whose team is to see a finding. For a cluster-scoped object that is the sender's, which has been told
-/// already: the message can name the objects of any team.
+/// The namespace whose team is to see a finding. For a cluster-scoped object it is that of the owner which sent the
+/// delete, and no other: the message can name any team's objects, and only the sender has seen it already.
 fn team_of<'a>(event: &AuditEvent, line: &'a Line) -> Option<&'a str> {
     let AuditEvent::Review { request, decision, .. } = event else { return None };
-    // Nothing can be made in a Namespace that is going.
+    // Nothing can be created in a terminating Namespace.
     if request.object.key.is_namespace() && request.is_delete() && decision.denial().is_none() {
         return None;
     }
-    let sender = || Some(&*line.owners.iter().find(|owner| owner.claim == Intent::Dropping)?.namespace);
-    Some(line.object.home()).filter(|home| !home.is_empty()).or_else(sender).filter(|home| !home.is_empty())
+    let home = line.object.home();
+    if !home.is_empty() {
+        return Some(home);
+    }
+    let sender = line.owners.iter().find(|owner| owner.claim == Intent::Dropping)?;
+    if sender.namespace.is_empty() { None } else { Some(&sender.namespace) }
 }

@@ -14,7 +14,7 @@ use super::AuditRecord;
 use super::audit_record::MANY;
 use super::line::Requester;
 use super::outbox::{Batch, Sink};
-use super::paced::PacedApi;
+use super::throttled::ThrottledApi;
 use crate::cluster::api::{Collection, Error as ApiError, Write, parse};
 
 /// The ids of the latest writes, by which a retry knows that its first try went through.
@@ -34,7 +34,7 @@ pub struct Retention {
 }
 
 pub struct Store {
-    /// Of either kind, in all namespaces.
+    /// All `AuditRecord`s, or the `LocalAuditRecord`s of all namespaces.
     all: Collection,
     retention: Retention,
     next_sweep: Instant,
@@ -53,7 +53,7 @@ impl Store {
     }
 
     /// Returns whether more is left to delete.
-    async fn sweep(&self, api: &mut PacedApi) -> Result<bool, ApiError> {
+    async fn sweep(&self, api: &mut ThrottledApi) -> Result<bool, ApiError> {
         let mut all = Vec::new();
         api.list(&self.all, |json| all.extend(parse::<ExistingRecord>(json).ok())).await?;
         let expired = self.retention.expired(all, Timestamp::now());
@@ -92,16 +92,18 @@ struct Origin {
 }
 
 impl Retention {
-    /// Those that are too old, and as many more as there are too many. Those come from the requesters or the
+    /// The records to delete: those that are too old, and any beyond `max_count`. The latter come from the requesters or
     /// namespaces that have the most, so that one pipeline's storm does not push out everyone else's history.
     fn expired(self, mut all: Vec<ExistingRecord>, now: Timestamp) -> Vec<ExistingRecord> {
         let horizon = now.checked_sub(self.max_age).unwrap_or(Timestamp::MIN);
         all.sort_by_key(|stored| Reverse(stored.last_time));
         let mut expired = all.split_off(all.partition_point(|stored| stored.last_time >= horizon));
         let mut counts = HashMap::<String, usize>::new();
+        // A record's rank is 1 for its source's newest, 2 for the next, and so on.
         let rank = |stored: ExistingRecord| {
             let ExistingRecord { metadata: Meta { namespace, .. }, finding: Origin { user }, .. } = &stored;
-            let count = counts.entry(if namespace.is_empty() { &user.name } else { namespace }.clone()).or_default();
+            let source = if namespace.is_empty() { &user.name } else { namespace };
+            let count = counts.entry(source.clone()).or_default();
             *count += 1;
             (*count, stored)
         };
@@ -120,11 +122,12 @@ impl Sink for Store {
         format!("to {}.gcguard.dev (its CRD is in the chart's crds folder)", self.all.resource.plural)
     }
 
-    async fn write(&mut self, api: &mut PacedApi, batch: &Batch<String>, id: &str) -> Result<(), ApiError> {
-        let (collection, name) = (self.within(&batch.address), batch.audit_record.name());
+    async fn write(&mut self, api: &mut ThrottledApi, batch: &Batch<String>, id: &str) -> Result<(), ApiError> {
+        let collection = self.within(&batch.address);
+        let name = batch.audit_record.name();
         let Some(stored) = api.get(&collection, &name).await? else {
-            api.write_now(&collection, Write::Create, &first(&collection.resource.kind, &batch.audit_record, id))
-                .await?;
+            let object = first(&collection.resource.kind, &batch.audit_record, id);
+            api.write_now(&collection, Write::Create, &object).await?;
             self.made += 1;
             return Ok(());
         };
@@ -136,7 +139,7 @@ impl Sink for Store {
         }
     }
 
-    async fn tidy(&mut self, api: &mut PacedApi) -> Duration {
+    async fn tidy(&mut self, api: &mut ThrottledApi) -> Duration {
         if Instant::now() >= self.next_sweep || self.made > self.retention.max_count / 10 {
             let outcome = self.sweep(api).await;
             let rest = match &outcome {
@@ -150,13 +153,14 @@ impl Sink for Store {
                 }
             };
             self.sweep_error = outcome.err();
-            (self.next_sweep, self.made) = (Instant::now() + rest, 0);
+            self.next_sweep = Instant::now() + rest;
+            self.made = 0;
         }
         self.next_sweep.saturating_duration_since(Instant::now())
     }
 }
 
-/// It has no owner and none of Helm's marks, so nothing takes it along.
+/// The object for a finding's first occurrence. It has no owner reference and no Helm label, so it outlives an uninstall.
 fn first(kind: &str, audit_record: &AuditRecord, id: &str) -> Value {
     let finding = &audit_record.finding;
     let mut labels = json!({ "gcguard.dev/rule": finding.rule, "gcguard.dev/verdict": finding.verdict });

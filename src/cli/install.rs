@@ -117,7 +117,7 @@ impl<'a> Install<'a> {
 
     pub async fn pause(&self) -> Result<Option<PauseConfigMap>> {
         match self.api.get(&pause::config_maps(&self.namespace), pause::CONFIG_MAP).await {
-            Ok(Some(json)) => Ok(Some(PauseConfigMap::parse(&json).map_err(anyhow::Error::msg)?)),
+            Ok(Some(json)) => Ok(Some(PauseConfigMap::parse(&json)?)),
             Ok(None) => Ok(None),
             Err(error) => {
                 bail!("cannot read the ConfigMap {}/{}: {}", self.namespace, pause::CONFIG_MAP, error.in_detail())

@@ -1,7 +1,7 @@
 //! The objects of one delete, as a gzip stream of JSON values.
 //!
-//! They arrive in any order, and may not all fit. So they are packed in chunks, each a gzip member of objects that matter
-//! alike, and the chunks that matter least give way.
+//! They arrive in any order, and may not all fit. So they are packed in chunks, each a gzip member with objects of one
+//! priority, and the chunks of the lowest priority are dropped first.
 
 use std::collections::BTreeMap;
 use std::io::{BufReader, Read, Write as _};
@@ -77,7 +77,7 @@ impl Bundle {
         }
     }
 
-    /// With the whole type, since a list's items have none, and their CRD may be gone when they are restored.
+    /// The object is stored with its full type, since a list's items have none, and their CRD may be gone when they are restored.
     pub fn add(&mut self, resource: &Resource, object: &Object, json: &str, priority: Priority) {
         let fate = worth::fate(object, json);
         if fate.counts() {
@@ -87,8 +87,8 @@ impl Bundle {
         let mut chunk = if is_large { OpenChunk::default() } else { self.open.remove(&priority).unwrap_or_default() };
         let Resource { group, version, kind, plural } = resource;
         let resource = json!({"group": group, "version": version, "kind": kind, "plural": plural});
-        // It writes to memory.
-        drop(writeln!(chunk.stream, r#"{{"type":{resource},"object":{}}}"#, json.trim_end()));
+        // A write to memory cannot fail.
+        let _ = writeln!(chunk.stream, r#"{{"type":{resource},"object":{}}}"#, json.trim_end());
         chunk.unpacked += json.len();
         chunk.objects.push((object.key.clone(), fate));
         if is_large || chunk.unpacked >= CHUNK_BYTES.min(self.limit / 8) {
@@ -103,7 +103,7 @@ impl Bundle {
         while self.chunks.iter().map(|chunk| chunk.data.len()).sum::<usize>() > self.limit {
             // Among equals the largest objects go first, so that the most stay.
             let cost = |chunk: &Chunk| (chunk.priority, chunk.data.len() / chunk.objects.len().max(1));
-            let expendable = self.chunks.iter().enumerate().filter(|(_, it)| it.priority != Priority::Essential);
+            let expendable = self.chunks.iter().enumerate().filter(|(_, chunk)| chunk.priority != Priority::Essential);
             let Some((worst, _)) = expendable.max_by_key(|(_, chunk)| cost(chunk)) else { return };
             let Chunk { priority, objects, .. } = self.chunks.remove(worst);
             self.left_out.extend(objects.into_iter().map(|(key, _)| (priority, key)));
@@ -154,7 +154,7 @@ fn shortened(mut lines: Vec<String>) -> Vec<String> {
     lines
 }
 
-/// The objects in the joined data of one delete's parts, as far as that can be read, and whether all could.
+/// Reads the joined data of one delete's parts. Returns the objects up to any damage, and whether that is all of them.
 pub fn unpack(data: &[u8]) -> (Vec<FullObject>, bool) {
     #[derive(Deserialize)]
     struct Entry {

@@ -25,7 +25,7 @@ pub struct Item {
     pub fate: Fate,
     /// Why it cannot come back as it was.
     pub caveat: Option<String>,
-    /// Its mistake's.
+    /// The ID of its mistake.
     pub id: String,
     pub deleted: Timestamp,
 }
@@ -90,7 +90,8 @@ impl Contents {
     }
 }
 
-/// What the list says of a mistake. It downloads only an uninstall's records, and what version 1 did not count.
+/// What `undo list` says of a mistake. Only an uninstall's records are downloaded, and any Namespace or CRD that was
+/// saved in format version 1, which has no count of its objects.
 pub struct Summary {
     pub objects: usize,
     /// Why a restore would not give all of it back.
@@ -103,17 +104,18 @@ impl Summary {
         let record = mistake.receipts().filter(|receipt| is_record(receipt)).last();
         let is_uncounted = |delete: &Delete| delete.receipt.is_container() && counted(delete).is_none();
         let is_needed =
-            |delete: &Delete| is_uncounted(delete) || record.is_some_and(|it| it.time == delete.receipt.time);
+            |delete: &Delete| is_uncounted(delete) || record.is_some_and(|record| record.time == delete.receipt.time);
         let Contents { items, mut missing } = Contents::read(mistake, store, is_needed).await?;
-        let with_objects = mistake.deletes.iter().filter(|it| has_all_parts(it) || !it.volumes.is_empty());
-        // A delete can be reviewed twice, and a Namespace's claims are, with it and by themselves.
-        let mut by_key: BTreeMap<ObjectKey, &Delete> = with_objects.map(|it| (it.receipt.key(), it)).collect();
+        let with_objects = mistake.deletes.iter().filter(|delete| has_all_parts(delete) || !delete.volumes.is_empty());
+        // Count each object once. A delete can be reviewed twice, and a claim is saved both with its Namespace and alone.
+        let mut by_key: BTreeMap<ObjectKey, &Delete> =
+            with_objects.map(|delete| (delete.receipt.key(), delete)).collect();
         let saved: BTreeSet<ObjectKey> = by_key.keys().cloned().collect();
         by_key.retain(|key, _| !saved.contains(&ObjectKey::of_namespace(key.namespace())));
         let count = |delete: &Delete| match counted(delete) {
             Some(objects) => objects,
             None if is_uncounted(delete) => {
-                items.iter().filter(|it| it.deleted == delete.receipt.time && it.fate.counts()).count()
+                items.iter().filter(|item| item.deleted == delete.receipt.time && item.fate.counts()).count()
             }
             None => 1,
         };
@@ -140,15 +142,15 @@ fn damaged(delete: &Delete) -> String {
     format!("what was saved of {} is gone, damaged or was never written", delete.receipt.key())
 }
 
-/// As far as the receipts tell.
+/// What the receipts alone show to be missing.
 fn noted_as_missing(mistake: &Mistake) -> Vec<String> {
     let mut missing: Vec<String> = mistake.parts().flat_map(|part| part.missing.clone()).collect();
     // Version 1 has the same list on each part.
     let mut seen = BTreeSet::new();
     missing.retain(|line| seen.insert(line.clone()));
     // A delete can be reviewed twice, and one copy is enough.
-    let whole: BTreeSet<&String> =
-        mistake.deletes.iter().filter(|it| has_all_parts(it)).map(|it| &it.receipt.object.uid).collect();
+    let complete = mistake.deletes.iter().filter(|delete| has_all_parts(delete));
+    let whole: BTreeSet<&String> = complete.map(|delete| &delete.receipt.object.uid).collect();
     let is_explained = |delete: &Delete| {
         whole.contains(&delete.receipt.object.uid)
             || delete.parts.iter().any(|part| part.of == 0 && !part.missing.is_empty())
@@ -160,7 +162,8 @@ fn noted_as_missing(mistake: &Mistake) -> Vec<String> {
             ObjectKey::of_namespace(&first.object.namespace)
         ));
     }
-    missing.extend(mistake.deletes.iter().filter(|it| !has_all_parts(it) && !is_explained(it)).map(damaged));
+    let unexplained = mistake.deletes.iter().filter(|delete| !has_all_parts(delete) && !is_explained(delete));
+    missing.extend(unexplained.map(damaged));
     missing
 }
 
@@ -173,7 +176,7 @@ async fn download(delete: &Delete, store: &Store) -> Result<(Vec<FullObject>, bo
     Ok(unpack(&data))
 }
 
-/// A claim that fits a kept volume whose own was not saved. It has no creation time.
+/// Makes up a claim for a kept volume whose real claim was not saved. It has no creation time.
 fn claim_for(volume: &Volume) -> Option<FullObject> {
     let key = volume.claim_key();
     let spec = &volume.whole.value["spec"];
@@ -216,8 +219,9 @@ pub async fn live_records(owner: &OwnerId, store: &Store) -> Result<Vec<FullObje
     Ok(records.into_iter().collect::<Result<_, _>>()?)
 }
 
-/// No webhook hears of a Pod, a Lease or an admission policy, nor of what passes while no replica answers. But of an
-/// uninstall, the owner's record tells what went. `items` has that record, and `saved` is all that can be restored.
+/// What an uninstall deleted without its being saved, as its owner's record tells. No webhook is called for a Pod, a
+/// Lease or an admission policy, nor while no replica answers. `items` has that record, and `saved` is all that can be
+/// restored.
 pub async fn unsaved(mistake: &Mistake, items: &[Item], saved: &BTreeSet<ObjectKey>, store: &Store) -> Vec<String> {
     let uninstall = mistake.receipts().find(|receipt| receipt.is_uninstall);
     let Some(owner) = uninstall.and_then(|receipt| receipt.owner.as_ref()).map(OwnerName::id) else {
@@ -238,18 +242,18 @@ async fn unsaved_of(
     let newest = records.filter(|(_, record)| record.owner == *owner).max_by_key(|(created, _)| *created);
     let Some((_, record)) = newest else {
         let is_saved = items.iter().any(|item| owner_of_record(&item.saved.object).as_ref() == Some(owner));
-        let is_lost = !is_saved && live_records(owner, store).await?.is_empty();
-        return Ok(Vec::from_iter(
-            is_lost.then(|| format!("the record of {owner} was not saved, so more may be missing")),
-        ));
+        if is_saved || !live_records(owner, store).await?.is_empty() {
+            return Ok(Vec::new());
+        }
+        return Ok(vec![format!("the record of {owner} was not saved, so more may be missing")]);
     };
     let tool = adapter(owner.tool);
     let has_deleted_here = record.entries().iter().any(|entry| saved.contains(&entry.key));
     if !has_deleted_here && !tool.reader.is_local(&record, &Settings::new(), &ToolPolicy::default()) {
-        let cascades = tool.judge.cascades(&Owner::of(Arc::new(record)));
-        return Ok(Vec::from_iter(
-            cascades.then(|| format!("what {owner} had deployed to another cluster was not saved here")),
-        ));
+        if !tool.judge.cascades(&Owner::of(Arc::new(record))) {
+            return Ok(Vec::new());
+        }
+        return Ok(vec![format!("what {owner} had deployed to another cluster was not saved here")]);
     }
     let discovered = store.catalog.discovered(None).await?;
     let listed = record.entries().iter().filter(|entry| entry.state == EntryState::Live);

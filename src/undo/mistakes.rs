@@ -18,7 +18,7 @@ const PAUSE: SignedDuration = SignedDuration::from_mins(1);
 const PAUSE_OF_UNINSTALL: SignedDuration = SignedDuration::from_mins(15);
 /// How late the index may learn that deletes are an uninstall's. After a longer pause, that is a mistake of its own.
 const LAG: SignedDuration = SignedDuration::from_secs(5);
-/// Or a steady trickle of deletes would be one mistake that never expires.
+/// The longest that one mistake lasts. Without a limit, a steady trickle of deletes would be one that never expires.
 const LONGEST: SignedDuration = SignedDuration::from_hours(1);
 /// How far two replicas' clocks may differ.
 const SKEW: SignedDuration = SignedDuration::from_secs(10);
@@ -44,7 +44,7 @@ impl Mistake {
     /// The oldest first.
     pub fn all(parts: impl IntoIterator<Item = Arc<Part>>, volumes: impl IntoIterator<Item = Volume>) -> Vec<Self> {
         let mut deletes = BTreeMap::new();
-        let place = |receipt: &Receipt| (receipt.time, receipt.object.uid.clone());
+        let identity = |receipt: &Receipt| (receipt.time, receipt.object.uid.clone());
         let empty = |receipt: &Arc<Receipt>| Delete {
             receipt: receipt.clone(),
             parts: Vec::new(),
@@ -52,11 +52,11 @@ impl Mistake {
             is_guessed: false,
         };
         for part in parts {
-            deletes.entry(place(&part.receipt)).or_insert_with(|| empty(&part.receipt)).parts.push(part);
+            deletes.entry(identity(&part.receipt)).or_insert_with(|| empty(&part.receipt)).parts.push(part);
         }
         for volume in volumes {
             if let Some(receipt) = volume.mark.as_ref().map(|mark| &mark.receipt) {
-                deletes.entry(place(receipt)).or_insert_with(|| empty(receipt)).volumes.push(volume);
+                deletes.entry(identity(receipt)).or_insert_with(|| empty(receipt)).volumes.push(volume);
             }
         }
         let mut sorter = Sorter::default();
@@ -110,10 +110,9 @@ impl Mistake {
 
     /// Whether a further delete of its series could still join it.
     pub fn is_open(&self, now: Timestamp) -> bool {
-        self.receipts().last().is_some_and(|last| {
-            now.duration_since(last.time) <= if last.is_uninstall { PAUSE_OF_UNINSTALL } else { PAUSE }
-                && now.duration_since(self.first.time) <= LONGEST
-        })
+        let Some(last) = self.receipts().last() else { return false };
+        let longest_pause = if last.is_uninstall { PAUSE_OF_UNINSTALL } else { PAUSE };
+        now.duration_since(last.time) <= longest_pause && now.duration_since(self.first.time) <= LONGEST
     }
 
     /// The namespace that it is charged to.
@@ -121,7 +120,8 @@ impl Mistake {
         self.receipts().map(|receipt| receipt.object.home()).find(|home| !home.is_empty()).unwrap_or_default()
     }
 
-    /// Removes all that it can. One that is left half removed says so, and the next sweep goes on with it.
+    /// Deletes its Secrets. An end marker is written first and deleted last, so that a half-removed mistake is listed as
+    /// such, and the next sweep finishes the job.
     pub async fn remove_objects(&self, api: &Api, namespace: &str) -> Result<(), Error> {
         let parts: Vec<&Part> = self.parts().collect();
         match parts[..] {
@@ -138,7 +138,7 @@ impl Mistake {
             return Err(error);
         }
         let mut outcome = Ok(());
-        // From the last, or the rest would look like another mistake.
+        // Newest first: the first delete gives the mistake its ID, so the rest would look like another one without it.
         for batch in rest.rchunks(CALLS) {
             let removals = join_all(batch.iter().map(|part| part.remove(api, namespace))).await;
             match removals.into_iter().collect() {
@@ -147,14 +147,16 @@ impl Mistake {
             }
         }
         outcome?;
-        for end in if ends.is_empty() { vec![&new_end] } else { ends } {
+        let ends = if ends.is_empty() { vec![&new_end] } else { ends };
+        for end in ends {
             end.remove(api, namespace).await?;
         }
         Ok(())
     }
 
     pub fn title(&self) -> String {
-        let roots: HashSet<&String> = self.receipts().filter(|it| !it.is_follower()).map(|it| &it.object.uid).collect();
+        let roots = self.receipts().filter(|receipt| !receipt.is_follower());
+        let roots: HashSet<&String> = roots.map(|receipt| &receipt.object.uid).collect();
         match (&self.first.owner, roots.len()) {
             _ if self.first.follows_its_namespace() => {
                 format!("the claims of {}", ObjectKey::of_namespace(self.home()))
@@ -172,7 +174,7 @@ fn uids_going_with(receipt: &Receipt) -> impl Iterator<Item = &String> {
     [&receipt.object.uid].into_iter().chain(receipt.takes.iter().flatten())
 }
 
-/// A follower is reviewed moments after its cause, and maybe by a replica whose clock is behind.
+/// Sorts by time, but with each follower after its cause: a replica whose clock is behind may have dated it earlier.
 fn after_their_causes(mut deletes: Vec<Delete>) -> Vec<Delete> {
     let mut times = HashMap::new();
     for Delete { receipt, .. } in &deletes {
@@ -186,7 +188,7 @@ fn after_their_causes(mut deletes: Vec<Delete>) -> Vec<Delete> {
     deletes
 }
 
-/// Each map gives a place in `mistakes`.
+/// Groups deletes into mistakes. Each `usize` in its maps is an index into `mistakes`.
 #[derive(Default)]
 struct Sorter {
     mistakes: Vec<Mistake>,
@@ -194,7 +196,7 @@ struct Sorter {
     by_uid: HashMap<String, (usize, String)>,
     /// By the kind that a CRD defined, with the time of its delete.
     by_kind: HashMap<String, (usize, Timestamp)>,
-    /// Each with its last delete.
+    /// By [`Receipt::series`] and by namespace, each with the last delete there.
     by_series: HashMap<String, (usize, Arc<Receipt>)>,
     by_namespace: HashMap<String, (usize, Arc<Receipt>)>,
     /// The UID that an object had in one mistake.
@@ -209,8 +211,9 @@ impl Sorter {
             (false, Some(_)) => self.continued(&receipt),
             (false, None) => self.cause(&receipt).or_else(|| self.continued(&receipt)),
         };
+        // An object that was recreated and deleted again begins a new mistake.
         let is_repeat =
-            |place: &usize| self.uids.get(&(*place, receipt.key())).is_some_and(|it| *it != receipt.object.uid);
+            |place: &usize| self.uids.get(&(*place, receipt.key())).is_some_and(|uid| *uid != receipt.object.uid);
         let found = known.or_else(|| self.guess(&receipt)).filter(|place| !is_repeat(place));
         delete.is_guessed = found.is_some() && known.is_none();
         let is_guessed = delete.is_guessed;
@@ -225,7 +228,9 @@ impl Sorter {
             return;
         }
         self.by_uid.extend(uids_going_with(&receipt).map(|uid| (uid.clone(), (place, object.namespace.clone()))));
-        self.by_kind.extend(receipt.defines.clone().map(|kind| (kind, (place, receipt.time))));
+        if let Some(kind) = &receipt.defines {
+            self.by_kind.insert(kind.clone(), (place, receipt.time));
+        }
         if !receipt.is_follower() {
             self.by_namespace.insert(object.home().into(), (place, receipt.clone()));
             self.by_series.insert(receipt.series(), (place, receipt));
@@ -235,6 +240,7 @@ impl Sorter {
         }
     }
 
+    /// The mistake that the last delete of the same series is in, unless that mistake is over.
     fn continued(&self, receipt: &Receipt) -> Option<usize> {
         let (place, last) = self.by_series.get(&receipt.series())?;
         let longest = match (last.is_uninstall, receipt.is_uninstall) {
@@ -249,18 +255,18 @@ impl Sorter {
 
     /// The mistake that took the object's owner, or the CRD of that.
     fn cause(&self, receipt: &Receipt) -> Option<usize> {
-        let uids = receipt.parents.iter().chain(receipt.references.iter().map(|it| &it.uid));
+        let uids = receipt.parents.iter().chain(receipt.references.iter().map(|reference| &reference.uid));
         let mut owners = uids.filter_map(|uid| self.by_uid.get(uid));
         let owner = owners.find(|(_, namespace)| namespace.is_empty() || *namespace == receipt.object.namespace);
         // Each instance went with its CRD. A person's delete may be of an object whose owner was restored since.
-        let mut crds = receipt.references.iter().filter_map(|it| self.by_kind.get(&it.kind));
+        let mut crds = receipt.references.iter().filter_map(|reference| self.by_kind.get(&reference.kind));
         let crd =
             crds.find(|(_, time)| receipt.is_follower() && receipt.time.duration_since(*time) <= PAUSE_OF_UNINSTALL);
         owner.map(|(place, _)| *place).or(crd.map(|(place, _)| *place))
     }
 
-    /// Whatever has just happened in that namespace, for a follower whose owner left no receipt. A claim's cause is on
-    /// record unless version 1 saved it, so a claim is otherwise never guessed at.
+    /// For a follower whose owner left no receipt: the mistake that has just happened in its namespace. A claim's cause
+    /// is always recorded, except in format version 1, so only there is it guessed.
     fn guess(&self, receipt: &Receipt) -> Option<usize> {
         let (place, last) = self.by_namespace.get(&receipt.object.namespace)?;
         let may_follow = receipt.is_follower() && (!receipt.key().is_pvc() || last.takes.is_none());

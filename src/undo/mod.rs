@@ -33,6 +33,7 @@ pub use self::review::{Passing, Undo};
 pub use self::sweep::{Figures, Notice};
 
 /// The API server gives up on a delete after 34 s. One that has not happened this long after its review never will.
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apiserver/pkg/endpoints/handlers/rest.go>
 const SETTLED: SignedDuration = SignedDuration::from_secs(45);
 /// How many calls a command or a sweep makes at once.
 const CALLS: usize = 16;

@@ -20,14 +20,14 @@ pub fn secrets(namespace: &str, view: View) -> Collection {
     Collection::new(Resource::new("", "v1", "Secret", "secrets"), namespace, view).matching(names::SAVED)
 }
 
-/// What one Secret says of itself.
+/// The annotation on one of those Secrets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Part {
     #[serde(skip)]
     pub name: String,
     pub receipt: Arc<Receipt>,
-    /// How many Secrets the stream was cut into. 0 for one that has no data, and only says something of its mistake.
+    /// How many Secrets the stream was cut into. 0 for a marker, which has no data: see `of_failure`, `of_end`, `of_keep`.
     pub of: usize,
     pub bytes: usize,
     /// How many objects the whole stream has for a restore to make. `None` in version 1.
@@ -48,6 +48,11 @@ pub struct Part {
 }
 
 impl Part {
+    /// From a Secret's JSON. Its metadata is enough.
+    pub fn parse(secret: &str) -> Result<Self, Error> {
+        Self::on(&Object::parse("", "Secret", secret)?)
+    }
+
     pub fn on(secret: &Object) -> Result<Self, Error> {
         let part: Self = from_annotation(secret, names::SAVED)?;
         Ok(Self { name: secret.key.name().into(), is_wanted: part.is_wanted || secret.has_protect_label(), ..part })
@@ -79,7 +84,7 @@ impl Part {
         Self { is_wanted: true, ..Self::new(receipt, "keep") }
     }
 
-    /// The room that it is charged.
+    /// The bytes that it counts for against the caps.
     pub fn weight(&self) -> usize {
         let texts = self.missing.iter().chain(&self.caveats).chain(self.receipt.takes.iter().flatten());
         self.bytes + OVERHEAD + texts.map(String::len).sum::<usize>()

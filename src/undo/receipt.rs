@@ -25,7 +25,7 @@ pub struct Receipt {
     pub time: Timestamp,
     /// Until when it is kept. A later change of the policy does not move this.
     pub until: Timestamp,
-    /// The review's word.
+    /// The requester, as the admission review named them.
     pub user: String,
     pub object: Subject,
     /// The owner that had the object, or whose record it was.
@@ -101,7 +101,7 @@ impl Receipt {
             pruner: None,
             parents: Vec::new(),
             references: references
-                .map(|it| Reference { kind: full_kind(&it.key("")), uid: prose(&it.uid).into() })
+                .map(|owner| Reference { kind: full_kind(&owner.key("")), uid: prose(&owner.uid).into() })
                 .collect(),
             takes: Some(Vec::new()),
             defines: None,
@@ -125,18 +125,19 @@ impl Receipt {
     ) -> Self {
         let plain = Self::by_hand(&request.user.name, &request.object, time, until);
         // In a Namespace that is going, the garbage collector can be quicker than the namespace controller.
-        let going = namespace.filter(|it| it.is_terminating() || request.user.is_namespace_controller());
+        let going = namespace.filter(|namespace| namespace.is_terminating() || request.user.is_namespace_controller());
         let parents = match going {
             Some(namespace) => vec![namespace.meta.uid.clone()],
-            None if request.user.is_control_plane() => plain.references.iter().map(|it| it.uid.clone()).collect(),
+            None if request.user.is_control_plane() => plain.references.iter().map(|owner| owner.uid.clone()).collect(),
             None => Vec::new(),
         };
         let deployer = whose.deployer.as_ref();
+        let pruner = deployer.filter(|claim| !claim.wants() && !claim.is_leaving);
         Self {
             owner: whose.record_of.as_ref().or(deployer.map(|claim| &claim.owner.id)).map(OwnerName::of),
             is_uninstall: whose.record_of.is_some() || deployer.is_some_and(|claim| claim.is_leaving),
             is_inventory: whose.record_of.is_some() && request.record.is_none(),
-            pruner: deployer.filter(|it| !it.wants() && !it.is_leaving).map(|claim| OwnerName::of(&claim.owner.id)),
+            pruner: pruner.map(|claim| OwnerName::of(&claim.owner.id)),
             parents,
             ..plain
         }
@@ -157,7 +158,7 @@ impl Receipt {
         !self.parents.is_empty()
     }
 
-    /// Version 1 has no references, and tells only by its user.
+    /// Whether the object went because its Namespace did. In format version 1, which has no references, only the user tells.
     pub fn follows_its_namespace(&self) -> bool {
         let is_an_owner = |uid: &String| self.references.iter().any(|reference| reference.uid == *uid);
         self.user.ends_with(":namespace-controller") || (self.takes.is_some() && !self.parents.iter().all(is_an_owner))

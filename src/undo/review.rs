@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::parts::Part;
-use super::room::Stock;
+use super::room::PartCache;
 use super::save::{Failure, Save, Saved};
 use super::sweep::Sweep;
 use super::volumes::{Volume, is_kubectl};
@@ -43,7 +43,7 @@ pub struct Undo {
     pub(super) namespace: String,
     pub(super) saves: Semaphore,
     pub(super) large_saves: Semaphore,
-    pub(super) stock: Mutex<Stock>,
+    pub(super) part_cache: Mutex<PartCache>,
     /// What could not be saved, by series, until the sweep has stored that.
     pub(super) lost: Mutex<BTreeMap<String, Part>>,
     pub(super) sweep: Mutex<Sweep>,
@@ -68,7 +68,7 @@ impl Undo {
             namespace,
             saves: Semaphore::new(SAVES),
             large_saves: Semaphore::new(LARGE_SAVES),
-            stock: Mutex::default(),
+            part_cache: Mutex::default(),
             lost: Mutex::default(),
             sweep: Mutex::default(),
             failures: Counter::default(),

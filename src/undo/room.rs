@@ -1,5 +1,5 @@
-//! The caps on saved objects. What would not stay is not saved, so that its sender hears of it. What is saved gives way only
-//! to newer deletes, and first where the most has piled up.
+//! The caps on saved objects. What would not fit is not saved, so that its sender is told. What is saved is evicted only
+//! for newer deletes, and first from the user or the namespace that has the most.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -11,7 +11,7 @@ use super::parts::Part;
 use super::{Mistake, Receipt};
 use crate::policy::UndoPolicy;
 
-/// How many go in one round, since each takes a pass over all.
+/// How many mistakes are evicted in one round, since each takes a pass over all.
 const MAX_EVICTED: usize = 200;
 
 /// Of these mistakes, each with its weight, those that have to go.
@@ -38,11 +38,11 @@ pub fn excess<'a>(mut left: Vec<(&'a Mistake, usize)>, policy: &UndoPolicy) -> V
             *by_namespace.entry(mistake.home()).or_default() += share;
         }
         // Tenants can share a controller's account, and one tenant can have many namespaces or many accounts.
-        let noise = |mistake: &Mistake| {
+        let usage = |mistake: &Mistake| {
             let namespace = by_namespace.get(mistake.home());
             (by_user.get(&*mistake.first.user).max(namespace), namespace, Reverse(mistake.first.time))
         };
-        let Some(worst) = (0..left.len()).max_by_key(|place| noise(left[*place].0)) else { break };
+        let Some(worst) = (0..left.len()).max_by_key(|place| usage(left[*place].0)) else { break };
         gone.push(left.swap_remove(worst).0);
     }
     gone
@@ -52,9 +52,9 @@ fn total(mistakes: &[(&Mistake, usize)]) -> usize {
     mistakes.iter().map(|(_, weight)| weight).sum()
 }
 
-/// What is stored, as one replica knows it. It enters a part before it writes it, so that a burst cannot outrun the watch.
+/// One replica's cache of the stored parts. A part is added before it is written, so that a burst cannot outrun the watch.
 #[derive(Default)]
-pub struct Stock {
+pub struct PartCache {
     /// By name.
     parts: BTreeMap<String, Arc<Part>>,
     total: usize,
@@ -63,7 +63,7 @@ pub struct Stock {
     by_series: HashMap<String, usize>,
 }
 
-impl Stock {
+impl PartCache {
     pub fn parts(&self) -> impl Iterator<Item = &Arc<Part>> {
         self.parts.values()
     }
@@ -84,7 +84,9 @@ impl Stock {
         self.total -= part.weight();
         match self.by_namespace.get_mut(home) {
             Some(weight) if *weight > part.weight() => *weight -= part.weight(),
-            _ => drop(self.by_namespace.remove(home)),
+            _ => {
+                self.by_namespace.remove(home);
+            }
         }
         true
     }

@@ -65,9 +65,9 @@ struct Reservation<'a> {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let mut stock = self.undo.stock.lock();
+        let mut part_cache = self.undo.part_cache.lock();
         for name in &self.names {
-            stock.remove(name);
+            part_cache.remove(name);
         }
     }
 }
@@ -162,7 +162,7 @@ impl Save<'_> {
     ) -> Result<Option<String>, Error> {
         let is_container = self.receipt.is_container();
         let _turn = if is_container { &self.undo.large_saves } else { &self.undo.saves }.acquire().await;
-        let room = self.undo.stock.lock().room_for(self.receipt, &self.ctx.policy.undo);
+        let room = self.undo.part_cache.lock().room_for(self.receipt, &self.ctx.policy.undo);
         // The rest is for the Secrets' metadata, and for the names of what is left out.
         let mut bundle = Bundle::new(bundle::MAX_BYTES.min(room / 8 * 7));
         bundle.add(resource, object, json, Priority::Essential);
@@ -206,13 +206,15 @@ impl Save<'_> {
     }
 
     fn reserve(&self, parts: Vec<&Part>) -> Result<Reservation<'_>, Error> {
-        let mut stock = self.undo.stock.lock();
-        if parts.iter().map(|part| part.weight()).sum::<usize>() > stock.room_for(self.receipt, &self.ctx.policy.undo) {
+        let mut part_cache = self.undo.part_cache.lock();
+        if parts.iter().map(|part| part.weight()).sum::<usize>()
+            > part_cache.room_for(self.receipt, &self.ctx.policy.undo)
+        {
             return Err(Error::NoRoom);
         }
         let names = parts.iter().map(|part| part.name.clone()).collect();
         for part in parts {
-            stock.insert(Arc::new(part.clone()));
+            part_cache.insert(Arc::new(part.clone()));
         }
         Ok(Reservation { undo: self.undo, names })
     }

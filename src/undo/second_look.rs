@@ -37,7 +37,7 @@ impl<'a> Wipeable<'a> {
     }
 }
 
-/// All volumes, and the claims beside those of the kept ones.
+/// All volumes, and the unbound claims in the namespaces that the kept volumes came from.
 #[derive(Default)]
 pub struct Surroundings {
     volumes: Vec<(ObjectKey, Storage)>,
@@ -49,7 +49,7 @@ impl Surroundings {
     /// It has to be read after the `kept` volumes were.
     pub async fn read(api: &Api, kept: &[&Volume]) -> Result<Self, Error> {
         let mut found = Self::default();
-        let namespaces: BTreeSet<String> = kept.iter().map(|it| it.claim_key().namespace().into()).collect();
+        let namespaces: BTreeSet<String> = kept.iter().map(|volume| volume.claim_key().namespace().into()).collect();
         // The claims come first: one that binds in between then shows by its volume.
         for namespace in namespaces.iter().filter(|namespace| !namespace.is_empty()) {
             let note = |claim: FullObject| {
@@ -67,7 +67,8 @@ impl Surroundings {
         Ok(found)
     }
 
-    /// Sorts volumes that are to go together. Two of them with the same storage do not hold each other up.
+    /// Splits volumes that are to go together into those to wipe and those to spare. Two with the same storage do not hold
+    /// each other up, unless one is spared for another reason. So this repeats until no more are spared.
     pub fn sort<'a>(&self, going: &[&'a Volume]) -> (Vec<Wipeable<'a>>, Vec<(&'a Volume, Doubt)>) {
         let mut wiped = going.to_vec();
         let mut staying = Vec::new();
@@ -75,10 +76,9 @@ impl Surroundings {
             let names: HashSet<&str> = wiped.iter().map(|volume| volume.name()).collect();
             let doubted = staying.len();
             wiped.retain(|volume| {
-                let doubt = self.doubt(volume, &names);
-                let is_clear = doubt.is_none();
-                staying.extend(doubt.map(|doubt| (*volume, doubt)));
-                is_clear
+                let Some(doubt) = self.doubt(volume, &names) else { return true };
+                staying.push((*volume, doubt));
+                false
             });
             if staying.len() == doubted {
                 return (wiped.into_iter().map(Wipeable).collect(), staying);

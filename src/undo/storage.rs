@@ -1,5 +1,6 @@
 //! Whether two volumes are the same storage. They are when a provisioner makes a directory's path from the claim's name,
-//! or when someone has pointed a second volume at a disk.
+//! or when someone has pointed a second volume at a disk. local-path-provisioner's `pathPattern` does the former:
+//! <https://github.com/rancher/local-path-provisioner/blob/v0.0.37/provisioner.go>
 
 use std::path::{Path, PathBuf};
 
@@ -70,9 +71,16 @@ fn exported(server: &str, steps: &[&str]) -> Place {
 fn node_requirements(spec: &Value) -> Vec<(String, Vec<Value>)> {
     let terms = spec["nodeAffinity"]["required"]["nodeSelectorTerms"].as_array();
     let Some([term]) = terms.map(Vec::as_slice) else { return Vec::new() };
-    let requirements = ["matchExpressions", "matchFields"].into_iter().filter_map(|it| term[it].as_array()).flatten();
-    let listed = requirements.filter(|it| it["operator"] == "In");
-    listed.filter_map(|it| Some((text(&it["key"]).into(), it["values"].as_array()?.clone()))).collect()
+    let lists = ["matchExpressions", "matchFields"].into_iter().filter_map(|field| term[field].as_array());
+    let mut required = Vec::new();
+    for requirement in lists.flatten() {
+        if requirement["operator"] == "In"
+            && let Some(values) = requirement["values"].as_array()
+        {
+            required.push((text(&requirement["key"]).into(), values.clone()));
+        }
+    }
+    required
 }
 
 /// Where a volume's data is.

@@ -10,7 +10,6 @@ use super::volumes::{self, Volume};
 use super::{Error, Mistake, Receipt, SETTLED};
 use crate::cluster::api::{self, Api, Catalog, View};
 use crate::formats::text::prose;
-use crate::model::Object;
 
 /// A receipt is small, and an API server that has to ask etcd walks all of the namespace's Secrets for each page.
 const PAGE: usize = 10_000;
@@ -45,11 +44,10 @@ impl Store {
     pub async fn read(&self) -> Result<Listing, ReadError> {
         let mut unreadable = Vec::new();
         let mut parts = Vec::new();
-        let each =
-            |json: &str| match Object::parse("", "Secret", json).map_err(Error::from).and_then(|it| Part::on(&it)) {
-                Ok(part) => parts.push(Arc::new(part)),
-                Err(error) => unreadable.push(error),
-            };
+        let each = |json: &str| match Part::parse(json) {
+            Ok(part) => parts.push(Arc::new(part)),
+            Err(error) => unreadable.push(error),
+        };
         let listed = self.api.list(&parts::secrets(&self.namespace, View::Metadata), PAGE, each).await;
         listed.map_err(|cause| ReadError { what: format!("the Secrets of {}", prose(&self.namespace)), cause })?;
         let mut kept = Vec::new();
@@ -60,7 +58,7 @@ impl Store {
         let listed = self.api.list(&volumes::collection(), PAGE, each).await;
         listed.map_err(|cause| ReadError { what: "the PersistentVolumes".into(), cause })?;
 
-        // A replica tidies up after a delete that did not happen, but only once it can be sure.
+        // A replica removes the receipt of a delete that did not happen, but only after `SETTLED`. So recent ones are checked here.
         let is_recent = |receipt: &Receipt| Timestamp::now().duration_since(receipt.time) < SETTLED * 2;
         let marks = kept.iter().filter_map(|volume| volume.mark.as_ref());
         let receipts = parts.iter().map(|part| &*part.receipt).chain(marks.map(|mark| &*mark.receipt));

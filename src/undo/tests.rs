@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::bundle::{Bundle, unpack};
 use super::parts::Part;
-use super::room::{Stock, excess};
+use super::room::{PartCache, excess};
 use super::volumes::{State, Volume};
 use super::worth::Priority;
 use super::{Error, Mistake, Receipt};
@@ -204,20 +204,20 @@ fn the_biggest_accident_is_not_evicted_and_pushes_out_no_quiet_tenant() {
 #[test]
 fn no_namespace_can_take_the_last_of_the_room() {
     let policy = policy(1_000, 1);
-    let mut stock = Stock::default();
+    let mut part_cache = PartCache::default();
     let mut second = 0;
-    let mut flood = |stock: &mut Stock, namespace: &str, user: &dyn Fn(i64) -> String| loop {
+    let mut flood = |part_cache: &mut PartCache, namespace: &str, user: &dyn Fn(i64) -> String| loop {
         second += 1;
         let part = deleted(second, &format!("{namespace}/a"), &json!({"kib": 12, "user": user(second)}));
-        if part.weight() > stock.room_for(&part.receipt, &policy) {
-            return stock.parts().map(|part| part.weight()).sum::<usize>() >> 10;
+        if part.weight() > part_cache.room_for(&part.receipt, &policy) {
+            return part_cache.parts().map(|part| part.weight()).sum::<usize>() >> 10;
         }
-        stock.insert(part);
+        part_cache.insert(part);
     };
-    assert_eq!(flood(&mut stock, "loud", &|_| "ann".into()), 1_024, "one mistake");
-    assert_eq!(flood(&mut stock, "loud", &|n| n.to_string()), 1_536, "one namespace");
-    assert_eq!(flood(&mut stock, "louder", &|n| n.to_string()), 1_920, "two");
-    assert_eq!(stock.room_for(&deleted(0, "quiet/q", &json!({})).receipt, &policy) >> 10, 96);
+    assert_eq!(flood(&mut part_cache, "loud", &|_| "ann".into()), 1_024, "one mistake");
+    assert_eq!(flood(&mut part_cache, "loud", &|n| n.to_string()), 1_536, "one namespace");
+    assert_eq!(flood(&mut part_cache, "louder", &|n| n.to_string()), 1_920, "two");
+    assert_eq!(part_cache.room_for(&deleted(0, "quiet/q", &json!({})).receipt, &policy) >> 10, 96);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Volumes that are switched to `Retain` for a while. All that is known of one stands on it, and each step is one
+//! Volumes that are switched to `Retain` for a while. All of a volume's state is in an annotation on it, and each step is one
 //! compare-and-swap of it, so a crash or a second replica can come between any two.
 
 use std::sync::Arc;
@@ -94,7 +94,7 @@ impl Volume {
     /// The error is for a mark that cannot be read, since nothing may be done to such a volume.
     pub fn of(whole: FullObject) -> Result<Self, Error> {
         let is_marked = whole.object.label(names::KEPT).is_some();
-        let mark = is_marked.then(|| from_annotation(&whole.object, names::KEPT)).transpose()?;
+        let mark = if is_marked { Some(from_annotation(&whole.object, names::KEPT)?) } else { None };
         Ok(Self { whole, mark })
     }
 
@@ -143,22 +143,19 @@ impl Volume {
         self.whole.text("/spec/capacity/storage")
     }
 
-    /// The API server writes a quantity as a whole number and a suffix.
+    /// Its capacity, or 0 if that cannot be read.
     pub fn bytes(&self) -> u64 {
-        let (number, suffix) = self.size().split_at(self.size().bytes().take_while(u8::is_ascii_digit).count());
-        let power = |letter: char| (1..).zip("kMGTPE".chars()).find(|(_, it)| it.eq_ignore_ascii_case(&letter));
-        let number: u64 = number.parse().unwrap_or_default();
-        match (suffix, suffix.strip_prefix('e').and_then(|it| it.parse().ok()), suffix.chars().next().and_then(power)) {
-            ("m", ..) => number / 1_000,
-            (_, Some(exponent), _) => number.saturating_mul(10_u64.saturating_pow(exponent)),
-            (_, _, Some((power, _))) => {
-                number.saturating_mul(if suffix.ends_with('i') { 1_024_u64 } else { 1_000 }.pow(power))
-            }
-            _ => number,
+        // In a quantity `m` is milli, and the parser would take it for mega.
+        let (size, divisor) = self.size().strip_suffix('m').map_or((self.size(), 1), |millis| (millis, 1_000));
+        match parse_size::parse_size(size) {
+            Ok(number) => number / divisor,
+            Err(parse_size::Error::PosOverflow) => u64::MAX,
+            Err(_) => 0,
         }
     }
 
-    /// A Pod can hold a deleted claim for days, so the time counts from when the volume was released.
+    /// A Pod can hold a deleted claim for days, so the time counts from when the volume was released. The API server dates that:
+    /// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/registry/core/persistentvolume/strategy.go>
     pub fn until(&self) -> Option<Timestamp> {
         let Receipt { time, until, .. } = *self.mark.as_ref()?.receipt;
         let released = self.whole.text("/status/lastPhaseTransitionTime").parse().unwrap_or(time).max(time);
@@ -168,13 +165,15 @@ impl Volume {
     /// A replica notes a person's write as it reviews it. One that no replica saw shows in the field managers, unless it
     /// changed nothing: as another manager of the reclaim policy, or as a write by kubectl after our own.
     fn was_written_by_hand(&self) -> bool {
-        let managers = || self.whole.object.meta.managed_fields.iter().filter(|it| it.is_main());
+        let managers = || self.whole.object.meta.managed_fields.iter().filter(|manager| manager.is_main());
         let is_ours = |manager: &Manager| manager.name == names::FIELD_MANAGER;
-        let ours = managers().filter(|it| is_ours(it)).filter_map(|it| it.time).max();
+        let ours = managers().filter(|manager| is_ours(manager)).filter_map(|manager| manager.time).max();
         let has_set_policy = |manager: &Manager| manager.below(&["f:spec"]).contains(&format!("f:{POLICY}"));
         let came_later = |manager: &Manager| ours.is_some() && manager.time > ours;
+        let is_by_hand =
+            |manager: &Manager| has_set_policy(manager) || (is_kubectl(&manager.name) && came_later(manager));
         self.mark.as_ref().is_some_and(|mark| mark.is_pinned)
-            || managers().any(|it| !is_ours(it) && (has_set_policy(it) || (is_kubectl(&it.name) && came_later(it))))
+            || managers().any(|manager| !is_ours(manager) && is_by_hand(manager))
     }
 
     pub fn is_pinned(&self) -> bool {
@@ -189,17 +188,24 @@ impl Volume {
     pub fn state(&self, now: Timestamp) -> Option<State> {
         let mark = self.mark.as_ref()?;
         let has_its_claim = self.claim_uid() == mark.claim;
-        Some(match () {
-            () if !self.is_retained() && mark.wipe_began.is_none() => State::Abandoned,
-            () if !self.is_retained() && has_its_claim => State::Wiping,
-            () if !self.is_retained() => State::Recycled,
-            () if !has_its_claim && self.is_bound() => State::Rebound,
-            () if !has_its_claim => State::Reserved,
-            () if !self.is_released() => State::Claimed,
-            () if self.is_pinned() => State::Pinned,
-            () if mark.is_wanted => State::Wanted,
-            () if self.until().is_some_and(|until| until <= now) => State::Due,
-            () => State::Kept,
+        Some(if !self.is_retained() {
+            match mark.wipe_began {
+                None => State::Abandoned,
+                Some(_) if has_its_claim => State::Wiping,
+                Some(_) => State::Recycled,
+            }
+        } else if !has_its_claim {
+            if self.is_bound() { State::Rebound } else { State::Reserved }
+        } else if !self.is_released() {
+            State::Claimed
+        } else if self.is_pinned() {
+            State::Pinned
+        } else if mark.is_wanted {
+            State::Wanted
+        } else if self.until().is_some_and(|until| until <= now) {
+            State::Due
+        } else {
+            State::Kept
         })
     }
 
@@ -218,7 +224,8 @@ impl Volume {
             "annotations": {names::KEPT: mark.as_ref().map(to_annotation)},
         });
         let patch = json!({"metadata": metadata, "spec": spec});
-        Self::parse(&api.write(&collection(), Write::MergePatch(self.name()), &patch).await?.checked()?)
+        let reply = api.write(&collection(), Write::MergePatch(self.name()), &patch).await?;
+        Self::parse(&reply.checked()?)
     }
 
     /// Reads the volume and writes what `decide` says, again if another write comes between. `None` if nothing was written.
@@ -239,7 +246,8 @@ impl Volume {
         Err(conflict)
     }
 
-    /// Our write hides an earlier one by kubectl, so the mark takes that over.
+    /// A change to its mark. After this write, an earlier one by kubectl is no longer the latest in `managedFields`, so
+    /// the mark has to record it.
     fn edited(&self, edit: impl FnOnce(&mut Mark), spec: Value) -> Change {
         let mut mark = self.mark.clone();
         if let Some(mark) = &mut mark {
@@ -249,12 +257,13 @@ impl Volume {
         Change { mark, spec }
     }
 
-    /// Leaves it to whoever has changed it.
+    /// Removes the mark, and leaves the reclaim policy as it is.
     pub fn letting_go() -> Change {
         Change { mark: None, spec: json!({}) }
     }
 
-    /// For one that has a claim again. It gets its old policy only where that claim is ours, or the old one.
+    /// Removes the mark of a volume that has a claim again. It gets its old reclaim policy back only if that claim is the
+    /// old one or a restore's, and nobody has written to the volume by hand.
     pub fn settling(&self) -> Change {
         match &self.mark {
             Some(mark) if (mark.is_restoring || mark.claim == self.claim_uid()) && !self.was_written_by_hand() => {
@@ -286,7 +295,9 @@ impl Volume {
         is_running.then(|| self.edited(|mark| mark.is_wanted = true, json!({})))
     }
 
-    /// Frees it for a new claim of the old one's name, and for no other.
+    /// Frees it for a new claim of the old one's name, and for no other. To the PV controller, a `claimRef` with no UID
+    /// is a reservation:
+    /// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/volume/persistentvolume/pv_controller.go>
     pub fn reserving(&self) -> Change {
         self.edited(|mark| mark.is_restoring = true, json!({"claimRef": {"uid": null, "resourceVersion": null}}))
     }
@@ -319,15 +330,19 @@ impl Volume {
 }
 
 /// Gives the volume its old reclaim policy, so that its provisioner wipes it. It stays listed until that has happened.
+/// A provisioner deletes any released volume whose policy is `Delete`, however long ago it was released:
+/// <https://github.com/kubernetes-csi/external-provisioner/blob/v6.3.0/vendor/sigs.k8s.io/sig-storage-lib-external-provisioner/v13/controller/controller.go>
 pub async fn wipe(api: &Api, wipeable: &Wipeable<'_>) -> Result<(), Error> {
     let volume = wipeable.volume();
     let Some(mark) = &volume.mark else { return Ok(()) };
     let change = volume.edited(|mark| mark.wipe_began = Some(Timestamp::now()), json!({POLICY: mark.policy}));
-    volume.write(api, change).await.map(drop)
+    volume.write(api, change).await?;
+    Ok(())
 }
 
-/// Keeps the volume of a claim that has been read from the API server, and gives it unless there was nothing to keep. One
-/// that is marked already is written all the same, so that a replica which is about to switch it back loses.
+/// Switches a claim's volume to `Retain`, and returns it unless there was nothing to keep. The claim must have been read
+/// from the API server. A volume that is marked already is written all the same, so that a replica which is about to
+/// switch it back gets a conflict.
 pub async fn keep(api: &Api, claim: &Object, receipt: &Arc<Receipt>) -> Result<Option<Volume>, Error> {
     let Detail::BoundTo { volume: name, .. } = &claim.detail else { return Ok(None) };
     let decide = |volume: &Volume| if volume.claim_uid() == claim.meta.uid { volume.keeping(receipt) } else { None };

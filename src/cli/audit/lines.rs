@@ -67,5 +67,5 @@ fn parse(line: &str) -> Option<Result<StoredLine>> {
     let Some(start) = line[..mark].find('{') else {
         return Some(Err(anyhow!("an audit line is one whole JSON object on one line, as from jq -c")));
     };
-    Some(StoredLine::parse(line[start..].trim_end()).map_err(anyhow::Error::msg))
+    Some(StoredLine::parse(line[start..].trim_end()).map_err(Into::into))
 }

@@ -88,11 +88,11 @@ impl Page {
 impl Api {
     /// Hands each object's JSON to `each`, from a consistent list in pages of `limit`. Gives the list's version.
     pub async fn list(&self, collection: &Collection, limit: usize, each: impl FnMut(&str)) -> Result<String, Error> {
-        self.list_paced(collection, limit, || std::future::ready(()), each).await
+        self.list_throttled(collection, limit, || std::future::ready(()), each).await
     }
 
     /// As [`Api::list`], waiting for `turn` before each page.
-    pub async fn list_paced<F: Future<Output = ()>>(
+    pub async fn list_throttled<F: Future<Output = ()>>(
         &self,
         collection: &Collection,
         limit: usize,

@@ -19,7 +19,7 @@ pub use self::follow::{Change, SILENCE, Start};
 pub use self::list::read_in_pieces;
 pub use self::list::{ListMeta, PAGE, Page, list_objects};
 pub use self::reply::{CallError, Reply, Write};
-pub use self::types::{Types, UnknownType};
+pub use self::types::Types;
 
 /// The cause that is given when a deadline passes during a call.
 pub const LATE: &str = "the API server did not answer in time";

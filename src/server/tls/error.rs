@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::cluster::api::CallError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -14,8 +16,14 @@ pub enum Error {
     Unusable { what: String, flaw: Flaw },
     #[error("cannot make a certificate: {0}")]
     Issue(String),
-    #[error("cannot {step}: {cause}")]
-    Cluster { step: String, cause: String },
+    #[error("cannot read the Secret {name}: {cause}")]
+    ReadSecret { name: String, cause: CallError },
+    #[error("cannot write the Secret {name}: {cause}")]
+    WriteSecret { name: String, cause: CallError },
+    #[error("cannot read the webhook configuration {name}: {cause}")]
+    ReadRegistration { name: String, cause: CallError },
+    #[error("cannot patch the webhook configuration {name}: {cause}")]
+    PatchRegistration { name: String, cause: CallError },
     #[error("{}", crate::cluster::api::LATE)]
     Timeout,
     #[error("cannot set up TLS: {0}")]

@@ -1,6 +1,7 @@
 //! Certificates from files, followed as they change.
 //!
 //! Contents are compared, not times: the kubelet updates a mounted Secret by swapping a symlink above the files.
+//! <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/volume/util/atomic_writer.go>
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ const POLL: Duration = Duration::from_secs(1);
 const MAX_BYTES: usize = 1 << 20;
 
 pub async fn follow_certificate(tls: &Tls, cert: &Path, key: &Path) -> Result<(), Error> {
-    let (tls, what) = (tls.clone(), format!("{} with {}", cert.display(), key.display()));
+    let tls = tls.clone();
+    let what = format!("{} with {}", cert.display(), key.display());
     follow([cert.to_owned(), key.to_owned()], move |[cert, key]| {
         tls.serve(Identity::from_pem(cert, key).map_err(|flaw| flaw.of(&what))?);
         Ok(())
@@ -26,7 +28,8 @@ pub async fn follow_certificate(tls: &Tls, cert: &Path, key: &Path) -> Result<()
 }
 
 pub async fn follow_client_ca(tls: &Tls, path: &Path) -> Result<(), Error> {
-    let (tls, what) = (tls.clone(), path.display().to_string());
+    let tls = tls.clone();
+    let what = path.display().to_string();
     follow([path.to_owned()], move |[bundle]| {
         let mut roots = RootCertStore::empty();
         for ca in certificates(bundle).map_err(|flaw| flaw.of(&what))? {
@@ -59,7 +62,9 @@ async fn follow<const N: usize>(
                 Ok(())
             });
             let failure = outcome.err().map(|error| error.to_string());
-            if let Some(failure) = failure.as_ref().filter(|_| failure != reported) {
+            if failure != reported
+                && let Some(failure) = &failure
+            {
                 tracing::warn!("{failure}; keeping the last good one");
             }
             reported = failure;

@@ -25,7 +25,8 @@ impl Identity {
         let chain = certificates(chain)?;
         let first = chain.first().ok_or(Flaw::NoCertificate)?;
         let (_, parsed) = x509_parser::parse_x509_certificate(first).map_err(|_| Flaw::BadCertificate)?;
-        let (not_before, not_after) = (instant(parsed.validity().not_before), instant(parsed.validity().not_after));
+        let not_before = instant(parsed.validity().not_before);
+        let not_after = instant(parsed.validity().not_after);
         let names = parsed.subject_alternative_name().map_err(|_| Flaw::BadCertificate)?;
         let hosts = names
             .iter()

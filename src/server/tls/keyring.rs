@@ -53,6 +53,7 @@ pub enum Bundle {
 
 pub struct Step {
     pub keyring: Keyring,
+    /// What was done, for the log.
     pub did: &'static str,
     /// The request that this step has met.
     pub met: Option<Rotate>,

@@ -21,7 +21,8 @@ use super::identity::certificates;
 use super::keyring::{Bundle, Keyring, Plan, Rotate};
 use super::stored::{self, CertificateSecret};
 use super::{Error, Tls};
-use crate::cluster::api::{Api, Change, Collection, ListMeta, Start, View, Write, parse};
+use crate::cluster::api::{Api, CallError, Change, Collection, ListMeta, Start, View, Write, parse};
+use crate::formats::json;
 use crate::model::Resource;
 
 /// Set to `leaf` or `ca` on the Secret to rotate now. It is removed when the rotation begins.
@@ -43,7 +44,7 @@ pub struct Manager {
     /// Each is narrowed to the one name that RBAC grants.
     secret: Collection,
     registration: Collection,
-    /// The mutating one, of the same name.
+    /// The mutating webhook configuration, which has the same name as the validating one.
     signer: Collection,
     settings: Settings,
     tls: Tls,
@@ -87,7 +88,7 @@ impl Manager {
                 Ok(Pass::Settled(seen)) => {
                     reported = None;
                     let changes = seen.iter().map(|(object, version)| Box::pin(self.changed(object, version.clone())));
-                    drop(tokio::time::timeout(tick, select_all(changes)).await);
+                    let _ = tokio::time::timeout(tick, select_all(changes)).await;
                 }
                 Err(error) => {
                     let failure = error.to_string();
@@ -104,13 +105,15 @@ impl Manager {
 
     async fn pass(&mut self) -> Result<Pass, Error> {
         let Settings { secret: name, plan, .. } = &self.settings;
-        // The registration is read first. A bundle computed from an older Secret than another replica's then meets a
-        // newer registration, and is refused.
-        let registration: Option<Registration> =
-            self.read(&self.registration, "read the webhook configuration").await?;
-        // An install that signs no overrides has no right to it.
-        let signer = self.read::<Registration>(&self.signer, "read").await.ok();
-        let mut secret: Secret = self.read(&self.secret, "read the Secret").await?.unwrap_or_default();
+        // The registration is read before the Secret. If another replica rotates in between, this one's patch then has an
+        // old resource version and is refused, so it cannot publish an outdated bundle.
+        let registration = self.read::<Registration>(&self.registration).await;
+        let registration = registration
+            .map_err(|cause| Error::ReadRegistration { name: self.settings.registration.clone(), cause })?;
+        // An install that signs no overrides has no right to read this one.
+        let signer = self.read::<Registration>(&self.signer).await.ok();
+        let secret = self.read::<Secret>(&self.secret).await;
+        let mut secret = secret.map_err(|cause| Error::ReadSecret { name: name.clone(), cause })?.unwrap_or_default();
         let now = Timestamp::now();
 
         let (leaf, bundle, keyring) = match secret.data.as_ref().map_or(CertificateSecret::Nothing, stored::decode) {
@@ -137,7 +140,7 @@ impl Manager {
         // A missing registration does not hold readiness back: a GitOps tool may wait for the pods before making it.
         self.tls.serve(leaf.identity);
         self.tls.mark_trusted();
-        // It fails open, so a failure here must not hold up a rotation.
+        // The signer fails open, so a failure here must not hold up a rotation.
         if let Some(signer) = signer.iter().flatten().find(|signer| !holds(signer, &bundle)) {
             match self.publish(&self.signer, signer, &bundle).await {
                 Err(error) => tracing::warn!("certificates: {error}, so overrides may go unsigned"),
@@ -147,7 +150,9 @@ impl Manager {
 
         let state = if registration.is_some() { Bundle::Published } else { Bundle::Behind };
         let ask = asked(&secret);
-        if let Some(step) = keyring.map(|keyring| keyring.step(plan, now, state, ask)).transpose()?.flatten() {
+        if let Some(keyring) = keyring
+            && let Some(step) = keyring.step(plan, now, state, ask)?
+        {
             if step.met == ask {
                 secret.annotations_mut().remove(ROTATE);
             }
@@ -165,7 +170,8 @@ impl Manager {
         secret.metadata.name = Some(name.clone());
         secret.data = Some(stored::encode(keyring));
         let write = if secret.metadata.resource_version.is_some() { Write::Replace(name) } else { Write::Create };
-        self.write(&self.secret, write, &json!(secret), did).await.map_err(failed("write the Secret", name))
+        let outcome = self.write(&self.secret, write, &json!(secret), did).await;
+        outcome.map_err(|cause| Error::WriteSecret { name: name.clone(), cause })
     }
 
     /// Patches the bundles alone: the rest belongs to Helm, and on AKS partly to the platform.
@@ -177,19 +183,19 @@ impl Manager {
         let patch =
             json!({"metadata": {"resourceVersion": registration.metadata.resource_version}, "webhooks": webhooks});
         let outcome = self.write(object, Write::StrategicPatch(name), &patch, "wrote the caBundle").await;
-        outcome.map_err(failed("patch the webhook configuration", name))
+        outcome.map_err(|cause| Error::PatchRegistration { name: name.clone(), cause })
     }
 
-    async fn read<K: DeserializeOwned>(&self, object: &Collection, step: &str) -> Result<Option<K>, Error> {
-        let read = self.api.get(object, &object.name).await.and_then(|json| json.map(|json| parse(&json)).transpose());
-        read.map_err(|error| error.in_detail()).map_err(failed(step, &object.name))
+    async fn read<K: DeserializeOwned>(&self, object: &Collection) -> Result<Option<K>, CallError> {
+        let Some(json) = self.api.get(object, &object.name).await? else { return Ok(None) };
+        Ok(Some(parse(&json)?))
     }
 
     /// Losing a compare-and-swap is not a failure.
-    async fn write(&self, object: &Collection, write: Write<'_>, body: &Value, did: &str) -> Result<Pass, String> {
-        let reply = self.api.write(object, write, body).await.map_err(|error| error.in_detail())?;
+    async fn write(&self, object: &Collection, write: Write<'_>, body: &Value, did: &str) -> Result<Pass, CallError> {
+        let reply = self.api.write(object, write, body).await?;
         if reply.status != http::StatusCode::CONFLICT {
-            reply.success().map_err(|error| error.to_string())?;
+            reply.success()?;
             tracing::info!("certificates: {did}");
         }
         Ok(Pass::Changed)
@@ -197,22 +203,23 @@ impl Manager {
 
     /// Returns when the object may no longer be at the version `seen`.
     async fn changed(&self, object: &Collection, seen: Option<String>) {
-        let version = |json: &str| Some(crate::formats::json::metadata::<ListMeta>(json).ok()??.resource_version);
+        let version = |text: &str| {
+            let metadata: Option<ListMeta> = json::metadata(text).unwrap_or_default();
+            metadata.map(|metadata| metadata.resource_version)
+        };
         // The watch begins with the object as it is, so a change since the pass is not missed.
         let each = |change: Change| match change {
             Change::Applied(json) if version(json) == seen => Continue(()),
-            // A watch that fails leaves polling.
+            // If the watch fails, the next pass comes after `RETRY`, which amounts to polling.
             Change::Failed { .. } | Change::Expired => Break(RETRY),
             _ => Break(Duration::ZERO),
         };
-        tokio::time::sleep(self.api.follow(object, Start::Cache, each).await).await;
+        let delay = self.api.follow(object, Start::Cache, each).await;
+        tokio::time::sleep(delay).await;
     }
 }
 
-fn failed(step: &str, name: &str) -> impl FnOnce(String) -> Error {
-    move |cause| Error::Cluster { step: format!("{step} {name}"), cause }
-}
-
+/// The rotation that an operator has asked for with the annotation.
 fn asked(secret: &Secret) -> Option<Rotate> {
     match secret.annotations().get(ROTATE)?.as_str() {
         "leaf" => Some(Rotate::Leaf),
@@ -234,5 +241,6 @@ fn holds(registration: &Registration, bundle: &str) -> bool {
 }
 
 fn bundle_in_use(registration: &Registration) -> Option<String> {
-    String::from_utf8(bundles(registration).find(|bundle| certificates(bundle).is_ok())?.to_vec()).ok()
+    let bundle = bundles(registration).find(|bundle| certificates(bundle).is_ok())?;
+    String::from_utf8(bundle.to_vec()).ok()
 }

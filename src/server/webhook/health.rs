@@ -12,7 +12,8 @@ use crate::server::tls::Tls;
 
 pub fn health_routes(guard: Arc<Guard>, tls: Tls, shutdown: Shutdown) -> Router {
     let scrape = {
-        let (guard, tls) = (guard.clone(), tls.clone());
+        let guard = guard.clone();
+        let tls = tls.clone();
         move || std::future::ready(scrape(&guard, &tls))
     };
     // A stale index stays ready: all replicas go stale together, and live reads still serve.

@@ -1,5 +1,6 @@
 //! Accepting connections, and letting go of them without failing a call.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,10 +19,11 @@ use tokio_util::task::TaskTracker;
 use super::Callers;
 use crate::server::tls::Tls;
 
-const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection may be idle or take over its headers. The API server drops its idle ones after 90 s, and it
-/// must be the one to do so: a close that crosses a request fails that call.
-const IDLE_PATIENCE: Duration = Duration::from_mins(2);
+/// must be the one to do so: a close that crosses a request fails that call. It takes that limit from Go's default:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apimachinery/pkg/util/net/http.go>
+const IDLE_TIMEOUT: Duration = Duration::from_mins(2);
 /// Each connection keeps its buffer, and the API server opens one for every call in flight.
 const MAX_BUFFER: usize = 64 << 10;
 
@@ -66,14 +68,16 @@ pub async fn serve(
                 continue;
             }
         };
-        drop(stream.set_nodelay(true));
+        let _ = stream.set_nodelay(true);
         // A caller with our own address is in this Pod, or on this host.
         let is_remote = stream.local_addr().is_ok_and(|own| own.ip() != peer.ip());
         let callers = if is_remote { callers.clone() } else { None };
-        let (acceptor, routes, shutdown) = (tls.as_ref().map(Tls::acceptor), routes.clone(), shutdown.clone());
+        let acceptor = tls.as_ref().map(Tls::acceptor);
+        let routes = routes.clone();
+        let shutdown = shutdown.clone();
         let conversation = async move {
             let Some(acceptor) = acceptor else { return converse(stream, routes, &shutdown).await };
-            match timeout(HANDSHAKE_PATIENCE, acceptor.accept(stream)).await {
+            match timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await {
                 Ok(Ok(stream)) => converse(stream, routes, &shutdown).await,
                 Ok(Err(error)) => tracing::debug!("TLS handshake failed: {error}"),
                 Err(_) => tracing::debug!("TLS handshake timed out"),
@@ -96,20 +100,19 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, routes: Router, s
     let service = service_fn(|request| {
         let answer = routes.call(request);
         async {
-            answer.await.map(|mut response| {
-                if shutdown.is_draining() {
-                    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-                }
-                response
-            })
+            let Ok(mut response) = answer.await;
+            if shutdown.is_draining() {
+                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
         }
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_PATIENCE).max_buf_size(MAX_BUFFER);
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(MAX_BUFFER);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     // An error here is the client's own: it hung up, or did not speak HTTP.
     if shutdown.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
-        drop(connection.await);
+        let _ = connection.await;
     }
 }

@@ -60,10 +60,9 @@ impl Guard {
     }
 
     async fn receive<T>(&self, body: Body, parse: Parser<T>) -> Result<(T, Room<'_>), Refusal> {
-        self.intake.receive(body, parse).await.map_err(|(status, cause)| {
+        self.intake.receive(body, parse).await.inspect_err(|cause| {
             tracing::warn!("refused a review: {cause}");
             self.metrics.invalid_requests.inc();
-            (status, format!("{cause}\n"))
         })
     }
 }

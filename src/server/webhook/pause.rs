@@ -11,45 +11,58 @@ use tokio::time::timeout;
 
 use super::Guard;
 use crate::audit::{AuditEvent, PauseChange};
-use crate::cluster::api::{Api, Change, Start};
+use crate::cluster::api::{Api, CallError, Change, Start};
+use crate::formats::json;
 use crate::formats::text::prose;
 use crate::state::pause::{self, CONFIG_MAP, PauseConfigMap};
 
 /// A pause ends by the wall clock, which can jump while a timer runs.
 const CLOCK_CHECK: Duration = Duration::from_secs(15);
 
-/// Returns after the first look, so that a replica which starts during a pause refuses nothing.
+/// Why the pause's ConfigMap could not be read.
+#[derive(Debug, thiserror::Error)]
+enum ReadError {
+    #[error(transparent)]
+    Watch(CallError),
+    #[error(transparent)]
+    Parse(#[from] json::Error),
+}
+
+/// Returns after the first read, so that a replica which starts during a pause refuses nothing.
 pub async fn follow_pause(guard: Arc<Guard>, api: Api, namespace: &str) {
     let (sender, mut stored) = watch::channel(None);
     tokio::spawn(follow_config_map(api, namespace.to_owned(), sender));
     let mut state = State { guard, in_force: None };
-    drop(stored.changed().await);
-    state.settle(&mut stored).await;
+    let _ = stored.changed().await;
+    state.apply(&mut stored).await;
     tokio::spawn(async move {
         loop {
-            let left = state.in_force.as_ref().map(|(_, end)| end.duration_since(Timestamp::now()));
-            let left = left.map_or(CLOCK_CHECK, |left| Duration::try_from(left).unwrap_or_default().min(CLOCK_CHECK));
-            if let Ok(Err(_)) = timeout(left, stored.changed()).await {
+            if let Ok(Err(_)) = timeout(state.time_to_next_check(), stored.changed()).await {
                 return;
             }
-            state.settle(&mut stored).await;
+            state.apply(&mut stored).await;
         }
     });
 }
 
-/// Sends after every look. After one that fails, what was last seen stands.
+/// Sends after every read. A read that fails leaves the value as it was.
 async fn follow_config_map(api: Api, namespace: String, sender: watch::Sender<Option<PauseConfigMap>>) -> Infallible {
-    let (mut listed, mut last_complaint) = (None, None);
+    let mut listed = None;
+    let mut last_complaint = None;
     let each = |change: Change| {
         let seen = match change {
-            Change::ListBegan | Change::Listed(_) | Change::Expired => {
-                listed = if let Change::Listed(json) = change { Some(PauseConfigMap::parse(json)) } else { None };
+            Change::ListBegan | Change::Expired => {
+                listed = None;
                 return ControlFlow::Continue(());
             }
-            Change::ListEnded(_) => listed.take().transpose(),
-            Change::Applied(json) => PauseConfigMap::parse(json).map(Some),
+            Change::Listed(json) => {
+                listed = Some(PauseConfigMap::parse(json));
+                return ControlFlow::Continue(());
+            }
+            Change::ListEnded(_) => listed.take().transpose().map_err(ReadError::Parse),
+            Change::Applied(json) => PauseConfigMap::parse(json).map(Some).map_err(ReadError::Parse),
             Change::Deleted(_) => Ok(None),
-            Change::Failed { error, .. } => Err(error.in_detail()),
+            Change::Failed { error, .. } => Err(ReadError::Watch(error.clone().into())),
         };
         let complaint = match &seen {
             Ok(stored) => {
@@ -58,11 +71,17 @@ async fn follow_config_map(api: Api, namespace: String, sender: watch::Sender<Op
             }
             Err(cause) => Some(format!("cannot read the ConfigMap {CONFIG_MAP}, so pause may not work: {cause}")),
         };
-        if let Some(new) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+        if complaint != last_complaint
+            && let Some(new) = &complaint
+        {
             tracing::warn!("{new}");
         }
         last_complaint = complaint;
-        sender.send_modify(|stored| *stored = seen.unwrap_or_else(|_| stored.take()));
+        sender.send_modify(|stored| {
+            if let Ok(seen) = seen {
+                *stored = seen;
+            }
+        });
         ControlFlow::Continue(())
     };
     api.follow(&pause::config_maps(&namespace).named(CONFIG_MAP), Start::List, each).await
@@ -75,8 +94,16 @@ struct State {
 }
 
 impl State {
-    async fn settle(&mut self, stored: &mut watch::Receiver<Option<PauseConfigMap>>) {
-        let (stored, now) = (stored.borrow_and_update().clone(), Timestamp::now());
+    fn time_to_next_check(&self) -> Duration {
+        let Some((_, end)) = &self.in_force else { return CLOCK_CHECK };
+        let left = Duration::try_from(end.duration_since(Timestamp::now())).unwrap_or_default();
+        left.min(CLOCK_CHECK)
+    }
+
+    /// Switches the pause on or off as the ConfigMap and the clock say, and audits the change.
+    async fn apply(&mut self, stored: &mut watch::Receiver<Option<PauseConfigMap>>) {
+        let stored = stored.borrow_and_update().clone();
+        let now = Timestamp::now();
         let due = stored.as_ref().and_then(|stored| Some((stored.clone(), stored.lasts_until(now)?)));
         self.guard.pause.set(due.as_ref().map(|(_, end)| *end));
         let before = std::mem::replace(&mut self.in_force, due.clone());

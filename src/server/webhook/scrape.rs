@@ -1,4 +1,4 @@
-//! `/metrics`, with those that are read off the running server at each scrape, and so cost a request nothing.
+//! The route `/metrics`. The values here are read from the running server at each scrape, so they cost a review nothing.
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -7,6 +7,7 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
+use strum::IntoEnumIterator;
 
 use super::Guard;
 use crate::cluster::index::{Health, Index};
@@ -17,9 +18,6 @@ use crate::server::tls::Tls;
 use crate::state::holds::Shared;
 use crate::undo::{Figures, Undo};
 
-const HEALTHS: [(Health, &str); 4] =
-    [(Health::Empty, "empty"), (Health::Fresh, "fresh"), (Health::Stale, "stale"), (Health::Absent, "absent")];
-
 pub fn scrape(guard: &Guard, tls: &Tls) -> Response {
     match guard.metrics.render(|registry| register_current(guard, tls, registry)) {
         Ok(text) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response(),
@@ -29,7 +27,8 @@ pub fn scrape(guard: &Guard, tls: &Tls) -> Response {
 
 fn register_current(guard: &Guard, tls: &Tls, registry: &mut Registry) {
     // The mode is the policy's, whatever a pause makes of it.
-    let (policy_mode, is_paused) = (guard.policy.borrow().mode, guard.pause.lasts_until(Timestamp::now()).is_some());
+    let policy_mode = guard.policy.borrow().mode;
+    let is_paused = guard.pause.lasts_until(Timestamp::now()).is_some();
     // A gauge, since scrapers of the older text format refuse the type `info`.
     let build: Family<Labels<1>, Gauge> = register(registry, "build_info", "The running version");
     build.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
@@ -51,7 +50,7 @@ fn register_current(guard: &Guard, tls: &Tls, registry: &mut Registry) {
     }
 }
 
-fn figure(count: impl TryInto<i64>) -> i64 {
+fn gauge_value(count: impl TryInto<i64>) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
 }
 
@@ -59,11 +58,11 @@ fn register_undo(undo: &Undo, registry: &mut Registry) {
     let Figures { mistakes, bytes, kept, overdue, left, volume_bytes } = undo.figures();
     let volumes: Family<Labels<1>, Gauge> = register(registry, "undo_volumes", "Volumes that are retained for undo");
     for (state, count) in [("kept", kept), ("overdue", overdue), ("left", left)] {
-        volumes.get_or_create(&[("state", state)]).set(figure(count));
+        volumes.get_or_create(&[("state", state)]).set(gauge_value(count));
     }
-    registry.register("undo_volume_bytes", "The capacity of those volumes", ConstGauge::new(figure(volume_bytes)));
-    registry.register("undo_mistakes", "Mistakes whose objects are saved", ConstGauge::new(figure(mistakes)));
-    registry.register("undo_saved_bytes", "The room that they take", ConstGauge::new(figure(bytes)));
+    registry.register("undo_volume_bytes", "The capacity of those volumes", ConstGauge::new(gauge_value(volume_bytes)));
+    registry.register("undo_mistakes", "Mistakes whose objects are saved", ConstGauge::new(gauge_value(mistakes)));
+    registry.register("undo_saved_bytes", "The room that they take", ConstGauge::new(gauge_value(bytes)));
     registry.register("undo_failures", "Deletes that were not saved in full", undo.failures.clone());
     registry.register("undo_evictions", "Mistakes whose objects were removed to make room", undo.evictions.clone());
 }
@@ -74,7 +73,7 @@ fn register_holds(shared: &Shared, registry: &mut Registry) {
     for rule in [RuleId::MassTeardown, RuleId::DeleteBudget] {
         for state in ["held", "released", "counting"] {
             let found = stored.table.0.values().filter(|hold| hold.rule == rule && hold.state() == state);
-            holds.get_or_create(&[("rule", rule.as_str()), ("state", state)]).set(found.map(|_| 1).sum());
+            holds.get_or_create(&[("rule", rule.as_str()), ("state", state)]).set(gauge_value(found.count()));
         }
     }
     registry.register("hold_failures", "Deletes that could not be counted, and so passed", shared.failures.clone());
@@ -85,14 +84,14 @@ fn register_index(index: &Index, registry: &mut Registry) {
     let items: Family<Labels<2>, Gauge> = register(registry, "index_records", "Records and namespaces in the index");
     let unreadable: Family<Labels<2>, Gauge> = register(registry, "index_unreadable_records", "Undecodable records");
     for report in index.report() {
-        let (tool, kind) =
-            (("tool", report.watch.tool().map_or("kubernetes", Tool::id)), ("kind", report.watch.kind().1));
-        for (state, name) in HEALTHS {
-            health.get_or_create(&[tool, kind, ("state", name)]).set((state == report.health).into());
+        let tool = ("tool", report.watch.tool().map_or("kubernetes", Tool::id));
+        let kind = ("kind", report.watch.kind().1);
+        for state in Health::iter() {
+            health.get_or_create(&[tool, kind, ("state", state.into())]).set((state == report.health).into());
         }
-        items.get_or_create(&[tool, kind]).set(figure(report.items));
-        unreadable.get_or_create(&[tool, kind]).set(figure(report.unreadable));
+        items.get_or_create(&[tool, kind]).set(gauge_value(report.items));
+        unreadable.get_or_create(&[tool, kind]).set(gauge_value(report.unreadable));
     }
-    let tracked = ConstGauge::new(figure(index.tracked_objects()));
+    let tracked = ConstGauge::new(gauge_value(index.tracked_objects()));
     registry.register("index_tracked_objects", "Objects that some record lists", tracked);
 }

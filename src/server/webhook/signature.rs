@@ -24,14 +24,17 @@ pub async fn sign(State(guard): State<Arc<Guard>>, body: Body) -> Result<Respons
     Ok(answer::patch(&uid, patch))
 }
 
+/// The JSON Patch operations that turn `before` into `after`. `part` is `labels` or `annotations`.
 fn steps(part: &str, before: &Labels, after: &Labels) -> Vec<Value> {
     if before.is_empty() && !after.is_empty() {
         return vec![json!({"op": "add", "path": format!("/metadata/{part}"), "value": after})];
     }
     let step = |(key, value): (&str, Option<&String>)| {
         let path = format!("/metadata/{part}/{}", key.replace('/', "~1"));
-        value
-            .map_or_else(|| json!({"op": "remove", "path": path}), |it| json!({"op": "add", "path": path, "value": it}))
+        match value {
+            Some(value) => json!({"op": "add", "path": path, "value": value}),
+            None => json!({"op": "remove", "path": path}),
+        }
     };
     signature::changes(before, after).into_iter().map(step).collect()
 }
@@ -39,15 +42,16 @@ fn steps(part: &str, before: &Labels, after: &Labels) -> Vec<Value> {
 /// In every mode and during a pause, since a name that was forged then would count afterwards.
 pub async fn verify(State(guard): State<Arc<Guard>>, body: Body) -> Result<Response, Refusal> {
     let (Write { uid, old, new, user }, _room) = guard.receive(body, parse_write).await?;
-    let refusal = old.filter(|old| signature::is_forged(old, &new, &user.name)).map(|_| {
-        let (key, user) = (&new.key, prose(&user.name));
-        tracing::warn!("refused a write by {user} that would put another's name on the override of {key}");
-        format!(
-            "[override] This write would put another's name on the override of {key}. Leave out the annotation {} and \
-             the label {}.",
-            names::ALLOWED_BY,
-            names::ALLOW_SEAL,
-        )
-    });
-    Ok(answer::refuse_if(&uid, refusal))
+    if !old.is_some_and(|old| signature::is_forged(&old, &new, &user.name)) {
+        return Ok(answer::refuse_if(&uid, None));
+    }
+    let key = &new.key;
+    tracing::warn!("refused a write by {} that would put another's name on the override of {key}", prose(&user.name));
+    let refusal = format!(
+        "[override] This write would put another's name on the override of {key}. Leave out the annotation {} and \
+         the label {}.",
+        names::ALLOWED_BY,
+        names::ALLOW_SEAL,
+    );
+    Ok(answer::refuse_if(&uid, Some(refusal)))
 }

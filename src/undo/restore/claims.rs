@@ -35,17 +35,20 @@ impl<'a> Planner<'a> {
             }
             return self.compare(item, live);
         }
-        if let Some(why) = self.why_not_to_be_had(item, name, volume.as_ref(), own) {
+        if let Some(why) = self.why_volume_is_unusable(item, name, volume.as_ref(), own) {
             return self.without_volume(item, &why, live);
         }
-        if let Some(other) = live.filter(|_| own.is_none()) {
+        if own.is_none()
+            && let Some(other) = live
+        {
             self.check_replace(other, volume.as_ref())?;
             self.displace(item, other)?;
         } else if own.is_none() && self.live.get(key)?.is_some() {
             self.release_terminating(key)?;
         }
         let is_free = |uid: &str| uid.is_empty() || own.is_some_and(|claim| claim.uid() == uid);
-        if !volume.as_ref().is_some_and(|it| is_free(it.claim_uid())) && own.is_none_or(|it| it.phase() == "Pending") {
+        let is_reserved = volume.as_ref().is_some_and(|volume| is_free(volume.claim_uid()));
+        if !is_reserved && own.is_none_or(|claim| claim.phase() == "Pending") {
             self.step(key, Stage::Reserve, Action::Reserve { volume: name.into() });
         }
         if !self.wait(key, Stage::Bind, format!("{key} is bound")) {
@@ -57,7 +60,8 @@ impl<'a> Planner<'a> {
         if own.is_some() { Ok(Outcome::Restored) } else { self.create(item, manifest(&item.saved)) }
     }
 
-    fn why_not_to_be_had(
+    /// `own` is the live claim, if it names this volume.
+    fn why_volume_is_unusable(
         &self,
         item: &Item,
         name: &str,
@@ -68,24 +72,28 @@ impl<'a> Planner<'a> {
             return None;
         }
         let gone = format!("its volume {} is gone", prose(name));
-        let Some(volume) = volume.filter(|it| !it.whole.object.is_terminating()) else { return Some(gone) };
+        let Some(volume) = volume.filter(|volume| !volume.whole.object.is_terminating()) else { return Some(gone) };
         let holder = volume.claim_key();
         if !holder.name().is_empty() && holder != *item.key() {
             return Some(format!("its volume {} has been given to {holder}", prose(name)));
         }
         let is_safe = volume.is_retained()
             || volume.claim_uid().is_empty()
-            || own.is_some_and(|it| it.uid() == volume.claim_uid());
+            || own.is_some_and(|claim| claim.uid() == volume.claim_uid());
         // A recycled volume is free, and empty.
         let is_recycled =
             holder.name().is_empty() && volume.whole.text("/spec/persistentVolumeReclaimPolicy") == "Recycle";
         if !is_safe || is_recycled {
             return Some(gone);
         }
-        // Someone has set `Retain` again, in time or not.
-        volume.mark.as_ref().and_then(|mark| mark.wipe_began)?;
-        let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
-        Some(format!("the wipe of its volume had begun. If its data is whole, run {forget} and restore again"))
+        // Someone has set `Retain` again after the wipe began, and the provisioner may or may not have acted by then.
+        if volume.mark.as_ref().is_some_and(|mark| mark.wipe_began.is_some()) {
+            let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
+            return Some(format!(
+                "the wipe of its volume had begun. If its data is whole, run {forget} and restore again"
+            ));
+        }
+        None
     }
 
     fn without_volume(&mut self, item: &Item, why: &str, live: Option<&FullObject>) -> Result<Outcome, NotBack> {
@@ -101,12 +109,13 @@ impl<'a> Planner<'a> {
         Ok(Outcome::Differs(format!("{why}, so it does not have its old data")))
     }
 
-    /// The one in its place may be the empty one, or the one with the real data. Only the ages tell.
+    /// Fails without `--replace`. The claim that is in the way may be the one with the real data, which only the ages of
+    /// the two volumes hint at.
     fn check_replace(&self, other: &FullObject, old: Option<&Volume>) -> Result<(), NotBack> {
         if self.options.replace {
             return Ok(());
         }
-        let present = other.volume_name().map(|name| self.live.volume(name)).transpose()?.flatten();
+        let present = self.live.volume_of(other)?;
         let what = match (&present, old) {
             (Some(present), Some(old)) if present.whole.created() < old.whole.created() => {
                 format!(
@@ -134,7 +143,8 @@ impl<'a> Planner<'a> {
             return self.compare(item, live);
         }
         let still_has_its_claim = claim.is_some_and(|claim| claim.uid() == saved.claim_uid());
-        if let Some(claim) = claim.filter(|_| still_has_its_claim)
+        if still_has_its_claim
+            && let Some(claim) = claim
             && self.live.get(key)?.is_some()
         {
             return Err(NotBack::LeftOut(format!(
@@ -148,11 +158,12 @@ impl<'a> Planner<'a> {
             ));
         }
         let mut value = manifest(&item.saved);
-        // A claim that has been bound takes its volume back only if that names it.
+        // A claim that has been bound takes its volume back only if `claimRef` has its UID. See `syncBoundClaim` in
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/volume/persistentvolume/pv_controller.go>
         if let Some(claim) = claim.filter(|claim| claim.phase() != "Pending") {
             value["spec"]["claimRef"]["uid"] = claim.uid().into();
         }
-        // The mark has its old reclaim policy. Its time may be up by now.
+        // The mark is restored since it holds the old reclaim policy, but with its clock stopped: its time may be up.
         if let Some(mark) = saved.mark {
             value["metadata"]["labels"][names::KEPT] = json!("true");
             value["metadata"]["annotations"][names::KEPT] = to_annotation(&Mark { is_wanted: true, ..mark }).into();
@@ -160,7 +171,8 @@ impl<'a> Planner<'a> {
         self.create(item, value)
     }
 
-    /// Whatever else becomes of the item. Only the end of the restore, or a drop, takes that back.
+    /// Keeps a claim's volume from expiring, whether or not the claim can be restored. That lasts until the restore has
+    /// finished, or until `undo drop`.
     pub(super) fn stop_clock(&mut self, item: &'a Item) {
         let key = item.key();
         if !key.is_pvc() || self.progress.tries(key, Stage::StopClock) > 0 {
@@ -180,7 +192,10 @@ impl<'a> Planner<'a> {
         if stage <= Stage::Data {
             return Ok(());
         }
-        let checked = self.blocker_of(item, stage).map_or_else(|| self.check_unsaved_claims(item), Err);
+        let checked = match self.blocker_of(item, stage) {
+            Some(blocked) => Err(blocked),
+            None => self.check_unsaved_claims(item),
+        };
         if checked.is_err() {
             self.blocked_ids.insert(&item.id);
         }
@@ -199,9 +214,12 @@ impl<'a> Planner<'a> {
         if let Some(blocker) = self.blockers.iter().find(blocks) {
             return Some(NotBack::Failed(format!("it waits for {}, or it could start without that", blocker.key())));
         }
-        let would_make_it = stage == Stage::Owner && self.blocked_ids.contains(&*item.id);
-        would_make_it
-            .then(|| NotBack::Failed("it waits for its workloads, or it would start them without their data".into()))
+        if stage == Stage::Owner && self.blocked_ids.contains(&*item.id) {
+            return Some(NotBack::Failed(
+                "it waits for its workloads, or it would start them without their data".into(),
+            ));
+        }
+        None
     }
 
     fn check_unsaved_claims(&self, workload: &Item) -> Result<(), NotBack> {
@@ -221,7 +239,7 @@ impl<'a> Planner<'a> {
         let named = workloads::named_claims(&workload.saved);
         for key in made.iter().chain(&named).filter(|key| !self.outcomes.contains_key(*key)) {
             let is_lost = if let Some(claim) = self.live.standing(key)? {
-                let volume = claim.volume_name().map(|name| self.live.volume(name)).transpose()?.flatten();
+                let volume = self.live.volume_of(claim)?;
                 !is_old(claim) && !volume.is_some_and(|volume| is_old(&volume.whole))
             } else {
                 // One that did not run may never have had it.

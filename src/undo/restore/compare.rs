@@ -26,13 +26,13 @@ const BOOKKEEPING: [&str; 12] = [
 
 fn differing_keys(one: &Value, other: &Value) -> Vec<String> {
     let keys: BTreeSet<&String> =
-        [one, other].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
+        [one, other].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys()).collect();
     keys.into_iter().filter(|key| one[key] != other[key]).cloned().collect()
 }
 
-/// As "label team".
+/// The labels and annotations that differ, each in the form "label team".
 pub fn in_metadata(saved: &FullObject, live: &FullObject) -> Vec<String> {
-    let [saved, live] = [saved, live].map(|it| manifest(it)["metadata"].take());
+    let [saved, live] = [saved, live].map(|object| manifest(object)["metadata"].take());
     let labels = differing_keys(&saved["labels"], &live["labels"]);
     let mut annotations = differing_keys(&saved["annotations"], &live["annotations"]);
     annotations.retain(|key| !BOOKKEEPING.iter().any(|pattern| fits(pattern, key)));
@@ -41,7 +41,7 @@ pub fn in_metadata(saved: &FullObject, live: &FullObject) -> Vec<String> {
     [named("label", labels), named("annotation", annotations)].concat()
 }
 
-/// As "spec.replicas" or "data". Addresses are left out.
+/// The fields that differ, each in the form "spec.replicas" or "data". Addresses are left out.
 pub fn in_body(saved: &FullObject, live: &FullObject) -> Vec<String> {
     let body = |object: &FullObject| {
         let mut value = manifest(object);

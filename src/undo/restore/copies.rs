@@ -28,7 +28,8 @@ fn is_alike(earlier: &FullObject, later: &FullObject) -> bool {
 pub fn likeliest<'a>(copies: &'a [Item], live: &Live) -> Option<&'a Item> {
     let [.., _, newest] = copies else { return copies.first() };
     let present = live.standing(newest.key()).ok().flatten();
-    Some(copies.iter().rfind(|copy| present.is_some_and(|it| is_alike(&copy.saved, it))).unwrap_or(newest))
+    let restored = copies.iter().rfind(|copy| present.is_some_and(|present| is_alike(&copy.saved, present)));
+    Some(restored.unwrap_or(newest))
 }
 
 impl<'a> Planner<'a> {
@@ -40,19 +41,23 @@ impl<'a> Planner<'a> {
             .collect()
     }
 
-    /// The IDs between which someone has yet to choose. One ID's records of a release do not go beside another's either.
+    /// The IDs between which someone has yet to choose. A release's records are chosen together, so that two IDs'
+    /// revisions are never mixed.
     pub(super) fn undecided(&self, item: &'a Item) -> BTreeSet<&'a str> {
         let is_present =
-            |it: &Item| matches!(self.live.standing(it.key()), Ok(Some(live)) if is_alike(&it.saved, live));
+            |copy: &Item| matches!(self.live.standing(copy.key()), Ok(Some(live)) if is_alike(&copy.saved, live));
         let mut rivals = self.rivals(item);
         if let Some(owner) = owner_of_record(&item.saved.object) {
-            let siblings = self.items.iter().filter(|it| owner_of_record(&it.saved.object).as_ref() == Some(&owner));
-            rivals.extend(siblings.filter(|it| !is_present(it)).flat_map(|it| self.rivals(it)));
+            for sibling in self.items {
+                if owner_of_record(&sibling.saved.object).as_ref() == Some(&owner) && !is_present(sibling) {
+                    rivals.extend(self.rivals(sibling));
+                }
+            }
         }
         if rivals.is_empty() || is_present(item) {
             return BTreeSet::new();
         }
-        rivals.into_iter().chain([item]).map(|it| it.id.as_str()).collect()
+        rivals.into_iter().chain([item]).map(|copy| copy.id.as_str()).collect()
     }
 
     pub(super) fn check_decided(&self, item: &'a Item) -> Result<(), NotBack> {

@@ -9,13 +9,16 @@ use serde_json::{Value, json};
 use super::manifest::{UNFINISHED, without_addresses};
 use super::step::{Action, Purpose, Step};
 use super::{POLL, suspend};
-use crate::cluster::api::{Api, Reply, Write};
-use crate::model::names;
+use crate::cluster::api::{Api, CallError, Reply, Write};
+use crate::formats::json;
+use crate::model::{ObjectKey, names};
 use crate::undo::store::Store;
-use crate::undo::volumes::{self, Change, State, Volume};
-use crate::undo::{FullObject, Receipt};
+use crate::undo::volumes::{self, State, Volume};
+use crate::undo::{self, FullObject, Receipt};
 
-/// A new CRD's type is not served at once, and a Pod needs the ServiceAccount that a new Namespace is about to get.
+/// How long a create is retried that comes too early: a new CRD's type is not served at once, and a Pod needs the
+/// ServiceAccount that a new Namespace is about to get.
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/plugin/pkg/admission/serviceaccount/admission.go>
 const EARLY: Duration = Duration::from_secs(10);
 
 pub enum Done {
@@ -26,20 +29,59 @@ pub enum Done {
     Nothing,
 }
 
-/// The error is in words for a person.
-pub async fn execute(store: &Store, step: &Step) -> Result<Done, String> {
+/// Why a step failed. The text follows the name of the object that the step was for.
+#[derive(Debug, thiserror::Error)]
+pub enum StepError {
+    #[error("its volume cannot be kept any longer: {}", .0.in_detail())]
+    StopClock(undo::Error),
+    #[error("its volume cannot be freed: {}", .0.in_detail())]
+    Reserve(undo::Error),
+    #[error("its volume cannot be given its old reclaim policy: {}", .0.in_detail())]
+    Settle(undo::Error),
+    #[error("the volume of the present claim cannot be kept: {}", .0.in_detail())]
+    KeepVolume(undo::Error),
+    #[error("cannot {step}: {cause}")]
+    Patch { step: String, cause: CallError },
+    #[error("the present {key} cannot be deleted: {cause}")]
+    Delete { key: ObjectKey, cause: CallError },
+    #[error("it could not be made, so the present one stays: {0}")]
+    DryRunCreate(CallError),
+    /// Only the status is kept, since the API server's message can quote the Secret.
+    #[error("the API server answered {0}")]
+    InvalidSecret(u16),
+    #[error("something keeps undoing this step: {step}")]
+    KeepsBeingUndone { step: String },
+    #[error(transparent)]
+    Call(#[from] CallError),
+    #[error(transparent)]
+    ParseCreated(#[from] json::Error),
+}
+
+pub async fn execute(store: &Store, step: &Step) -> Result<Done, StepError> {
     let api = &store.api;
+    let patch_failed = |cause| StepError::Patch { step: step.to_string(), cause };
     match &step.action {
         Action::Wait(_) => Ok(Done::Nothing),
-        Action::StopClock { volume } => update(api, volume, "kept any longer", Volume::stopping_the_clock).await,
+        Action::StopClock { volume } => {
+            Volume::update(api, volume, Volume::stopping_the_clock).await.map_err(StepError::StopClock)?;
+            Ok(Done::Nothing)
+        }
         Action::Reserve { volume } => {
-            let is_free_to_take =
-                |it: &Volume| it.is_retained() && it.claim_key() == step.about && !it.claim_uid().is_empty();
-            update(api, volume, "freed", |it| is_free_to_take(it).then(|| it.reserving())).await
+            let reserve = |volume: &Volume| {
+                let is_free_to_take =
+                    volume.is_retained() && volume.claim_key() == step.about && !volume.claim_uid().is_empty();
+                is_free_to_take.then(|| volume.reserving())
+            };
+            Volume::update(api, volume, reserve).await.map_err(StepError::Reserve)?;
+            Ok(Done::Nothing)
         }
         Action::Settle { volume } => {
-            let settling = |it: &Volume| (it.state(Timestamp::now()) == Some(State::Rebound)).then(|| it.settling());
-            update(api, volume, "given its old reclaim policy", settling).await
+            let settle = |volume: &Volume| {
+                let is_rebound = volume.state(Timestamp::now()) == Some(State::Rebound);
+                is_rebound.then(|| volume.settling())
+            };
+            Volume::update(api, volume, settle).await.map_err(StepError::Settle)?;
+            Ok(Done::Nothing)
         }
         Action::Create { manifest, managers } => create(api, manifest, managers.as_ref()).await,
         Action::Patch { target, purpose, patches } => {
@@ -49,7 +91,7 @@ pub async fn execute(store: &Store, step: &Step) -> Result<Done, String> {
                 Purpose::Fill | Purpose::Unmark => names::FIELD_MANAGER,
             };
             for each in patches {
-                patch(api, manager, target, target.uid(), each).await.map_err(|why| format!("cannot {step}: {why}"))?;
+                patch(api, manager, target, target.uid(), each).await.map_err(patch_failed)?;
             }
             Ok(match purpose {
                 Purpose::Fill => Done::Made,
@@ -63,67 +105,66 @@ pub async fn execute(store: &Store, step: &Step) -> Result<Done, String> {
         }
         Action::Allow { claim, patch: allowing, successor } => {
             if let Some(allowing) = allowing {
-                patch(api, names::FIELD_MANAGER, claim, claim.uid(), allowing)
-                    .await
-                    .map_err(|why| format!("cannot {step}: {why}"))?;
+                patch(api, names::FIELD_MANAGER, claim, claim.uid(), allowing).await.map_err(patch_failed)?;
             }
             delete(api, claim, &["All"]).await?;
-            try_create(api, claim, successor).await.map(|()| Done::Nothing)
+            dry_run_create(api, claim, successor).await?;
+            Ok(Done::Nothing)
         }
         Action::DeletePod(pod) => {
-            delete(api, pod, &[]).await.map(|()| Done::Changed(format!("Deleted the finished {}.", pod.key())))
+            delete(api, pod, &[]).await?;
+            Ok(Done::Changed(format!("Deleted the finished {}.", pod.key())))
         }
         Action::Displace { claim, keep } => displace(api, claim, *keep).await,
     }
 }
 
-async fn update(api: &Api, name: &str, how: &str, decide: impl Fn(&Volume) -> Option<Change>) -> Result<Done, String> {
-    match Volume::update(api, name, decide).await {
-        Ok(_) => Ok(Done::Nothing),
-        Err(error) => Err(format!("its volume cannot be {how}: {}", error.in_detail())),
+async fn write(
+    api: &Api,
+    manager: &str,
+    target: &FullObject,
+    write: Write<'_>,
+    body: &Value,
+) -> Result<Reply, CallError> {
+    Ok(api.write_as(manager, &target.collection(), write, body).await?)
+}
+
+/// A 404 or a 409 is no failure: the object has gone or has been replaced, which the next plan deals with.
+fn unless_outdated(reply: Reply) -> Result<(), CallError> {
+    if !matches!(reply.status.as_u16(), 404 | 409) {
+        reply.success()?;
     }
+    Ok(())
 }
 
-async fn write(api: &Api, manager: &str, target: &FullObject, write: Write<'_>, body: &Value) -> Result<Reply, String> {
-    api.write_as(manager, &target.collection(), write, body).await.map_err(|error| error.in_detail())
-}
-
-/// An object that has gone, or has been replaced, is the next plan's to see.
-fn unless_outdated(reply: Reply) -> Result<(), String> {
-    if matches!(reply.status.as_u16(), 404 | 409) {
-        Ok(())
-    } else {
-        reply.success().map(drop).map_err(|error| error.to_string())
-    }
-}
-
-async fn patch(api: &Api, manager: &str, target: &FullObject, uid: &str, patch: &Value) -> Result<(), String> {
+async fn patch(api: &Api, manager: &str, target: &FullObject, uid: &str, patch: &Value) -> Result<(), CallError> {
     let mut patch = patch.clone();
     patch["metadata"]["uid"] = uid.into();
     unless_outdated(write(api, manager, target, Write::MergePatch(target.key().name()), &patch).await?)
 }
 
-async fn delete(api: &Api, target: &FullObject, dry_run: &[&str]) -> Result<(), String> {
+async fn delete(api: &Api, target: &FullObject, dry_run: &[&str]) -> Result<(), StepError> {
     let options =
         json!({"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": {"uid": target.uid()}, "dryRun": dry_run});
     let reply = write(api, names::FIELD_MANAGER, target, Write::Delete(target.key().name()), &options).await?;
-    unless_outdated(reply).map_err(|why| format!("the present {} cannot be deleted: {why}", target.key()))
+    unless_outdated(reply).map_err(|cause| StepError::Delete { key: target.key().clone(), cause })
 }
 
-/// Admission comes before the name is found to be taken. A quota counts the present one too, so it says nothing.
-async fn try_create(api: &Api, present: &FullObject, successor: &Value) -> Result<(), String> {
-    let request = http::Request::post(present.collection().url(&[("dryRun", "All")]));
-    let reply = api
-        .call(request.header(http::header::CONTENT_TYPE, "application/json"), successor.to_string().into())
-        .await
-        .map_err(|error| error.to_string())?;
+/// Checks that `successor` would be admitted, while `present` still has its name. Admission runs before the name is
+/// checked, so a 409 means that it would. A quota's refusal proves nothing, since the quota counts `present` too:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apiserver/pkg/admission/plugin/resourcequota/controller.go>
+async fn dry_run_create(api: &Api, present: &FullObject, successor: &Value) -> Result<(), StepError> {
+    let request = http::Request::post(present.collection().url(&[("dryRun", "All")]))
+        .header(http::header::CONTENT_TYPE, "application/json");
+    let reply = api.call(request, successor.to_string().into()).await?;
     if reply.status == 409 || reply.body.contains("exceeded quota") {
         return Ok(());
     }
-    reply.success().map(drop).map_err(|why| format!("it could not be made, so the present one stays: {why}"))
+    reply.success().map_err(StepError::DryRunCreate)?;
+    Ok(())
 }
 
-async fn create(api: &Api, manifest: &FullObject, managers: Option<&Value>) -> Result<Done, String> {
+async fn create(api: &Api, manifest: &FullObject, managers: Option<&Value>) -> Result<Done, StepError> {
     let key = manifest.key();
     let began = Instant::now();
     let mut body = manifest.value.clone();
@@ -134,32 +175,28 @@ async fn create(api: &Api, manifest: &FullObject, managers: Option<&Value>) -> R
             409 => return Ok(Done::Nothing),
             422 if key.is("", "Service") && body != without_addresses(body.clone()) => body = without_addresses(body),
             _ if is_early && began.elapsed() < EARLY => tokio::time::sleep(POLL).await,
-            // What the API server says of an invalid Secret can quote it.
-            code @ (400 | 422) if key.is("", "Secret") => return Err(format!("the API server answered {code}")),
-            _ => break FullObject::parse(&manifest.resource, &reply.success().map_err(|error| error.to_string())?)?,
+            code @ (400 | 422) if key.is("", "Secret") => return Err(StepError::InvalidSecret(code)),
+            _ => break FullObject::parse(&manifest.resource, &reply.success()?)?,
         }
     };
     // At once, before a controller has written to it. If this fails, the next plan finds it unfinished.
     if let Some(managers) = managers {
-        drop(patch(api, UNFINISHED, manifest, created.uid(), &json!({"metadata": {"managedFields": managers}})).await);
+        let old_managers = json!({"metadata": {"managedFields": managers}});
+        let _ = patch(api, UNFINISHED, manifest, created.uid(), &old_managers).await;
     }
     Ok(Done::Made)
 }
 
-/// It keeps the volume by itself, since the override would let the delete through while no replica answers.
-async fn displace(api: &Api, claim: &FullObject, keep: SignedDuration) -> Result<Done, String> {
+/// Deletes a claim that is in the way. It switches the volume to `Retain` first and does not leave that to the webhook,
+/// since the override would let the delete through even while no replica answers.
+async fn displace(api: &Api, claim: &FullObject, keep: SignedDuration) -> Result<Done, StepError> {
     let now = Timestamp::now();
     let until = now.checked_add(keep).unwrap_or(Timestamp::MAX);
-    let receipt = Arc::new(Receipt::by_hand(
-        &api.own_user().await.map_err(|error| error.to_string())?.name,
-        &claim.object,
-        now,
-        until,
-    ));
-    let kept = volumes::keep_unless_kept(api, &claim.object, &receipt).await;
-    kept.map_err(|error| format!("the volume of the present claim cannot be kept: {}", error.in_detail()))?;
+    let user = api.own_user().await?;
+    let receipt = Arc::new(Receipt::by_hand(&user.name, &claim.object, now, until));
+    volumes::keep_unless_kept(api, &claim.object, &receipt).await.map_err(StepError::KeepVolume)?;
     delete(api, claim, &[]).await?;
-    let volume = claim.volume_name().map(crate::model::ObjectKey::of_volume);
+    let volume = claim.volume_name().map(ObjectKey::of_volume);
     let rest =
         volume.map(|volume| format!(" What was written to it stays in {volume}, under a new ID.")).unwrap_or_default();
     Ok(Done::Changed(format!("Swapped out the {} that was in the way.{rest}", claim.key())))

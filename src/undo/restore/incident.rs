@@ -8,13 +8,11 @@ use super::live::Live;
 use super::step::Stage;
 use super::{Error, Selection, copies, workloads};
 use crate::cluster::api::Types;
-use crate::formats::text::prose;
 use crate::model::{Detail, ObjectKey, OwnerId};
 use crate::tools::owner_of_record;
 use crate::undo::Mistake;
 use crate::undo::contents::{Contents, Item, unsaved};
 use crate::undo::mistakes::Delete;
-use crate::undo::receipt::OwnerName;
 use crate::undo::store::{ReadError, Store};
 
 #[derive(Default)]
@@ -43,9 +41,8 @@ impl Incident {
         let mut records = Vec::new();
         for mistake in &picked {
             let Contents { items, missing } = Contents::read(mistake, store, |_| true).await?;
-            records.push(
-                items.iter().filter(|it| owner_of_record(&it.saved.object).is_some()).cloned().collect::<Vec<_>>(),
-            );
+            let is_record = |item: &&Item| owner_of_record(&item.saved.object).is_some();
+            records.push(items.iter().filter(is_record).cloned().collect::<Vec<_>>());
             incident.missing.extend(missing);
             incident.note_owners(mistake);
             incident.add(items);
@@ -71,15 +68,19 @@ impl Incident {
             if let Some(pruner) = &receipt.pruner {
                 self.pruned.entry(pruner.id()).or_default().push(receipt.key());
             }
-            self.uninstalled.extend(receipt.owner.as_ref().filter(|_| receipt.is_uninstall).map(OwnerName::id));
+            if receipt.is_uninstall
+                && let Some(owner) = &receipt.owner
+            {
+                self.uninstalled.insert(owner.id());
+            }
         }
     }
 
-    /// For each ID, the oldest first.
+    /// Adds the objects of one ID. The IDs have to come in order, the oldest first.
     pub(super) fn add(&mut self, items: Vec<Item>) {
         for item in items {
             let copies = self.chosen.entry(item.key().clone()).or_default();
-            // What a controller makes again is only looked for, so any real copy says more.
+            // An item that is left to its controller is only checked for, and not restored. So any other copy replaces it.
             if item.fate.counts() || copies.is_empty() {
                 copies.retain(|copy| copy.fate.counts() && copy.saved.uid() != item.saved.uid());
                 copies.push(item);
@@ -111,8 +112,9 @@ impl Incident {
     ) -> Result<(), ReadError> {
         for mistake in mistakes.iter().filter(|mistake| mistake.deletes.iter().any(&is_needed)) {
             let items = Contents::read(mistake, store, &is_needed).await?.items.into_iter();
-            self.others.extend(items.filter(|it| {
-                it.key().is_pvc() || it.key().is_volume() || it.key().is_namespace() || it.key().kind() == "RoleBinding"
+            self.others.extend(items.filter(|item| {
+                let key = item.key();
+                key.is_pvc() || key.is_volume() || key.is_namespace() || key.kind() == "RoleBinding"
             }));
         }
         Ok(())
@@ -127,18 +129,22 @@ impl Incident {
             let is_meant = |item: &&Item| {
                 let resource = &item.saved.resource;
                 let has_type = [&resource.kind, &resource.plural].iter().any(|own| own.eq_ignore_ascii_case(kind))
-                    || served.iter().any(|it| item.key().is(&it.resource.group, &it.resource.kind));
+                    || served.iter().any(|served| item.key().is(&served.resource.group, &served.resource.kind));
                 has_type && name.is_none_or(|name| name == item.key().name())
             };
-            let candidates = self.chosen.values().flatten().chain(self.others.iter().filter(|it| it.key().is_pvc()));
+            let candidates = self.chosen.values().flatten().chain(self.other_claims());
             let found: Vec<ObjectKey> = candidates.filter(is_meant).map(|item| item.key().clone()).collect();
             if found.is_empty() {
-                return Err(Error::Selection(format!("this ID has no {}", prose(pick))));
+                return Err(Error::NoSuchObject { pick: pick.clone() });
             }
             keys.extend(found);
         }
         self.only = Some(keys);
         Ok(())
+    }
+
+    fn other_claims(&self) -> impl Iterator<Item = &Item> {
+        self.others.iter().filter(|item| item.key().is_pvc())
     }
 
     pub(super) fn everything(&self) -> impl Iterator<Item = &Item> {
@@ -148,16 +154,17 @@ impl Incident {
     /// The Namespace that held this object, if that was saved.
     pub(super) fn namespace_of(&self, item: &Item) -> Option<&Item> {
         let key = ObjectKey::of_namespace(item.key().namespace());
-        let candidates =
-            self.chosen.get(&key).into_iter().flatten().chain(self.others.iter().filter(|it| *it.key() == key));
-        candidates.filter(|it| it.saved.created() <= Some(item.existed_at())).max_by_key(|it| it.saved.created())
+        let chosen = self.chosen.get(&key).into_iter().flatten();
+        let copies = chosen.chain(self.others.iter().filter(|other| *other.key() == key));
+        let old_enough = copies.filter(|copy| copy.saved.created() <= Some(item.existed_at()));
+        old_enough.max_by_key(|copy| copy.saved.created())
     }
 
     /// What was asked for and what that needs, in the order in which it is made.
     pub(super) fn items(&self, live: &Live) -> Vec<&Item> {
         let chosen = self.chosen.values().filter_map(|copies| copies::likeliest(copies, live));
         let mut items: BTreeMap<&ObjectKey, &Item> = chosen.map(|item| (item.key(), item)).collect();
-        let claims: Vec<&Item> = self.others.iter().filter(|it| it.key().is_pvc()).collect();
+        let claims: Vec<&Item> = self.other_claims().collect();
         let is_there = |key: &ObjectKey| !matches!(live.standing(key), Ok(None));
         for item in items.values().copied().collect::<Vec<_>>() {
             let namespace = self.namespace_of(item).filter(|namespace| !is_there(namespace.key()));
@@ -181,16 +188,16 @@ impl Incident {
     }
 }
 
-/// Whether it is the Namespace, the CRD or a claim of one of these.
+/// Whether `item` is the Namespace, the CRD or a claim of one of the `named` objects.
 fn is_needed_by(item: &Item, named: &[&Item]) -> bool {
     let key = item.key();
-    let mut named = named.iter().map(|it| &it.saved);
+    let mut named = named.iter().map(|other| &other.saved);
     match &item.saved.object.detail {
-        Detail::Defines(resource) => named.any(|it| it.key().is(&resource.group, &resource.kind)),
-        _ if key.is_namespace() => named.any(|it| it.key().namespace() == key.name()),
+        Detail::Defines(resource) => named.any(|object| object.key().is(&resource.group, &resource.kind)),
+        _ if key.is_namespace() => named.any(|object| object.key().namespace() == key.name()),
         _ => {
-            key.is_pvc()
-                && named.any(|it| workloads::claims(it).contains(key) || workloads::may_belong_to(&item.saved, it))
+            let uses_it = |user| workloads::claims(user).contains(key) || workloads::may_belong_to(&item.saved, user);
+            key.is_pvc() && named.any(uses_it)
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::outcome::NotBack;
+use crate::cluster::api;
 use crate::formats::text::prose;
 use crate::model::{ObjectKey, OwnerId, Resource};
 use crate::undo::FullObject;
@@ -12,9 +13,9 @@ use crate::undo::volumes::Volume;
 pub struct Live {
     objects: BTreeMap<ObjectKey, FullObject>,
     /// Why a type could not be read, by a key with no name. One with no namespace stands for them all.
-    unreadable: BTreeMap<ObjectKey, String>,
-    /// Those that each owner has now, or why that is not known.
-    pub records: BTreeMap<OwnerId, Result<Vec<FullObject>, String>>,
+    unreadable: BTreeMap<ObjectKey, api::Error>,
+    /// The records that each owner has now, or why they could not be read.
+    pub records: BTreeMap<OwnerId, Result<Vec<FullObject>, api::Error>>,
 }
 
 impl Live {
@@ -22,16 +23,17 @@ impl Live {
         self.objects.extend(objects.into_iter().map(|object| (object.key().clone(), object)));
     }
 
-    pub fn add_failure(&mut self, resource: &Resource, namespace: &str, why: String) {
-        self.unreadable.insert(resource.key(namespace, ""), why);
+    pub fn add_failure(&mut self, resource: &Resource, namespace: &str, error: api::Error) {
+        self.unreadable.insert(resource.key(namespace, ""), error);
     }
 
     fn check(&self, group: &str, kind: &str, namespace: &str) -> Result<(), NotBack> {
-        let failure = [namespace, ""].iter().find_map(|it| self.unreadable.get(&ObjectKey::new(group, kind, it, "")));
-        failure.map_or(Ok(()), |why| Err(NotBack::Failed(format!("the type {} cannot be read: {why}", prose(kind)))))
+        let failure_in = |namespace| self.unreadable.get(&ObjectKey::new(group, kind, namespace, ""));
+        let Some(error) = failure_in(namespace).or_else(|| failure_in("")) else { return Ok(()) };
+        Err(NotBack::Failed(format!("the type {} cannot be read: {}", prose(kind), error.in_detail())))
     }
 
-    /// Also one that is terminating.
+    /// The live object, even if it is terminating.
     pub fn get(&self, key: &ObjectKey) -> Result<Option<&FullObject>, NotBack> {
         match self.objects.get(key) {
             Some(object) => Ok(Some(object)),
@@ -39,13 +41,13 @@ impl Live {
         }
     }
 
-    /// Unless it is on its way out, by itself or with its Namespace.
+    /// The live object, unless it or its Namespace is terminating.
     pub fn standing(&self, key: &ObjectKey) -> Result<Option<&FullObject>, NotBack> {
         let namespace = self.objects.get(&ObjectKey::of_namespace(key.namespace()));
         if namespace.is_some_and(|namespace| namespace.object.is_terminating()) {
             return Ok(None);
         }
-        Ok(self.get(key)?.filter(|it| !it.object.is_terminating()))
+        Ok(self.get(key)?.filter(|found| !found.object.is_terminating()))
     }
 
     pub fn volume(&self, name: &str) -> Result<Option<Volume>, NotBack> {
@@ -53,7 +55,13 @@ impl Live {
         volume.transpose().map_err(|error| NotBack::Failed(error.to_string()))
     }
 
-    /// Those of a kind, in one namespace or with an empty one in all. Only for a kind that was listed.
+    /// The volume that this claim names.
+    pub fn volume_of(&self, claim: &FullObject) -> Result<Option<Volume>, NotBack> {
+        let Some(name) = claim.volume_name() else { return Ok(None) };
+        self.volume(name)
+    }
+
+    /// The objects of a kind that `observe` has listed. An empty `namespace` stands for all.
     pub fn all(&self, group: &str, kind: &str, namespace: &str) -> Result<Vec<&FullObject>, NotBack> {
         self.check(group, kind, namespace)?;
         let of_kind = self.objects.range(ObjectKey::new(group, kind, "", "")..).map(|(_, object)| object);

@@ -21,7 +21,7 @@ fn remove(value: &mut Value, pointers: &[&str]) {
     }
 }
 
-/// Without all that the API server or a controller gave the old one. Owner references and field managers come later.
+/// The saved object, without all that the API server or a controller gave the old one. Owner references and field managers come later.
 pub fn manifest(saved: &FullObject) -> Value {
     let mut value = saved.value.clone();
     if let Some(metadata) = value["metadata"].as_object_mut() {
@@ -31,8 +31,10 @@ pub fn manifest(saved: &FullObject) -> Value {
     let is_token = value["type"] == "kubernetes.io/service-account-token";
     // The scheduler's choice has no field manager.
     let has_chosen_node =
-        || saved.object.meta.managed_fields.iter().any(|it| it.below(&["f:spec"]).contains("f:nodeName"));
+        || saved.object.meta.managed_fields.iter().any(|manager| manager.below(&["f:spec"]).contains("f:nodeName"));
     let stale: &[&str] = match (saved.key().group(), saved.key().kind()) {
+        // The PV controller takes a claim with `bind-completed` for a bound one, and would mark it as lost:
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/volume/persistentvolume/pv_controller.go>
         ("", "PersistentVolumeClaim") => &[
             "/metadata/annotations/pv.kubernetes.io~1bind-completed",
             "/metadata/annotations/pv.kubernetes.io~1bound-by-controller",
@@ -42,6 +44,8 @@ pub fn manifest(saved: &FullObject) -> Value {
         ("", "Pod") if has_chosen_node() => &["/spec/ephemeralContainers"],
         ("", "Pod") => &["/spec/nodeName", "/spec/ephemeralContainers"],
         ("", "Secret") if is_token => &["/data", "/metadata/annotations/kubernetes.io~1service-account.uid"],
+        // The API server generates these from the Job's UID:
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/registry/batch/job/strategy.go>
         ("batch", "Job") if value["spec"]["manualSelector"] != true => &[
             "/spec/selector",
             "/spec/template/metadata/labels/controller-uid",
@@ -70,21 +74,28 @@ pub fn without_addresses(mut service: Value) -> Value {
     }
     remove(&mut service, &["/spec/healthCheckNodePort"]);
     let ports = service.pointer_mut("/spec/ports").and_then(Value::as_array_mut);
-    ports.into_iter().flatten().for_each(|port| remove(port, &["/nodePort"]));
+    for port in ports.into_iter().flatten() {
+        remove(port, &["/nodePort"]);
+    }
     service
 }
 
 /// Its field managers, but for those of its status, which is not restored.
 pub fn old_managers(saved: &FullObject) -> Vec<Value> {
-    let managers = saved.items("/metadata/managedFields").iter().filter(|it| it["subresource"] != "status").cloned();
-    managers.chain(saved.key().is_namespace().then(|| trace(saved))).collect()
+    let all = saved.items("/metadata/managedFields").iter();
+    let mut managers: Vec<Value> = all.filter(|entry| entry["subresource"] != "status").cloned().collect();
+    if saved.key().is_namespace() {
+        managers.push(trace(saved));
+    }
+    managers
 }
 
 pub fn trace_name(old_namespace: &FullObject) -> String {
     format!("gcguard-restored-{}", old_namespace.uid())
 }
 
-/// The field manager by which a restored Namespace says which one it continues. A label would be a difference.
+/// The field manager by which a restored Namespace says which one it continues. A label would show up as a
+/// difference from the saved one.
 fn trace(old_namespace: &FullObject) -> Value {
     json!({
         "manager": trace_name(old_namespace), "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1",
@@ -92,7 +103,9 @@ fn trace(old_namespace: &FullObject) -> Value {
     })
 }
 
-/// The value that sets an object's field managers to these. An empty list would leave them as they are.
+/// The value that sets an object's field managers to these. An empty list would leave them as they are, and only
+/// a list of one empty entry clears them:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apimachinery/pkg/util/managedfields/internal/fieldmanager.go>
 pub fn setting_managers(managers: Vec<Value>) -> Value {
     if managers.is_empty() { json!([{}]) } else { managers.into() }
 }

@@ -29,7 +29,7 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 
-use self::execute::{Done, execute};
+use self::execute::{Done, StepError, execute};
 pub use self::incident::{Incident, in_order};
 use self::observe::observe;
 pub use self::observe::suspended;
@@ -41,7 +41,9 @@ pub use self::step::Step;
 use self::step::{Action, Stage};
 use super::CALLS;
 use super::store::{ReadError, Store};
+use crate::formats::text::prose;
 use crate::model::ObjectKey;
+use crate::model::shell::{command, kubectl};
 
 /// The shortest time between two looks at the cluster, while waiting.
 const POLL: Duration = Duration::from_millis(200);
@@ -54,10 +56,19 @@ const TRIES: usize = 5;
 pub enum Error {
     #[error(transparent)]
     Read(#[from] ReadError),
-    #[error("{0}")]
-    Selection(String),
-    #[error("{0} is still terminating, so nothing was restored. See why with {1}")]
-    StillTerminating(ObjectKey, String),
+    #[error("there is no ID {}. It may have expired: see {}", prose(id), list_command(namespace))]
+    NoSuchId { id: String, namespace: String },
+    #[error("no ID matches: see {}", list_command(namespace))]
+    NoIdMatches { namespace: String },
+    /// `--only` names something that was not saved.
+    #[error("this ID has no {}", prose(pick))]
+    NoSuchObject { pick: String },
+    #[error("{key} is still terminating, so nothing was restored. See why with {}", kubectl("describe", key, &[]))]
+    StillTerminating { key: ObjectKey },
+}
+
+fn list_command(namespace: &str) -> String {
+    command(["gcguard", "undo", "list", "-n", namespace])
 }
 
 pub struct Restore<'a> {
@@ -93,10 +104,13 @@ impl Restore<'_> {
 
     /// The volumes whose clock a restore would stop.
     pub async fn expiring_volumes(&self) -> Result<Vec<String>, Error> {
-        let steps = self.dry_run().await?.plan.steps.into_iter();
-        Ok(steps
-            .filter_map(|step| if let Action::StopClock { volume } = step.action { Some(volume) } else { None })
-            .collect())
+        let mut volumes = Vec::new();
+        for step in self.dry_run().await?.plan.steps {
+            if let Action::StopClock { volume } = step.action {
+                volumes.push(volume);
+            }
+        }
+        Ok(volumes)
     }
 
     pub async fn run(&self, tell: impl Fn(Event)) -> Result<Report, Error> {
@@ -108,8 +122,11 @@ impl Restore<'_> {
             let live = observe(self.store, &incident, self.options).await;
             let plan = plan(&incident, &live, self.options, &run.progress);
             let stage = plan.steps.first().map(|step| step.stage);
-            // More of a mistake is saved while it is still going on.
-            if std::mem::replace(&mut was_ending, stage == Some(Stage::Ending)) && !was_ending {
+            // More is saved while a Namespace or an owner is terminating, so the incident is read again once that is over.
+            let is_ending = stage == Some(Stage::Ending);
+            let has_just_ended = was_ending && !is_ending;
+            was_ending = is_ending;
+            if has_just_ended {
                 incident = Incident::read(self.store, self.selection).await?;
                 continue;
             }
@@ -141,7 +158,7 @@ impl Run {
         let tries: Vec<usize> = steps.iter().map(|step| self.progress.tries(&step.about, step.stage)).collect();
         let calls = steps.iter().zip(&tries).map(async |(step, tries)| {
             if *tries >= TRIES {
-                return Err(format!("something keeps undoing this step: {step}"));
+                return Err(StepError::KeepsBeingUndone { step: step.to_string() });
             }
             tell(Event::Begins(step));
             execute(store, step).await
@@ -150,13 +167,17 @@ impl Run {
         for ((step, tries), outcome) in steps.into_iter().zip(tries).zip(outcomes) {
             self.progress.tried.insert((step.about.clone(), step.stage), tries + 1);
             match outcome {
-                Ok(Done::Made) => drop(self.progress.made.insert(step.about.clone())),
+                Ok(Done::Made) => {
+                    self.progress.made.insert(step.about.clone());
+                }
                 Ok(Done::Changed(what)) if !self.changes.contains(&what) => {
                     tell(Event::Changed(&what));
                     self.changes.push(what);
                 }
                 Ok(Done::Changed(_) | Done::Nothing) => {}
-                Err(why) => drop(self.progress.failed.entry(step.about.clone()).or_insert(why)),
+                Err(error) => {
+                    self.progress.failed.entry(step.about.clone()).or_insert_with(|| error.to_string());
+                }
             }
         }
     }
@@ -165,14 +186,12 @@ impl Run {
     fn wait(&mut self, waits: &[&Step], timeout: Duration) -> Result<(), Error> {
         for Step { about, stage, .. } in waits {
             let limit = if *stage == Stage::Remake { timeout.min(REMAKE_TIME) } else { timeout };
-            if self.waiting_since.entry((about.clone(), *stage)).or_insert_with(Instant::now).elapsed() < limit {
+            let since = self.waiting_since.entry((about.clone(), *stage)).or_insert_with(Instant::now);
+            if since.elapsed() < limit {
                 continue;
             }
             if *stage == Stage::Ending {
-                return Err(Error::StillTerminating(
-                    about.clone(),
-                    crate::model::shell::kubectl("describe", about, &[]),
-                ));
+                return Err(Error::StillTerminating { key: about.clone() });
             }
             self.progress.waited_out.insert((about.clone(), *stage));
         }

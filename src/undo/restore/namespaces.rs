@@ -13,7 +13,7 @@ use crate::undo::contents::Item;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
-/// An object is never older than its Namespace.
+/// Whether the Namespace was created after the item, and so cannot be the one that held it.
 pub fn is_newer(namespace: &FullObject, item: &Item) -> bool {
     namespace.created() > Some(item.existed_at())
 }
@@ -21,7 +21,7 @@ pub fn is_newer(namespace: &FullObject, item: &Item) -> bool {
 /// Whether a restore has made the one from the other, or one deploy tool's owner has made both.
 pub fn continues(new: &FullObject, old: &FullObject) -> bool {
     let owners = marked_owners(&old.object);
-    new.object.meta.managed_fields.iter().any(|it| it.name == trace_name(old))
+    new.object.meta.managed_fields.iter().any(|manager| manager.name == trace_name(old))
         || (!owners.is_empty() && owners == marked_owners(&new.object))
 }
 
@@ -65,8 +65,8 @@ impl Planner<'_> {
             return Ok(Some(format!("it differs in the {}", first_few(&differences, differences.len()))));
         }
         let is_old = |binding: &FullObject| {
-            let mut saved = self.incident.everything().filter(|it| it.id == old.id && it.key() == binding.key());
-            saved.any(|it| compare::in_body(&it.saved, binding).is_empty())
+            let mut saved = self.incident.everything().filter(|item| item.id == old.id && item.key() == binding.key());
+            saved.any(|item| compare::in_body(&item.saved, binding).is_empty())
         };
         let bindings = self.live.all(RBAC, "RoleBinding", live.key().name())?;
         let new = bindings.into_iter().find(|binding| !is_old(binding));

@@ -29,8 +29,9 @@ struct Names(BTreeMap<ObjectKey, (Resource, BTreeSet<String>)>);
 impl Names {
     fn add(&mut self, resource: &Resource, key: &ObjectKey) {
         if !key.name().is_empty() {
-            let collection = self.0.entry(resource.key(key.namespace(), ""));
-            collection.or_insert_with(|| (resource.clone(), BTreeSet::new())).1.insert(key.name().into());
+            let entry = self.0.entry(resource.key(key.namespace(), ""));
+            let (_, names) = entry.or_insert_with(|| (resource.clone(), BTreeSet::new()));
+            names.insert(key.name().into());
         }
     }
 }
@@ -67,10 +68,9 @@ impl Reader<'_> {
             if key.is_volume() {
                 names.add(&Resource::pvcs(), &Volume { whole: item.saved.clone(), mark: None }.claim_key());
             }
+            let Some(discovered) = &discovered else { continue };
             for reference in &item.saved.object.meta.owner_references {
-                if let Some((resource, owner)) =
-                    discovered.as_ref().and_then(|it| it.types.place(&reference.key(key.namespace())))
-                {
+                if let Some((resource, owner)) = discovered.types.place(&reference.key(key.namespace())) {
                     names.add(resource, &owner);
                 }
             }
@@ -85,7 +85,7 @@ impl Reader<'_> {
         match found.and_then(parse) {
             Ok(objects) => self.live.add(objects),
             Err(Error::NotFound) => {}
-            Err(error) => self.live.add_failure(resource, namespace, error.in_detail()),
+            Err(error) => self.live.add_failure(resource, namespace, error),
         }
     }
 
@@ -100,12 +100,14 @@ impl Reader<'_> {
         }
     }
 
-    /// A list that is narrowed by a label only looks for what an earlier run has left. Who may not list cannot have left any.
+    /// A list with a label selector only looks for what an earlier restore has suspended. A 403 for it is ignored, since a
+    /// user who may not list a type cannot have suspended any of it.
     async fn list(&mut self, collections: Vec<Collection>) {
         let api = &self.store.api;
         let reads = collections.iter().map(async |collection| {
             let mut found = Vec::new();
-            (collection, api.list(collection, PAGE, |json| found.push(json.to_owned())).await.map(|_| found))
+            let listed = api.list(collection, PAGE, |json| found.push(json.to_owned())).await;
+            (collection, listed.map(|_version| found))
         });
         for (collection, found) in stream::iter(reads).buffer_unordered(CALLS).collect::<Vec<_>>().await {
             if collection.selector.is_empty() || found != Err(Error::Forbidden) {
@@ -116,10 +118,10 @@ impl Reader<'_> {
 
     async fn read_records(&mut self, incident: &Incident) {
         let mut owners: BTreeSet<_> =
-            incident.chosen.values().flatten().filter_map(|it| owner_of_record(&it.saved.object)).collect();
+            incident.chosen.values().flatten().filter_map(|item| owner_of_record(&item.saved.object)).collect();
         owners.extend(incident.pruned.keys().chain(&incident.uninstalled).cloned());
         let reads = owners.into_iter().map(async |owner| {
-            let records = live_records(&owner, self.store).await.map_err(|error| error.in_detail());
+            let records = live_records(&owner, self.store).await;
             (owner, records)
         });
         self.live.records = stream::iter(reads).buffer_unordered(CALLS).collect().await;
@@ -130,12 +132,8 @@ impl Reader<'_> {
         let mut remade = BTreeSet::new();
         for item in incident.everything() {
             let name = if item.key().is_namespace() { item.key().name() } else { item.key().namespace() };
-            if self
-                .live
-                .standing(&ObjectKey::of_namespace(name))
-                .ok()
-                .flatten()
-                .is_some_and(|it| namespaces::is_newer(it, item))
+            if let Ok(Some(namespace)) = self.live.standing(&ObjectKey::of_namespace(name))
+                && namespaces::is_newer(namespace, item)
             {
                 remade.insert(name);
             }
@@ -150,11 +148,7 @@ impl Reader<'_> {
             match served_version(&self.store.api, kind).await {
                 Ok(served) => collections.extend(served.map(|resource| listing(resource, "", is_whole))),
                 Err(error) => {
-                    self.live.add_failure(
-                        &Resource::new(kind.group, "", kind.kind, kind.plural),
-                        "",
-                        error.in_detail(),
-                    );
+                    self.live.add_failure(&Resource::new(kind.group, "", kind.kind, kind.plural), "", error);
                 }
             }
         }
@@ -166,25 +160,29 @@ impl Reader<'_> {
         let mut is_in_the_way = BTreeMap::<&str, bool>::new();
         for item in incident.items(&self.live).into_iter().filter(|item| item.saved.volume_name().is_some()) {
             let present = self.live.get(item.key()).ok().flatten();
-            *is_in_the_way.entry(item.key().namespace()).or_default() |= present.is_some_and(|claim| {
+            let is_blocked = present.is_some_and(|claim| {
                 claim.object.is_terminating() || (options.replace && claim.volume_name() != item.saved.volume_name())
             });
+            *is_in_the_way.entry(item.key().namespace()).or_default() |= is_blocked;
         }
         let mut collections = Vec::new();
         for (namespace, has_one) in &is_in_the_way {
-            let types = suspend::stoppable().into_iter().chain(has_one.then(|| Resource::new("", "v1", "Pod", "pods")));
-            collections.extend(types.map(|it| listing(it, namespace, *has_one || options.replace)));
+            let is_whole = *has_one || options.replace;
+            collections.extend(suspend::stoppable().map(|resource| listing(resource, namespace, is_whole)));
+            if *has_one {
+                collections.push(listing(Resource::new("", "v1", "Pod", "pods"), namespace, is_whole));
+            }
         }
         if !is_in_the_way.is_empty() {
-            collections.extend(self.reconcilers(options.replace && is_in_the_way.values().any(|it| *it)).await);
+            let will_swap = options.replace && is_in_the_way.values().any(|has_one| *has_one);
+            collections.extend(self.reconcilers(will_swap).await);
         }
         self.list(collections).await;
         // A suspension can be for more claims than this restore has.
         let mut claims = Names::default();
-        self.live
-            .objects()
-            .flat_map(suspend::claims_awaited_by)
-            .for_each(|claim| claims.add(&Resource::pvcs(), &claim));
+        for claim in self.live.objects().flat_map(suspend::claims_awaited_by) {
+            claims.add(&Resource::pvcs(), &claim);
+        }
         self.find(claims).await;
     }
 }

@@ -1,6 +1,7 @@
 //! What has become of one saved object.
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     Restored,
     /// It was never deleted, or is there again as it was.
@@ -9,7 +10,8 @@ pub enum Outcome {
     Readdressed(String),
     /// It is there, but not as it was.
     Differs(String),
-    /// It cannot come back as things are: another has its name, or its volume is not to be had.
+    /// It cannot come back as things are: another has its name, or its volume cannot be used.
+    #[strum(serialize = "left out")]
     LeftOut(String),
     /// Another try may succeed.
     Failed(String),
@@ -25,14 +27,7 @@ impl Outcome {
     }
 
     pub fn word(&self) -> &'static str {
-        match self {
-            Self::Restored => "restored",
-            Self::There => "there",
-            Self::Readdressed(_) => "readdressed",
-            Self::Differs(_) => "differs",
-            Self::LeftOut(_) => "left out",
-            Self::Failed(_) => "failed",
-        }
+        self.into()
     }
 
     pub fn message(&self) -> &str {

@@ -85,7 +85,7 @@ pub(super) struct Planner<'a> {
     pub coming: BTreeSet<ObjectKey>,
     /// The claims and Secrets that are not back, and which others have to wait for.
     pub blockers: Vec<&'a Item>,
-    /// The IDs of which something is held back for them.
+    /// The IDs that have an object which waits for one of the `blockers`.
     pub blocked_ids: BTreeSet<&'a str>,
     pub suspensions: BTreeMap<ObjectKey, Suspension<'a>>,
 }
@@ -124,7 +124,7 @@ impl<'a> Planner<'a> {
         self.steps.push(Step { about: about.clone(), stage, action });
     }
 
-    /// Gives whether there is still time for it.
+    /// Plans a wait. Returns false, and plans nothing, if this wait has timed out already.
     pub fn wait(&mut self, about: &ObjectKey, stage: Stage, what: String) -> bool {
         let has_time = !self.progress.waited_out.contains(&(about.clone(), stage));
         if has_time {
@@ -153,7 +153,7 @@ impl<'a> Planner<'a> {
         self.outcomes.insert(key.clone(), outcome);
     }
 
-    /// Or may yet be.
+    /// Whether its controller has made it again, or still has time to.
     fn is_remade(&mut self, item: &Item) -> bool {
         let key = item.key();
         matches!(self.live.standing(key), Ok(Some(_))) || self.wait(key, Stage::Remake, format!("{key} is made again"))
@@ -170,7 +170,9 @@ impl<'a> Planner<'a> {
         if key.is_volume() {
             return self.volume(item, live);
         }
-        if let Some(volume) = item.saved.volume_name().filter(|_| item.saved.phase() != "Pending") {
+        if let Some(volume) = item.saved.volume_name()
+            && item.saved.phase() != "Pending"
+        {
             return self.claim(item, volume, live);
         }
         match live {
@@ -202,7 +204,7 @@ impl<'a> Planner<'a> {
             )));
         }
         let has_owners = !item.saved.object.meta.owner_references.is_empty();
-        let managers = (!has_owners).then(|| setting_managers(old_managers(&item.saved)));
+        let managers = if has_owners { None } else { Some(setting_managers(old_managers(&item.saved))) };
         self.step(key, stage, Action::Create { manifest: FullObject { value, ..item.saved.clone() }, managers });
         self.coming.insert(key.clone());
         Ok(item.caveat.clone().map_or(Outcome::Restored, Outcome::Differs))

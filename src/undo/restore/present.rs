@@ -33,7 +33,7 @@ impl<'a> Planner<'a> {
             return Ok(Outcome::Restored);
         }
         let is_ours = is_unfinished(live) || self.progress.made.contains(key);
-        // A claim that only its volume tells of has nothing to be compared with.
+        // A claim that was made up from its volume has no creation time, and no real fields to compare.
         let is_whole = saved.created().is_some();
         let body = if is_whole { compare::in_body(saved, live) } else { Vec::new() };
         if !body.is_empty() && !is_ours && !key.is_pvc() && !key.is_volume() && !key.is_namespace() {
@@ -74,8 +74,11 @@ impl<'a> Planner<'a> {
         new.extend(compare::inside_addresses(live));
         let lost: Vec<&String> = old.difference(&new).collect();
         let gained: Vec<&String> = new.difference(&old).collect();
+        if lost.is_empty() {
+            return None;
+        }
         let instead = if gained.is_empty() { "none yet".into() } else { first_few(&gained, gained.len()) };
-        (!lost.is_empty()).then(|| format!("it had {}, and has {instead}", first_few(&lost, lost.len())))
+        Some(format!("it had {}, and has {instead}", first_few(&lost, lost.len())))
     }
 
     /// The standing object of the name that the reference gives.
@@ -96,7 +99,7 @@ impl<'a> Planner<'a> {
         for (reference, written) in
             saved.object.meta.owner_references.iter().zip(saved.items("/metadata/ownerReferences"))
         {
-            let is_saved = self.incident.everything().any(|it| it.saved.uid() == reference.uid);
+            let is_saved = self.incident.everything().any(|other| other.saved.uid() == reference.uid);
             match self.owner(item, reference)? {
                 // It stays unfinished, so that a later run can give it that owner.
                 None if self.is_restored_too(reference) => return Ok(()),
@@ -106,7 +109,8 @@ impl<'a> Planner<'a> {
                     written["uid"] = owner.uid().into();
                     references.push(written);
                 }
-                // With a UID that has gone, the garbage collector would delete it again.
+                // With a UID that has gone, the garbage collector would delete it again:
+                // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/garbagecollector/garbagecollector.go>
                 _ => {}
             }
         }
@@ -120,18 +124,20 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// A Pod owns a claim only in order to take it along.
+    /// Says which of the item's owners is not back. Pods do not count: one owns a claim only so that they go together.
     fn lost_owner(&mut self, item: &Item) -> Option<String> {
         let key = item.key();
-        let mut references = item.saved.object.meta.owner_references.iter().filter(|it| it.kind != "Pod");
-        let lost = references.find(|it| matches!(self.owner(item, it), Ok(None)))?.key(key.namespace());
+        let mut references = item.saved.object.meta.owner_references.iter().filter(|owner| owner.kind != "Pod");
+        let reference = references.find(|reference| matches!(self.owner(item, reference), Ok(None)))?;
+        let lost = reference.key(key.namespace());
         let will_come = self.incident.only.is_some() || self.wait(key, Stage::Remake, format!("{lost} is made again"));
-        (!will_come).then(|| format!("it is back, but its owner {lost} is not"))
+        if will_come { None } else { Some(format!("it is back, but its owner {lost} is not")) }
     }
 }
 
 /// Kubernetes makes the ServiceAccount `default` again before a restore can. This patch adds what the old one had and
 /// the new one lacks, and changes nothing that the new one has.
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/serviceaccount/serviceaccounts_controller.go>
 fn additions_to_default_account(saved: &FullObject, live: &FullObject) -> Option<Value> {
     if !saved.key().is("", "ServiceAccount") || saved.key().name() != "default" {
         return None;
@@ -148,7 +154,7 @@ fn additions_to_default_account(saved: &FullObject, live: &FullObject) -> Option
     for field in ["imagePullSecrets", "secrets"] {
         let present = live.items(&format!("/{field}"));
         let lacking: Vec<&Value> =
-            saved.items(&format!("/{field}")).iter().filter(|it| !present.contains(it)).collect();
+            saved.items(&format!("/{field}")).iter().filter(|secret| !present.contains(secret)).collect();
         if !lacking.is_empty() {
             patch[field] = present.iter().chain(lacking).cloned().collect();
         }

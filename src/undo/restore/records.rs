@@ -12,10 +12,12 @@ use crate::undo::FullObject;
 use crate::undo::contents::Item;
 
 impl Planner<'_> {
-    fn live_records(&self, owner: &OwnerId) -> Result<&[FullObject], String> {
+    fn live_records(&self, owner: &OwnerId) -> Result<&[FullObject], NotBack> {
         match self.live.records.get(owner) {
             Some(Ok(records)) => Ok(records),
-            Some(Err(why)) => Err(format!("the records of {owner} cannot be read: {why}")),
+            Some(Err(error)) => {
+                Err(NotBack::Failed(format!("the records of {owner} cannot be read: {}", error.in_detail())))
+            }
             None => Ok(&[]),
         }
     }
@@ -24,14 +26,15 @@ impl Planner<'_> {
     pub(super) fn check_not_reinstalled(&self, item: &Item) -> Result<(), NotBack> {
         let Some(owner) = owner_of_record(&item.saved.object) else { return Ok(()) };
         let is_ours = |live: &FullObject| {
-            let mut saved = self.incident.everything().filter(|it| it.key() == live.key());
-            saved.any(|it| it.saved.uid() == live.uid() || compare::in_body(&it.saved, live).is_empty())
+            let mut saved = self.incident.everything().filter(|copy| copy.key() == live.key());
+            saved.any(|copy| copy.saved.uid() == live.uid() || compare::in_body(&copy.saved, live).is_empty())
         };
         let is_saved_kind = |live: &&FullObject| {
-            let mut saved = self.incident.everything().filter(|it| it.key().is(live.key().group(), live.key().kind()));
-            saved.any(|it| owner_of_record(&it.saved.object).as_ref() == Some(&owner))
+            let key = live.key();
+            let mut saved = self.incident.everything().filter(|other| other.key().is(key.group(), key.kind()));
+            saved.any(|other| owner_of_record(&other.saved.object).as_ref() == Some(&owner))
         };
-        if self.live_records(&owner).map_err(NotBack::Failed)?.iter().filter(is_saved_kind).all(is_ours) {
+        if self.live_records(&owner)?.iter().filter(is_saved_kind).all(is_ours) {
             return Ok(());
         }
         Err(NotBack::LeftOut(format!("{owner} has been installed again, and keeps its own records")))
@@ -58,7 +61,9 @@ impl Planner<'_> {
     pub(super) fn still_uninstalled(&self) -> Vec<String> {
         let of_owner = |id: &OwnerId| {
             let mut owner = Owner::new(id.clone());
-            self.live_records(id).ok()?.iter().filter_map(FullObject::as_record).for_each(|it| owner.put(Arc::new(it)));
+            for record in self.live_records(id).ok()?.iter().filter_map(FullObject::as_record) {
+                owner.put(Arc::new(record));
+            }
             Some(format!("{id} is not installed. {}", adapter(id.tool).advisor.reinstate(&owner)?))
         };
         self.incident.uninstalled.iter().filter_map(of_owner).collect()

@@ -5,9 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Error;
-use crate::formats::text::prose;
 use crate::model::User;
-use crate::model::shell::command;
 use crate::undo::{Mistake, Receipt};
 
 /// Which IDs, and which of their objects. All that is given must hold.
@@ -27,22 +25,21 @@ impl Selection {
     }
 
     pub fn admits(&self, mistake: &Mistake) -> bool {
-        let is_there = |receipt: &Receipt| self.namespaces.iter().any(|it| it == receipt.object.home());
+        let is_there = |receipt: &Receipt| self.namespaces.iter().any(|name| name == receipt.object.home());
         (self.ids.is_empty() || self.ids.iter().any(|id| mistake.answers_to(id)))
-            && (self.users.is_empty() || self.users.iter().any(|it| User::is_named_by(&mistake.first.user, it)))
+            && (self.users.is_empty() || self.users.iter().any(|user| User::is_named_by(&mistake.first.user, user)))
             && self.since.is_none_or(|since| mistake.receipts().any(|receipt| receipt.time >= since))
             && (self.namespaces.is_empty() || mistake.receipts().any(is_there))
     }
 
     /// Splits off those that it admits, of which there must be one.
     pub fn pick(&self, all: Vec<Mistake>, home: &str) -> Result<(Vec<Mistake>, Vec<Mistake>), Error> {
-        let list = command(["gcguard", "undo", "list", "-n", home]);
         if let Some(id) = self.ids.iter().find(|id| !all.iter().any(|mistake| mistake.answers_to(id))) {
-            return Err(Error::Selection(format!("there is no ID {}. It may have expired: see {list}", prose(id))));
+            return Err(Error::NoSuchId { id: id.clone(), namespace: home.into() });
         }
         let (picked, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|mistake| self.admits(mistake));
         if picked.is_empty() {
-            return Err(Error::Selection(format!("no ID matches: see {list}")));
+            return Err(Error::NoIdMatches { namespace: home.into() });
         }
         Ok((picked, others))
     }

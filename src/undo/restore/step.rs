@@ -21,7 +21,9 @@ pub enum Stage {
     Allow,
     /// By the number of owners below it. A parent would undo what is done to its child.
     Suspend(Reverse<usize>),
+    /// Until no Pod uses the claim that is in the way.
     Drain,
+    /// The delete of that claim.
     Displace,
     /// Any other object that is still terminating.
     Going,
@@ -29,22 +31,27 @@ pub enum Stage {
     Container,
     /// What the API server or the binder looks up by name.
     Prerequisite,
+    /// Released volumes are freed for their claims.
     Reserve,
+    /// Claims, Secrets, and whatever else Pods need in order to start.
     Data,
+    /// Until each claim is bound to its old volume.
     Bind,
     /// All that could make an empty claim or a new Secret comes after the old ones.
     Other,
     /// Owner references, once their owners are there.
     Finish,
-    /// These would judge, or change, what had been admitted once already.
+    /// Quotas, webhooks and the like. They come late, or they would judge or change objects that were admitted before.
     Gate,
     /// Helm's revisions, which helm-controller must find in place.
     Inventory,
     /// With these a deploy tool begins to act again.
     Owner,
+    /// By the number of owners below it, so in the reverse order of `Suspend`.
     Resume(usize),
     /// What controllers have to make again.
     Remake,
+    /// Until load balancers have given out their addresses.
     Address,
 }
 
@@ -113,7 +120,7 @@ pub enum Action {
         successor: Value,
     },
     DeletePod(FullObject),
-    /// Keeps the claim's volume for so long, and deletes the claim.
+    /// Retains the claim's volume for the time `keep`, and deletes the claim.
     Displace {
         claim: FullObject,
         keep: SignedDuration,

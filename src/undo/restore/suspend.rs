@@ -1,6 +1,6 @@
 //! Planning for `--replace`: what has to stand still while a claim is swapped, and its resumption.
 //!
-//! How an object was before stands on the object, so any later restore of that claim resumes it.
+//! An object's earlier settings are in an annotation on it, so any later restore of that claim resumes it.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -57,6 +57,17 @@ struct Mark {
     before: Value,
 }
 
+/// Why a restore does not resume an object.
+#[derive(Debug, thiserror::Error)]
+enum NotResumed {
+    #[error("that is for the restore of {}, which resumes it", first_few(claims, claims.len()))]
+    ForAnotherRestore { claims: Vec<ObjectKey> },
+    #[error("it would make {claim} again, empty. A restore of that claim resumes it")]
+    ClaimMissing { claim: ObjectKey },
+    #[error("{cause}")]
+    StepFailed { cause: String },
+}
+
 pub(super) struct Suspension<'a> {
     target: &'a FullObject,
     depth: usize,
@@ -76,9 +87,12 @@ fn stopping(object: &FullObject) -> Option<Value> {
     if let Some(kind) = reconciler_kinds().find(|kind| kind.holds(object.key())) {
         return adapter(kind.tool).lineage.suspension(&object.value);
     }
-    stoppable().iter().find(|it| object.key().is(&it.group, &it.kind))?;
+    if !stoppable().iter().any(|resource| object.key().is(&resource.group, &resource.kind)) {
+        return None;
+    }
     Some(match object.key().kind() {
-        // Under `whenScaled: Delete`, scaling it down would delete all of its claims.
+        // Under `whenScaled: Delete`, scaling it down would delete all of its claims:
+        // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/statefulset/stateful_set_utils.go>
         "StatefulSet" => {
             json!({"spec": {"replicas": 0, "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Retain"}}})
         }
@@ -120,12 +134,12 @@ impl<'a> Planner<'a> {
     /// Plans the removal of the claim that is in the place of a saved one.
     pub(super) fn displace(&mut self, item: &Item, claim: &'a FullObject) -> Result<(), NotBack> {
         let key = item.key();
-        // Someone else's may be what a guardrail asks for.
+        // An override that is there already is kept, since a guardrail may require one from a particular person.
         let has_override =
-            Override::on(&claim.object, names::ALLOW_DELETE).is_some_and(|it| it.is_valid(Timestamp::now()));
+            Override::on(&claim.object, names::ALLOW_DELETE).is_some_and(|given| given.is_valid(Timestamp::now()));
         if !has_override || self.progress.tries(key, Stage::Allow) == 0 {
             let annotations = json!({names::ALLOW_DELETE: REASON, names::ALLOW_FOR: "1h", names::ALLOW_UNTIL: null});
-            let patch = (!has_override).then(|| json!({"metadata": {"annotations": annotations}}));
+            let patch = if has_override { None } else { Some(json!({"metadata": {"annotations": annotations}})) };
             self.step(
                 key,
                 Stage::Allow,
@@ -137,12 +151,15 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// A deleted claim stays for as long as a Pod uses it.
+    /// A deleted claim stays for as long as a Pod uses it:
+    /// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/volume/pvcprotection/pvc_protection_controller.go>
     pub(super) fn release_terminating(&mut self, key: &ObjectKey) -> Result<(), NotBack> {
         if self.coming.contains(&ObjectKey::of_namespace(key.namespace())) {
             return Ok(());
         }
-        if let Some(claim) = self.live.get(key)?.filter(|_| self.options.replace) {
+        if let Some(claim) = self.live.get(key)?
+            && self.options.replace
+        {
             return self.stop_users(key, claim);
         }
         // The Pods of a workload that was deleted too are about to go.
@@ -164,9 +181,10 @@ impl<'a> Planner<'a> {
     }
 
     fn controller_of(&self, object: &FullObject) -> Result<Option<&'a FullObject>, NotBack> {
-        let reference = object.object.meta.owner_references.iter().find(|it| it.controller == Some(true));
+        let reference = object.object.meta.owner_references.iter().find(|owner| owner.controller == Some(true));
         let Some(reference) = reference else { return Ok(None) };
-        Ok(self.live.standing(&reference.key(object.key().namespace()))?.filter(|it| stopping(it).is_some()))
+        let controller = self.live.standing(&reference.key(object.key().namespace()))?;
+        Ok(controller.filter(|controller| stopping(controller).is_some()))
     }
 
     /// What has to be stopped for this Pod to go. A running Job is not stopped by its CronJob.
@@ -181,9 +199,10 @@ impl<'a> Planner<'a> {
         let mut users = Vec::new();
         for Resource { group, kind, .. } in stoppable() {
             let all = self.live.all(&group, &kind, key.namespace())?.into_iter();
-            // These two are found by their Pods.
-            let is_root = |it: &FullObject| kind != "Job" && (kind != "ReplicaSet" || !it.object.has_controller());
-            users.extend(all.filter(|it| is_root(it) && workloads::may_use(it, key) && !it.object.is_terminating()));
+            // Jobs, and ReplicaSets that have a controller, are found through their Pods below.
+            let is_root = |user: &FullObject| kind != "Job" && (kind != "ReplicaSet" || !user.object.has_controller());
+            let uses_it = |user: &FullObject| workloads::may_use(user, key) && !user.object.is_terminating();
+            users.extend(all.filter(|user| is_root(user) && uses_it(user)));
         }
         let pods = self.pods_using(key)?;
         for pod in pods.iter().filter(|pod| !pod.object.is_terminating()) {
@@ -221,22 +240,27 @@ impl<'a> Planner<'a> {
     ) -> Result<(), NotBack> {
         let mut reconcilers = Vec::new();
         for kind in reconciler_kinds() {
-            let all = self.live.all(kind.group, kind.kind, "")?.into_iter().filter(|it| !it.object.is_terminating());
+            let all =
+                self.live.all(kind.group, kind.kind, "")?.into_iter().filter(|owner| !owner.object.is_terminating());
             reconcilers.extend(all.filter_map(|object| Some((object, object.as_record()?))));
         }
         let mut level = users;
         let mut seen = BTreeSet::new();
         for depth in 0..=MAX_DEPTH {
-            level.retain(|it| seen.insert(it.key().clone()));
+            level.retain(|object| seen.insert(object.key().clone()));
             for target in &level {
                 let new = Suspension { target, depth, claims: BTreeSet::new() };
                 let suspension = self.suspensions.entry(target.key().clone()).or_insert(new);
                 suspension.depth = suspension.depth.max(depth);
                 suspension.claims.insert(key.clone());
             }
-            level.extend((depth == 0).then_some(claim));
-            let above =
-                reconcilers.iter().filter(|(owner, record)| level.iter().any(|it| reconciles(owner, record, it)));
+            // The claim is not suspended itself, but whatever deploys it would make it again.
+            if depth == 0 {
+                level.push(claim);
+            }
+            let above = reconcilers
+                .iter()
+                .filter(|(owner, record)| level.iter().any(|object| reconciles(owner, record, object)));
             level = above.map(|(owner, _)| *owner).collect();
         }
         Ok(())
@@ -246,9 +270,13 @@ impl<'a> Planner<'a> {
     pub(super) fn suspend_and_resume(&mut self) {
         let mut marked: Vec<(&FullObject, Mark)> = Vec::new();
         for suspension in std::mem::take(&mut self.suspensions).into_values() {
-            marked.extend(self.suspend(&suspension).map(|mark| (suspension.target, mark)));
+            if let Some(mark) = self.suspend(&suspension) {
+                marked.push((suspension.target, mark));
+            }
         }
-        let earlier = self.live.objects().filter(|it| marked.iter().all(|(target, _)| target.key() != it.key()));
+        // Those that an earlier run has suspended.
+        let earlier =
+            self.live.objects().filter(|object| marked.iter().all(|(target, _)| target.key() != object.key()));
         let earlier: Vec<_> = earlier.filter_map(|object| Some((object, mark_on(object)?))).collect();
         for (target, mark) in marked.into_iter().chain(earlier) {
             if let Err(why) = self.resume(target, &mark) {
@@ -278,22 +306,23 @@ impl<'a> Planner<'a> {
         Some(mark)
     }
 
-    fn resume(&mut self, target: &FullObject, mark: &Mark) -> Result<(), String> {
+    fn resume(&mut self, target: &FullObject, mark: &Mark) -> Result<(), NotResumed> {
         let claims = mark.claim_keys();
         let Some(shape) = stopping(target) else { return Ok(()) };
         if !claims.iter().any(|claim| self.outcomes.contains_key(claim)) {
-            let why = format!("that is for the restore of {}, which resumes it", first_few(&claims, claims.len()));
-            return if self.outcomes.contains_key(target.key()) { Err(why) } else { Ok(()) };
+            let is_reported = self.outcomes.contains_key(target.key());
+            return if is_reported { Err(NotResumed::ForAnotherRestore { claims }) } else { Ok(()) };
         }
-        if let Some(why) = self.progress.failed.get(target.key()) {
-            return Err(why.clone());
+        if let Some(cause) = self.progress.failed.get(target.key()) {
+            return Err(NotResumed::StepFailed { cause: cause.clone() });
         }
         let is_there =
             |claim: &&ObjectKey| self.coming.contains(*claim) || matches!(self.live.standing(claim), Ok(Some(_)));
         if let Some(missing) = claims.iter().find(|claim| !is_there(claim)) {
-            return Err(format!("it would make {missing} again, empty. A restore of that claim resumes it"));
+            return Err(NotResumed::ClaimMissing { claim: missing.clone() });
         }
-        let managers = target.items("/metadata/managedFields").iter().filter(|it| it["manager"] != MANAGER).cloned();
+        let managers =
+            target.items("/metadata/managedFields").iter().filter(|entry| entry["manager"] != MANAGER).cloned();
         let unmark = json!({"metadata": {
             "labels": {names::SUSPENDED: null},
             "annotations": {names::SUSPENDED: null},
@@ -308,7 +337,8 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// A Deployment copies its annotations to its ReplicaSet, and a rollback would copy them back.
+    /// A Deployment copies its annotations to its ReplicaSet, and a rollback would copy them back:
+    /// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/deployment/util/deployment_util.go>
     fn unmark_replica_sets(&mut self) {
         for set in self.live.all("apps", "ReplicaSet", "").unwrap_or_default() {
             let has_copy =
@@ -325,7 +355,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// From the claims that were not swapped out after all.
+    /// Removes the restore's override from each claim that was not swapped out after all.
     fn take_overrides_back(&mut self) {
         for key in self.blockers.clone().into_iter().map(Item::key) {
             let Ok(Some(claim)) = self.live.standing(key) else { continue };

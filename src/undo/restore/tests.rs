@@ -9,6 +9,7 @@ use super::live::Live;
 use super::outcome::Outcome;
 use super::plan::{Options, Plan, Progress, plan};
 use super::step::{Action, Stage};
+use crate::cluster::api;
 use crate::model::{ObjectKey, Resource};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
@@ -348,12 +349,12 @@ fn a_read_that_failed_is_never_taken_for_an_absence() {
     let owner = crate::tools::owner_of_record(&revision.object).unwrap();
     let mut world = World::of([revision], []);
     world.assert("sh.helm.release.v1.web.v1", "restored");
-    world.live.records.insert(owner, Err("no answer".into()));
+    world.live.records.insert(owner, Err(api::Error::late()));
     world.assert("sh.helm.release.v1.web.v1", "failed: the records of Helm release shop/web cannot be read");
 
     let mut world = World::of([claim(2, "old"), object("StatefulSet.apps/db", 2, SET)], []);
     world.options.allow_empty = true;
-    world.live.add_failure(&Resource::volumes(), "", "no answer".into());
+    world.live.add_failure(&Resource::volumes(), "", api::Error::late());
     assert!(world.steps().is_empty() && world.plan().outcomes.iter().all(|(_, it)| matches!(it, Outcome::Failed(_))));
 }
 

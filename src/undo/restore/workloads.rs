@@ -20,21 +20,22 @@ fn claim(workload: &FullObject, name: &str) -> ObjectKey {
 /// Those that its Pods mount by name. They wait for one that is missing.
 pub fn named_claims(workload: &FullObject) -> Vec<ObjectKey> {
     let volumes = VOLUMES.iter().flat_map(|pointer| workload.items(pointer));
-    volumes
-        .filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str())
-        .map(|name| claim(workload, name))
-        .collect()
+    let names = volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
+    names.map(|name| claim(workload, name)).collect()
 }
 
-/// Those of a StatefulSet's first so many replicas. It makes an empty one for each that is missing.
+fn claim_templates(set: &FullObject) -> impl Iterator<Item = &str> {
+    set.items("/spec/volumeClaimTemplates").iter().filter_map(|template| template["metadata"]["name"].as_str())
+}
+
+/// The claims of a StatefulSet's first `replicas` Pods. It makes an empty one for each that is missing.
 fn templated_claims(set: &FullObject, replicas: u64) -> Vec<ObjectKey> {
     let start = set.value["spec"]["ordinals"]["start"].as_u64().unwrap_or_default();
-    let templates = set.items("/spec/volumeClaimTemplates").iter().filter_map(|it| it["metadata"]["name"].as_str());
     let of_template = |template| {
         let ordinals = start..start.saturating_add(replicas.min(MAX_REPLICAS));
         ordinals.map(move |ordinal| claim(set, &format!("{template}-{}-{ordinal}", set.key().name())))
     };
-    templates.flat_map(of_template).collect()
+    claim_templates(set).flat_map(of_template).collect()
 }
 
 fn replicas(workload: &FullObject) -> u64 {
@@ -54,10 +55,8 @@ pub fn claims(workload: &FullObject) -> Vec<ObjectKey> {
 /// Whether it mounts the claim, or would at another number of replicas.
 pub fn may_use(workload: &FullObject, key: &ObjectKey) -> bool {
     let stem = key.name().trim_end_matches(|c: char| c.is_ascii_digit());
-    let mut templates =
-        workload.items("/spec/volumeClaimTemplates").iter().filter_map(|it| it["metadata"]["name"].as_str());
     named_claims(workload).contains(key)
-        || templates.any(|template| stem == format!("{template}-{}-", workload.key().name()))
+        || claim_templates(workload).any(|template| stem == format!("{template}-{}-", workload.key().name()))
 }
 
 /// Nothing says which claims an operator makes for a custom resource. But it names them after it, or owns them by it.
@@ -65,25 +64,29 @@ pub fn may_belong_to(claim: &FullObject, resource: &FullObject) -> bool {
     let group = resource.key().group();
     let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
     let has_its_name = format!("-{}-", claim.key().name()).contains(&format!("-{}-", resource.key().name()));
-    let is_owned = claim.object.meta.owner_references.iter().any(|it| it.uid == resource.uid());
+    let is_owned = claim.object.meta.owner_references.iter().any(|owner| owner.uid == resource.uid());
     is_custom && claim.key().namespace() == resource.key().namespace() && (has_its_name || is_owned)
 }
 
 /// Of the `saved` claims, those that the workload or the custom resource had when it was deleted.
 pub fn saved_claims<'a>(item: &Item, saved: &[&'a Item], live: &Live) -> Vec<&'a Item> {
     let existed = |created: Option<Timestamp>| created <= Some(item.deleted);
-    let candidates = || saved.iter().copied().filter(|it| existed(it.saved.created()));
+    let candidates = || saved.iter().copied().filter(|claim| existed(claim.saved.created()));
     let first_to_go_after = |key: &ObjectKey| {
-        candidates().filter(|it| it.key() == key && it.deleted >= item.deleted).min_by_key(|it| it.deleted)
+        let later = candidates().filter(|claim| claim.key() == key && claim.deleted >= item.deleted);
+        later.min_by_key(|claim| claim.deleted)
     };
     // A claim that is deleted first stays for as long as the Pods do.
     let last_to_go_before = |key: &ObjectKey| {
         let has_successor = live.standing(key).ok().flatten().is_some_and(|claim| existed(claim.created()));
-        let earlier = candidates().filter(|it| it.key() == key && Some(it.deleted) >= item.saved.created());
-        earlier.max_by_key(|it| it.deleted).filter(|_| !has_successor)
+        if has_successor {
+            return None;
+        }
+        let earlier = candidates().filter(|claim| claim.key() == key && Some(claim.deleted) >= item.saved.created());
+        earlier.max_by_key(|claim| claim.deleted)
     };
     let mounted = claims(&item.saved);
     let mounted = mounted.iter().filter_map(|key| first_to_go_after(key).or_else(|| last_to_go_before(key)));
-    let operated = candidates().filter(|it| may_belong_to(&it.saved, &item.saved));
-    mounted.chain(operated.filter_map(|it| first_to_go_after(it.key()))).collect()
+    let operated = candidates().filter(|claim| may_belong_to(&claim.saved, &item.saved));
+    mounted.chain(operated.filter_map(|claim| first_to_go_after(claim.key()))).collect()
 }

@@ -14,7 +14,7 @@ use crate::policy::UndoPolicy;
 use crate::undo::mistakes::Delete;
 use crate::undo::parts::{self, Part};
 use crate::undo::receipt::survivors;
-use crate::undo::room::{Stock, excess};
+use crate::undo::room::{PartCache, excess};
 use crate::undo::volumes::Volume;
 use crate::undo::{CALLS, Mistake, Undo};
 
@@ -37,23 +37,36 @@ fn identity(Delete { receipt, .. }: &Delete) -> (Timestamp, String) {
 }
 
 impl Undo {
-    /// Keeps the stock up to date. It never ends.
+    /// Keeps the cache of parts up to date. It never ends.
     pub async fn follow(&self) {
-        let mut listed = Stock::default();
+        let mut listed = PartCache::default();
         // One that cannot be read is left alone, and `undo list` names it.
-        let read = |json: &str| Part::on(&Object::parse("", "Secret", json).ok()?).ok().map(Arc::new);
+        let read = |json: &str| Part::parse(json).ok().map(Arc::new);
         let each = |change: Change| {
             match change {
-                Change::ListBegan => listed = Stock::default(),
-                Change::Listed(json) => read(json).into_iter().for_each(|part| listed.insert(part)),
+                Change::ListBegan => listed = PartCache::default(),
+                Change::Listed(json) => {
+                    if let Some(part) = read(json) {
+                        listed.insert(part);
+                    }
+                }
                 Change::ListEnded(_) => {
-                    *self.stock.lock() = std::mem::take(&mut listed);
+                    *self.part_cache.lock() = std::mem::take(&mut listed);
                     self.sweep.lock().objects.is_watching = true;
                 }
-                Change::Applied(json) => read(json).into_iter().for_each(|part| self.stock.lock().insert(part)),
-                Change::Deleted(json) => drop(read(json).map(|part| self.stock.lock().remove(&part.name))),
-                other => {
-                    if let Change::Failed { error, is_repeat: false } = other {
+                Change::Applied(json) => {
+                    if let Some(part) = read(json) {
+                        self.part_cache.lock().insert(part);
+                    }
+                }
+                Change::Deleted(json) => {
+                    if let Some(part) = read(json) {
+                        self.part_cache.lock().remove(&part.name);
+                    }
+                }
+                Change::Expired => self.sweep.lock().objects.is_watching = false,
+                Change::Failed { error, is_repeat } => {
+                    if !is_repeat {
                         tracing::warn!("cannot watch the saved objects: {}", error.in_detail());
                     }
                     self.sweep.lock().objects.is_watching = false;
@@ -64,7 +77,7 @@ impl Undo {
         self.api.follow(&parts::secrets(&self.namespace, View::Metadata), Start::List, each).await;
     }
 
-    /// Stores what could not be saved, so that its mistake says that it is incomplete.
+    /// Stores a marker for each delete that could not be saved, so that its mistake says that it is incomplete.
     pub async fn store_losses(&self) -> Result<(), Error> {
         let lost: Vec<(String, Part)> = self.lost.lock().clone().into_iter().collect();
         for (series, part) in lost {
@@ -74,7 +87,7 @@ impl Undo {
                     && !is_settled(other.receipt.time)
                     && other.receipt.series() == series
             };
-            let is_said = self.stock.lock().parts().any(is_same);
+            let is_said = self.part_cache.lock().parts().any(is_same);
             if !is_said {
                 part.store(&self.api, &self.namespace, &[]).await?;
             }
@@ -85,13 +98,13 @@ impl Undo {
 
     pub async fn sweep_objects(&self, policy: &UndoPolicy) -> Vec<Notice> {
         let now = Timestamp::now();
-        let Some(mistakes) = self.take_stock(now) else { return Vec::new() };
+        let Some(mistakes) = self.current_mistakes(now) else { return Vec::new() };
         self.confirm(&mistakes).await;
         self.stop_clocks(&mistakes).await;
         let (over, rest): (Vec<&Mistake>, Vec<&Mistake>) =
-            mistakes.iter().partition(|it| it.has_expired(now) || it.parts().any(|part| part.is_end));
+            mistakes.iter().partition(|mistake| mistake.has_expired(now) || mistake.parts().any(|part| part.is_end));
         self.remove(over, now).await;
-        // Only deletes that have happened weigh, or made-up reviews could push real mistakes out.
+        // Only deletes that have happened count against the caps, or made-up reviews could push real mistakes out.
         let weighed = {
             let confirmed = &self.sweep.lock().objects.confirmed;
             let weigh = |mistake: &Mistake| {
@@ -112,15 +125,19 @@ impl Undo {
     }
 
     /// The mistakes that have objects. `None` while either the objects or the volumes are not known.
-    fn take_stock(&self, now: Timestamp) -> Option<Vec<Mistake>> {
+    /// It also forgets what it remembers of mistakes that have gone, and updates the metrics.
+    fn current_mistakes(&self, now: Timestamp) -> Option<Vec<Mistake>> {
         let volumes = {
             let sweep = self.sweep.lock();
-            sweep.volumes.kept.clone().filter(|_| sweep.objects.is_watching)?
+            if !sweep.objects.is_watching {
+                return None;
+            }
+            sweep.volumes.kept.clone()?
         };
-        let parts: Vec<_> = self.stock.lock().parts().cloned().collect();
+        let parts: Vec<_> = self.part_cache.lock().parts().cloned().collect();
         let mut mistakes = Mistake::all(parts, volumes);
         mistakes.retain(|mistake| mistake.parts().next().is_some());
-        self.stock.lock().close_series(&mistakes, now);
+        self.part_cache.lock().close_series(&mistakes, now);
         let stored: HashSet<_> = mistakes.iter().flat_map(|mistake| &mistake.deletes).map(identity).collect();
         let sweep = &mut *self.sweep.lock();
         sweep.objects.confirmed.retain(|delete| stored.contains(delete));
@@ -136,7 +153,7 @@ impl Undo {
         let running: Vec<&Volume> = wanted.flat_map(Mistake::volumes).filter(|volume| volume.will_expire()).collect();
         for volume in running {
             if let Some(change) = volume.stopping_the_clock() {
-                drop(volume.write(&self.api, change).await);
+                let _ = volume.write(&self.api, change).await;
             }
         }
     }
@@ -159,7 +176,7 @@ impl Undo {
         let due: Vec<&Delete> = {
             let confirmed = &self.sweep.lock().objects.confirmed;
             let deletes = mistakes.iter().flat_map(|mistake| &mistake.deletes);
-            deletes.filter(|it| is_settled(it.receipt.time) && !confirmed.contains(&identity(it))).collect()
+            deletes.filter(|delete| is_settled(delete.receipt.time) && !confirmed.contains(&identity(delete))).collect()
         };
         let receipts: Vec<_> = due.iter().map(|delete| &*delete.receipt).collect();
         let survivors = survivors(&self.api, &self.catalog, &receipts).await;
@@ -167,7 +184,9 @@ impl Undo {
             let parts = if survivors.contains(&delete.receipt.object.uid) { &delete.parts[..] } else { &[] };
             for part in parts {
                 match part.remove(&self.api, &self.namespace).await {
-                    Ok(()) => drop(self.stock.lock().remove(&part.name)),
+                    Ok(()) => {
+                        self.part_cache.lock().remove(&part.name);
+                    }
                     Err(error) if error.is_transient() => return,
                     // It then stays for its time, like any other.
                     Err(_) => {}

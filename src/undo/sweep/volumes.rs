@@ -52,12 +52,15 @@ impl Undo {
     /// The list may be a moment old, since each write names the version that it was decided on.
     pub async fn sweep_volumes(&self) -> Result<Vec<Notice>, api::Error> {
         let mut listed = Vec::new();
-        Page::cached(&self.api, &volumes::collection()).await?.read(|json| listed.push(Volume::parse(json))).await?;
-        let mut figures = Figures { overdue: listed.iter().filter(|it| it.is_err()).count(), ..Figures::default() };
+        let page = Page::cached(&self.api, &volumes::collection()).await?;
+        page.read(|json| listed.push(Volume::parse(json))).await?;
+        let unreadable = listed.iter().filter(|volume| volume.is_err()).count();
+        let mut figures = Figures { overdue: unreadable, ..Figures::default() };
         let kept: Vec<Volume> = listed.into_iter().flatten().collect();
         let now = Timestamp::now();
         let mut notices = self.finished_wipes(&kept, now).await;
-        let (due, rest): (Vec<&Volume>, Vec<&Volume>) = kept.iter().partition(|it| it.state(now) == Some(State::Due));
+        let (due, rest): (Vec<&Volume>, Vec<&Volume>) =
+            kept.iter().partition(|volume| volume.state(now) == Some(State::Due));
         let mut tallies = self.wipe(&due, now, &mut notices).await;
         for volume in rest {
             let tally = match self.step(volume, now).await {
@@ -101,10 +104,8 @@ impl Undo {
         notices: &mut Vec<Notice>,
     ) -> Vec<(&'a Volume, Tally)> {
         let all_as = |tally| due.iter().map(|volume| (*volume, tally)).collect();
-        let (doubted, looked) = {
-            let memory = &self.sweep.lock().volumes;
-            (memory.doubted.clone(), memory.looked)
-        };
+        let doubted = self.sweep.lock().volumes.doubted.clone();
+        let looked = self.sweep.lock().volumes.looked;
         let has_news = due.iter().any(|volume| !doubted.contains(volume.whole.uid()));
         if due.is_empty() || (!has_news && now.duration_since(looked) < LOOK_AGAIN) {
             return all_as(Tally::Left);
@@ -114,11 +115,14 @@ impl Undo {
         let mut tallies = Vec::new();
         for wipeable in wipeable {
             let volume = wipeable.volume();
-            let outcome = volumes::wipe(&self.api, &wipeable).await;
-            if outcome.is_ok() {
-                self.sweep.lock().volumes.wiping.insert(volume.whole.uid().into(), volume.whole.object.clone());
-            }
-            tallies.push((volume, outcome.map_or_else(|error| Tally::after(&error), |()| Tally::Kept)));
+            let tally = match volumes::wipe(&self.api, &wipeable).await {
+                Ok(()) => {
+                    self.sweep.lock().volumes.wiping.insert(volume.whole.uid().into(), volume.whole.object.clone());
+                    Tally::Kept
+                }
+                Err(error) => Tally::after(&error),
+            };
+            tallies.push((volume, tally));
         }
         let memory = &mut self.sweep.lock().volumes;
         memory.looked = now;
@@ -136,17 +140,13 @@ impl Undo {
     async fn finished_wipes(&self, kept: &[Volume], now: Timestamp) -> Vec<Notice> {
         let unlisted: Vec<Object> = {
             let memory = &mut self.sweep.lock().volumes;
-            // The replica that began these may be the one that this one replaces.
+            // In its first round a replica adopts the wipes that are under way, since whoever began them may have stopped.
             if memory.kept.is_none() {
                 let begun = kept.iter().filter(|volume| volume.state(now) == Some(State::Wiping));
                 memory.wiping.extend(begun.map(|volume| (volume.whole.uid().into(), volume.whole.object.clone())));
             }
-            memory
-                .wiping
-                .values()
-                .filter(|it| kept.iter().all(|volume| volume.whole.uid() != it.meta.uid))
-                .cloned()
-                .collect()
+            let is_listed = |wiping: &Object| kept.iter().any(|volume| volume.whole.uid() == wiping.meta.uid);
+            memory.wiping.values().filter(|wiping| !is_listed(wiping)).cloned().collect()
         };
         let mut notices = Vec::new();
         for volume in unlisted {
@@ -184,7 +184,7 @@ impl Undo {
         let now = tokio::time::Instant::now();
         let namespace = self.catalog.object(&ObjectKey::of_namespace(claim.namespace()), now).await?;
         let claim = self.catalog.object(claim, now).await?;
-        Ok(namespace.is_some_and(|it| !it.is_terminating())
-            && claim.is_some_and(|it| it.meta.uid == uid && !it.is_terminating()))
+        Ok(namespace.is_some_and(|namespace| !namespace.is_terminating())
+            && claim.is_some_and(|claim| claim.meta.uid == uid && !claim.is_terminating()))
     }
 }

@@ -1,4 +1,4 @@
-//! What the cluster says of an address.
+//! Which Pod, if any, has a caller's IP address.
 
 use std::net::IpAddr;
 
@@ -10,6 +10,8 @@ use crate::formats::text::fits;
 use crate::model::{Object, ObjectKey, Resource};
 
 /// A Pod that has ended keeps an address that may be another's by now, and one on the host's network has its node's.
+/// The fields that a Pod can be selected by:
+/// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/registry/core/pod/strategy.go>
 const WITH_OWN_ADDRESS: &str = "status.phase!=Succeeded,status.phase!=Failed,spec.hostNetwork=false";
 /// The Service of the API server itself, as `namespace/name`.
 const API_SERVER: &str = "default/kubernetes";
@@ -60,9 +62,10 @@ impl Directory {
     /// An aggregated API server calls webhooks for its own objects.
     async fn serves_an_api(&self, pod: &ObjectKey, address: IpAddr) -> Result<bool, Error> {
         let aggregated = api_services(&self.api).await?;
-        let services = aggregated.iter().map(|it| it.service.as_str()).chain([API_SERVER]);
-        let near = services.filter_map(|it| it.split_once('/')).filter(|(namespace, _)| *namespace == pod.namespace());
-        let names: Vec<&str> = near.map(|(_, name)| name).collect();
+        let services = aggregated.iter().map(|api| api.service.as_str()).chain([API_SERVER]);
+        let services = services.filter_map(|service| service.split_once('/'));
+        let in_its_namespace = services.filter(|(namespace, _)| *namespace == pod.namespace());
+        let names: Vec<&str> = in_its_namespace.map(|(_, name)| name).collect();
         if names.is_empty() {
             return Ok(false);
         }
@@ -72,7 +75,8 @@ impl Directory {
         let mut is_endpoint = false;
         let look = |json: &str| {
             let Slice { endpoints } = json::parse(json).unwrap_or_default();
-            is_endpoint |= endpoints.iter().flat_map(|it| &it.addresses).any(|it| it.parse() == Ok(address));
+            let mut addresses = endpoints.iter().flat_map(|endpoint| &endpoint.addresses);
+            is_endpoint |= addresses.any(|listed| listed.parse() == Ok(address));
         };
         self.api.list(&slices, 0, look).await?;
         Ok(is_endpoint)

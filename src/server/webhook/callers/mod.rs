@@ -32,24 +32,25 @@ type Entry = Arc<tokio::sync::Mutex<Option<(Instant, Caller)>>>;
 pub struct Callers {
     directory: Directory,
     /// How long a connection can be kept waiting.
-    patience: Duration,
+    timeout: Duration,
     entries: Mutex<HashMap<IpAddr, Entry>>,
     /// The addresses that were no Pod's when last looked up. The API server's is among them, and never waits again.
-    strangers: Mutex<HashSet<IpAddr>>,
+    not_pods: Mutex<HashSet<IpAddr>>,
     refused: Counter,
 }
 
 impl Callers {
     /// `system_namespaces` may end in a star.
-    pub fn new(api: Api, system_namespaces: Vec<String>, patience: Duration, refused: Counter) -> Self {
+    pub fn new(api: Api, system_namespaces: Vec<String>, timeout: Duration, refused: Counter) -> Self {
         let directory = Directory { api, system_namespaces };
-        Self { directory, patience, entries: Mutex::default(), strangers: Mutex::default(), refused }
+        Self { directory, timeout, entries: Mutex::default(), not_pods: Mutex::default(), refused }
     }
 
     /// Runs the conversation with a caller, unless or until that turns out to be a tenant's Pod.
     pub async fn admit(&self, address: IpAddr, conversation: impl Future<Output = ()>) {
-        let is_stranger = self.strangers.lock().contains(&address);
-        match if is_stranger { Caller::NoPod } else { self.identify(address).await } {
+        let was_no_pod = self.not_pods.lock().contains(&address);
+        let caller = if was_no_pod { Caller::NoPod } else { self.identify(address).await };
+        match caller {
             Caller::System => return conversation.await,
             Caller::NoPod => tokio::select! {
                 () = conversation => return,
@@ -76,12 +77,12 @@ impl Callers {
         if let Some((_, caller)) = last.as_ref().filter(|(time, _)| time.elapsed() < FRESH) {
             return caller.clone();
         }
-        let is_stranger = self.strangers.lock().contains(&address);
-        let caller = self.look_up(address, !is_stranger).await;
+        let was_no_pod = self.not_pods.lock().contains(&address);
+        let caller = self.look_up(address, !was_no_pod).await;
         if caller == Caller::NoPod {
-            self.strangers.lock().insert(address);
+            self.not_pods.lock().insert(address);
         } else {
-            self.strangers.lock().remove(&address);
+            self.not_pods.lock().remove(&address);
         }
         if let Caller::Tenant(pod) = &caller
             && last.as_ref().is_none_or(|(_, before)| *before != caller)
@@ -90,10 +91,12 @@ impl Callers {
                 "refused a connection from {pod}. If the API server calls through it, add its namespace to webhook.systemNamespaces"
             );
         }
-        last.insert((Instant::now(), caller)).1.clone()
+        *last = Some((Instant::now(), caller.clone()));
+        caller
     }
 
-    /// A Pod's address reaches its status a moment after it starts, which `waits` allows for.
+    /// A Pod's address reaches its status a moment after it starts. With `waits`, an unknown address is looked up again
+    /// for as long as a tenant's Pod is starting.
     async fn look_up(&self, address: IpAddr, waits: bool) -> Caller {
         let look = async {
             loop {
@@ -105,7 +108,7 @@ impl Callers {
                 }
             }
         };
-        match timeout_at(Instant::now() + self.patience, look).await {
+        match timeout_at(Instant::now() + self.timeout, look).await {
             Ok(Ok(caller)) => caller,
             Ok(Err(error)) if waits => {
                 tracing::warn!(
@@ -122,7 +125,7 @@ impl Callers {
         let mut entries = self.entries.lock();
         if entries.len() >= MAX_ADDRESSES {
             entries.retain(|_, entry| Arc::strong_count(entry) > 1);
-            self.strangers.lock().clear();
+            self.not_pods.lock().clear();
         }
         entries.entry(address).or_default().clone()
     }

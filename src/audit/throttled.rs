@@ -1,4 +1,4 @@
-//! Calls to the API server that go out one at a time at a fixed pace, however many findings there are.
+//! Calls to the API server that go out one at a time at a fixed rate, however many findings there are.
 
 use std::time::Duration;
 
@@ -10,27 +10,29 @@ use tokio_util::sync::CancellationToken;
 use crate::cluster::api::{Api, Collection, Error as ApiError, Write};
 
 /// The time between two calls.
-pub const PACE: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(15);
+pub const CALL_INTERVAL: Duration = Duration::from_millis(100);
+const TIMEOUT: Duration = Duration::from_secs(15);
 const PAGE: usize = 250;
 
-pub struct PacedApi {
+pub struct ThrottledApi {
     api: Api,
     next: Instant,
-    /// A replica that is stopping has seconds left, and what it has to write is bounded.
+    /// Lifts the rate limit: a replica that is stopping has only seconds left, and a bounded queue to write.
     closing: CancellationToken,
     calls: Counter,
 }
 
-impl PacedApi {
+impl ThrottledApi {
     pub fn new(api: Api, closing: CancellationToken, calls: Counter) -> Self {
         Self { api, next: Instant::now(), closing, calls }
     }
 
     /// Takes the next turn. The future ends when it has come.
     fn turn(&mut self) -> impl Future<Output = ()> + use<> {
-        let (due, closing, calls) = (self.next.max(Instant::now()), self.closing.clone(), self.calls.clone());
-        self.next = due + PACE;
+        let due = self.next.max(Instant::now());
+        let closing = self.closing.clone();
+        let calls = self.calls.clone();
+        self.next = due + CALL_INTERVAL;
         async move {
             closing.run_until_cancelled(sleep_until(due)).await;
             calls.inc();
@@ -39,11 +41,13 @@ impl PacedApi {
 
     pub async fn get(&mut self, collection: &Collection, name: &str) -> Result<Option<String>, ApiError> {
         self.turn().await;
-        timeout(PATIENCE, self.api.get(collection, name)).await.map_err(|_| ApiError::late())?
+        timeout(TIMEOUT, self.api.get(collection, name)).await.map_err(|_| ApiError::late())?
     }
 
     pub async fn list(&mut self, collection: &Collection, each: impl FnMut(&str)) -> Result<(), ApiError> {
-        self.api.clone().list_paced(collection, PAGE, || self.turn(), each).await.map(drop)
+        let api = self.api.clone();
+        api.list_throttled(collection, PAGE, || self.turn(), each).await?;
+        Ok(())
     }
 
     pub async fn write(&mut self, collection: &Collection, write: Write<'_>, body: &Value) -> Result<(), ApiError> {
@@ -51,15 +55,16 @@ impl PacedApi {
         self.send(collection, write, body).await
     }
 
-    /// For a write that rests on the read before it, which any wait would make stale. It puts off the next turn.
+    /// Writes without waiting, for the second half of a compare-and-swap. The next call waits that much longer.
     pub async fn write_now(&mut self, collection: &Collection, write: Write<'_>, body: &Value) -> Result<(), ApiError> {
-        self.next += PACE;
+        self.next += CALL_INTERVAL;
         self.calls.inc();
         self.send(collection, write, body).await
     }
 
     async fn send(&self, collection: &Collection, write: Write<'_>, body: &Value) -> Result<(), ApiError> {
-        let reply = timeout(PATIENCE, self.api.write(collection, write, body)).await.map_err(|_| ApiError::late())?;
-        reply?.checked().map(drop)
+        let reply = timeout(TIMEOUT, self.api.write(collection, write, body)).await.map_err(|_| ApiError::late())?;
+        reply?.checked()?;
+        Ok(())
     }
 }
