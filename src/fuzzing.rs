@@ -54,7 +54,8 @@ fn tracker(input: &[u8]) {
     else {
         return;
     };
-    adapter(record.owner.tool).judge.judge_tracker(&record, &object, &index).into_iter().flatten().for_each(check);
+    let Some(trackers) = adapter(record.owner.tool).trackers else { return };
+    trackers.judge_delete(&record, &object, &index).into_iter().flatten().for_each(check);
 }
 
 /// The input is a stored release if it looks like one, and else a release's manifest.
@@ -165,7 +166,7 @@ fn judge_entries(index: &Index) {
 
 fn judge(request: &Request, index: &Index, policy: &Policy) {
     let case = Case::new(request, index, policy, Timestamp::UNIX_EPOCH, None);
-    for finding in rules::for_request(request, false).iter().filter_map(|(_, rule)| rule(&case).ok()?) {
+    for finding in rules::for_request(request, false).filter_map(|(_, rule)| rule(&case).ok()?) {
         policy.action(&finding, request, None);
         check(finding);
     }

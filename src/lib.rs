@@ -14,7 +14,6 @@ mod engine;
 mod formats;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-mod kinds;
 mod metrics;
 mod model;
 mod policy;

@@ -20,7 +20,7 @@ pub struct Attribution {
 impl Attribution {
     pub fn of(request: &Request, index: &Index, policy: &Policy, now: Timestamp) -> Self {
         let object = &request.object;
-        let record_of = request.record.as_ref().map(|record| record.owner.clone()).or_else(|| owner_of_record(object));
+        let record_of = owner_of_record(object, request.record.as_deref());
         let Ok(found) = ClaimFinder::new(index, policy, now).find(object, Senders::Anyone(request)) else {
             // The index is stale, and knows no more than who has listed the object.
             let unsure = |owner| OwnerClaim { owner, intent: Intent::Unsure };

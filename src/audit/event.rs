@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::line::{Line, MAX_OWNERS, Requester, SCHEMA_VERSION};
 use crate::audit::attribution::Attribution;
 use crate::formats::text::{first_few, plain};
-use crate::model::{Action, Decision, Finding, Intent, Object, OwnerClaim, Request, RuleId, Verdict};
+use crate::model::{Action, Decision, Finding, Intent, Message, Object, OwnerClaim, Request, RuleId, Verdict};
 use crate::state::holds::{Change, Changed, Item, State, release_advice};
 
 pub enum AuditEvent<'a> {
@@ -121,9 +121,9 @@ fn hold_line(Changed { change, id, hold, config_map }: &Changed, namespace: &str
         Change::Released => (
             "RELEASE",
             format!("The hold {name}, was released for {}.", names(|item| item.state == State::Released)),
-            String::new(),
+            Message::default(),
         ),
-        Change::Ended => ("END", format!("The hold {name}, has ended by itself."), String::new()),
+        Change::Ended => ("END", format!("The hold {name}, has ended by itself."), Message::default()),
     };
     let release = if *change == Change::Released { hold.release.as_ref() } else { None };
     let by = release.map_or("gcguard", |release| &release.by);

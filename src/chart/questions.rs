@@ -9,9 +9,10 @@ use std::collections::BTreeSet;
 
 use super::condition::{Case, Condition, RELEASE};
 use crate::model::fields::Manager;
-use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Detail, Object, ObjectKey, Operation, names};
+use crate::model::kinds::built_in_where;
+use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Detail, Object, Operation, names};
 use crate::policy::{ForeignMetadata, Pattern};
-use crate::tools::{Role, is_trimmed_history, record_kinds};
+use crate::tools::{Role, record_kinds, record_status};
 
 /// The longest list that is read through.
 const MAX_SCANNED: usize = 1_000;
@@ -54,14 +55,15 @@ pub fn delete() -> Condition {
 }
 
 pub fn never_intercepted() -> Condition {
-    let kinds = [&ObjectKey::NEVER_INTERCEPTED[..], &[("gcguard.dev", "AuditRecord")]].concat();
+    let kinds =
+        built_in_where(|fixed| fixed.never_intercepted).chain([("gcguard.dev", "AuditRecord")]).collect::<Vec<_>>();
     Condition::new(kind_in(&kinds), move |case| {
         kinds.iter().any(|(group, kind)| case.request.object.key.is(group, kind))
     })
 }
 
 pub fn inheriting_labels() -> Condition {
-    let cel = kind_in(&[("", "Endpoints"), ("discovery.k8s.io", "EndpointSlice")]);
+    let cel = kind_in(&built_in_where(|fixed| fixed.inherits_labels).collect::<Vec<_>>());
     Condition::new(cel, |case| case.request.object.inherits_labels())
 }
 
@@ -201,7 +203,7 @@ pub fn trimmed_history() -> Condition {
         kind_in(&[("", "Secret"), ("", "ConfigMap")]),
         marked("labels", "'status'", " != 'deployed'"),
     );
-    Condition::new(cel, |case| is_trimmed_history(&case.request.object))
+    Condition::new(cel, |case| record_status(&case.request.object).may_be_trimmed)
 }
 
 pub fn labelled_protect() -> Condition {

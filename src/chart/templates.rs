@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{COMMAND, routing, signatures};
 use crate::cluster::index::Watch;
+use crate::model::HoldKind;
 use crate::model::RuleId;
 use crate::policy::{Policy, limits};
 
@@ -19,7 +20,7 @@ pub fn all() -> String {
         (
             "gcguard.keepsHolds",
             "Empty unless a rule that counts is on.",
-            format!("{{{{ {} }}}}", any_is_on(&RuleId::COUNTING)),
+            format!("{{{{ {} }}}}", any_is_on(&HoldKind::ALL.map(HoldKind::rule))),
         ),
         ("gcguard.condition.critical", "Sent, and refused in an outage.", routing::critical().cel),
         ("gcguard.condition.ordinary", "Sent, and let through in an outage.", routing::ordinary().cel),

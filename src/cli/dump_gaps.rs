@@ -83,7 +83,7 @@ fn unrecorded_owners(object: &Object, index: &Index, policy: &Policy) -> Vec<Own
         // Where most charts set the tool's label, as they do Argo CD's, only its annotation is worth a remark.
         let is_annotated = || adapter(tool).mark_annotations.iter().any(|key| object.annotation(key).is_some());
         let of_tool: Vec<OwnerId> = listers.iter().filter(|id| id.tool == tool).cloned().collect();
-        let marked = adapter(tool).reader.marked_owners(object, &of_tool, &policy.argocd);
+        let marked = adapter(tool).reader.marked_owners(object, &of_tool, &index.settings());
         if (!adapter(tool).has_common_labels || is_annotated()) && !marked.iter().any(is_recorded) {
             missing.extend(marked.into_iter().next());
         }

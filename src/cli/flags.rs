@@ -36,8 +36,8 @@ impl Connection {
     }
 
     /// Adds this connection's flags to each command in `text`, so that a pasted command cannot hit another cluster.
-    pub fn aim(&self, text: &str) -> String {
-        aim::commands_in(text, self.kubeconfig.as_deref(), self.context.as_deref())
+    pub fn aim(&self, text: &(impl ToString + ?Sized)) -> String {
+        aim::commands_in(&text.to_string(), self.kubeconfig.as_deref(), self.context.as_deref())
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Session<'a> {
             let rows = holds.into_iter().map(|(id, Shown { state, hold, .. })| {
                 let refused = hold.weight(Item::is_waiting).to_string();
                 let since = age(now.duration_since(hold.since));
-                [id.clone(), state.clone(), hold.rule.to_string(), refused, since, hold.subject.clone()]
+                [id.clone(), state.to_string(), hold.rule.to_string(), refused, since, hold.subject.clone()]
             });
             print(&table(["ID", "STATE", "RULE", "APPS REFUSED", "AGE", "ON"], rows))?;
         }
@@ -157,7 +157,7 @@ impl<'a> Session<'a> {
         if self.common.format.is_json() {
             return print_json(&to_json(id, shown)).map(|()| ExitCode::SUCCESS);
         }
-        let state = if shown.is_held() { Style::Bad } else { Style::Good }.paint(&shown.state);
+        let state = if shown.is_held() { Style::Bad } else { Style::Good }.paint(&shown.state.to_string());
         let mut text = format!("{state}: [{}] {}\n\n", hold.rule, plain(&why(shown)));
         let rows = hold.items.iter().map(|item @ Item { target, .. }| {
             let state = match item.state {
@@ -237,7 +237,7 @@ impl<'a> Session<'a> {
                 None => self
                     .common
                     .connection
-                    .aim(&format!("For {parent}, {}", adapter(parent.tool).advisor.retry(&parent))),
+                    .aim(&format!("For {parent}, {}", adapter(parent.tool).advisor.retry(&parent).advice)),
             });
         }
         steps
@@ -245,7 +245,7 @@ impl<'a> Session<'a> {
 
     /// Sets the annotation that makes the parent's controller reconcile it. `None` if that could not be done.
     async fn wake(&self, parent: &OwnerId) -> Option<()> {
-        let mark = adapter(parent.tool).advisor.wake_mark(parent)?;
+        let mark = adapter(parent.tool).advisor.retry(parent).wake_mark?;
         let Query { kind, namespace, pick: Pick::Name(name) } =
             adapter(parent.tool).reader.queries(parent, None).pop()?
         else {

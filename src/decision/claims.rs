@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::model::{Facts, Gap, Intent, Known, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request};
+use crate::model::{
+    Facts, Gap, Intent, Known, Message, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request, Settings,
+};
 use crate::policy::Policy;
-use crate::tools::{Backing, Context, Declaration, Marks, Position, adapter, all_tools};
+use crate::tools::{Backing, Context, Declaration, Marks, Position, adapter, all_tools, status};
 
 /// How many parents up to look for one that is dropping an owner.
 const MAX_ANCESTORS: usize = 8;
@@ -30,7 +32,7 @@ impl Claim {
     }
 
     /// The terminating tracker through which alone it wants the object, and the way to save the app.
-    pub fn doomed_tracker(&self) -> Option<(&ObjectKey, &str)> {
+    pub fn doomed_tracker(&self) -> Option<(&ObjectKey, &Message)> {
         if let Backing::Doomed { tracker, remedy } = &self.backing { Some((tracker, remedy)) } else { None }
     }
 
@@ -146,12 +148,17 @@ pub struct ClaimFinder<'a> {
     facts: &'a dyn Facts,
     policy: &'a Policy,
     now: Timestamp,
+    settings: Arc<Settings>,
     leaving: RefCell<HashMap<OwnerId, Known<bool>>>,
 }
 
 impl<'a> ClaimFinder<'a> {
     pub fn new(facts: &'a dyn Facts, policy: &'a Policy, now: Timestamp) -> Self {
-        Self { facts, policy, now, leaving: RefCell::default() }
+        Self { facts, policy, now, settings: facts.index().settings(), leaving: RefCell::default() }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     pub fn claims(&self, object: &Object, senders: Senders) -> Known<Claims> {
@@ -167,9 +174,15 @@ impl<'a> ClaimFinder<'a> {
         let listers = self.listers(object, &mut found.unreadable)?;
         let mut outcome = Ok(());
         for owner in &listers {
-            let (request, policy, now) = (senders.request_of(&owner.id), &self.policy.argocd, self.now);
-            let settings = &self.facts.index().settings();
-            let context = Context { object, request, listers: &listers, settings, policy, now };
+            let request = senders.request_of(&owner.id);
+            let context = Context {
+                object,
+                request,
+                listers: &listers,
+                settings: &self.settings,
+                kinds: self.policy.kinds(),
+                now: self.now,
+            };
             let Some(Position { intent, marks, backing }) = adapter(owner.id.tool).judge.claim(owner, &context) else {
                 continue;
             };
@@ -186,44 +199,57 @@ impl<'a> ClaimFinder<'a> {
         outcome.map(|()| found)
     }
 
-    /// The owners that list the object now: those that did when last seen, and those that its marks lead to.
+    /// The owners that list the object now: those that did when last seen, and those that its marks name.
     fn listers(&self, object: &Object, unreadable: &mut Vec<(OwnerId, String)>) -> Known<Vec<Arc<Owner>>> {
-        let known = self.facts.index().listers(&object.key);
-        let mut leads = Vec::new();
-        for tool in all_tools().filter(|tool| self.policy.reads(*tool)) {
-            let of_tool: Vec<OwnerId> = known.iter().filter(|id| id.tool == tool).cloned().collect();
-            leads.extend(adapter(tool).reader.marked_owners(object, &of_tool, &self.policy.argocd));
-            leads.extend(of_tool);
-        }
-        leads.sort_unstable();
-        leads.dedup();
-        let (mut listers, mut outcome) = (Vec::<Arc<Owner>>::new(), Ok(()));
-        for lead in leads {
-            match self.facts.owners(&lead) {
-                Ok(owners) => listers.extend(owners),
-                Err(Gap::Unreadable(why)) => unreadable.push((lead, why)),
+        let mut owners = Vec::new();
+        let mut outcome = Ok(());
+        for id in self.candidates(object) {
+            match self.facts.owners(&id) {
+                Ok(found) => owners.extend(found),
+                Err(Gap::Unreadable(why)) => unreadable.push((id, why)),
                 Err(Gap::Pending) => outcome = Err(Gap::Pending),
             }
         }
-        listers.retain(|owner| {
-            let adapter = adapter(owner.id.tool);
-            let fault = adapter.reader.fault(owner).filter(|_| !adapter.judge.is_deleting(owner));
-            unreadable.extend(fault.map(|record| (owner.id.clone(), record.describe_fault())));
-            fault.is_none() && owner.lists(&object.key)
-        });
+        let mut listers = Vec::new();
+        for owner in owners {
+            match adapter(owner.id.tool).reader.fault(&owner) {
+                // An owner that is being deleted wants nothing, whatever its unreadable record lists.
+                Some(record) if !status(&owner).is_deleting => {
+                    unreadable.push((owner.id.clone(), record.describe_fault()))
+                }
+                _ if owner.lists(&object.key) => listers.push(owner),
+                _ => {}
+            }
+        }
         outcome.map(|()| listers)
+    }
+
+    fn candidates(&self, object: &Object) -> Vec<OwnerId> {
+        let last_seen = self.facts.index().listers(&object.key);
+        let mut candidates = Vec::new();
+        for tool in all_tools().filter(|tool| self.policy.reads(*tool)) {
+            let of_tool: Vec<OwnerId> = last_seen.iter().filter(|id| id.tool == tool).cloned().collect();
+            candidates.extend(adapter(tool).reader.marked_owners(object, &of_tool, &self.settings));
+            candidates.extend(of_tool);
+        }
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates
     }
 
     /// An owner is leaving when it is being deleted, or is dropped by a parent and wanted by none.
     fn is_leaving(&self, owner: &Owner, depth: usize) -> Known<bool> {
-        if adapter(owner.id.tool).judge.is_deleting(owner) {
+        if status(owner).is_deleting {
             return Ok(true);
         }
-        let Some(anchor) = owner.anchor().filter(|_| depth < MAX_ANCESTORS) else { return Ok(false) };
+        let Some(anchor) = owner.anchor() else { return Ok(false) };
+        if depth >= MAX_ANCESTORS {
+            return Ok(false);
+        }
         if let Some(known) = self.leaving.borrow().get(&owner.id) {
             return known.clone();
         }
-        // What a cycle finds when it comes back here: cycles stay.
+        // Owners can deploy each other. A search that comes back to this one finds that it stays, and ends.
         self.leaving.borrow_mut().insert(owner.id.clone(), Ok(false));
         let parents = self.find_below(anchor, Senders::Nobody, depth + 1);
         let leaving = parents.and_then(|parents| Claims(parents).is_abandoned());

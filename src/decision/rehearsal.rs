@@ -7,16 +7,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Change, Detail, Fact, Facts, IndexView, Known, Manifest, Need, Object, ObjectKey, Operation, Owner, OwnerId,
-    Record, Request, Resource, Settings, User, UsingKind, names,
+    Change, Detail, Fact, Facts, IndexView, Known, Labels, Manifest, Need, Object, ObjectKey, Operation, Owner,
+    OwnerId, Record, Request, Resource, Settings, User, UsingKind, names,
 };
-use crate::tools::{Announcement, Planner, Stage, adapter};
+use crate::tools::{Announcement, Midway, Planner, adapter};
 
 pub struct Rehearsal<'a> {
     facts: &'a dyn Facts,
     change: &'a Change,
     /// With the records that it has while it deletes.
     pub owner: Arc<Owner>,
+    /// What the owner puts on each object that it applies.
+    annotations: Labels,
     pub announcement: Option<Announcement>,
     /// The keys that leave the owner, as its records spell them.
     pub dropped: BTreeSet<ObjectKey>,
@@ -34,15 +36,19 @@ pub enum Fate {
 
 impl<'a> Rehearsal<'a> {
     pub fn of(change: &'a Change, owner: &Owner, facts: &'a dyn Facts, now: Timestamp) -> Option<Self> {
-        let Stage { mut owner, had, announcement } = adapter(owner.id.tool).planner.stage(owner, change)?;
+        let Midway { mut owner, had, annotations, announcement } =
+            adapter(owner.id.tool).planner.midway(owner, change)?;
         // An owner that has an object of its own is uninstalled by deleting that.
         let anchored = owner.records().find(|record| record.anchor.is_some()).cloned();
-        if let Some(mut record) = anchored.filter(|_| change.is_uninstall() && change.record.is_none()) {
+        if let Some(mut record) = anchored
+            && change.is_uninstall()
+            && change.record.is_none()
+        {
             record.anchor.iter_mut().for_each(|anchor| anchor.meta.deletion_timestamp = Some(now));
             owner.put(record.into());
         }
         let dropped = had.into_iter().filter(|key| !change.keeps(key)).collect();
-        Some(Self { facts, change, owner: owner.into(), announcement, dropped })
+        Some(Self { facts, change, owner: owner.into(), annotations, announcement, dropped })
     }
 
     fn planner(&self) -> &'static dyn Planner {
@@ -65,7 +71,10 @@ impl<'a> Rehearsal<'a> {
     /// The updates that the new source would send to StatefulSets whose claims go when they are scaled down.
     pub fn scalings(&self, sender: &User) -> Known<Vec<Request>> {
         let has_sets = self.owner.entries_of_kind("apps", "StatefulSet").next().is_some();
-        let Some(manifest) = self.change.manifest.as_ref().filter(|_| has_sets) else { return Ok(Vec::new()) };
+        let manifest = match &self.change.manifest {
+            Some(manifest) if has_sets => manifest,
+            _ => return Ok(Vec::new()),
+        };
         let may_wipe = |set: &&Object| set.members().is_some_and(|it| it.wipes_claims() && it.replicas.is_some());
         let mut updates = Vec::new();
         for new in manifest.users().values().filter(may_wipe) {
@@ -86,7 +95,7 @@ impl<'a> Rehearsal<'a> {
             (Detail::Uses(old), Some(Detail::Uses(new))) => Detail::Uses(old.updated(new).into()),
             _ => Detail::None,
         };
-        self.planner().mark(&self.owner, &mut object);
+        object.meta.annotations.extend(self.annotations.clone());
         Some(object.into())
     }
 }

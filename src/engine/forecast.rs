@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::judge::judge;
 use super::{Engine, RequestContext};
 use crate::decision::impact::{Goal, Impact};
+use crate::decision::judge::judge;
 use crate::decision::rehearsal::{Fate, Rehearsal};
+use crate::decision::verdict::Assessment;
 use crate::model::{Change, Decision, Facts, Gap, Known, Object, ObjectKey, Operation, Owner, Record, Request, User};
 use crate::tools::adapter;
 
@@ -19,6 +20,8 @@ pub struct Step {
     pub request: Request,
     pub decision: Decision,
     pub impact: Impact,
+    /// From the rules alone. `decision` also has the counts.
+    assessment: Assessment,
 }
 
 #[derive(Default)]
@@ -36,25 +39,17 @@ pub struct Forecast {
 
 impl Engine {
     /// `user` asks for the change. The deletes are theirs too, unless the owner has a controller.
-    pub async fn forecast(
-        &self,
-        change: &Arc<Change>,
-        user: &User,
-        ctx: RequestContext<'_>,
-    ) -> Result<Forecast, String> {
-        let forecast = self.gather(ctx, |facts| foresee(change, user, facts, ctx)).await;
-        let mut forecast = forecast.map_err(|gap| match gap {
-            Gap::Unreadable(why) => why,
-            Gap::Pending => "a fact was not read".into(),
-        })?;
+    pub async fn forecast(&self, change: &Arc<Change>, user: &User, ctx: RequestContext<'_>) -> Known<Forecast> {
+        let mut forecast = self.gather(ctx, |facts| foresee(change, user, facts, ctx)).await?;
         // The holds know a plan only once all of it has been tried, so it is the second try that tells.
         let engine = self.clone().with_holds(self.holds.scratch_copy());
         let later = RequestContext { now: ctx.now.saturating_add(BETWEEN_TRIES).unwrap_or(ctx.now), ..ctx };
-        for step in forecast.opening.iter().chain(&forecast.deletes) {
-            engine.count(&step.request, step.decision.clone(), ctx).await;
-        }
-        for step in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
-            step.decision = engine.count(&step.request, std::mem::take(&mut step.decision), later).await;
+        for ctx in [ctx, later] {
+            for step in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
+                let mut assessment = step.assessment.clone();
+                engine.count(&step.request, &mut assessment, ctx).await;
+                step.decision = assessment.decision();
+            }
         }
         Ok(forecast)
     }
@@ -68,13 +63,14 @@ fn foresee(change: &Arc<Change>, user: &User, facts: &dyn Facts, ctx: RequestCon
         return Err(Gap::Unreadable(fault));
     }
     let rehearsal = Rehearsal::of(change, &owner, facts, ctx.now).ok_or_else(gone)?;
-    let sender = tool.planner.controller(&owner, &ctx.policy.argocd).unwrap_or_else(|| user.clone());
+    let sender = tool.planner.controller(&owner, &facts.index().settings()).unwrap_or_else(|| user.clone());
     let step = |request: Request, facts: &dyn Facts, goal: Option<Goal>| Step {
-        decision: judge(&request, facts, ctx.policy, ctx.now).decision,
+        decision: Decision::default(),
+        assessment: judge(&request, facts, ctx.policy, ctx.now).assessment,
         impact: goal.map(|goal| Impact::of(&request, facts, ctx.policy, goal)).unwrap_or_default(),
         request,
     };
-    let opening = opening(change, &owner, &rehearsal, [user, &sender], facts)?;
+    let opening = opening(change, &owner, &rehearsal, user, &sender, facts)?;
     let mut forecast = Forecast { opening: opening.map(|request| step(request, facts, None)), ..Forecast::default() };
     let mut seen = HashSet::new();
     for key in &rehearsal.dropped {
@@ -95,13 +91,17 @@ fn opening(
     change: &Arc<Change>,
     owner: &Owner,
     rehearsal: &Rehearsal,
-    [user, sender]: [&User; 2],
+    user: &User,
+    sender: &User,
     facts: &dyn Facts,
 ) -> Known<Option<Request>> {
-    if let Some(anchor) = owner.anchor().filter(|_| change.is_uninstall()) {
-        let delete =
-            |it: Arc<Object>| Request::delete(Object::clone(&it), facts.index().record_at(&it.key), user.clone());
-        return Ok(facts.object(&anchor.key)?.map(delete));
+    if change.is_uninstall()
+        && let Some(anchor) = owner.anchor()
+    {
+        let record = facts.index().record_at(&anchor.key);
+        return Ok(facts
+            .object(&anchor.key)?
+            .map(|anchor| Request::delete(Object::clone(&anchor), record, user.clone())));
     }
     Ok(rehearsal.announcement.as_ref().map(|announcement| Request {
         operation: Operation::Create,

@@ -6,11 +6,14 @@ use std::collections::{HashMap, HashSet};
 use futures::future::join_all;
 use tokio::time::{Instant, timeout_at};
 
+use tracing::debug;
+
 use super::RequestContext;
 use crate::cluster::ReadError;
 use crate::cluster::live::Reading;
 use crate::cluster::source::Source;
-use crate::model::{Fact, Facts, Gap, IndexView, Known, Need, Right};
+use crate::formats::text::{count, plain, prose};
+use crate::model::{ContentsOf, Fact, Facts, Gap, IndexView, Known, Need, Right};
 
 /// The most owners that one question reads live. For any more, a fresh index answers.
 const MAX_LIVE_OWNERS: usize = 256;
@@ -30,8 +33,15 @@ impl<'a> Gathered<'a> {
     pub fn new(source: &'a Source, ctx: RequestContext<'a>) -> Self {
         let asked = Instant::now();
         let reading = Reading { policy: ctx.policy, asked, deadline: asked + ctx.deadline };
-        let (known, needs, live_owners, must_be_live, fell_back) = Default::default();
-        Self { source, reading, known, needs, live_owners, must_be_live, fell_back }
+        Self {
+            source,
+            reading,
+            known: HashMap::new(),
+            needs: RefCell::default(),
+            live_owners: 0,
+            must_be_live: Cell::new(false),
+            fell_back: false,
+        }
     }
 
     /// Runs `question` until it asks for no fact that it has not had. Past the deadline no read waits, so it does end.
@@ -55,7 +65,7 @@ impl<'a> Gathered<'a> {
     }
 
     async fn meet(&mut self, needs: HashSet<Need>) {
-        let (source, reading) = (self.source, self.reading);
+        let Self { source, reading, .. } = *self;
         let mut reads = Vec::with_capacity(needs.len());
         for need in needs {
             let is_owner = matches!(need, Need::Owners(_));
@@ -75,6 +85,7 @@ impl<'a> Gathered<'a> {
         for (need, fact) in join_all(reads).await {
             let unreadable = |cause| Gap::Unreadable(format!("{} could not be read: {cause}", describe(&need)));
             let fact = fact.or_else(|cause| self.stand_in(&need).ok_or_else(|| unreadable(cause)));
+            debug!(need = %label(&need), "read: {}", outcome(&fact));
             self.known.insert(need, fact);
         }
     }
@@ -103,6 +114,33 @@ fn describe(need: &Need) -> String {
         Need::May(_, Right::Override(_)) => "the requester's right to override".into(),
         Need::May(..) => "the requester's rights".into(),
         Need::Pause => "what goes beside it".into(),
+    }
+}
+
+/// For the debug log.
+fn label(need: &Need) -> String {
+    match need {
+        Need::Contents(ContentsOf::Namespace(name)) => format!("all in the namespace {}", prose(name)),
+        Need::Contents(ContentsOf::Pvcs(name)) => format!("the claims in {}", prose(name)),
+        Need::Contents(ContentsOf::Pods(name)) => format!("the Pods in {}", prose(name)),
+        Need::Contents(ContentsOf::Hosts(name)) => format!("the nodes with the host name {}", prose(name)),
+        Need::Contents(ContentsOf::Instances(resource, _)) => format!("the instances of {}", prose(&resource.kind)),
+        Need::HasEnded(key) => format!("whether {key} has ended"),
+        Need::May(_, Right::WriteStatus(key)) => format!("whether the requester may write the status of {key}"),
+        Need::May(_, Right::MakeClaims(name)) => format!("whether the requester may create claims in {}", prose(name)),
+        need => describe(need),
+    }
+}
+
+/// For the debug log, so it tells nothing of what an object holds.
+fn outcome(fact: &Known<Fact>) -> String {
+    match fact {
+        Ok(Fact::Owners(owners)) => count(owners.len(), "owner"),
+        Ok(Fact::Object(object)) => if object.is_some() { "found" } else { "not found" }.into(),
+        Ok(Fact::Contents(contents)) => count(contents.objects.len(), "object"),
+        Ok(Fact::Truth(is_true)) => if *is_true { "yes" } else { "no" }.into(),
+        Ok(Fact::Arrived) => "waited".into(),
+        Err(gap) => plain(&gap.to_string()).into(),
     }
 }
 

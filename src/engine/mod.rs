@@ -4,7 +4,6 @@
 mod counting;
 mod forecast;
 mod gathered;
-mod judge;
 #[cfg(test)]
 mod tests;
 
@@ -12,18 +11,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use tracing::debug;
 
 pub use self::forecast::{Forecast, Step};
 use self::gathered::Gathered;
-use self::judge::{Judgement, judge};
 use crate::cluster::source::Source;
 use crate::decision::claims::{ClaimFinder, FoundClaims, Senders};
-use crate::model::{Decision, Facts, Finding, Intent, Request, RuleId, Ruling, Verdict};
+use crate::decision::judge::{Judgement, judge};
+use crate::decision::verdict::Assessment;
+use crate::model::{Decision, Facts, Recheck, Request, Ruling, Verdict};
 use crate::policy::Policy;
 use crate::state::holds::Holds;
 
-/// How long a parent is given to finish the deletes that it has begun.
-const TEARDOWN_PAUSE: Duration = Duration::from_secs(1);
+/// How long another controller is given to finish what it has begun, for a finding that asks for that.
+const SECOND_LOOK_AFTER: Duration = Duration::from_secs(1);
 /// How long a delete waits for the others of its prune.
 const GATHERING: Duration = Duration::from_secs(1);
 
@@ -33,7 +34,7 @@ pub struct Engine {
     holds: Arc<Holds>,
 }
 
-/// The circumstances of one question.
+/// The policy, the time and the deadline under which one request is judged.
 #[derive(Clone, Copy)]
 pub struct RequestContext<'a> {
     pub policy: &'a Policy,
@@ -43,7 +44,7 @@ pub struct RequestContext<'a> {
 }
 
 impl RequestContext<'_> {
-    /// As they are now, having been these at `start`.
+    /// With the time that has passed since `start` added to the clock, and taken off the deadline.
     fn after(self, start: Instant) -> Self {
         let now = self.now.checked_add(start.elapsed()).unwrap_or(self.now);
         Self { now, deadline: self.deadline.saturating_sub(start.elapsed()), ..self }
@@ -68,55 +69,68 @@ impl Engine {
         &self.source
     }
 
-    /// The rules, and then the holds. Deletes that come side by side wait for each other, so that they can be counted.
     pub async fn decide(&self, request: &Request, ctx: RequestContext<'_>) -> Decision {
+        self.assess(request, ctx).await.decision()
+    }
+
+    /// The rules, and then the holds. Deletes that come side by side wait for each other, so that they can be counted.
+    pub async fn assess(&self, request: &Request, ctx: RequestContext<'_>) -> Assessment {
         let start = Instant::now();
-        let decision = self.count(request, self.apply_rules(request, ctx).await, ctx.after(start)).await;
-        if !counting::is_gathering(&decision) || start.elapsed() + GATHERING > ctx.deadline / 2 {
-            return decision;
+        let assessment = self.assess_once(request, ctx).await;
+        if !assessment.is_gathering() || start.elapsed() + GATHERING > ctx.deadline / 2 {
+            return assessment;
         }
+        debug!("waiting for the rest of its prune");
         tokio::time::sleep(GATHERING).await;
-        self.count(request, self.apply_rules(request, ctx.after(start)).await, ctx.after(start)).await
+        self.assess_once(request, ctx.after(start)).await
     }
 
-    /// The index may allow a request. Every finding is judged again on live reads, since the tool wrote its intent
+    async fn assess_once(&self, request: &Request, ctx: RequestContext<'_>) -> Assessment {
+        let start = Instant::now();
+        let mut assessment = self.apply_rules(request, ctx).await;
+        self.count(request, &mut assessment, ctx.after(start)).await;
+        assessment
+    }
+
+    /// The index may allow a request. A finding is judged again on live reads, since the tool wrote its intent
     /// milliseconds before it asked, and the watch may not have that yet.
-    async fn apply_rules(&self, request: &Request, ctx: RequestContext<'_>) -> Decision {
-        let cached = judge(request, self.source.index(), ctx.policy, ctx.now);
-        if cached.is_final && cached.decision.rulings.iter().all(is_not_worth_confirming) {
-            return cached.decision;
+    async fn apply_rules(&self, request: &Request, ctx: RequestContext<'_>) -> Assessment {
+        debug!("judging by the index");
+        let Judgement { assessment, is_final, .. } = judge(request, self.source.index(), ctx.policy, ctx.now);
+        if is_final && !assessment.decision().rulings.iter().any(needs_live_reads) {
+            return assessment;
         }
         let start = Instant::now();
-        let decision = self.decide_live(request, ctx).await;
-        let pause = TEARDOWN_PAUSE.min(ctx.deadline / 4);
-        if !deserves_second_look(request, &decision) || start.elapsed() > pause {
-            return decision;
+        let first = self.judge_live(request, ctx).await;
+        let pause = SECOND_LOOK_AFTER.min(ctx.deadline / 4);
+        if !deserves_second_look(request, &first.decision()) || start.elapsed() > pause {
+            return first;
         }
+        debug!("waiting for a second look");
         tokio::time::sleep(pause).await;
-        let second = self.decide_live(request, ctx.after(start)).await;
-        if second.denial().is_none() { second } else { decision }
+        let second = self.judge_live(request, ctx.after(start)).await;
+        if second.decision().denial().is_none() { second } else { first }
     }
 
-    async fn decide_live(&self, request: &Request, ctx: RequestContext<'_>) -> Decision {
+    async fn judge_live(&self, request: &Request, ctx: RequestContext<'_>) -> Assessment {
         let mut facts = Gathered::new(&self.source, ctx);
-        let mut decision = facts.answer(|facts| judge(request, facts, ctx.policy, ctx.now).decision).await;
-        if facts.fell_back_on_the_index() && decision.with_verdict(Verdict::Deny).all(may_be_outdated) {
-            for ruling in decision.rulings.iter_mut().filter(|ruling| ruling.verdict == Verdict::Deny) {
-                ruling.finding.summary.push_str(" The API server did not confirm that, so try again.");
-                decision.is_provisional = true;
-            }
-        }
-        decision
+        let judge_again = |facts: &dyn Facts| {
+            debug!("judging by live reads");
+            judge(request, facts, ctx.policy, ctx.now).assessment
+        };
+        let mut assessment = facts.answer(judge_again).await;
+        assessment.is_unconfirmed = facts.fell_back_on_the_index();
+        assessment
     }
 
-    /// The decision and the claims on the object, for a report. Both are from live reads, with no second look.
-    pub async fn assess(&self, request: &Request, ctx: RequestContext<'_>) -> (Decision, FoundClaims) {
-        let assess = |facts: &dyn Facts| {
-            let Judgement { decision, claims, .. } = judge(request, facts, ctx.policy, ctx.now);
+    /// The decision and the claims on the object, for a report. Both are from live reads, with no second look and no count.
+    pub async fn survey(&self, request: &Request, ctx: RequestContext<'_>) -> (Decision, FoundClaims) {
+        let survey = |facts: &dyn Facts| {
+            let Judgement { assessment, claims, .. } = judge(request, facts, ctx.policy, ctx.now);
             let find = || ClaimFinder::new(facts, ctx.policy, ctx.now).find(&request.object, Senders::Anyone(request));
-            (decision, claims.or_else(|| find().ok()).unwrap_or_default())
+            (assessment.decision(), claims.or_else(|| find().ok()).unwrap_or_default())
         };
-        self.gather(ctx, assess).await
+        self.gather(ctx, survey).await
     }
 
     /// The answer to a question about the facts, from live reads.
@@ -125,25 +139,12 @@ impl Engine {
     }
 }
 
-/// `mass-prune` finds the very intent that a live read would look for, and finds it on each delete of a large prune.
-fn is_not_worth_confirming(ruling: &Ruling) -> bool {
-    ruling.finding.rule == RuleId::MassPrune && ruling.verdict != Verdict::Deny
+fn needs_live_reads(ruling: &Ruling) -> bool {
+    ruling.finding.recheck != Recheck::IfItRefuses || ruling.verdict == Verdict::Deny
 }
 
-/// Whether one write that the watch has yet to bring, the sender's own, could undo the finding. When one owner is seen
-/// dropping what another wants, that write has come.
-fn may_be_outdated(finding: &Finding) -> bool {
-    finding.rule == RuleId::MassPrune || (finding.has_intent(Intent::Wanted) && !finding.has_intent(Intent::Dropping))
-}
-
-/// A parent deletes its children one by one, and the first one's controller may get to a Namespace or CRD before the
-/// parent has got to what is in it. No record shows that yet, so only a second look tells it from a real loss.
+/// Only a controller can be racing another.
 fn deserves_second_look(request: &Request, decision: &Decision) -> bool {
-    let is_contested_container = |finding: &Finding| {
-        matches!(finding.rule, RuleId::NamespaceInUse | RuleId::CrdInUse)
-            && finding.has_intent(Intent::Dropping)
-            && finding.has_intent(Intent::Wanted)
-    };
-    let is_racing = |finding: &Finding| finding.deserves_second_look || is_contested_container(finding);
-    request.user.service_account().is_some() && decision.with_verdict(Verdict::Deny).any(is_racing)
+    request.user.service_account().is_some()
+        && decision.with_verdict(Verdict::Deny).any(|finding| finding.recheck == Recheck::AfterAPause)
 }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::cluster::dump::Dump;
 use crate::cluster::index::Watch;
-use crate::model::{Object, ObjectKey, User};
+use crate::model::{Object, ObjectKey, RuleId, User};
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io";
 const CONTROLLER: &str = "system:serviceaccount:flux-system:kustomize-controller";
@@ -59,7 +59,10 @@ fn a_judgement_that_lacks_a_fact_is_no_allow() {
     let namespace = Object::parse("", "Namespace", r#"{"metadata": {"name": "shop"}}"#).unwrap();
     let (request, policy) = (Request::delete(namespace, None, User::default()), Policy::default());
     let judgement = judge(&request, Source::files(Dump::default(), &policy).index(), &policy, Timestamp::now());
-    assert_eq!((judgement.is_final, judgement.decision.denial().map(|it| it.rule)), (false, Some(RuleId::NoEvidence)));
+    assert_eq!(
+        (judgement.is_final, judgement.assessment.decision().denial().map(|it| it.rule)),
+        (false, Some(RuleId::NoEvidence))
+    );
 }
 
 #[tokio::test]

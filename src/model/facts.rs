@@ -2,16 +2,27 @@
 
 use std::sync::Arc;
 
-use super::{HOST_NAME, Object, ObjectKey, Owner, OwnerId, OwnerReference, Record, Request, Resource, Settings, User};
+use super::{HOST_NAME, Object, ObjectKey, Owner, OwnerId, Record, Request, Resource, Settings, User};
 
 pub type Known<T> = Result<T, Gap>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Gap {
     /// Not fetched yet. The engine fetches it and runs the rules again.
+    #[error("a fact was not read")]
     Pending,
     /// It could not be read, for this reason. The text is the same each time, as it ends up in denials.
+    #[error("{0}")]
     Unreadable(String),
+}
+
+/// As `collect`, but it asks for every fact before it reports a gap, so that they are fetched in one round.
+pub fn collect_facts<T>(items: impl Iterator<Item = Known<T>>) -> Known<Vec<T>> {
+    let items: Vec<Known<T>> = items.collect();
+    if items.iter().any(|item| matches!(item, Err(Gap::Pending))) {
+        return Err(Gap::Pending);
+    }
+    items.into_iter().collect()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -92,12 +103,12 @@ pub enum Fact {
     Owners(Vec<Arc<Owner>>),
     Object(Option<Arc<Object>>),
     Contents(Arc<Contents>),
-    Holds(bool),
+    Truth(bool),
     /// What was waited for has come.
     Arrived,
 }
 
-/// What the index has last seen. It says where to look, and proves nothing.
+/// What the index has last seen. It may be out of date, so it says where to look, and a denial needs a live read.
 pub trait IndexView {
     /// The owners whose records list this key.
     fn listers(&self, key: &ObjectKey) -> Vec<OwnerId>;
@@ -155,8 +166,8 @@ fn mismatch<T>() -> Known<T> {
 }
 
 impl dyn Facts + '_ {
-    pub fn owners(&self, lead: &OwnerId) -> Known<Vec<Arc<Owner>>> {
-        let Fact::Owners(owners) = self.get(Need::Owners(lead.clone()))? else { return mismatch() };
+    pub fn owners(&self, id: &OwnerId) -> Known<Vec<Arc<Owner>>> {
+        let Fact::Owners(owners) = self.get(Need::Owners(id.clone()))? else { return mismatch() };
         Ok(owners)
     }
 
@@ -185,12 +196,6 @@ impl dyn Facts + '_ {
         Ok(object)
     }
 
-    /// The object that an owner reference of `dependent` names, unless it has gone or is terminating.
-    pub fn referent(&self, dependent: &Object, reference: &OwnerReference) -> Known<Option<Arc<Object>>> {
-        let named = self.object(&reference.key(dependent.key.namespace()))?;
-        Ok(named.filter(|object| object.meta.uid == reference.uid && !object.is_terminating()))
-    }
-
     pub fn namespace(&self, name: &str) -> Known<Option<Arc<Object>>> {
         if name.is_empty() { Ok(None) } else { self.object(&ObjectKey::of_namespace(name)) }
     }
@@ -201,16 +206,16 @@ impl dyn Facts + '_ {
     }
 
     pub fn has_ended(&self, key: &ObjectKey) -> Known<bool> {
-        self.holds(Need::HasEnded(key.clone()))
+        self.truth(Need::HasEnded(key.clone()))
     }
 
     pub fn may(&self, user: &User, right: Right) -> Known<bool> {
-        self.holds(Need::May(user.clone(), right))
+        self.truth(Need::May(user.clone(), right))
     }
 
-    fn holds(&self, need: Need) -> Known<bool> {
-        let Fact::Holds(holds) = self.get(need)? else { return mismatch() };
-        Ok(holds)
+    fn truth(&self, need: Need) -> Known<bool> {
+        let Fact::Truth(is_true) = self.get(need)? else { return mismatch() };
+        Ok(is_true)
     }
 
     /// For a delete that passes because another of its group stays. Deletes that come side by side would each see the others

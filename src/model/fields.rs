@@ -37,7 +37,7 @@ impl Manager {
         self.subresource.is_empty()
     }
 
-    /// Whether a hand has been at it: the API server writes only two operations.
+    /// Whether it has been edited by hand: the API server writes only the operations `Apply` and `Update`.
     pub fn is_garbled(&self) -> bool {
         !matches!(self.operation.as_str(), "Apply" | "Update" | "")
     }

@@ -50,6 +50,11 @@ impl ObjectKey {
         self.part(3)
     }
 
+    /// Its namespace, or its name if it is a Namespace.
+    pub fn home(&self) -> &str {
+        if self.is_namespace() { self.name() } else { self.namespace() }
+    }
+
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind() == kind && self.group() == group
     }
@@ -81,20 +86,6 @@ impl ObjectKey {
     /// Whether its kind comes with Kubernetes, as far as its group tells. A CRD's group must have a dot.
     pub fn is_built_in(&self) -> bool {
         !self.group().contains('.')
-    }
-
-    /// Kinds that come and go too fast to guard. The chart does not register them either.
-    pub const NEVER_INTERCEPTED: [(&str, &str); 6] = [
-        ("", "Pod"),
-        ("", "Node"),
-        ("", "Event"),
-        ("events.k8s.io", "Event"),
-        ("coordination.k8s.io", "Lease"),
-        ("gcguard.dev", "LocalAuditRecord"),
-    ];
-
-    pub fn is_never_intercepted(&self) -> bool {
-        Self::NEVER_INTERCEPTED.contains(&(self.group(), self.kind()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -150,7 +141,8 @@ impl Borrow<str> for ObjectKey {
 /// `Deployment shop/web`, safe to print.
 impl fmt::Display for ObjectKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, name) = (prose(self.kind()), prose(self.name()));
+        let kind = prose(self.kind());
+        let name = prose(self.name());
         match self.namespace() {
             "" => write!(f, "{kind} {name}"),
             namespace => write!(f, "{kind} {}/{name}", prose(namespace)),

@@ -9,13 +9,17 @@ use serde::de::IgnoredAny;
 
 use super::fields::Manager;
 use super::node_affinity::NodeAffinity;
-use super::{Members, ObjectKey, Resource, Usage, UsingKind, names, usage};
+use super::{Members, ObjectKey, Resource, Usage, UsingKind, kinds, names, usage};
 use crate::formats::json::{self, or_default};
 
 pub type Labels = BTreeMap<String, String>;
 
 /// kubectl keeps a copy of the whole manifest here, a Secret's data included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+#[derive(Debug, thiserror::Error)]
+#[error("an operation in the managedFields of {0} is neither Apply nor Update")]
+pub struct GarbledManager(ObjectKey);
 
 #[derive(Clone)]
 pub struct Object {
@@ -74,6 +78,8 @@ pub enum Detail {
     Mounts(Box<[ObjectKey]>),
     /// A PersistentVolume whose storage is wiped when its claim goes. With the host name of the one node that has the disk, if one has.
     Reclaimed { host: Option<String> },
+    /// A ConfigMap or a Secret that can only be changed by making it anew.
+    Immutable,
     /// A CRD.
     Defines(Box<Resource>),
     /// A workload, a CronJob or a binding.
@@ -90,7 +96,8 @@ impl Object {
         if let Some(manifest) = meta.annotations.get_mut(LAST_APPLIED) {
             *manifest = String::new();
         }
-        let (mut namespace, name) = (std::mem::take(&mut meta.namespace), std::mem::take(&mut meta.name));
+        let mut namespace = std::mem::take(&mut meta.namespace);
+        let name = std::mem::take(&mut meta.name);
         if (group, kind) == ("", "Namespace") {
             namespace.clear();
         }
@@ -121,9 +128,9 @@ impl Object {
     }
 
     /// For an object from a file, where a garbled entry would silently hide a contest.
-    pub fn check_managers(&self) -> Result<(), String> {
+    pub fn check_managers(&self) -> Result<(), GarbledManager> {
         if self.meta.managed_fields.iter().any(Manager::is_garbled) {
-            return Err(format!("an operation in the managedFields of {} is neither Apply nor Update", self.key));
+            return Err(GarbledManager(self.key.clone()));
         }
         Ok(())
     }
@@ -141,6 +148,10 @@ impl Object {
     /// Whether it is a workload with a ready Pod.
     pub fn is_running(&self) -> bool {
         matches!(&self.detail, Detail::Uses(usage) if usage.is_running)
+    }
+
+    pub fn is_immutable(&self) -> bool {
+        matches!(self.detail, Detail::Immutable)
     }
 
     pub fn members(&self) -> Option<&Members> {
@@ -166,7 +177,7 @@ impl Object {
 
     /// Endpoints and EndpointSlices inherit every label of their Service.
     pub fn inherits_labels(&self) -> bool {
-        self.key.is("", "Endpoints") || self.key.is("discovery.k8s.io", "EndpointSlice")
+        kinds::fixed(&self.key).inherits_labels
     }
 
     pub fn has_protect_label(&self) -> bool {
@@ -198,6 +209,11 @@ impl Object {
         };
         Self { key: self.key.clone(), meta, detail: Detail::None }
     }
+}
+
+#[derive(Deserialize)]
+struct Data {
+    immutable: Option<bool>,
 }
 
 type Body = json::Body<Spec, Status>;
@@ -244,6 +260,11 @@ impl Detail {
         key.is_pvc() || key.is_volume() || key.is_crd() || key.is_pod() || UsingKind::of(key).is_some()
     }
 
+    /// These have one too. It bears only on their own delete, so they are read whole one at a time, and never in a list.
+    pub fn may_be_immutable(key: &ObjectKey) -> bool {
+        key.is("", "ConfigMap") || key.is("", "Secret")
+    }
+
     fn parse(key: &ObjectKey, json: &str) -> Result<Self, json::Error> {
         if UsingKind::of(key).is_some() {
             // A manifest among the files of `--state` can have any shape, and its metadata still counts.
@@ -251,6 +272,10 @@ impl Detail {
         }
         if key.is_pod() {
             return Ok(usage::claims_of_pod(key, json).map_or(Self::None, Self::Mounts));
+        }
+        if Self::may_be_immutable(key) {
+            let is_immutable = json::parse(json).is_ok_and(|data: Data| data.immutable == Some(true));
+            return Ok(if is_immutable { Self::Immutable } else { Self::None });
         }
         if !Self::exists_for(key) {
             return Ok(Self::None);

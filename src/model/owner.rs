@@ -1,7 +1,6 @@
 //! Owners, the records that list their objects, and their claims.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -92,11 +91,20 @@ impl Record {
         state: impl Any + Send + Sync,
         entries: Result<Vec<Entry>, String>,
     ) -> Self {
-        let (mut entries, fault) = entries.map_or_else(|fault| (Vec::new(), Some(fault)), |entries| (entries, None));
+        let fault = entries.as_ref().err().cloned();
+        let mut entries = entries.unwrap_or_default();
         entries.sort_unstable();
         entries.dedup_by(|later, earlier| later.key == earlier.key);
-        let (entries, state) = (entries.into(), Arc::new(state));
-        Self { key: key.clone(), owner, version: Box::default(), anchor: None, fault, source: None, entries, state }
+        Self {
+            key: key.clone(),
+            owner,
+            version: Box::default(),
+            anchor: None,
+            fault,
+            source: None,
+            entries: entries.into(),
+            state: Arc::new(state),
+        }
     }
 
     /// A record of which nothing could be read.
@@ -112,7 +120,8 @@ impl Record {
 
     /// The fault, with the record's name.
     pub fn describe_fault(&self) -> String {
-        let (key, owner) = (self.key.to_string(), self.owner.to_string());
+        let key = self.key.to_string();
+        let owner = self.owner.to_string();
         let record = if owner.ends_with(&key) { owner } else { format!("{key} of {owner}") };
         format!("{record} is unreadable: {}", self.fault.as_deref().unwrap_or_default())
     }
@@ -138,9 +147,6 @@ impl Record {
         self.state.downcast_ref()
     }
 }
-
-/// The objects in which the tools keep their own configuration. They list nothing.
-pub type Settings = BTreeMap<ObjectKey, Arc<Record>>;
 
 /// How much of what it had an owner is dropping.
 #[derive(Clone, Copy, Debug)]
@@ -188,7 +194,7 @@ impl Owner {
         self.records.retain(|record| record.key != *key);
     }
 
-    /// Counting takes a pass over every entry, and each delete of a prune asks, so the answer is kept.
+    /// Counting takes a pass over every entry, and each delete of a prune asks, so the result of `count` is cached.
     pub fn shrinkage(&self, count: impl FnOnce() -> Option<Shrinkage>) -> Option<Shrinkage> {
         *self.shrinkage.get_or_init(count)
     }
@@ -216,7 +222,7 @@ impl Owner {
     }
 
     pub fn workloads(&self) -> impl Iterator<Item = &Entry> {
-        let kinds = UsingKind::ALL.iter().filter(|kind| kind.is_workload);
+        let kinds = UsingKind::all().filter(|kind| kind.is_workload);
         kinds.flat_map(|kind| self.entries_of_kind(kind.group, kind.kind))
     }
 

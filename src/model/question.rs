@@ -1,17 +1,48 @@
-//! What a rule cannot tell from one request: how many more go with it. It asks the holds, which all replicas share.
+//! What a rule cannot tell from one request: how many more deletes go with it. It asks the holds, which all replicas share.
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use super::{OwnerId, Tool};
+use super::{Finding, OwnerId, RuleId, Target};
+
+/// What a hold counts. That decides whether it can be held, and for how long it remembers a delete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HoldKind {
+    /// The children that a parent is deleting. The parent retries, so a large plan is held until it shrinks or is released.
+    Teardown,
+    /// The objects of one prune. Its deletes are not sent again, so nothing is left to hold.
+    Prune,
+    /// The apps that one requester has taken down. Once there are too many, it is held until it is released.
+    Budget,
+}
+
+impl HoldKind {
+    pub const ALL: [Self; 3] = [Self::Teardown, Self::Prune, Self::Budget];
+
+    /// The id under which such a hold is stored and shown.
+    pub fn rule(self) -> RuleId {
+        match self {
+            Self::Teardown => RuleId::MassTeardown,
+            Self::Prune => RuleId::MassPrune,
+            Self::Budget => RuleId::DeleteBudget,
+        }
+    }
+
+    pub fn of(rule: RuleId) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.rule() == rule)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Question {
+    pub kind: HoldKind,
     /// The parent or the requester whose deletes are counted together, safe to print.
     pub subject: String,
-    /// So many are too many.
+    /// The count at which deletes are refused.
     pub limit: usize,
     pub count: Count,
+    /// Completes the finding when the answer is "too many", given how many were counted.
+    pub report_excess: fn(&mut Finding, &Question, usize),
 }
 
 #[derive(Clone, Debug)]
@@ -35,68 +66,39 @@ impl Count {
         };
         target?.generator()
     }
+
+    /// Whether the other deletes of the plan arrive at about the same time as this one, and only once.
+    pub fn is_concurrent(&self) -> bool {
+        matches!(self, Self::Plan { plan: Plan::AllAtOnce, .. })
+    }
 }
 
 /// What is known of the rest of a plan.
 #[derive(Clone, Debug)]
 pub enum Plan {
-    /// It cannot be large. Only a release of an earlier, larger state of it matters.
+    /// It cannot reach the limit. The holds are only asked whether a larger version of it has been released.
     Small,
-    /// The parent's records show it.
+    /// The parent's records list all of it, and it reaches the limit.
     Large(Vec<Target>),
-    /// It shows itself when refused, since the parent tries every delete and then starts over.
+    /// The parent tries every delete and then starts over, so refusing its first pass reveals the plan.
     InPasses,
     /// Its deletes come side by side, and only once.
     AllAtOnce,
 }
 
-/// What one delete is aimed at. It is stored in a hold: fields may be added, and none may change or go.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Target {
-    /// Safe to print.
-    pub name: String,
-    /// In a plan, the object's. In a budget, that of the `witness`.
-    pub uid: String,
-    /// How many it counts for: a child can be the parent of many apps.
-    pub weight: usize,
-    /// The first few workloads that go with it, safe to print.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub takes: Vec<String>,
-    /// How many there are in all.
-    pub workloads: usize,
-    /// The key of one of them. Once that has another uid, the app has been installed again.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub witness: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent: Option<Retrying>,
-}
-
-impl Target {
-    pub fn generator(&self) -> Option<OwnerId> {
-        self.parent.as_ref().filter(|parent| parent.is_generator).map(Retrying::id)
-    }
-}
-
-/// The parent that goes on trying a delete until its source recovers.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Retrying {
-    pub tool: Tool,
-    pub namespace: String,
-    pub name: String,
-    /// What its status said of being at rest when it asked, for a tool that writes its status afterwards.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rested: Option<String>,
-    /// It makes its children from a generator. Its plan can grow from one pass to the next, and each pass has a known end.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_generator: bool,
-}
-
-impl Retrying {
-    pub fn id(&self) -> OwnerId {
-        OwnerId::new(self.tool, &self.namespace, &self.name)
-    }
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Passes,
+    Released {
+        reason: String,
+    },
+    /// The plan is not known yet.
+    NotYet,
+    /// With the hold's id, if one was stored.
+    TooMany {
+        counted: usize,
+        id: Option<String>,
+    },
 }
 
 /// How a finding measures against its threshold, for `audit --summary`. It is a part of the audit line.
@@ -105,6 +107,6 @@ pub struct Scale {
     pub subject: String,
     /// The apps that were counted, as far as they were known.
     pub apps: usize,
-    /// So many are too many.
+    /// The number of apps at which the rule refuses.
     pub limit: usize,
 }

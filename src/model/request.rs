@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Change, Object, Override, Record, User, names};
 
-#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Request {
     pub operation: Operation,
     /// The object as it is stored now, or as it is to be created.
@@ -17,8 +16,6 @@ pub struct Request {
     pub is_by_scale: bool,
     pub user: User,
     pub dry_run: bool,
-    /// It deletes a ConfigMap or a Secret that can only be changed by making it anew.
-    pub is_immutable: bool,
     /// A delete that names background propagation.
     pub is_in_background: bool,
     /// The API version that the client used, which may not be the one that `object` is written in.
@@ -44,7 +41,6 @@ impl Request {
         // The API server adds the precondition to these, whoever asks.
         let has_uid_precondition = object.key.is_namespace() || object.key.is_crd();
         let operation = Operation::Delete { orphans_dependents: false, has_uid_precondition };
-        let (dry_run, is_immutable, is_in_background, version) = Default::default();
         Self {
             operation,
             object,
@@ -52,10 +48,9 @@ impl Request {
             change: None,
             is_by_scale: false,
             user,
-            dry_run,
-            is_immutable,
-            is_in_background,
-            version,
+            dry_run: false,
+            is_in_background: false,
+            version: String::new(),
         }
     }
 

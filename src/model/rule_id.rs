@@ -1,15 +1,30 @@
 //! The ids of the rules. They are a promise: never rename one.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr};
 
-use super::Action;
+use super::{Action, HoldKind};
 
 /// A rule or an outcome, in the order that settles which of two equally severe findings is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum RuleId {
     Protected,
     CurrentTracker,
@@ -78,8 +93,10 @@ impl RuleId {
         Self::Undo,
     ];
 
-    /// Those that keep state in the holds.
-    pub const COUNTING: [Self; 3] = [Self::MassTeardown, Self::MassPrune, Self::DeleteBudget];
+    /// Whether it counts deletes, in the holds.
+    pub fn counts(self) -> bool {
+        HoldKind::of(self).is_some()
+    }
 
     /// Whether it only says that a request could not be judged.
     pub fn is_about_evidence(self) -> bool {
@@ -87,33 +104,7 @@ impl RuleId {
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Protected => "protected",
-            Self::CurrentTracker => "current-tracker",
-            Self::OwnerMismatch => "owner-mismatch",
-            Self::ContestedOwner => "contested-owner",
-            Self::SharedObject => "shared-object",
-            Self::TrackedObject => "tracked-object",
-            Self::NamespaceInUse => "namespace-in-use",
-            Self::CrdInUse => "crd-in-use",
-            Self::Takeover => "takeover",
-            Self::ForeignMetadata => "foreign-metadata",
-            Self::DataLoss => "data-loss",
-            Self::MassTeardown => "mass-teardown",
-            Self::MassPrune => "mass-prune",
-            Self::Handover => "handover",
-            Self::InUse => "in-use",
-            Self::ForeignPrune => "foreign-prune",
-            Self::WorkloadLoss => "workload-loss",
-            Self::DeleteBudget => "delete-budget",
-            Self::UnsafeRelease => "unsafe-release",
-            Self::NoEvidence => "no-evidence",
-            Self::PartialEvidence => "partial-evidence",
-            Self::Override => "override",
-            Self::Pause => "pause",
-            Self::Undo => "undo",
-            Self::Trail => "trail",
-        }
+        self.into()
     }
 
     pub fn default_action(self) -> Action {
@@ -122,11 +113,5 @@ impl RuleId {
             Self::Override | Self::Pause | Self::Trail => Action::Audit,
             _ => Action::Deny,
         }
-    }
-}
-
-impl fmt::Display for RuleId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
     }
 }

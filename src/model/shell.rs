@@ -1,13 +1,13 @@
-//! The shell commands that messages print. Each stands in backticks, and every word from the cluster is quoted.
+//! The shell commands that messages print.
 
 use std::collections::BTreeMap;
 
-use crate::formats::text::quoted;
-use crate::model::{Object, ObjectKey, names};
+use super::{Command, Message, Object, ObjectKey, message, names};
 
-/// A command from its words.
-pub fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    format!("`{}`", words.into_iter().map(quoted).collect::<Vec<_>>().join(" "))
+/// From its words, of which the first is the program.
+pub fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> Command {
+    let mut words = words.into_iter().map(str::to_owned);
+    Command { program: words.next().unwrap_or_default(), arguments: words.collect() }
 }
 
 /// `TYPE/NAME`, not yet quoted.
@@ -23,18 +23,22 @@ pub fn target(key: &ObjectKey) -> String {
     }
 }
 
-pub fn kubectl(verb: &str, key: &ObjectKey, arguments: &[&str]) -> String {
+pub fn kubectl(verb: &str, key: &ObjectKey, arguments: &[&str]) -> Command {
     about("kubectl", verb, key, arguments)
 }
 
 /// `PROGRAM VERB TYPE/NAME -n NAMESPACE ARGUMENTS`.
-pub fn about(program: &str, verb: &str, key: &ObjectKey, arguments: &[&str]) -> String {
+pub fn about(program: &str, verb: &str, key: &ObjectKey, arguments: &[&str]) -> Command {
     let target = target(key);
-    let namespace = ["-n", key.namespace()].into_iter().filter(|_| !key.namespace().is_empty());
-    command([program, verb, &target].into_iter().chain(namespace).chain(arguments.iter().copied()))
+    let mut words = vec![program, verb, &target];
+    if !key.namespace().is_empty() {
+        words.extend(["-n", key.namespace()]);
+    }
+    words.extend(arguments);
+    command(words)
 }
 
-fn edit(verb: &str, Object { key, meta, .. }: &Object, changes: &[&str]) -> String {
+fn edit(verb: &str, Object { key, meta, .. }: &Object, changes: &[&str]) -> Command {
     let manager = format!("--field-manager={}", names::FIELD_MANAGER);
     // `kubectl annotate` and `kubectl label` would take such a name for one of the changes. RBAC objects can have one.
     if key.name().contains('=') || key.name().ends_with('-') {
@@ -49,17 +53,21 @@ fn edit(verb: &str, Object { key, meta, .. }: &Object, changes: &[&str]) -> Stri
     let present = if verb == "label" { &meta.labels } else { &meta.annotations };
     let overwrites =
         changes.iter().any(|change| change.split_once('=').is_some_and(|(it, _)| present.contains_key(it)));
-    let flags = [manager.as_str()].into_iter().chain(overwrites.then_some("--overwrite"));
-    kubectl(verb, key, &flags.chain(changes.iter().copied()).collect::<Vec<_>>())
+    let mut arguments = vec![manager.as_str()];
+    if overwrites {
+        arguments.push("--overwrite");
+    }
+    arguments.extend(changes);
+    kubectl(verb, key, &arguments)
 }
 
 /// Each change is `KEY=VALUE`, or `KEY-` to remove it.
-pub fn annotate(object: &Object, changes: &[&str]) -> String {
+pub fn annotate(object: &Object, changes: &[&str]) -> Command {
     edit("annotate", object, changes)
 }
 
 /// Each change is `KEY=VALUE`, or `KEY-` to remove it.
-pub fn label(object: &Object, changes: &[&str]) -> String {
+pub fn label(object: &Object, changes: &[&str]) -> Command {
     edit("label", object, changes)
 }
 
@@ -69,17 +77,18 @@ pub fn for_an_hour(present: Option<&str>) -> String {
 }
 
 /// Sets an override for an hour, and clears an old end. A message holds no time, so it gives the length.
-pub fn allow(object: &Object, annotation: &str) -> String {
-    let has_end = object.meta.annotations.contains_key(names::ALLOW_UNTIL);
-    let (set, length) =
-        (format!("{annotation}=REASON"), for_an_hour(object.annotation(names::ALLOW_FOR).filter(|_| !has_end)));
-    let clear = format!("{}-", names::ALLOW_UNTIL);
-    annotate(object, &[&*set, &length].into_iter().chain(has_end.then_some(&*clear)).collect::<Vec<_>>())
+pub fn allow(object: &Object, annotation: &str) -> Command {
+    let set = format!("{annotation}=REASON");
+    if object.meta.annotations.contains_key(names::ALLOW_UNTIL) {
+        annotate(object, &[&set, &for_an_hour(None), &format!("{}-", names::ALLOW_UNTIL)])
+    } else {
+        annotate(object, &[&set, &for_an_hour(object.annotation(names::ALLOW_FOR))])
+    }
 }
 
 /// The closing sentence of most denials.
-pub fn to_delete_anyway(object: &Object) -> String {
-    format!("To delete it anyway, first run {}", allow(object, names::ALLOW_DELETE))
+pub fn to_delete_anyway(object: &Object) -> Message {
+    message!["To delete it anyway, first run ", allow(object, names::ALLOW_DELETE)]
 }
 
 #[cfg(test)]
@@ -89,6 +98,9 @@ mod tests {
     #[test]
     fn a_hostile_name_stays_one_argument() {
         let key = ObjectKey::new("rbac.authorization.k8s.io", "ClusterRole", "", "a; rm -rf $HOME");
-        assert_eq!(kubectl("get", &key, &[]), "`kubectl get 'clusterrole.rbac.authorization.k8s.io/a; rm -rf $HOME'`");
+        assert_eq!(
+            kubectl("get", &key, &[]).to_string(),
+            "`kubectl get 'clusterrole.rbac.authorization.k8s.io/a; rm -rf $HOME'`"
+        );
     }
 }

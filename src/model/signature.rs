@@ -21,22 +21,22 @@ pub const KEYS: [&str; 7] = [
     names::ALLOW_SEAL,
 ];
 
-/// All that the overrides say.
-fn terms(object: &Object) -> [&str; 5] {
+/// The values that a signature covers: the three overrides, their end and their length.
+fn signed_values(object: &Object) -> [&str; 5] {
     let [delete, update, until, length] =
         [names::ALLOW_DELETE, names::ALLOW_UPDATE, names::ALLOW_UNTIL, names::ALLOW_FOR]
             .map(|key| object.annotation(key).unwrap_or_default());
-    let length = object.label(names::ALLOW_FOR).filter(|_| length.is_empty()).unwrap_or(length);
+    let length = if length.is_empty() { object.label(names::ALLOW_FOR).unwrap_or_default() } else { length };
     [delete, update, object.label(names::ALLOW_RELEASE).unwrap_or_default(), until, length]
 }
 
 fn has_override(object: &Object) -> bool {
-    terms(object)[..3].iter().any(|reason| !reason.is_empty())
+    signed_values(object)[..3].iter().any(|reason| !reason.is_empty())
 }
 
 /// The format's version, and a digest. The uid keeps a signature from being copied, or written into a manifest beforehand.
 fn seal(object: &Object, name: &str) -> String {
-    format!("1.{}", digest(&[&[&*object.meta.uid, name][..], &terms(object)].concat()))
+    format!("1.{}", digest(&[&[&*object.meta.uid, name][..], &signed_values(object)].concat()))
 }
 
 pub fn signer(object: &Object) -> Option<&str> {
@@ -59,7 +59,7 @@ pub fn signed(old: &Object, new: &Object, requester: &str, now: Timestamp) -> Ob
     // A replacement need not name the uid.
     signed.meta.uid.clone_from(&old.meta.uid);
     let is_kept = |key| old.annotation(key) == new.annotation(key);
-    let is_changed = terms(old) != terms(new);
+    let is_changed = signed_values(old) != signed_values(new);
     let needs_end =
         new.annotation(names::ALLOW_UNTIL).is_none() || (is_kept(names::ALLOW_UNTIL) && !is_kept(names::ALLOW_FOR));
     if let Some(End::At(end)) = new.annotation(names::ALLOW_FOR).map(|length| End::after(now, length))
@@ -71,7 +71,10 @@ pub fn signed(old: &Object, new: &Object, requester: &str, now: Timestamp) -> Ob
     }
     signed.meta.annotations.remove(names::ALLOWED_BY);
     signed.meta.labels.remove(names::ALLOW_SEAL);
-    if let Some(name) = if is_changed { Some(requester) } else { signer(old) }.filter(|_| has_override(new)) {
+    let name = if is_changed { Some(requester) } else { signer(old) };
+    if let Some(name) = name
+        && has_override(new)
+    {
         signed.meta.labels.insert(names::ALLOW_SEAL.into(), seal(&signed, name));
         signed.meta.annotations.insert(names::ALLOWED_BY.into(), name.into());
     }

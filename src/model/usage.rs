@@ -1,15 +1,17 @@
 //! Workloads and bindings: whether one runs, and the objects that it names and cannot do without.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::kinds::{self, Row};
 use super::{ObjectKey, Resource};
 use crate::formats::json::{self, or_default};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-/// A built-in kind whose objects name others.
+/// A built-in kind whose objects name others. The table of kinds says which they are.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct UsingKind {
     pub group: &'static str,
@@ -20,18 +22,21 @@ pub struct UsingKind {
 }
 
 impl UsingKind {
-    pub const ALL: &'static [Self] = &[
-        Self { group: "apps", kind: "Deployment", plural: "deployments", is_workload: true },
-        Self { group: "apps", kind: "StatefulSet", plural: "statefulsets", is_workload: true },
-        Self { group: "apps", kind: "DaemonSet", plural: "daemonsets", is_workload: true },
-        Self { group: "batch", kind: "CronJob", plural: "cronjobs", is_workload: false },
-        Self { group: RBAC, kind: "RoleBinding", plural: "rolebindings", is_workload: false },
-        Self { group: RBAC, kind: "ClusterRoleBinding", plural: "clusterrolebindings", is_workload: false },
-    ];
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        static ALL: LazyLock<Vec<UsingKind>> = LazyLock::new(|| {
+            let using = |row: &'static Row| {
+                let plural = row.fixed.watched_as.as_deref()?;
+                Some(UsingKind { group: &row.kind.group, kind: &row.kind.kind, plural, is_workload: row.fixed.runs })
+            };
+            kinds::built_in().iter().filter_map(using).collect()
+        });
+        ALL.iter()
+    }
 
     pub fn of(key: &ObjectKey) -> Option<&'static Self> {
-        let (group, kind) = (key.group(), key.kind());
-        Self::ALL.iter().find(|it| it.kind == kind && it.group == group)
+        let group = key.group();
+        let kind = key.kind();
+        Self::all().find(|using| using.kind == kind && using.group == group)
     }
 
     pub fn resource(&self) -> Resource {

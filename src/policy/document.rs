@@ -15,8 +15,10 @@ use super::presets::{BUILT_IN_GUARDRAILS, Preset, Provider};
 use super::shapes;
 use super::thresholds::{DeleteBudget, Handover, MassPrune, MassTeardown, WorkloadLoss};
 use super::undo::UndoPolicy;
-use crate::model::{Action, RuleId, Tool, User};
-use crate::tools::{ToolPolicy, kusion};
+use crate::model::kinds::{Kinds, Row};
+use crate::model::{Action, RuleId, Settings, Tool, User};
+use crate::tools::argocd::ArgoCdPolicy;
+use crate::tools::kusion;
 
 /// A gcguard policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +43,7 @@ pub struct Policy {
     #[schemars(with = "bool")]
     read_secrets: Option<bool>,
     #[serde(default)]
-    pub argocd: ToolPolicy,
+    pub argocd: ArgoCdPolicy,
     /// More deploy controllers' ServiceAccounts, as `namespace/name`. They never act for the owner that deploys them.
     #[serde(default)]
     #[schemars(schema_with = "shapes::accounts")]
@@ -82,6 +84,9 @@ pub struct Policy {
     /// Objects that `protected` covers without a label.
     #[serde(default)]
     pub(super) guardrails: Vec<Guardrail>,
+    /// More rows for the table of kinds.
+    #[serde(default)]
+    pub(super) kinds: Vec<Row>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -139,6 +144,15 @@ impl Policy {
     }
 
     /// Whether an entry of `owners` lets `user` delete on behalf of the declared `owner`.
+    pub fn kinds(&self) -> Kinds<'_> {
+        Kinds { own: &self.kinds }
+    }
+
+    /// Hands each tool its own section.
+    pub fn configure_tools(&self, settings: &mut Settings) {
+        settings.set_section(self.argocd.clone());
+    }
+
     pub fn binds(&self, user: &User, owner: &str) -> bool {
         self.owners.iter().any(|binding| binding.subjects().include(user) && Pattern::any(&binding.owns, owner))
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::matching::{Conditions, Kind, Pattern, Selector};
 use super::window::Window;
 use super::{shapes, syntax};
+use crate::model::kinds::built_in_where;
 use crate::model::{Object, ObjectKey};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -51,7 +52,8 @@ pub struct Guardrail {
 /// The schema of `kinds`: any kind whose deletes reach the webhook.
 fn guarded_kinds(generator: &mut SchemaGenerator) -> Schema {
     let any_kind = generator.subschema_for::<Kind>();
-    let never_seen = ObjectKey::NEVER_INTERCEPTED.map(|(group, kind)| syntax::qualified(kind, group));
+    let never_seen = built_in_where(|fixed| fixed.never_intercepted);
+    let never_seen: Vec<String> = never_seen.map(|(group, kind)| syntax::qualified(kind, group)).collect();
     json_schema!({"type": "array", "items": {"allOf": [any_kind, {"not": {"enum": never_seen}}]}})
 }
 

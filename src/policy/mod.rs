@@ -15,6 +15,7 @@ mod node;
 mod presets;
 mod problem;
 mod reload;
+mod rows;
 mod shapes;
 mod syntax;
 #[cfg(test)]

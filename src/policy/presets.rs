@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::entries::{Exemption, Scope};
 use super::guardrail::Guardrail;
 use super::matching::{Kind, Pattern};
+use super::syntax::qualified;
+use crate::model::kinds::built_in_where;
 use crate::model::{Action, RuleId};
 
 /// All but `relaxed` are names for the default.
@@ -21,23 +23,6 @@ pub enum Preset {
     Recommended,
 }
 
-/// Kinds that hold no data and no address, so that their owner's next run makes them again as they were.
-const RECREATABLE: &[&str] = &[
-    "ConfigMap",
-    "ServiceAccount",
-    "Deployment.apps",
-    "DaemonSet.apps",
-    "ReplicaSet.apps",
-    "CronJob.batch",
-    "HorizontalPodAutoscaler.autoscaling",
-    "PodDisruptionBudget.policy",
-    "NetworkPolicy.networking.k8s.io",
-    "Role.rbac.authorization.k8s.io",
-    "RoleBinding.rbac.authorization.k8s.io",
-    "ClusterRole.rbac.authorization.k8s.io",
-    "ClusterRoleBinding.rbac.authorization.k8s.io",
-];
-
 fn kinds(names: &[&str]) -> Vec<Kind> {
     names.iter().map(|name| Kind((*name).into())).collect()
 }
@@ -47,7 +32,9 @@ impl Preset {
         static RELAXED: LazyLock<[Scope; 1]> = LazyLock::new(|| {
             [Scope {
                 rules: [(RuleId::TrackedObject, Action::Warn)].into(),
-                kinds: kinds(RECREATABLE),
+                kinds: built_in_where(|fixed| fixed.remakeable)
+                    .map(|(group, kind)| Kind(qualified(kind, group)))
+                    .collect(),
                 ..Scope::default()
             }]
         });

@@ -122,6 +122,18 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_valid_word() {
         "guardrails:\n- name: a\n  selector:\n    matchLabels: {tier: 'd*'}",
         "guardrails:\n- name: a\n  selector:\n    matchExpressions:\n    - {key: a, operator: notin, values: [b]}",
         "guardrails:\n- name: a\n  namespaceSelector:\n    matchExpressions:\n    - {key: a, operator: In}\n    - {key: a, operator: Exists, values: [b]}",
+        "kinds:\n- kind: Db.example.com\n- {kind: dbs.example.com, role: task}\n- {kind: Pod, saved: false}\n- {role: task}",
+        "kinds:\n- kind: Db.example.com\n- {kind: dbs.example.com, role: task}\n- {kind: Pod, saved: false}",
+        "kinds:\n- {kind: Db.example.com, role: task}\n- {kind: Db.example.com, saved: false}",
+        "kinds:\n- {kind: '*', saved: false}\n- {kind: '*.example.com', role: task}\n- {kind: '*.Example', churns: true}",
+        "kinds:\n- kind: Db.example.com\n  role: tasks",
+        "kinds:\n- kind: Db.example.com\n  fixed: {runs: true}",
+        "kinds:\n- kind: Db.example.com\n  claims:\n  - nameLabel: db\n    wipe: {}",
+        "kinds:\n- kind: Db.example.com\n  claims:\n  - nameLabel: db\n    wiped: true",
+        "kinds:\n- kind: Db.example.com\n  claims:\n  - nameLabel: db\n    wiped:",
+        "kinds:\n- kind: Db.example.com\n  claims:\n  - {nameLabel: 'a b'}\n  - {nameLabel: db, labels: {'example.com/*': x}}",
+        "kinds:\n- kind: Secret\n  marks:\n  - {declares: scratch}\n  - {declares: scratch, name: '*'}\n  - {declares: expiry, name: a}\n  - {declares: retirement, name: a}",
+        "kinds:\n- kind: Secret\n  marks:\n  - {declares: scratch, labels: {temporary: true}}",
         "---\nmode: audit",
         "---\napiVersion: gcguard.dev/v1\nkind: Policy",
     ];
@@ -131,6 +143,14 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_valid_word() {
         format!("{}\n=> {}\n", text.strip_prefix(HEAD).unwrap_or(&text).trim_end(), read(&text).unwrap_err())
     });
     insta::assert_snapshot!(report.collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn each_built_in_row_passes_the_checks_of_a_user_s_but_for_what_is_fixed() {
+    for row in crate::model::kinds::built_in().iter().filter(|row| !row.fixed.never_intercepted) {
+        let flaws = super::rows::flaws(row);
+        assert!(flaws.iter().all(|(field, _)| field == "fixed"), "{}: {flaws:?}", row.kind);
+    }
 }
 
 #[test]

@@ -20,6 +20,8 @@ enum Mistake {
     /// With what serde expected.
     #[error("expected {0}")]
     WrongType(String),
+    #[error("the key {0:?} is missing")]
+    MissingKey(&'static str),
     #[error("{0}")]
     Other(String),
 }
@@ -38,10 +40,7 @@ impl serde::de::Error for Mistake {
     }
 
     fn missing_field(key: &'static str) -> Self {
-        Self::custom(match key {
-            "apiVersion" | "kind" => "a policy starts with \"apiVersion: gcguard.dev/v1\" and \"kind: Policy\"".into(),
-            _ => format!("the key {key:?} is missing"),
-        })
+        Self::MissingKey(key)
     }
 
     fn invalid_type(_: Unexpected, expected: &dyn Expected) -> Self {
@@ -71,6 +70,9 @@ pub fn policy(document: &Value, lines: &Node) -> Result<Policy, Problem> {
     };
     let cause = match mistake {
         Mistake::WrongType(expected) => describe_mismatch(document, &path, &expected),
+        Mistake::MissingKey(_) if path.is_empty() => {
+            "a policy starts with \"apiVersion: gcguard.dev/v1\" and \"kind: Policy\"".into()
+        }
         mistake => mistake.to_string(),
     };
     Err(Problem::at(lines.at(&path).line, cause))

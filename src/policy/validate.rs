@@ -8,7 +8,7 @@ use super::guardrail::Guardrail;
 use super::matching::{Conditions, Expression, Kind, Operator, Pattern, Selector, Subjects};
 use super::node::Node;
 use super::problem::Problem;
-use super::syntax;
+use super::{rows, syntax};
 use crate::model::ObjectKey;
 
 /// Every problem of the policy, in the order of the file.
@@ -39,6 +39,18 @@ pub fn problems(policy: &Policy, root: &Node) -> Vec<Problem> {
             check.report(&format!("{path}.name"), format!("another guardrail is named {:?}", guardrail.name));
         }
         check.guardrail(&path, guardrail);
+    }
+    for (n, row) in policy.kinds.iter().enumerate() {
+        let path = format!("kinds.{n}");
+        if policy.kinds.iter().take(n).any(|earlier| earlier.kind == row.kind) {
+            check.report(
+                &format!("{path}.kind"),
+                format!("another row is for {:?}: merge the two", row.kind.to_string()),
+            );
+        }
+        for (field, cause) in rows::flaws(row) {
+            check.report(&format!("{path}.{field}"), cause);
+        }
     }
     check.problems.sort_by_key(|problem| problem.line);
     check.problems

@@ -1,15 +1,15 @@
-//! What a tool's file provides: its declaration, and how to read its records, judge by them, tell its
-//! owners' kin, foresee a change and advise its user.
+//! What a tool's file provides: a [`Declaration`], and four traits that read its records, judge by them, foresee a change
+//! and advise its user. What only some tools have is a field with a default, in [`status`](super::status), and not a method.
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Context, Position, PruneStyle, Query, RecordKind, ToolPolicy};
+use super::status::{ObjectStatus, OwnerStatus, RecordStatus};
+use super::{Context, Position, PruneStyle, Query, RecordKind};
 use crate::model::{
-    Change, EntryState, Facts, Finding, Grant, Known, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings,
-    Shrinkage, Tool, User,
+    Change, Command, EntryState, Facts, Finding, Known, Labels, Message, Object, ObjectKey, Owner, OwnerId, Record,
+    Request, Settings, Shrinkage, Tool, User,
 };
 
 /// The watches, the live reads, `--state`, the policy's switch and schema, and the chart's RBAC all follow from this.
@@ -21,54 +21,55 @@ pub struct Declaration {
     pub mark_annotations: &'static [&'static str],
     /// Whether objects that it never touched often have its labels.
     pub has_common_labels: bool,
+    /// Whether it stores its whole plan in a record before it acts.
+    pub announces: bool,
     /// Whether a ServiceAccount of this name is the tool's own controller.
     pub is_controller_account: fn(&str) -> bool,
     pub reader: &'static dyn Reader,
     pub judge: &'static dyn Judge,
-    pub lineage: &'static dyn Lineage,
     pub planner: &'static dyn Planner,
     pub advisor: &'static dyn Advisor,
+    /// For a tool with a kind of record whose role is `Tracker`.
+    pub trackers: Option<&'static dyn Trackers>,
 }
 
 /// From the cluster's objects to records, and the way to an owner's records.
 pub trait Reader: Sync {
-    /// Boils an object of one of its kinds down to a record. `None` if it can say nothing about this cluster.
+    /// Reduces an object of one of its kinds to a record. `None` if it can say nothing about this cluster.
     fn read(&self, object: &Object, json: &str) -> Option<Record>;
 
+    /// What the metadata alone tells of such an object.
+    fn record_status(&self, kind: &RecordKind, object: &Object) -> RecordStatus {
+        let is_selected = kind.selector.is_empty() || object.label(kind.selector).is_some();
+        RecordStatus {
+            owner: is_selected.then(|| OwnerId::named_after(kind.tool, &object.key)),
+            ..RecordStatus::default()
+        }
+    }
+
     /// Whether the record is about this cluster, for a tool whose settings decide that.
-    fn is_local(&self, _record: &Record, _settings: &Settings, _policy: &ToolPolicy) -> bool {
+    fn is_local(&self, _record: &Record, _settings: &Settings) -> bool {
         true
     }
 
     /// The reads that fetch an owner's records afresh. `known` is the owner as last seen.
     fn queries(&self, owner: &OwnerId, known: Option<&Owner>) -> Vec<Query>;
 
-    /// The owners that the object's marks name. Marks get copied, so these are leads and prove nothing. `listers` are
-    /// this tool's owners that are already known to list the object.
-    fn marked_owners(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId>;
-
-    /// The owner of which this object, of one of the tool's kinds, is a record. Only its metadata is known.
-    fn owner_of(&self, kind: &RecordKind, object: &Object) -> Option<OwnerId> {
-        let is_selected = kind.selector.is_empty() || object.label(kind.selector).is_some();
-        is_selected.then(|| OwnerId::named_after(kind.tool, &object.key))
-    }
-
-    /// Whether the tool may delete this record in any upgrade, to keep its history short.
-    fn may_trim(&self, _record: &Object) -> bool {
-        false
-    }
-
-    /// Whether this record only tells what its owner once had.
-    fn is_history(&self, _record: &Object) -> bool {
-        false
-    }
-
-    /// Makes one owner's deleted records, as whole objects, what they were before its uninstall began.
-    fn revive(&self, _records: &mut [&mut Value]) {}
+    /// The owners that the object's marks name. Marks get copied, so these only say where to look. `listers` are this
+    /// tool's owners that are already known to list the object.
+    fn marked_owners(&self, object: &Object, listers: &[OwnerId], settings: &Settings) -> Vec<OwnerId>;
 
     /// An unreadable record without which the owner's claims cannot be told.
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
         owner.records().find(|record| record.fault.is_some())
+    }
+
+    /// For undo: makes one owner's deleted records, given whole, what they were before its uninstall began.
+    fn revive(&self, _records: &mut [&mut Value]) {}
+
+    /// For undo: the merge patch that keeps this anchor or generator, given whole, from changing what it has made.
+    fn suspension(&self, _record: &Value) -> Option<Value> {
+        None
     }
 }
 
@@ -77,13 +78,13 @@ pub trait Judge: Sync {
     /// The claim of an owner that lists the object.
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position>;
 
-    fn is_deleting(&self, owner: &Owner) -> bool {
-        owner.anchor().is_some_and(Object::is_terminating)
+    fn owner_status<'a>(&self, owner: &'a Owner) -> OwnerStatus<'a> {
+        OwnerStatus::plain(owner)
     }
 
-    /// The record that shows an uninstall under way, and when that was written.
-    fn uninstall_began(&self, _owner: &Owner) -> Option<(ObjectKey, Option<Timestamp>)> {
-        None
+    /// `user` is the one who asks for the object's delete.
+    fn object_status(&self, _object: &Object, _user: &User, _settings: &Settings) -> ObjectStatus {
+        ObjectStatus::default()
     }
 
     /// For a request on which the owner's claim is unsure.
@@ -91,35 +92,9 @@ pub trait Judge: Sync {
         PruneStyle::Unknown
     }
 
-    /// What tells one prune whose deletes come all at once from the next.
-    fn prune_began(&self, _owner: &Owner) -> Option<Timestamp> {
-        None
-    }
-
     /// Whether the owner's records show that it is dropping this key, which they list.
     fn drops(&self, owner: &Owner, key: &ObjectKey) -> bool {
         owner.records().any(|record| record.lists(key) == Some(EntryState::Dropped))
-    }
-
-    /// Whether the owner has yet to create or change this object, and prunes first.
-    fn has_yet_to_apply(&self, _owner: &Owner, _key: &ObjectKey) -> bool {
-        false
-    }
-
-    /// Whether the tool's controller sent this delete, of an object that has the tool's marks and none of its writes.
-    fn prunes_unwritten(&self, _request: &Request, _policy: &ToolPolicy) -> bool {
-        false
-    }
-
-    /// Whether the tool itself has marked the object as one to delete when it is no longer wanted. Copied marks, and an
-    /// object that it was told to leave, do not count.
-    fn is_its_to_delete(&self, _object: &Object) -> bool {
-        false
-    }
-
-    /// Whether deleting the owner deletes anything.
-    fn cascades(&self, _owner: &Owner) -> bool {
-        true
     }
 
     /// Whether deleting the owner deletes this object, which it lists as live.
@@ -128,118 +103,62 @@ pub trait Judge: Sync {
     /// Whether the owner would leave the object in place, were it taken out of the owner's source.
     fn spares(&self, owner: &Owner, object: &Object) -> bool;
 
-    /// Whether this delete is from a controller that reads keep marks from a cache, and so can miss one that is new.
-    fn may_miss_keep_mark(&self, _request: &Request) -> bool {
-        false
-    }
-
     /// How much of what it had the owner is dropping, where its records show that.
     fn shrinkage(&self, _owner: &Owner) -> Option<Shrinkage> {
         None
     }
-
-    /// Whether the tool itself takes this tracker of the owner for garbage, and will delete it unasked.
-    fn collects(&self, _owner: &Owner, _tracker: &ObjectKey) -> bool {
-        false
-    }
-
-    /// Judges the delete of a tracker.
-    fn judge_tracker(&self, _tracker: &Arc<Record>, _object: &Object, _facts: &dyn Facts) -> Known<Option<Finding>> {
-        Ok(None)
-    }
 }
 
-/// How the tool's owners make, and succeed, one another. A tool with no controller needs none of it.
-pub trait Lineage: Sync {
-    /// The generator that made this owner, if it is the one that is deleting it.
-    fn generator(&self, _request: &Request) -> Option<OwnerId> {
-        None
-    }
+/// A tracker is a record whose own delete takes the objects that it lists, while its owner stays.
+pub trait Trackers: Sync {
+    /// Whether the tool itself takes this tracker of the owner for garbage, and will delete it unasked.
+    fn is_garbage(&self, owner: &Owner, tracker: &ObjectKey) -> bool;
 
-    /// Whether a delete of one of its children can be refused now and allowed later.
-    fn can_be_held(&self, _owner: &Owner) -> bool {
-        false
-    }
-
-    /// Whether its children are previews, which come and go with pull requests.
-    fn makes_previews(&self, _owner: &Owner) -> bool {
-        false
-    }
-
-    /// `Some` while it is trying no delete. The text differs after a failure, where nothing else shows a run.
-    fn rested<'a>(&self, _owner: &'a Owner) -> Option<&'a str> {
-        None
-    }
-
-    /// Whether it is going to apply its source, and has not done so yet.
-    fn is_new(&self, _owner: &Owner) -> bool {
-        false
-    }
-
-    /// Whether it has yet to act on the change that makes `other` prune, or on a change to its own spec.
-    fn is_behind(&self, _owner: &Owner, _other: &Owner) -> bool {
-        false
-    }
-
-    /// The owner that someone has marked the object for by hand, so that it can adopt it, and when.
-    fn promised_to(&self, _object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
-        None
-    }
-
-    /// Whether its next run would take an object that is marked for it.
-    fn can_adopt(&self, _owner: &Owner) -> bool {
-        false
-    }
-
-    /// The merge patch that keeps this anchor or generator, given whole, from changing what it has made.
-    fn suspension(&self, _record: &Value) -> Option<Value> {
-        None
-    }
+    fn judge_delete(&self, tracker: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>>;
 }
 
 /// What the tool would do about a change that it has yet to carry out.
 pub trait Planner: Sync {
-    /// Whether it stores its whole plan before it acts.
-    fn announces(&self) -> bool {
-        false
-    }
-
-    /// The change that the tool begins by storing this record.
+    /// The change that the tool begins by storing this record, if it announces its changes.
     fn begun_by(&self, _record: &Object, _json: &str) -> Option<Change> {
         None
     }
 
     /// Where the owner would put an object of its source. `None` for one that it does not keep, such as a hook.
-    fn place(&self, _owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+    fn place(&self, _owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, Renamed> {
         Ok(Some(rendered.key.clone()))
     }
 
-    /// Gives an object of the source the marks without which the owner would not want it.
-    fn mark(&self, _owner: &Owner, _object: &mut Object) {}
-
     /// `None` if the owner's records are not those of one that could make the change.
-    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage>;
+    fn midway(&self, owner: &Owner, change: &Change) -> Option<Midway>;
 
-    /// Whether the staged owner would send the delete of an object that the change drops.
-    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool;
+    /// Whether the owner, as it is midway, would send the delete of an object that the change drops.
+    fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool;
 
     /// Who sends the deletes in a usual install, unless whoever asks for the change does.
-    fn controller(&self, _owner: &Owner, _policy: &ToolPolicy) -> Option<User> {
-        None
-    }
-
-    /// The override that someone has given the owner's change as a whole.
-    fn consent<'a>(&self, _owner: &'a Owner, _now: Timestamp) -> Option<&'a Grant> {
+    fn controller(&self, _owner: &Owner, _settings: &Settings) -> Option<User> {
         None
     }
 }
 
-/// An owner in the middle of a change.
-pub struct Stage {
-    /// With the records that it has while it deletes.
+/// The owner gives its objects other names than those in the manifests, so they cannot be compared.
+#[derive(Debug, thiserror::Error)]
+#[error("{owner} changes the name of {key}: give what {renderer} prints")]
+pub struct Renamed {
+    pub owner: OwnerId,
+    pub key: ObjectKey,
+    /// The command that prints them under their final names.
+    pub renderer: &'static str,
+}
+
+/// An owner in the middle of a change: it has applied its new source, and is about to delete.
+pub struct Midway {
+    /// With the records that it has by then.
     pub owner: Owner,
     /// The keys that it had, of which the change may keep any.
     pub had: Vec<ObjectKey>,
+    /// What it has put on each object of its source, if it wants only objects that have them.
+    pub annotations: Labels,
     /// Present if the tool stores its whole plan before it acts.
     pub announcement: Option<Announcement>,
 }
@@ -253,66 +172,71 @@ pub struct Announcement {
     pub is_repair: bool,
 }
 
-impl Stage {
+impl Midway {
     /// For a tool that announces nothing, and deletes from what its records list.
     pub fn of(owner: Owner) -> Self {
         let had = owner.entries().filter(|entry| entry.state != EntryState::Hook).map(|entry| entry.key.clone());
-        Self { had: had.collect(), owner, announcement: None }
+        Self { had: had.collect(), owner, annotations: Labels::new(), announcement: None }
     }
 }
 
 /// The sentences and commands for whoever was refused.
 pub trait Advisor: Sync {
     /// What the refusal does to this owner, and how to make it let go of the object without deleting it.
-    fn way_out(&self, owner: &Owner, object: &Object) -> String;
+    fn way_out(&self, owner: &Owner, object: &Object) -> Message;
 
-    /// All that there is to say to an owner that has dropped most of what it had, where a way out for each object would
-    /// be the wrong advice.
-    fn way_back(&self, _owner: &Owner) -> Option<String> {
-        None
-    }
+    fn advice(&self, owner: &Owner) -> Advice;
 
-    /// The command that gives the owner's change as a whole an override.
-    fn give_consent(&self, _owner: &Owner) -> Option<String> {
-        None
-    }
-
-    /// Whether the owner, as it deletes now, would not show its user a refusal.
-    fn hides_refusals(&self, _owner: &Owner) -> bool {
-        false
-    }
-
-    /// How to have this owner delete an object that it wants now, to follow the words "To delete it,".
-    fn proper_delete(&self) -> &'static str;
-
-    /// How a deleted object that it wants comes back, to follow the words "delete it, and".
-    fn remake(&self, owner: &Owner) -> String;
-
-    /// How to have this owner try a refused delete again, to follow the words "If it was refused,".
-    fn retry(&self, owner: &OwnerId) -> String;
-
-    /// What this owner, which stays, does about objects that it has pruned and undo has restored. It follows its name.
-    fn after_undo(&self) -> &'static str {
-        "no longer lists them, so nothing updates or guards them. Put them back in its source."
-    }
-
-    /// What to do when undo has restored the owner's objects, if its records still say that it is uninstalled.
-    fn reinstate(&self, _owner: &Owner) -> Option<String> {
-        None
-    }
-
-    /// The annotation that has this owner try again at once, when it is set to a new value.
-    fn wake_mark(&self, _owner: &OwnerId) -> Option<&'static str> {
-        None
-    }
-
-    /// The command that deletes the owner's records and nothing else, for a tool whose records outlive their use.
-    fn forget(&self, _owner: &Owner) -> Option<String> {
-        None
-    }
+    fn retry(&self, owner: &OwnerId) -> Retry;
 
     /// The annotation, as `KEY=VALUE`, that makes the tool leave the object in place once it is out of the source.
     fn keep_mark(&self, _object: &Object) -> Option<String> {
         None
+    }
+}
+
+/// What to tell the user of one owner.
+pub struct Advice {
+    /// How to have it delete an object that it wants now. It follows the words "To delete it,".
+    pub proper_delete: &'static str,
+    /// How a deleted object that it wants comes back. It follows the words "delete it, and".
+    pub remake: Message,
+    /// What it does about objects that it has pruned and undo has restored. It follows the word "It".
+    pub after_undo: &'static str,
+    /// What to do when it has dropped most of what it had, where a way out for each object would be the wrong advice.
+    pub after_mass_prune: Option<Message>,
+    /// What to do when undo has restored its objects, if its records still say that it is uninstalled.
+    pub reinstate: Option<Message>,
+    /// Gives its change as a whole an override.
+    pub give_consent: Option<Command>,
+    /// Deletes its records and nothing else, for a tool whose records outlive their use.
+    pub forget: Option<Command>,
+}
+
+impl Advice {
+    pub fn new(proper_delete: &'static str, remake: impl Into<Message>) -> Self {
+        Self {
+            proper_delete,
+            remake: remake.into(),
+            after_undo: "no longer lists them, so nothing updates or guards them. Put them back in its source.",
+            after_mass_prune: None,
+            reinstate: None,
+            give_consent: None,
+            forget: None,
+        }
+    }
+}
+
+/// How to have an owner try a refused delete again.
+pub struct Retry {
+    /// It follows the words "If it was refused,".
+    pub advice: Message,
+    /// The annotation that has it try at once, when it is set to a new value.
+    pub wake_mark: Option<&'static str>,
+}
+
+impl Retry {
+    pub fn by_hand(advice: impl Into<Message>) -> Self {
+        Self { advice: advice.into(), wake_mark: None }
     }
 }

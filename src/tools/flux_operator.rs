@@ -7,12 +7,15 @@ use serde_json::{Value, json};
 
 use super::flux::{REQUESTED_AT, Status, may_be_replaced};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
-    RecordKind, Role, Stage, ToolPolicy, lead,
+    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, Midway, OwnerStatus, Planner, Position, PruneStyle,
+    Query, Reader, RecordKind, Retry, Role, marked,
 };
 use crate::formats::json;
 use crate::model::shell;
-use crate::model::{Change, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName, User};
+use crate::model::{
+    Change, Intent, Message, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Tool, ToolName, User,
+    message,
+};
 
 const GROUP: &str = "fluxcd.controlplane.io";
 const PRUNE: &str = "fluxcd.controlplane.io/prune";
@@ -40,12 +43,13 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&SETS, &INSTANCES],
     mark_annotations: &[],
     has_common_labels: false,
+    announces: false,
     is_controller_account: |name| name.ends_with("flux-operator"),
     reader: &FluxOperator,
     judge: &FluxOperator,
-    lineage: &FluxOperator,
     planner: &FluxOperator,
     advisor: &FluxOperator,
+    trackers: None,
 };
 
 struct FluxOperator;
@@ -87,7 +91,7 @@ fn marked_owner(object: &Object, kind: &RecordKind) -> Option<OwnerId> {
         ("fluxcd.controlplane.io/namespace", "fluxcd.controlplane.io/name")
     };
     let (namespace, name) = object.label(namespace).zip(object.label(name))?;
-    lead(TOOL, (namespace, &owner_name(kind, name)))
+    marked(TOOL, (namespace, &owner_name(kind, name)))
 }
 
 fn marks(owner: &Owner, object: &Object) -> Marks {
@@ -114,8 +118,12 @@ impl Reader for FluxOperator {
         vec![kind.get(&OwnerId::new(TOOL, &owner.namespace, name))]
     }
 
-    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
         [&SETS, &INSTANCES].into_iter().filter_map(|kind| marked_owner(object, kind)).collect()
+    }
+
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"metadata": {"annotations": {RECONCILE: "disabled"}}}))
     }
 }
 
@@ -139,14 +147,23 @@ impl Judge for FluxOperator {
         }
     }
 
-    fn cascades(&self, owner: &Owner) -> bool {
-        owner.records_of::<State>().any(|(_, state)| !state.is_disabled)
+    fn owner_status<'a>(&self, owner: &'a Owner) -> OwnerStatus<'a> {
+        let state = owner.records_of::<State>().next().map(|(_, state)| state);
+        OwnerStatus {
+            cascades: state.is_some_and(|state| !state.is_disabled),
+            // A FluxInstance forgets what it could not delete.
+            retries: place(&owner.id).0 == &SETS,
+            // Pull requests are what most providers give, and only the provider itself would tell.
+            makes_previews: state.is_some_and(|state| state.has_providers),
+            idle_since: state.is_some_and(|state| state.has_pruned).then_some(""),
+            ..OwnerStatus::plain(owner)
+        }
     }
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         // A FluxInstance takes the finalizer off its Kustomization first, so that what that deploys stays.
         let is_disarmed = |key: &ObjectKey| place(&owner.id).0 == &INSTANCES && key.kind() == "Kustomization";
-        self.cascades(owner)
+        self.owner_status(owner).cascades
             && marks(owner, object) == Marks::This
             && !self.spares(owner, object)
             && !is_disarmed(&object.key)
@@ -157,64 +174,37 @@ impl Judge for FluxOperator {
     }
 }
 
-impl Lineage for FluxOperator {
-    fn suspension(&self, _: &Value) -> Option<Value> {
-        Some(json!({"metadata": {"annotations": {RECONCILE: "disabled"}}}))
-    }
-
-    /// A FluxInstance forgets what it could not delete.
-    fn can_be_held(&self, owner: &Owner) -> bool {
-        place(&owner.id).0 == &SETS
-    }
-
-    /// Pull requests are what most providers give, and only the provider itself would tell.
-    fn makes_previews(&self, owner: &Owner) -> bool {
-        owner.records_of::<State>().any(|(_, state)| state.has_providers)
-    }
-
-    fn rested<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
-        owner.records_of::<State>().any(|(_, state)| state.has_pruned).then_some("")
-    }
-}
-
 impl Planner for FluxOperator {
-    fn stage(&self, owner: &Owner, _: &Change) -> Option<Stage> {
+    fn midway(&self, owner: &Owner, _: &Change) -> Option<Midway> {
         let (record, state) = owner.records_of::<State>().next()?;
-        Some(Stage::of(owner.with(record.rewritten(State { is_applying: true, ..*state }, record.entries().to_vec()))))
+        Some(Midway::of(owner.with(record.rewritten(State { is_applying: true, ..*state }, record.entries().to_vec()))))
     }
 
-    fn deletes(&self, staged: &Owner, _: &Change, object: &Object) -> bool {
-        self.cascades(staged) && marks(staged, object) == Marks::This && !self.spares(staged, object)
+    fn deletes(&self, midway: &Owner, _: &Change, object: &Object) -> bool {
+        self.owner_status(midway).cascades && marks(midway, object) == Marks::This && !self.spares(midway, object)
     }
 
-    fn controller(&self, _: &Owner, _: &ToolPolicy) -> Option<User> {
+    fn controller(&self, _: &Owner, _: &Settings) -> Option<User> {
         Some(User::of_account(super::flux::NAMESPACE, "flux-operator"))
     }
 }
 
 impl Advisor for FluxOperator {
-    fn way_out(&self, owner: &Owner, object: &Object) -> String {
-        if self.is_deleting(owner) || place(&owner.id).0 == &INSTANCES {
+    fn way_out(&self, owner: &Owner, object: &Object) -> Message {
+        if self.owner_status(owner).is_deleting || place(&owner.id).0 == &INSTANCES {
             return "Flux Operator carries on and forgets the object, which stays in place".into();
         }
         let keep = shell::annotate(object, &[&format!("{PRUNE}=disabled")]);
-        format!("To make the ResourceSet leave it, run {keep}")
+        message!["To make the ResourceSet leave it, run ", keep]
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "take it out of that owner's spec or inputs"
+    fn advice(&self, _: &Owner) -> Advice {
+        Advice::new("take it out of that owner's spec or inputs", "wait for Flux Operator's next reconcile")
     }
 
-    fn remake(&self, _: &Owner) -> String {
-        "wait for Flux Operator's next reconcile".into()
-    }
-
-    fn retry(&self, _: &OwnerId) -> String {
-        "a ResourceSet tries again by itself. A FluxInstance has forgotten the object: delete it by hand.".into()
-    }
-
-    fn wake_mark(&self, _: &OwnerId) -> Option<&'static str> {
-        Some(REQUESTED_AT)
+    fn retry(&self, _: &OwnerId) -> Retry {
+        let advice = "a ResourceSet tries again by itself. A FluxInstance has forgotten the object: delete it by hand.";
+        Retry { advice: advice.into(), wake_mark: Some(REQUESTED_AT) }
     }
 
     fn keep_mark(&self, _: &Object) -> Option<String> {

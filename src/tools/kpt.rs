@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
-    RecordKind, Role, Stage, ToolPolicy, entries_during, inventory_id, is_label_value,
+    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, Midway, Planner, Position, PruneStyle, Query, Reader,
+    RecordKind, Renamed, Retry, Role, entries_during, inventory_id, is_label_value,
 };
 use crate::formats::json::{self, or_default};
 use crate::model::shell;
 use crate::model::{
-    Change, Entry, EntryState, Intent, Object, ObjectKey, Operation, Owner, OwnerId, Record, Request, Shrinkage, Tool,
-    ToolName,
+    Change, Entry, EntryState, Intent, Message, Object, ObjectKey, Operation, Owner, OwnerId, Record, Request,
+    Settings, Shrinkage, Tool, ToolName, message,
 };
 
 const TOOL: Tool = Tool(&ToolName { id: "kpt", place: 4, owner_noun: |_| "kpt inventory" });
@@ -45,12 +45,13 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&GROUPS, &CONFIG_MAPS],
     mark_annotations: &[OWNING_INVENTORY],
     has_common_labels: false,
+    announces: false,
     is_controller_account: |_| false,
     reader: &Kpt,
     judge: &Kpt,
-    lineage: &Kpt,
     planner: &Kpt,
     advisor: &Kpt,
+    trackers: None,
 };
 
 struct Kpt;
@@ -59,7 +60,7 @@ struct Inventory {
     id: Option<String>,
     /// A prune has been announced and not yet carried out.
     prune_is_pending: bool,
-    /// Only ever staged, since a real `destroy` writes nothing first.
+    /// Only ever midway, since a real `destroy` writes nothing first.
     is_destroying: bool,
 }
 
@@ -92,7 +93,7 @@ impl Reader for Kpt {
     }
 
     /// The mark is an id, not a name, so following it means a search.
-    fn marked_owners(&self, object: &Object, listers: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, listers: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
         let id = object.annotation(OWNING_INVENTORY).filter(|id| listers.is_empty() && is_label_value(id));
         Vec::from_iter(id.map(|id| OwnerId::new(TOOL, "", id)))
     }
@@ -140,48 +141,42 @@ impl Judge for Kpt {
     }
 }
 
-impl Lineage for Kpt {}
-
 impl Planner for Kpt {
-    fn place(&self, _: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+    fn place(&self, _: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, Renamed> {
         let is_local = rendered.annotation("config.kubernetes.io/local-config").is_some_and(|value| value != "false");
         Ok((!is_local).then(|| rendered.key.clone()))
     }
 
-    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage> {
+    fn midway(&self, owner: &Owner, change: &Change) -> Option<Midway> {
         let (record, Inventory { id, .. }) = owner.records_of().next()?;
         let pruning = Inventory { id: id.clone(), prune_is_pending: true, is_destroying: change.is_uninstall() };
-        Some(Stage::of(owner.with(record.rewritten(pruning, entries_during(change, record)))))
+        Some(Midway::of(owner.with(record.rewritten(pruning, entries_during(change, record)))))
     }
 
     /// With the default inventory policy, `strict`.
-    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
+    fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {
         let (key, mark) = (&object.key, object.annotation(OWNING_INVENTORY));
         let is_still_used = key.is_namespace()
             && change.manifest.as_ref().is_some_and(|manifest| {
-                staged.home() == key.name() || manifest.entries().any(|entry| entry.key.namespace() == key.name())
+                midway.home() == key.name() || manifest.entries().any(|entry| entry.key.namespace() == key.name())
             });
-        let is_own = staged.records_of::<Inventory>().any(|(_, it)| it.id.as_deref() == mark);
-        is_own && !is_still_used && !self.spares(staged, object)
+        let is_own = midway.records_of::<Inventory>().any(|(_, it)| it.id.as_deref() == mark);
+        is_own && !is_still_used && !self.spares(midway, object)
     }
 }
 
 impl Advisor for Kpt {
-    fn way_out(&self, _: &Owner, object: &Object) -> String {
+    fn way_out(&self, _: &Owner, object: &Object) -> Message {
         let keep = shell::annotate(object, &["cli-utils.sigs.k8s.io/on-remove=keep"]);
-        format!("To make kpt leave it, run {keep}")
+        message!["To make kpt leave it, run ", keep]
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "take it out of the package and apply that"
+    fn advice(&self, _: &Owner) -> Advice {
+        Advice::new("take it out of the package and apply that", "run kpt live apply")
     }
 
-    fn remake(&self, _: &Owner) -> String {
-        "run kpt live apply".into()
-    }
-
-    fn retry(&self, _: &OwnerId) -> String {
-        "run kpt live apply or destroy again.".into()
+    fn retry(&self, _: &OwnerId) -> Retry {
+        Retry::by_hand("run kpt live apply or destroy again.")
     }
 
     fn keep_mark(&self, _: &Object) -> Option<String> {

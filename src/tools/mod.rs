@@ -9,11 +9,12 @@ pub mod flux;
 mod flux_operator;
 mod helm;
 mod inventory_id;
-mod kinds;
 mod kpt;
 mod kubevela;
 pub mod kusion;
 pub mod pulumi;
+mod record_kinds;
+mod status;
 #[cfg(test)]
 mod tests;
 mod unpack;
@@ -27,14 +28,19 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-pub use self::adapter::{Advisor, Announcement, Declaration, Judge, Lineage, Planner, Reader, Stage};
-pub use self::argocd::ToolPolicy;
-pub use self::kinds::{
-    Pick, Query, RecordKind, Role, change_begun_by, children, doomed_record, has_trackers, is_tracker, owner_of_record,
-    record_kinds,
+pub use self::adapter::{
+    Advice, Advisor, Announcement, Declaration, Judge, Midway, Planner, Reader, Renamed, Retry, Trackers,
 };
+pub use self::record_kinds::{
+    Pick, Query, RecordKind, Role, change_begun_by, children, doomed_record, has_trackers, is_tracker, owner_of_record,
+    record_kinds, record_status,
+};
+use self::status::{Consent, Progress, RecordStatus};
+pub use self::status::{ObjectStatus, OwnerStatus};
+use crate::model::kinds::Kinds;
 use crate::model::{
-    Change, Entry, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+    Change, Entry, EntryState, Intent, Message, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings,
+    Shrinkage, Tool,
 };
 
 /// Each at its `place`.
@@ -51,14 +57,17 @@ pub fn all_tools() -> impl Iterator<Item = Tool> + Clone {
     ADAPTERS.iter().map(|adapter| adapter.tool)
 }
 
-/// Whether this is an old record that its tool may delete in any upgrade.
-pub fn is_trimmed_history(object: &Object) -> bool {
-    record_kinds().any(|kind| kind.holds(&object.key) && adapter(kind.tool).reader.may_trim(object))
-}
-
 /// The owners that the object's marks name, with each tool set up as it usually is. Marks get copied, and prove nothing.
 pub fn marked_owners(object: &Object) -> Vec<OwnerId> {
-    all_tools().flat_map(|tool| adapter(tool).reader.marked_owners(object, &[], &ToolPolicy::default())).collect()
+    all_tools().flat_map(|tool| adapter(tool).reader.marked_owners(object, &[], &Settings::default())).collect()
+}
+
+pub fn status(owner: &Owner) -> OwnerStatus<'_> {
+    adapter(owner.id.tool).judge.owner_status(owner)
+}
+
+pub fn advice(owner: &Owner) -> Advice {
+    adapter(owner.id.tool).advisor.advice(owner)
 }
 
 pub fn adapter(tool: Tool) -> &'static Declaration {
@@ -93,7 +102,7 @@ pub struct Context<'a> {
     /// Every owner that lists the object, this one included.
     pub listers: &'a [Arc<Owner>],
     pub settings: &'a Settings,
-    pub policy: &'a ToolPolicy,
+    pub kinds: Kinds<'a>,
     pub now: Timestamp,
 }
 
@@ -143,7 +152,7 @@ pub enum Backing {
     /// The owner refuses to take the object over while another's mark stands.
     Waiting,
     /// Wanted through a tracker that is already terminating, with the way to save the app.
-    Doomed { tracker: ObjectKey, remedy: String },
+    Doomed { tracker: ObjectKey, remedy: Message },
 }
 
 /// What an unsure owner would be doing, had it sent the delete.
@@ -206,6 +215,6 @@ fn is_label_value(text: &str) -> bool {
 }
 
 /// The owner that a mark names, unless no owner could have that name.
-fn lead(tool: Tool, (namespace, name): (&str, &str)) -> Option<OwnerId> {
+fn marked(tool: Tool, (namespace, name): (&str, &str)) -> Option<OwnerId> {
     (is_label_value(namespace) && is_name(name)).then(|| OwnerId::new(tool, namespace, name))
 }

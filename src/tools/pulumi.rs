@@ -3,7 +3,7 @@
 
 use crate::model::fields::{Leaves, Manager};
 use crate::model::shell::{self, kubectl};
-use crate::model::{Object, Proof, names};
+use crate::model::{Message, Object, Proof, message, names};
 
 /// More than any real object has. Pairs are compared, so the rest are passed over.
 const MAX_MANAGERS: usize = 16;
@@ -73,11 +73,11 @@ impl Writer<'_> {
     }
 
     /// A JSON patch, because an empty apply would also remove the fields that only this manager has.
-    fn removal(&self, object: &Object) -> String {
+    fn removal(&self, object: &Object) -> Message {
         let (path, name) = (format!("/metadata/managedFields/{}", self.place), &self.manager.name);
         let steps =
             format!(r#"[{{"op":"test","path":"{path}/manager","value":"{name}"}},{{"op":"remove","path":"{path}"}}]"#);
-        format!("{name} with {}", kubectl("patch", &object.key, &["--type=json", "-p", &steps]))
+        message![name.as_str(), " with ", kubectl("patch", &object.key, &["--type=json", "-p", &steps])]
     }
 }
 
@@ -85,8 +85,8 @@ impl Writer<'_> {
 pub struct Contest<'a> {
     pub proof: Proof,
     pub managers: [&'a str; 2],
-    pub remedy: String,
-    pub more: String,
+    pub remedy: Message,
+    pub more: Message,
 }
 
 pub fn contest(object: &Object) -> Option<Contest<'_>> {
@@ -102,16 +102,18 @@ pub fn contest(object: &Object) -> Option<Contest<'_>> {
     let (proof, one, other) = overlaps.min_by_key(|(proof, ..)| *proof == Proof::Weak)?;
     // The other order would let the retried delete through. Times do not tell which manager is the stale one, and nor
     // does the old resource's state if it was created by POST.
-    let remedy = format!(
+    let remedy = message![
         "First drop the old resource with pulumi state delete and its URN (after a forced replacement, import a stack \
-         export without its entry marked delete). Then remove its field manager, as {} shows.",
+         export without its entry marked delete). Then remove its field manager, as ",
         shell::about("gcguard", "explain", &object.key, &[]),
-    );
-    let more = format!(
-        "Remove the one that is not the remaining resource's __fieldManager in pulumi stack export: {}, or {}",
+        " shows."
+    ];
+    let more = message![
+        "Remove the one that is not the remaining resource's __fieldManager in pulumi stack export: ",
         one.removal(object),
-        other.removal(object),
-    );
+        ", or ",
+        other.removal(object)
+    ];
     Some(Contest { proof, managers: [&one.manager.name, &other.manager.name], remedy, more })
 }
 

@@ -47,7 +47,7 @@ fn marks(tool: Tool, namespace: &str, name: &str) -> Value {
 }
 
 fn leads(tool: Tool, object: &Object, listers: &[OwnerId]) -> Vec<OwnerId> {
-    adapter(tool).reader.marked_owners(object, listers, &ToolPolicy::default())
+    adapter(tool).reader.marked_owners(object, listers, &Settings::default())
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn each_tool_has_its_own_way_to_keep_an_object_and_to_try_again() {
     ];
     for (tool, keep_mark, retry) in expected {
         assert_eq!(adapter(tool).advisor.keep_mark(&object(&json!({}))).as_deref(), keep_mark);
-        assert!(adapter(tool).advisor.retry(&web(tool)).contains(retry), "{tool:?}");
+        assert!(adapter(tool).advisor.retry(&web(tool)).advice.to_string().contains(retry), "{tool:?}");
     }
 }
 
@@ -171,7 +171,10 @@ fn only_kubevela_has_trackers_and_it_collects_only_history() {
     for record in [tracker(1), tracker(2), record("core.oam.dev", "Application", &app)] {
         owner.put(record);
     }
-    assert_eq!([1, 2].map(|it| adapter(tool("kubevela")).judge.collects(&owner, &tracker(it).key)), [true, false]);
+    assert_eq!(
+        [1, 2].map(|it| adapter(tool("kubevela")).trackers.unwrap().is_garbage(&owner, &tracker(it).key)),
+        [true, false]
+    );
 }
 
 #[test]

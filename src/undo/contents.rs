@@ -16,13 +16,15 @@ use super::worth::{self, Fate};
 use super::{CALLS, FullObject, Mistake, Receipt};
 use crate::cluster::api::{self, Collection, View, list_objects, served_version};
 use crate::model::{EntryState, ObjectKey, Owner, OwnerId, Resource, Settings};
-use crate::tools::{Pick, Query, ToolPolicy, adapter, owner_of_record, record_kinds};
+use crate::tools::{Pick, Query, adapter, doomed_record, owner_of_record, record_kinds, status};
 
 /// One object as it was when it was deleted.
 #[derive(Clone)]
 pub struct Item {
     pub saved: FullObject,
     pub fate: Fate,
+    /// The owner of which it is a record.
+    pub record_of: Option<OwnerId>,
     /// Why it cannot come back as it was.
     pub caveat: Option<String>,
     /// The ID of its mistake.
@@ -34,7 +36,8 @@ impl Item {
     pub fn new(saved: FullObject, id: &str, deleted: Timestamp) -> Self {
         let json = saved.value.to_string();
         let fate = worth::fate(&saved.object, &json);
-        Self { fate, caveat: worth::caveat(&saved.object, &json), saved, id: id.into(), deleted }
+        let record_of = owner_of_record(&saved.object, doomed_record(&saved.object, &json).as_deref());
+        Self { fate, record_of, caveat: worth::caveat(&saved.object, &json), saved, id: id.into(), deleted }
     }
 
     pub fn key(&self) -> &ObjectKey {
@@ -193,8 +196,8 @@ fn claim_for(volume: &Volume) -> Option<FullObject> {
 
 fn revive_records(items: &mut [Item]) {
     let mut by_owner = BTreeMap::<OwnerId, Vec<&mut FullObject>>::new();
-    for Item { saved, .. } in items {
-        if let Some(owner) = owner_of_record(&saved.object) {
+    for Item { saved, record_of, .. } in items {
+        if let Some(owner) = record_of.clone() {
             by_owner.entry(owner).or_default().push(saved);
         }
     }
@@ -241,7 +244,7 @@ async fn unsaved_of(
     let records = items.iter().filter_map(|item| Some((item.saved.created(), item.saved.as_record()?)));
     let newest = records.filter(|(_, record)| record.owner == *owner).max_by_key(|(created, _)| *created);
     let Some((_, record)) = newest else {
-        let is_saved = items.iter().any(|item| owner_of_record(&item.saved.object).as_ref() == Some(owner));
+        let is_saved = items.iter().any(|item| item.record_of.as_ref() == Some(owner));
         if is_saved || !live_records(owner, store).await?.is_empty() {
             return Ok(Vec::new());
         }
@@ -249,8 +252,8 @@ async fn unsaved_of(
     };
     let tool = adapter(owner.tool);
     let has_deleted_here = record.entries().iter().any(|entry| saved.contains(&entry.key));
-    if !has_deleted_here && !tool.reader.is_local(&record, &Settings::new(), &ToolPolicy::default()) {
-        if !tool.judge.cascades(&Owner::of(Arc::new(record))) {
+    if !has_deleted_here && !tool.reader.is_local(&record, &Settings::default()) {
+        if !status(&Owner::of(Arc::new(record))).cascades {
             return Ok(Vec::new());
         }
         return Ok(vec![format!("what {owner} had deployed to another cluster was not saved here")]);

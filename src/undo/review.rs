@@ -19,14 +19,14 @@ use crate::audit::attribution::Attribution;
 use crate::cluster::api::{Api, Catalog};
 use crate::decision::impact::{Goal, Impact};
 use crate::decision::rules::{Case, is_plain_scratch, is_scratch};
+use crate::decision::verdict::Assessment;
 use crate::engine::{Engine, RequestContext};
 use crate::formats::text::NAMED;
-use crate::model::shell::{label, to_delete_anyway};
+use crate::model::shell::{command, label, to_delete_anyway};
 use crate::model::{
-    Action, Decision, Detail, Facts, Finding, IndexView, Labels, Object, ObjectKey, Operation, Request, RuleId, Ruling,
-    Verdict, names,
+    Action, Detail, Facts, Finding, IndexView, Labels, Object, ObjectKey, Operation, Request, RuleId, message, names,
 };
-use crate::tools::adapter;
+use crate::tools::{record_status, status};
 
 /// How many objects are saved at once, and how many Namespaces and CRDs with all that they hold.
 const SAVES: usize = 32;
@@ -92,8 +92,8 @@ impl Undo {
         namespace != self.namespace && !last_seen.as_deref().is_some_and(Object::is_ephemeral_namespace)
     }
 
-    /// Saves what the delete takes, and adds to the decision what its sender has to be told.
-    pub async fn prepare(&self, passing: &Passing<'_>, decision: &mut Decision) {
+    /// Saves what the delete takes, and adds to the assessment what its sender has to be told.
+    pub async fn prepare(&self, passing: &Passing<'_>, assessment: &mut Assessment) {
         let deadline = Instant::now() + passing.ctx.deadline;
         let Passing { request, engine, ctx, .. } = *passing;
         let object = &request.object;
@@ -109,18 +109,17 @@ impl Undo {
                 self.covers(claim.namespace(), engine)
             }
         };
-        for Ruling { finding, .. } in decision.rulings.iter_mut().filter(|it| it.finding.rule == RuleId::DataLoss) {
-            if finding.at_stake.iter().chain(object.key.is_pvc().then_some(&object.key)).all(is_kept) {
-                finding.summary += " Undo puts that off: see `gcguard undo list`.";
-            }
-        }
+        let is_all_kept = |finding: &Finding| {
+            finding.wipes_data && finding.at_stake.iter().all(is_kept) && (!object.key.is_pvc() || is_kept(&object.key))
+        };
+        assessment.remark(&format!("Undo puts that off: see {}.", command(["gcguard", "undo", "list"])), is_all_kept);
         if let Some(volume) = kept.iter().find(|volume| volume.whole.object.is_terminating()) {
             let summary =
                 format!("{} is being deleted too. Undo keeps its disk, which nothing will wipe.", volume.key());
-            decision.rulings.push(warning(summary, ctx));
+            assessment.add(notice(summary), Action::Warn);
         }
         if let Some(failure) = failure {
-            self.report(passing, &receipt, &failure, decision);
+            self.report(passing, &receipt, &failure, assessment);
         }
     }
 
@@ -129,13 +128,12 @@ impl Undo {
         let Passing { request, whose, engine, ctx, .. } = *passing;
         let object = &request.object;
         let index = engine.source().index();
-        let home = if object.key.is_namespace() { object.key.name() } else { object.key.namespace() };
-        if !self.covers(home, engine) || object.is_terminating() || object.key.is_never_intercepted() {
+        if !self.covers(object.key.home(), engine) || object.is_terminating() || object.key.is_never_intercepted() {
             return None;
         }
         // Helm trims its history all the time.
         let owner = whose.record_of.as_ref().and_then(|id| index.last_seen_owner(id));
-        if worth::is_history(object) && owner.is_some_and(|owner| !adapter(owner.id.tool).judge.is_deleting(&owner)) {
+        if record_status(object).is_history && owner.is_some_and(|owner| !status(&owner).is_deleting) {
             return None;
         }
         if is_churn(passing).await {
@@ -148,7 +146,9 @@ impl Undo {
                 || object.key.is_pvc()
                 || object.key.is_namespace()
                 || object.key.is_crd());
-        if claim_owners.is_empty() && (is_rerun || worth::likely_fate(object) != Fate::Restored) {
+        if claim_owners.is_empty()
+            && (is_rerun || worth::fate_when_saving(ctx.policy.kinds(), object) != Fate::Restored)
+        {
             return None;
         }
         let until = ctx.now.checked_add(ctx.policy.undo.keep()).ok()?;
@@ -159,19 +159,17 @@ impl Undo {
         Some((Arc::new(receipt), takes_claims))
     }
 
-    fn report(&self, passing: &Passing, receipt: &Arc<Receipt>, failure: &Failure, decision: &mut Decision) {
+    fn report(&self, passing: &Passing, receipt: &Arc<Receipt>, failure: &Failure, assessment: &mut Assessment) {
         let Passing { request, ctx, is_paused, .. } = *passing;
         let key = &request.object.key;
         let is_overridden = request.written_override().is_some_and(|it| it.is_valid(ctx.now));
-        let try_again = format!("Try again. {}", to_delete_anyway(&request.object));
+        let try_again = message!["Try again. ", to_delete_anyway(&request.object)];
         let mut action = Action::Warn;
         let missing = match failure {
             // As when no replica answers, in every mode. A Namespace need not wait, since each of its claims will.
             Failure::Volume(error) if error.is_transient() && key.is_pvc() && !is_overridden && !is_paused => {
                 let summary = format!("The volume of {key} is not kept yet, because {error}.");
-                let finding = Finding::new(RuleId::Undo, summary, try_again);
-                decision.rulings.push(Ruling { finding, verdict: Verdict::Deny, enforced: Action::Deny });
-                decision.is_provisional = true;
+                assessment.put_off(Finding::new(RuleId::Undo, summary, try_again));
                 return;
             }
             Failure::Volume(error) => {
@@ -187,11 +185,11 @@ impl Undo {
         self.failures.inc();
         let summary = format!("The delete of {key} cannot be undone in full: {missing}.");
         let finding =
-            Finding::new(RuleId::Undo, summary, if action == Action::Deny { try_again } else { String::new() });
-        let verdict = ctx.policy.mode.verdict(action);
-        decision.rulings.push(Ruling { finding, verdict, enforced: action });
+            if action == Action::Deny { Finding::new(RuleId::Undo, summary, try_again) } else { notice(summary) };
+        assessment.add(finding, action);
+        let passes = assessment.decision().denial().is_none();
         let mut lost = self.lost.lock();
-        if verdict != Verdict::Deny && !matches!(failure, Failure::Contents(_)) && lost.len() < MAX_LOST {
+        if passes && !matches!(failure, Failure::Contents(_)) && lost.len() < MAX_LOST {
             let part = lost.entry(receipt.series()).or_insert_with(|| Part::of_failure(receipt));
             if part.missing.len() < NAMED {
                 part.missing.push(missing);
@@ -202,7 +200,7 @@ impl Undo {
     }
 
     /// For a real request about a kept volume itself, whose sender may take it for one that is retained for good.
-    pub async fn review_kept_volume(&self, request: &Request, ctx: RequestContext<'_>) -> Option<Ruling> {
+    pub async fn review_kept_volume(&self, request: &Request, ctx: RequestContext<'_>) -> Option<Finding> {
         let volume = &request.object;
         let key = &volume.key;
         if !key.is_volume() || volume.label(names::KEPT).is_none() || matches!(volume.detail, Detail::Reclaimed { .. })
@@ -212,7 +210,7 @@ impl Undo {
         if request.is_delete() {
             let summary =
                 format!("{key} is kept for undo. Deleting it leaves its disk behind, which nothing will wipe.");
-            return Some(warning(summary, ctx));
+            return Some(notice(summary));
         }
         if !may_mean_retain(request) {
             return None;
@@ -226,7 +224,7 @@ impl Undo {
                 format!("{key} is retained only for undo, and will be wiped: {cause}. To keep it, run {forget}")
             }
         };
-        Some(warning(summary, ctx))
+        Some(notice(summary))
     }
 }
 
@@ -236,7 +234,7 @@ async fn is_churn(Passing { request, engine, ctx, .. }: &Passing<'_>) -> bool {
     let Request { object, user, .. } = request;
     if object.key.is("", "Secret") || object.key.is("", "ConfigMap") {
         let is_in_use = !engine.source().index().users(&object.key).is_empty();
-        return !user.is_person() && is_plain_scratch(object, user) && !is_in_use;
+        return !user.is_person() && is_plain_scratch(ctx.policy.kinds(), object, user) && !is_in_use;
     }
     if !object.key.is_pvc() {
         return false;
@@ -253,7 +251,7 @@ async fn claim_owners(Passing { request, engine, ctx, .. }: &Passing<'_>) -> Vec
     }
     let owners = |facts: &dyn Facts| {
         let case = Case::new(request, facts, ctx.policy, ctx.now, None);
-        let impact = Impact::of(request, facts, ctx.policy, Goal::Volumes);
+        let impact = Impact::of(request, facts, ctx.policy, Goal::Claims);
         let claims = impact.taken.values().map(|taken| &taken.object).filter(|object| object.key.is_pvc());
         let kept = claims.filter(|claim| is_scratch(&case, claim) != Ok(true));
         kept.flat_map(|claim| &claim.meta.owner_references).map(|it| it.uid.clone()).collect()
@@ -285,7 +283,6 @@ fn may_mean_retain(Request { operation, object: old, user, .. }: &Request) -> bo
     is_by_hand && !has_other_purpose
 }
 
-fn warning(summary: String, ctx: RequestContext) -> Ruling {
-    let finding = Finding::new(RuleId::Undo, summary, String::new());
-    Ruling { finding, verdict: ctx.policy.mode.verdict(Action::Warn), enforced: Action::Warn }
+fn notice(summary: String) -> Finding {
+    Finding::new(RuleId::Undo, summary, "")
 }

@@ -15,9 +15,11 @@ use super::volumes::{self, Volume};
 use super::worth::{self, Fate, Priority};
 use super::{Error, Receipt, Undo};
 use crate::cluster::api::{self, Collection, View, list_objects};
+use crate::decision::impact::{Edge, Goal, Impact, Routes};
 use crate::engine::{Engine, RequestContext};
 use crate::formats::text::prose;
-use crate::model::{ContentsOf, Detail, Facts, Gap, IndexView, Object, ObjectKey, Resource, User, UsingKind};
+use crate::model::kinds::Kinds;
+use crate::model::{Detail, Facts, Gap, IndexView, Object, ObjectKey, Operation, Request, Resource, User, UsingKind};
 
 /// How many calls one Namespace makes at once.
 const CALLS: usize = 8;
@@ -112,6 +114,7 @@ impl Save<'_> {
         Ok(found.filter(|LiveObject { object, json, .. }| {
             let is_worth_it = match worth::fate(object, json) {
                 _ if self.takes_claims => true,
+                _ if worth::is_disposable(self.kinds(), object) => false,
                 Fate::Restored => true,
                 // It is saved only to be named. Clearing away old Jobs, and an operator's old snapshots, is routine.
                 Fate::WouldRunAgain if worth::runs(&object.key) => self.receipt.is_uninstall,
@@ -120,6 +123,10 @@ impl Save<'_> {
             };
             object.meta.uid == self.receipt.object.uid && is_worth_it
         }))
+    }
+
+    fn kinds(&self) -> Kinds<'_> {
+        self.ctx.policy.kinds()
     }
 
     /// Gives those that it has kept, and why not all are.
@@ -144,14 +151,28 @@ impl Save<'_> {
 
     /// A Namespace's claims are reviewed again, one by one. But a refusal then would leave it half deleted.
     async fn claims_of(&self, object: &Object) -> Result<Vec<Object>, Error> {
-        if !object.key.is_namespace() {
-            return Ok(Vec::from_iter(object.key.is_pvc().then(|| object.clone())));
+        if object.key.is_pvc() {
+            return Ok(vec![object.clone()]);
         }
-        let mut claims = Vec::new();
-        let all = Collection::new(Resource::pvcs(), object.key.name(), View::Whole);
-        list_objects(&self.undo.api, &all, |claim, _| claims.push(claim)).await?;
-        claims.retain(|claim| worth::likely_fate(claim) == Fate::Restored);
-        Ok(claims)
+        if !object.key.is_namespace() {
+            return Ok(Vec::new());
+        }
+        let held = self.walk(object, Goal::Claims, self.deadline.saturating_duration_since(Instant::now())).await?;
+        let claims = held.into_iter().filter(|claim| worth::fate_when_saving(self.kinds(), claim) == Fate::Restored);
+        Ok(claims.map(Arc::unwrap_or_clone).collect())
+    }
+
+    /// What the Namespace holds of the walk's goal. What follows it from elsewhere is saved at its own delete.
+    async fn walk(&self, namespace: &Object, goal: Goal, deadline: Duration) -> Result<Vec<Arc<Object>>, Error> {
+        let mut delete = Request::delete(namespace.clone(), None, User::default());
+        delete.operation = Operation::Delete { orphans_dependents: true, has_uid_precondition: true };
+        let ctx = RequestContext { deadline, ..self.ctx };
+        let impact = self.engine.gather(ctx, |facts: &dyn Facts| Impact::of(&delete, facts, ctx.policy, goal)).await;
+        match impact.require_complete() {
+            Ok(()) => Ok(impact.by(Edge::Contents).map(|taken| taken.object.clone()).collect()),
+            Err(Gap::Unreadable(why)) => Err(Error::Unreadable(why)),
+            Err(Gap::Pending) => Err(Error::Late),
+        }
     }
 
     /// Gives what it had to leave out.
@@ -200,7 +221,8 @@ impl Save<'_> {
             Collection::new(Resource::new("", "v1", "Endpoints", "endpoints"), service.key.namespace(), View::Whole);
         let found = self.undo.api.find_all(&all, &[service.key.name()].into()).await?.pop();
         let is_hand_made = |json: &String| {
-            Object::parse("", "Endpoints", json).is_ok_and(|it| worth::likely_fate(&it) == Fate::Restored)
+            Object::parse("", "Endpoints", json)
+                .is_ok_and(|it| worth::fate_when_saving(self.kinds(), &it) == Fate::Restored)
         };
         Ok(found.filter(is_hand_made).map(|json| (all.resource, json)))
     }
@@ -227,7 +249,7 @@ impl Save<'_> {
         let collections = match &container.detail {
             Detail::Defines(resource) if !resource.is_served() => Err(Error::Unreadable(Resource::UNSERVED.into())),
             Detail::Defines(resource) => Ok(vec![Collection::new(Resource::clone(resource), "", View::Whole)]),
-            _ => by(deadline, self.collections_in(container.key.name(), time, &bundle)).await,
+            _ => by(deadline, self.collections_in(container, time, &bundle)).await,
         };
         let note_gap = |what: &str, error: Error| {
             bundle.lock().note_gap(format!("not all {what} of {} were saved, because {error}", container.key));
@@ -246,7 +268,7 @@ impl Save<'_> {
 
     fn add(&self, bundle: &Mutex<Bundle>, resource: &Resource, object: &Object, json: &str) {
         let fate = worth::fate(object, json);
-        if fate != Fate::Forgotten {
+        if fate != Fate::Forgotten && !worth::is_disposable(self.kinds(), object) {
             let is_listed = !self.engine.source().index().listers(&object.key).is_empty();
             let mut bundle = bundle.lock();
             bundle.add(resource, object, json, worth::priority(object, fate, is_listed));
@@ -260,7 +282,8 @@ impl Save<'_> {
     /// An operator's workloads go with its resource, and no webhook hears of that. Their names let a restore look whether the
     /// operator has made them again.
     fn note_workloads_of(&self, bundle: &mut Bundle, resource: &Resource, owner: &Object) {
-        for key in self.engine.source().index().dependents(&owner.key) {
+        let routes = Routes::new(self.engine.source().index(), self.ctx.policy, Goal::Workloads);
+        for key in routes.dependents_of(&owner.key) {
             let Some(kind) = UsingKind::of(&key).filter(|kind| kind.is_workload) else { continue };
             let reference = json!({
                 "apiVersion": format!("{}/{}", resource.group, resource.version), "kind": resource.kind,
@@ -278,18 +301,13 @@ impl Save<'_> {
     /// The engine's lists of metadata, which Namespaces that go together share, tell which types are worth reading whole.
     async fn collections_in(
         &self,
-        namespace: &str,
+        namespace: &Object,
         deadline: Duration,
         bundle: &Mutex<Bundle>,
     ) -> Result<Vec<Collection>, Error> {
         let asked = Instant::now();
-        let contents = |facts: &dyn Facts| facts.contents(ContentsOf::Namespace(namespace.into()));
-        let contents =
-            self.engine.gather(RequestContext { deadline, ..self.ctx }, contents).await.map_err(|gap| match gap {
-                Gap::Unreadable(why) => Error::Unreadable(why),
-                Gap::Pending => Error::Late,
-            })?;
-        let worthy = contents.objects.iter().filter(|object| worth::likely_fate(object) != Fate::Forgotten);
+        let contents = self.walk(namespace, Goal::Contents, deadline).await?;
+        let worthy = contents.iter().filter(|object| worth::fate_when_saving(self.kinds(), object) != Fate::Forgotten);
         let mut kinds: BTreeSet<_> = worthy.map(|it| (it.key.group(), it.key.kind())).collect();
         // The engine does not list these, and passes over an aggregated API that is slow or down.
         kinds.extend([("", "Pod"), ("coordination.k8s.io", "Lease")]);
@@ -303,6 +321,9 @@ impl Save<'_> {
             .collect();
         // Time can run out as well as room.
         types.sort_by_key(|it| !matches!(&*it.plural, "persistentvolumeclaims" | "secrets"));
-        Ok(types.into_iter().map(|resource| Collection::new(resource.clone(), namespace, View::Whole)).collect())
+        Ok(types
+            .into_iter()
+            .map(|resource| Collection::new(resource.clone(), namespace.key.name(), View::Whole))
+            .collect())
     }
 }

@@ -5,34 +5,9 @@ use serde_json::Value;
 
 use crate::formats::json;
 use crate::formats::text::prose;
-use crate::kinds::{self, Declaration};
+use crate::model::kinds::{self, Declaration, Kinds};
 use crate::model::{Detail, Object, ObjectKey, User, task};
-use crate::tools::{Role, adapter, is_tracker, owner_of_record, record_kinds};
-
-/// Kinds that only mirror the state of nodes, or of a request that is long over.
-const PASSING: [(&str, &str); 7] = [
-    ("certificates.k8s.io", "CertificateSigningRequest"),
-    ("gcguard.dev", "AuditRecord"),
-    ("networking.k8s.io", "IPAddress"),
-    ("storage.k8s.io", "CSINode"),
-    ("storage.k8s.io", "CSIStorageCapacity"),
-    ("storage.k8s.io", "VolumeAttachment"),
-    ("resource.k8s.io", "ResourceSlice"),
-];
-
-/// The kinds whose controllers come with Kubernetes, and can be trusted to make their children again.
-const BUILT_IN_CONTROLLERS: [(&str, &str); 10] = [
-    ("", "Endpoints"),
-    ("", "Pod"),
-    ("", "ReplicationController"),
-    ("", "Service"),
-    ("apps", "DaemonSet"),
-    ("apps", "Deployment"),
-    ("apps", "ReplicaSet"),
-    ("apps", "StatefulSet"),
-    ("batch", "CronJob"),
-    ("batch", "Job"),
-];
+use crate::tools::{Role, is_tracker, record_kinds, record_status};
 
 /// What a restore does with an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +44,7 @@ pub enum Priority {
 
 /// `is_listed` says whether a deploy tool's record lists it.
 pub fn priority(object: &Object, fate: Fate, is_listed: bool) -> Priority {
-    if fate != Fate::Restored || is_history(object) {
+    if fate != Fate::Restored || record_status(object).is_history {
         Priority::Dispensable
     } else if object.key.is_pvc() {
         Priority::Essential
@@ -82,16 +57,21 @@ pub fn priority(object: &Object, fate: Fate, is_listed: bool) -> Priority {
     }
 }
 
-/// Whether it is a record that only tells what its owner once had.
-pub fn is_history(object: &Object) -> bool {
-    owner_of_record(object).is_some_and(|owner| adapter(owner.tool).reader.is_history(object))
+/// Whether the table of kinds says not to save it. Only saving asks: whatever has been saved is restored, even if the policy's
+/// rows have changed since.
+pub fn is_disposable(kinds: Kinds, object: &Object) -> bool {
+    !kinds.is_worth_saving(&object.key) || kinds.declares(Declaration::Scratch, object, &User::default())
+}
+
+/// As far as the metadata and the table of kinds tell.
+pub fn fate_when_saving(kinds: Kinds, object: &Object) -> Fate {
+    if is_disposable(kinds, object) { Fate::Forgotten } else { likely_fate(object) }
 }
 
 /// As far as the metadata tells. The body can only make an object less worth restoring.
-pub fn likely_fate(object: &Object) -> Fate {
+fn likely_fate(object: &Object) -> Fate {
     let key = &object.key;
-    let is_scratch = object.is_ephemeral_claim() || kinds::declares(Declaration::Scratch, object, &User::default());
-    if object.is_terminating() || is_scratch || is_tracker(key) {
+    if object.is_terminating() || object.is_ephemeral_claim() || is_tracker(key) {
         return Fate::Forgotten;
     }
     // An operator makes its Secret again, but with another password.
@@ -102,12 +82,12 @@ pub fn likely_fate(object: &Object) -> Fate {
         ("", "ConfigMap", "kube-root-ca.crt") => true,
         ("", "Endpoints", _) => object.meta.managed_fields.iter().all(|it| it.name == "kube-controller-manager"),
         ("", "Pod", _) | ("apps", "ControllerRevision", _) => object.has_controller(),
-        (group, kind, _) => PASSING.contains(&(group, kind)),
+        _ => false,
     };
     let controller = object.meta.owner_references.iter().find(|it| it.controller == Some(true)).map(|it| it.key(""));
     match controller {
         _ if is_made_by_kubernetes => Fate::Forgotten,
-        Some(controller) if BUILT_IN_CONTROLLERS.contains(&(controller.group(), controller.kind())) => Fate::Forgotten,
+        Some(controller) if kinds::fixed(&controller).remakes_children => Fate::Forgotten,
         Some(_) => Fate::LeftToController,
         None => Fate::Restored,
     }

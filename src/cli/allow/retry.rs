@@ -30,7 +30,7 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
     };
     let ask = async |found: &Found| {
         let request = Request::delete(found.object.clone(), found.record.clone(), user.clone());
-        let (decision, claims) = engine.assess(&request, basis.ctx()).await;
+        let (decision, claims) = engine.survey(&request, basis.ctx()).await;
         let refusal = decision.denial().map(Finding::headline);
         (refusal, claims)
     };
@@ -52,7 +52,10 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
     match &by_hand[..] {
         [] => {}
         commands if commands.len() <= NAMED => {
-            next.steps.push(format!("Run the refused delete again, or delete by hand with {}", commands.join(" and ")));
+            next.steps.push(format!(
+                "Run the refused delete again, or delete by hand with {}",
+                commands.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
+            ));
         }
         _ => next.steps.push("Run the refused delete again.".into()),
     }
@@ -66,5 +69,5 @@ fn keeps(owner: &OwnerId) -> String {
 }
 
 fn retry(owner: &OwnerId) -> String {
-    adapter(owner.tool).advisor.retry(owner)
+    adapter(owner.tool).advisor.retry(owner).advice.to_string()
 }

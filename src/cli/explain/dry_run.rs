@@ -32,5 +32,5 @@ pub async fn verdict(api: &Api, resource: &Resource, request: &Request) -> Optio
 fn ruling(message: &str, verdict: Verdict, enforced: Action) -> Option<Ruling> {
     let (rule, text) = message.strip_prefix('[')?.split_once("] ")?;
     let rule = RuleId::deserialize(StrDeserializer::<Error>::new(rule)).ok()?;
-    Some(Ruling { finding: Finding::new(rule, plain(text).into(), String::new()), verdict, enforced })
+    Some(Ruling { finding: Finding::new(rule, plain(text).into_owned(), String::new()), verdict, enforced })
 }

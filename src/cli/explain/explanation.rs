@@ -81,12 +81,12 @@ impl Explanation {
                     writeln!(text, "  The override's reason: {}{by}", prose(reason))?;
                 }
                 (Verdict::Deny, _) if ruling.finding.remedy.is_empty() => {}
-                (Verdict::Deny, _) => writeln!(text, "  {}", with_commands(&ruling.finding.remedy))?,
+                (Verdict::Deny, _) => writeln!(text, "  {}", with_commands(&ruling.finding.remedy.to_string()))?,
                 _ if ruling.enforced == Action::Deny => writeln!(text, "  Enforce mode would refuse this.")?,
                 _ => {}
             }
             if !ruling.finding.more.is_empty() {
-                writeln!(text, "  {}", with_commands(&ruling.finding.more))?;
+                writeln!(text, "  {}", with_commands(&ruling.finding.more.to_string()))?;
             }
         }
         if self.holders.is_empty() {

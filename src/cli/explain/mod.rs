@@ -78,8 +78,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         basis.origin = "the webhook's own".into();
     }
     for Ruling { finding, .. } in &mut explanation.decision.rulings {
-        for text in [&mut finding.summary, &mut finding.remedy, &mut finding.more] {
-            *text = args.inputs.connection.aim(text);
+        finding.summary = args.inputs.connection.aim(&finding.summary).into();
+        for text in [&mut finding.remedy, &mut finding.more] {
+            *text = args.inputs.connection.aim(text).into();
         }
     }
     if args.format.is_json() {
@@ -114,6 +115,7 @@ async fn simulate_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<
     if let Operation::Delete { orphans_dependents, .. } = &mut request.operation {
         *orphans_dependents = args.cascade.as_deref() == Some("orphan");
     }
+    request.is_in_background = args.cascade.as_deref() == Some("background");
     let webhook_decision = match &basis.api {
         Some(api) if !opened.unread.is_empty() && args.inputs.are_actual() && args.asker.is_caller() => {
             dry_run::verdict(api, &found.resource, &request).await

@@ -47,7 +47,7 @@ pub fn read(file: &Path) -> Result<Review> {
         json::parse::<Option<OneMetadata>>(object).map_err(|error| Fault::within(documents.line_of(object), error))?;
     }
     let checked = review.request.iter().try_for_each(|request| request.object.check_managers());
-    checked.map_err(|cause| Fault::new(line_of("oldObject"), cause))?;
+    checked.map_err(|cause| Fault::new(line_of("oldObject"), cause.to_string()))?;
     Ok(review)
 }
 

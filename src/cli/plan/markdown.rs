@@ -56,7 +56,7 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
     }
     for reason in report.reasons() {
         let summary = format!("{} {}", reason.ruling.verdict.as_str(), reason.summary());
-        text += &block([&*summary].into_iter().chain(report.remedy(&reason)));
+        text += &block([&*summary].into_iter().chain(report.remedy(&reason).as_deref()));
     }
     if !report.notes.is_empty() {
         text += &block(report.notes.iter().map(String::as_str));

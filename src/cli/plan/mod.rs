@@ -84,7 +84,7 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     let manifest = rendered.map(|rendered| rendered.placed_by(&owner)).transpose()?;
     let change = Arc::new(Change { owner: id, manifest, record: None });
     let forecast = opened.engine.forecast(&change, &asker.user(basis).await?, basis.ctx()).await;
-    let mut forecast = forecast.map_err(|why| anyhow!("{}", plain(&why)))?;
+    let mut forecast = forecast.map_err(|why| anyhow!("{}", plain(&why.to_string())))?;
     forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
     let mut notes = Vec::new();
     if let Some(files) = source.held() {
@@ -95,7 +95,7 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     }
     for Step { decision, .. } in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
         for ruling in &mut decision.rulings {
-            ruling.finding.remedy = inputs.connection.aim(&ruling.finding.remedy);
+            ruling.finding.remedy = inputs.connection.aim(&ruling.finding.remedy).into();
         }
     }
     let report = Report::new(change, forecast, notes, basis);

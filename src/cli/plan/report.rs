@@ -138,12 +138,12 @@ impl Report {
     }
 
     /// What to do about a denial that would really happen. If the opening request is refused, no delete follows it.
-    pub fn remedy<'a>(&self, reason: &Reason<'a>) -> Option<&'a str> {
+    pub fn remedy<'a>(&self, reason: &Reason<'a>) -> Option<String> {
         let finding = &reason.ruling.finding;
         let opening = self.opening.as_ref().and_then(|step| step.decision.denial());
         let would_happen =
             reason.ruling.verdict == Verdict::Deny && opening.is_none_or(|denial| denial.rule == finding.rule);
-        would_happen.then_some(&*finding.remedy)
+        would_happen.then(|| finding.remedy.to_string())
     }
 
     pub fn to_json(&self) -> Value {
@@ -185,7 +185,7 @@ impl Report {
                 reason.summary()
             )?;
             if let Some(remedy) = self.remedy(&reason) {
-                writeln!(text, "  {}", with_commands(remedy))?;
+                writeln!(text, "  {}", with_commands(&remedy))?;
             }
         }
         writeln!(text, "\n{} {}", Style::Strong.paint("Policy:"), self.policy)?;

@@ -51,7 +51,7 @@ impl<'a> Session<'a> {
 
     /// `gcguard undo WORDS -n NAMESPACE`. [`Self::aim`] adds the connection's flags.
     pub fn command(&self, words: &[&str]) -> String {
-        command([&["gcguard", "undo"], words, &["-n", &self.store.namespace]].concat())
+        command([&["gcguard", "undo"], words, &["-n", &self.store.namespace]].concat()).to_string()
     }
 
     /// The mistake with this ID, and all others.

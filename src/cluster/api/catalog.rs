@@ -7,10 +7,10 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::api_services::api_services;
-use super::client::{Api, Collection, Error, view_of};
+use super::client::{Api, Collection, Error, View, view_of};
 use super::discovery::served_types;
 use super::types::Types;
-use crate::model::{Object, ObjectKey, Resource};
+use crate::model::{Detail, Object, ObjectKey, Resource};
 
 pub struct Discovered {
     pub types: Types,
@@ -83,7 +83,7 @@ impl Catalog {
         }
         // `list` is the only verb that RBAC gives gcguard on every type.
         let list = async |resource: Resource, key: ObjectKey| {
-            let view = view_of(&resource);
+            let view = if Detail::may_be_immutable(&key) { View::Whole } else { view_of(&resource) };
             let named = Collection::new(resource, key.namespace(), view).named(key.name());
             let mut listed = Vec::new();
             self.api.list(&named, 0, |json| listed.push(parse(json))).await?;

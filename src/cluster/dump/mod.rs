@@ -127,7 +127,7 @@ impl Dump {
         Ok(match need {
             Need::Owners(id) => Fact::Owners(index.last_seen_owner(id).into_iter().collect()),
             Need::Departure(_) | Need::Pause => Fact::Arrived,
-            Need::HasEnded(key) => Fact::Holds(self.ended.contains(key)),
+            Need::HasEnded(key) => Fact::Truth(self.ended.contains(key)),
             Need::Object(key) => Fact::Object(self.meant_by(key).cloned()),
             // kubectl cannot list a CRD that serves no version, so a dump without its instances proves nothing.
             Need::Contents(ContentsOf::Instances(resource, _))
@@ -140,10 +140,10 @@ impl Dump {
             }
             Need::Contents(of) => Fact::Contents(Arc::new(self.contents(of))),
             // The API server allows this group everything, without asking RBAC.
-            Need::May(user, _) if user.groups.iter().any(|group| group == "system:masters") => Fact::Holds(true),
+            Need::May(user, _) if user.groups.iter().any(|group| group == "system:masters") => Fact::Truth(true),
             Need::May(_, Right::Override(_)) => return Err(ReadError::NeedsLiveCluster),
             // A requester that acts like an operator is taken for one.
-            Need::May(_, Right::WriteStatus(_) | Right::MakeClaims(_)) => Fact::Holds(true),
+            Need::May(_, Right::WriteStatus(_) | Right::MakeClaims(_)) => Fact::Truth(true),
         })
     }
 }

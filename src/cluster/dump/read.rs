@@ -58,7 +58,7 @@ impl Collector for Reader {
         let typed = ObjectKey::from_api_version(api_version, kind, "", "");
         let object = Object::parse(typed.group(), kind, json)
             .map_err(|error| error.within(format_args!("this {} cannot be read", plain(kind))))?;
-        object.check_managers()?;
+        object.check_managers().map_err(|garbled| garbled.to_string())?;
         let origin = Origin { file: file.clone(), line, api_version: api_version.into(), digest: digest(json) };
         if let Some((first, known)) = self.origins.get(&object.key).zip(self.files.objects.get(&object.key)) {
             let version = &object.meta.resource_version;

@@ -174,6 +174,7 @@ impl Index {
 
     pub fn set_policy(&self, policy: Arc<Policy>) {
         let mut inner = self.inner.write();
+        policy.configure_tools(Arc::make_mut(&mut inner.settings));
         inner.policy = policy;
         inner.sort_out_remote_records();
     }
@@ -279,7 +280,7 @@ impl Inner {
     }
 
     fn is_local(&self, record: &Record) -> bool {
-        adapter(record.owner.tool).reader.is_local(record, &self.settings, &self.policy.argocd)
+        adapter(record.owner.tool).reader.is_local(record, &self.settings)
     }
 
     /// The owners' records, of any cluster.
@@ -313,7 +314,7 @@ impl Inner {
     }
 
     fn put_setting(&mut self, watch: Watch, key: &ObjectKey, setting: Option<&Arc<Record>>) {
-        let settings = Arc::make_mut(&mut self.settings);
+        let settings = &mut Arc::make_mut(&mut self.settings).records;
         match setting {
             Some(setting) => settings.insert(key.clone(), setting.clone()),
             None => settings.remove(key),

@@ -35,8 +35,7 @@ const OFTEN_PROTECTED: &[CoreKind] = &[
 
 impl Watch {
     pub fn all() -> impl Iterator<Item = Self> {
-        let built_in =
-            [Self::Namespaces, Self::Pvcs, Self::Crds].into_iter().chain(UsingKind::ALL.iter().map(Self::Users));
+        let built_in = [Self::Namespaces, Self::Pvcs, Self::Crds].into_iter().chain(UsingKind::all().map(Self::Users));
         built_in.chain(OFTEN_PROTECTED.iter().map(Self::Protected)).chain(record_kinds().map(Self::Records))
     }
 

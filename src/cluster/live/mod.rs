@@ -88,9 +88,9 @@ impl Live {
             Need::Contents(of) => Fact::Contents(Arc::new(self.contents(of, reading).await?)),
             Need::Owners(id) => Fact::Owners(self.owners(id, reading).await?),
             Need::Object(key) => Fact::Object(self.catalog.object(key, reading.asked).await?.map(Arc::new)),
-            Need::HasEnded(key) => Fact::Holds(self.has_ended(key, reading).await?),
+            Need::HasEnded(key) => Fact::Truth(self.has_ended(key, reading).await?),
             Need::May(user, right) => {
-                Fact::Holds(access::may(&self.api, &self.catalog, user, right, reading.asked).await?)
+                Fact::Truth(access::may(&self.api, &self.catalog, user, right, reading.asked).await?)
             }
             Need::Pause => {
                 tokio::time::sleep(PAUSE.min((reading.deadline - reading.asked) / 8)).await;

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Goal;
-use crate::kinds;
-use crate::model::{EntryState, IndexView, ObjectKey, Resource};
+use super::{Goal, listed};
+use crate::model::{IndexView, ObjectKey, Resource};
 use crate::policy::Policy;
 
 pub struct Routes<'a> {
@@ -21,7 +20,7 @@ impl Goal {
             Self::Contents => false,
             Self::Everything => true,
             Self::Instances => key.is_crd(),
-            Self::Volumes => key.is_pvc() || key.is_namespace() || kinds::may_wipe_claims(key),
+            Self::Claims | Self::Volumes => key.is_pvc() || key.is_namespace() || policy.kinds().may_wipe_claims(key),
             Self::Workloads => key.is_workload() || has_running(),
             Self::Running => (key.is_workload() && index.running(key.as_str()).is_some()) || has_running(),
             Self::Protected(now) => {
@@ -56,14 +55,15 @@ impl<'a> Routes<'a> {
     }
 
     pub fn may_lead_to_goal(&self, key: &ObjectKey) -> bool {
-        let (mut open, mut seen) = (vec![key.clone()], HashSet::new());
+        let mut open = vec![key.clone()];
+        let mut seen = HashSet::new();
         while let Some(key) = open.pop() {
             match self.goal {
                 Goal::Contents => return false,
                 goal if goal.may_be_met_by(&key, self.index, self.policy) => return true,
                 _ if !seen.insert(key.clone()) => continue,
                 Goal::Instances | Goal::Everything => {}
-                Goal::Volumes | Goal::Protected(_) => open.extend(self.held_by(&key)),
+                Goal::Claims | Goal::Volumes | Goal::Protected(_) => open.extend(self.held_by(&key)),
                 Goal::Workloads | Goal::Running => open.extend(self.deployed_by(&key)),
             }
             // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.
@@ -72,9 +72,11 @@ impl<'a> Routes<'a> {
         false
     }
 
-    /// What an owner deploys, or those of a CRD's group that have dependents.
+    /// For a CRD, the objects of its group that have dependents. For an owner, what it deploys.
     fn held_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
-        if let Some((_, group)) = key.name().split_once('.').filter(|_| key.is_crd()) {
+        if key.is_crd()
+            && let Some((_, group)) = key.name().split_once('.')
+        {
             return self.index.with_dependents(&format!("{group}/"));
         }
         self.deployed_by(key)
@@ -82,6 +84,6 @@ impl<'a> Routes<'a> {
 
     fn deployed_by(&self, key: &ObjectKey) -> Vec<ObjectKey> {
         let Some(owner) = self.index.anchored_at(key) else { return Vec::new() };
-        owner.entries().filter(|entry| entry.state == EntryState::Live).map(|entry| entry.key.clone()).collect()
+        listed::deployed(&owner).cloned().collect()
     }
 }

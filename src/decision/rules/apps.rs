@@ -1,18 +1,80 @@
-//! The apps that a delete takes down. An app is an owner with workloads, or a namespace for those that have no owner.
+//! What an app is, for every rule that counts them: the workloads of one owner, or those of one namespace that no owner
+//! has deployed. It is taken down when none of them stays.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::fmt;
 
 use super::Case;
-use super::contents::{all, claims_on, loses_its_owners};
-use crate::decision::impact::{Edge, Goal, Taken};
-use crate::formats::text::{NAMED, first_few};
-use crate::model::{EntryState, Gap, IndexView, Intent, Known, Object, ObjectKey, Owner, Target};
-use crate::tools::{Backing, adapter, children};
+use super::contents::{claims_on_one, loses_its_owners};
+use crate::decision::impact::{Edge, Goal, Taken, listed};
+use crate::formats::text::first_few;
+use crate::model::{Gap, IndexView, Intent, Known, Object, ObjectKey, Owner, OwnerId, Target, collect_facts};
+use crate::tools::Backing;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AppId {
+    Namespace(String),
+    Owner(OwnerId),
+}
+
+impl AppId {
+    fn namespace(&self) -> &str {
+        match self {
+            Self::Namespace(name) => name,
+            Self::Owner(owner) => &owner.namespace,
+        }
+    }
+}
+
+/// Safe to print.
+impl fmt::Display for AppId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Namespace(name) => ObjectKey::of_namespace(name).fmt(f),
+            Self::Owner(owner) => owner.fmt(f),
+        }
+    }
+}
+
+/// An app that a delete takes workloads from.
+pub struct App {
+    pub id: AppId,
+    /// Those that it takes. There is at least one.
+    pub workloads: Vec<ObjectKey>,
+    /// Others of its workloads stay.
+    pub goes_on_running: bool,
+}
+
+impl App {
+    /// `None` with no workloads.
+    pub fn losing(id: AppId, workloads: Vec<ObjectKey>) -> Option<Self> {
+        (!workloads.is_empty()).then_some(Self { id, workloads, goes_on_running: false })
+    }
+
+    /// The owner with all that its records list and the index sees running.
+    pub fn running(owner: &Owner, index: &dyn IndexView) -> Option<Self> {
+        let running = listed::workloads(owner).filter(|key| index.running(key.as_str()).is_some());
+        Self::losing(AppId::Owner(owner.id.clone()), running.cloned().collect())
+    }
+
+    /// As a budget stores it.
+    pub fn target(&self, index: &dyn IndexView) -> Target {
+        let sample_workload = self.workloads.first().map(ObjectKey::as_str).unwrap_or_default();
+        let target = Target {
+            name: self.id.to_string(),
+            namespace: Some(self.id.namespace().into()),
+            uid: index.running(sample_workload).unwrap_or_default(),
+            weight: 1,
+            sample_workload: sample_workload.into(),
+            ..Target::default()
+        };
+        target.taking(&self.workloads)
+    }
+}
 
 #[derive(Default)]
 pub struct Apps {
-    /// The workloads of each, by its anchor or its Namespace.
-    pub workloads: BTreeMap<ObjectKey, Vec<ObjectKey>>,
+    pub all: Vec<App>,
     /// Why there may be more.
     pub gap: Option<Gap>,
 }
@@ -24,57 +86,46 @@ impl Apps {
         let is_sought =
             |object: &Object| if goal == Goal::Running { object.is_running() } else { object.key.is_workload() };
         let sought = impact.taken.values().filter(|taken| is_sought(&taken.object));
-        let mut apps = Self { gap: impact.gaps.first().cloned(), ..Self::default() };
-        for (taken, is_lost) in all(sought.map(|taken| Ok((taken, is_lost(case, taken)?))))? {
-            let key = &taken.object.key;
-            let owner = impact.way_to(key).find(|step| step.edge == Edge::Deploys).map(|step| step.with.clone());
-            if is_lost {
-                let app = owner.unwrap_or_else(|| ObjectKey::of_namespace(key.namespace()));
-                apps.workloads.entry(app).or_default().push(key.clone());
-            }
-        }
-        Ok(apps)
+        let lost = collect_facts(sought.map(|taken| Ok(is_lost(case, taken)?.then_some(&taken.object.key))))?;
+        let with_apps = lost.into_iter().flatten().map(|key| match impact.deployer_of(key) {
+            Some(owner) => (AppId::Owner(owner.clone()), key),
+            None => (AppId::Namespace(key.namespace().into()), key),
+        });
+        Ok(Self { gap: impact.gaps.first().cloned(), ..Self::grouping(with_apps) })
     }
 
-    /// From the records alone, for an owner whose objects are not to be read: it is one of many, or they are in another
-    /// cluster. Keep marks are not seen.
+    /// From the records alone.
     pub fn listed_under(index: &dyn IndexView, anchor: &ObjectKey) -> Self {
-        let (mut apps, mut open, mut seen) = (Self::default(), vec![anchor.clone()], HashSet::new());
-        while let Some(key) = open.pop() {
-            let local = index.anchored_at(&key);
-            let remote = || index.record_at(&key).map(|record| Owner::of(record).into());
-            let cascading = local.clone().or_else(remote).filter(|owner| adapter(owner.id.tool).judge.cascades(owner));
-            let Some(owner) = cascading.filter(|_| seen.insert(key.clone())) else { continue };
-            for workload in owner.workloads().filter(|entry| entry.state == EntryState::Live) {
-                apps.workloads.entry(key.clone()).or_default().push(workload.key.clone());
-            }
-            open.extend(local.iter().flat_map(|owner| children(owner)).map(|child| child.key.clone()));
+        let owners = listed::owners_under(index, anchor);
+        Self::grouping(
+            owners.iter().flat_map(|owner| listed::workloads(owner).map(|key| (AppId::Owner(owner.id.clone()), key))),
+        )
+    }
+
+    fn grouping<'a>(workloads: impl Iterator<Item = (AppId, &'a ObjectKey)>) -> Self {
+        let mut by_app = BTreeMap::<AppId, Vec<ObjectKey>>::new();
+        for (app, workload) in workloads {
+            by_app.entry(app).or_default().push(workload.clone());
         }
-        apps
+        Self { all: by_app.into_iter().filter_map(|(id, workloads)| App::losing(id, workloads)).collect(), gap: None }
     }
 
     pub fn count(&self) -> usize {
-        self.workloads.len()
+        self.all.len()
     }
 
     pub fn all_workloads(&self) -> Vec<ObjectKey> {
-        self.workloads.values().flatten().cloned().collect()
+        self.all.iter().flat_map(|app| &app.workloads).cloned().collect()
     }
 
-    /// The hold has more of them.
+    /// Only two, since `gcguard holds show` names more.
     pub fn name_workloads(&self) -> String {
         let workloads = self.all_workloads();
         first_few(workloads.iter().take(2), workloads.len())
     }
 }
 
-/// For a hold.
-pub fn target(name: String, uid: &str, weight: usize, workloads: &[ObjectKey]) -> Target {
-    let takes = workloads.iter().take(NAMED).map(ToString::to_string).collect();
-    Target { name, uid: uid.into(), weight, takes, workloads: workloads.len(), ..Target::default() }
-}
-
-/// Not so in an ephemeral namespace, nor if a Namespace only takes what was going anyway.
+/// A workload is no loss in an ephemeral namespace, nor if it goes with its Namespace and was going anyway.
 fn is_lost(case: &Case, Taken { object, edge, .. }: &Taken) -> Known<bool> {
     if case.facts.namespace(object.key.namespace())?.is_some_and(|namespace| namespace.is_ephemeral_namespace()) {
         return Ok(false);
@@ -82,12 +133,11 @@ fn is_lost(case: &Case, Taken { object, edge, .. }: &Taken) -> Known<bool> {
     if *edge != Edge::Contents {
         return Ok(true);
     }
-    for (_, claims) in claims_on(case, [&**object].into_iter())? {
-        // Every Namespace review looks like kpt's own.
-        let is_meant = claims.pruning().any(|it| it.intent == Intent::Dropping || it.backing != Backing::Leftover);
-        if is_meant && claims.is_abandoned()? {
-            return Ok(false);
-        }
+    let claims = claims_on_one(case, object)?;
+    // Every Namespace review looks like kpt's own, so an unsure inventory shows nothing.
+    let is_meant = claims.pruning().any(|claim| claim.intent == Intent::Dropping || claim.backing != Backing::Leftover);
+    if is_meant && claims.is_abandoned()? {
+        return Ok(false);
     }
     Ok(!loses_its_owners(case, object, &|_| false)?)
 }

@@ -7,10 +7,12 @@ use super::protection::Protection;
 use crate::decision::claims::{Claim, Claims};
 use crate::decision::impact::Impact;
 use crate::formats::text::count;
-use crate::model::{Finding, Gap, Known, Object, ObjectKey, OwnerClaim, OwnerId, RuleId};
+use crate::model::{
+    Finding, Gap, Intent, Known, Message, Object, ObjectKey, OwnerClaim, OwnerId, Recheck, RuleId, Summary,
+};
 
 pub struct AtStake {
-    /// Each with why, in the order in which they are named.
+    /// Each with its weight and the owner that wants it, in the order in which they are named.
     items: BTreeSet<(Weight, ObjectKey, Option<OwnerId>)>,
     owners: Vec<OwnerClaim>,
     guardrails: BTreeSet<String>,
@@ -30,8 +32,13 @@ enum Weight {
 impl AtStake {
     /// None so far, among what this walk found.
     pub fn of(impact: &Impact) -> Self {
-        let (items, owners, guardrails) = Default::default();
-        Self { items, owners, guardrails, unread: impact.unread, gaps: impact.gaps.clone() }
+        Self {
+            items: BTreeSet::new(),
+            owners: Vec::new(),
+            guardrails: BTreeSet::new(),
+            unread: impact.unread,
+            gaps: impact.gaps.clone(),
+        }
     }
 
     /// The fact, or else a note of its gap: the other objects may still prove the finding.
@@ -63,12 +70,14 @@ impl AtStake {
         self.items.first().is_some_and(|(weight, ..)| *weight != Weight::Present)
     }
 
-    /// Only a finding that denies makes up for a gap.
-    pub fn finding(self, rule: RuleId, case: &Case, is_weak: bool, remedy: String) -> Known<Option<Finding>> {
+    /// With a gap, only a finding that can deny is reported. A weak one, or none, gives way to the gap.
+    pub fn finding(self, rule: RuleId, case: &Case, is_weak: bool, remedy: Message) -> Known<Option<Finding>> {
         if self.gaps.contains(&Gap::Pending) {
             return Err(Gap::Pending);
         }
-        if let Some(gap) = self.gaps.first().filter(|_| self.items.is_empty() || is_weak) {
+        if let Some(gap) = self.gaps.first()
+            && (self.items.is_empty() || is_weak)
+        {
             return Err(gap.clone());
         }
         let Some((heaviest, ..)) = self.items.first() else { return Ok(None) };
@@ -78,20 +87,23 @@ impl AtStake {
             _ => key.to_string(),
         });
         let total = self.items.len() + self.unread;
-        let start = format!(
-            "Deleting {} would delete {}{} with it:",
-            case.object.key,
-            if self.unread > 0 { "up to " } else { "" },
-            count(total, "object"),
-        );
-        let finding = Finding::listing(rule, &start, names, total, remedy);
+        let up_to = if self.unread > 0 { "up to " } else { "" };
+        let start =
+            Summary::of_deleting(&case.object.key, format!("delete {up_to}{} with it:", count(total, "object")));
+        let finding = Finding::listing(rule, start, names, total, remedy);
         let senders = case.claims.get().into_iter().flatten().flat_map(Claims::pruning).map(Claim::summary);
-        Ok(Some(Finding {
+        let mut finding = Finding {
             owners: senders.chain(self.owners).collect(),
             takes_protected: *heaviest == Weight::Protected,
             at_stake: self.items.into_iter().map(|(_, key, _)| key).collect(),
             guardrails: self.guardrails.into_iter().collect(),
             ..finding.weak_if(is_weak)
-        }))
+        };
+        // A parent deletes its children one by one, and the first one's controller may get to a Namespace or CRD before the
+        // parent has got to what is in it. No record shows that yet, so only a second look tells it from a real loss.
+        if finding.has_intent(Intent::Dropping) && finding.has_intent(Intent::Wanted) {
+            finding.recheck = Recheck::AfterAPause;
+        }
+        Ok(Some(finding))
     }
 }

@@ -2,31 +2,37 @@
 
 use super::Case;
 use crate::decision::claims::{Claims, Senders};
-use crate::kinds;
 use crate::model::{Finding, Grant, Intent, Known, Override, Owner, RuleId, names};
-use crate::tools::{Marks, adapter};
+use crate::tools::{Marks, status};
 
 /// How many parents up to look for the one whose delete had the override.
 const MAX_ANCESTORS: usize = 8;
 
 /// Whether an override of the whole change would lift the finding.
 pub fn is_covered_by_consent(finding: &Finding) -> bool {
-    let is_foreseen = super::unsafe_release::RULES.contains(&finding.rule) || finding.rule == RuleId::UnsafeRelease;
+    let is_foreseen = super::unsafe_release::FORESEEN.contains(&finding.rule) || finding.rule == RuleId::UnsafeRelease;
     is_foreseen && !finding.is_about_protection()
 }
 
 /// The override on the change that this delete is a part of, or begins.
 pub fn consent(case: &Case) -> Known<Option<Grant>> {
     let claims = case.claims()?;
-    let of = |owner: &Owner| adapter(owner.id.tool).planner.consent(owner, case.now).cloned();
-    let as_anchor = || of(&case.facts.owner_behind(&case.request.record.as_ref()?.key, case.request).ok()??);
-    let mut dropping = claims.pruning().filter(|it| it.intent == Intent::Dropping && it.marks == Marks::This);
-    // A scale-down is an update of what the release goes on wanting.
-    let as_update = || {
-        let updating = claims.wanting(|it| !case.request.is_delete() && it.marks == Marks::This).ok()?;
-        updating.iter().find_map(|claim| of(&claim.owner))
+    let given_to = |owner: &Owner| status(owner).valid_consent(case.now).cloned();
+    let of_pruner = || {
+        let mut dropping =
+            claims.pruning().filter(|claim| claim.intent == Intent::Dropping && claim.marks == Marks::This);
+        dropping.find_map(|claim| given_to(&claim.owner))
     };
-    match dropping.find_map(|claim| of(&claim.owner)).or_else(as_anchor).or_else(as_update) {
+    let of_own_owner = || {
+        let owner = case.facts.owner_behind(&case.request.record.as_ref()?.key, case.request);
+        given_to(&owner.ok().flatten()?)
+    };
+    // A scale-down is an update of what the release goes on wanting.
+    let of_updater = || {
+        let updating = claims.wanting(|claim| !case.request.is_delete() && claim.marks == Marks::This).ok()?;
+        updating.iter().find_map(|claim| given_to(&claim.owner))
+    };
+    match of_pruner().or_else(of_own_owner).or_else(of_updater) {
         Some(grant) => Ok(Some(grant)),
         None => of_a_deleted_owner(case, claims, MAX_ANCESTORS),
     }
@@ -34,14 +40,17 @@ pub fn consent(case: &Case) -> Known<Option<Grant>> {
 
 /// An owner whose delete was let through must be able to finish, or its finalizer would leave it half deleted.
 fn of_a_deleted_owner(case: &Case, claims: &Claims, depth: usize) -> Known<Option<Grant>> {
-    for anchor in claims.pruning().filter_map(|claim| claim.owner.anchor()).filter(|_| depth > 0) {
+    if depth == 0 {
+        return Ok(None);
+    }
+    for anchor in claims.pruning().filter_map(|claim| claim.owner.anchor()) {
         let Some(deleted) = anchor.meta.deletion_timestamp else { continue };
         // The index keeps few of an owner's annotations.
         let Some(anchor) = case.facts.object(&anchor.key)? else { continue };
         if let Some(written) = Override::on(&anchor, names::ALLOW_DELETE).filter(|it| it.is_valid(deleted)) {
             return Ok(Some(written.grant));
         }
-        if kinds::is_due_to_go(&anchor, &case.request.user, deleted) {
+        if case.kinds().is_due_to_go(&anchor, &case.request.user, deleted) {
             return Ok(Some(Grant { reason: format!("{} was declared to go", anchor.key), by: None }));
         }
         if let Some(grant) = of_a_deleted_owner(case, &case.finder.claims(&anchor, Senders::Nobody)?, depth - 1)? {

@@ -1,10 +1,12 @@
 //! `contested-owner`: two Pulumi resources both declare the object, or Kusion last applied it under another API version.
 
-use super::Case;
+use super::{Case, Rule};
 use crate::formats::text::prose;
 use crate::model::shell::to_delete_anyway;
-use crate::model::{Finding, Known, Object, RuleId};
+use crate::model::{Finding, Known, Object, RuleId, message};
 use crate::tools::{kusion, pulumi};
+
+pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::ContestedOwner) };
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]
 pub fn check(case: &Case) -> Known<Option<Finding>> {
@@ -21,7 +23,8 @@ fn between_pulumi_resources(object: &Object) -> Option<Finding> {
 }
 
 fn between_kusion_versions(case: &Case) -> Option<Finding> {
-    let (object, version) = (case.object, &case.request.version);
+    let object = case.object;
+    let version = &case.request.version;
     let summary = format!(
         "Kusion last applied {} as {}, and this delete is of the same object under its old version, {}.",
         object.key,
@@ -31,6 +34,6 @@ fn between_kusion_versions(case: &Case) -> Option<Finding> {
     Some(Finding::new(
         RuleId::ContestedOwner,
         summary,
-        format!("{} {}", kusion::FORGET_OLD_VERSION, to_delete_anyway(object)),
+        message![kusion::FORGET_OLD_VERSION, " ", to_delete_anyway(object)],
     ))
 }

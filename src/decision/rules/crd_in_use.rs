@@ -5,20 +5,23 @@
 use std::sync::Arc;
 
 use super::at_stake::AtStake;
-use super::contents::{all, claims_on, loses_its_owners};
+use super::contents::{claims_on, loses_its_owners};
 use super::protection::Protection;
-use super::{Case, way_out};
+use super::{Case, Rule, way_out};
 use crate::decision::claims::Claims;
 use crate::decision::impact::{Edge, Goal, Impact};
-use crate::model::{Detail, Finding, Gap, Known, Object, ObjectKey, Owner, Resource, RuleId};
+use crate::model::{Detail, Finding, Gap, Known, Object, ObjectKey, Owner, Resource, RuleId, collect_facts, message};
+
+pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::CrdInUse) };
 
 /// How many instances are followed up one by one: those that records list beyond a list that was cut short, and those
 /// whose owner references have to be read.
 const MAX_FETCHED: usize = 64;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    let (impact, own_claims) = (case.impact(Goal::Instances), case.claims());
-    let impact = impact?;
+    // Asked for first, so that both are fetched in one round.
+    let own_claims = case.claims();
+    let impact = case.impact(Goal::Instances)?;
     if impact.taken.is_empty() && impact.gaps.is_empty() && impact.unread == 0 {
         return Ok(None);
     }
@@ -28,7 +31,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     if is_uninstall && let Detail::Defines(resource) = &case.object.detail {
         let mut unseen = listed_by_others(case, resource, own_claims, &impact).peekable();
         if impact.unread > 0 {
-            tracked = all(unseen.take(MAX_FETCHED).map(|key| case.facts.object(&key)))?;
+            tracked = collect_facts(unseen.take(MAX_FETCHED).map(|key| case.facts.object(&key)))?;
         } else if !resource.is_served() && impact.taken.is_empty() && unseen.peek().is_none() {
             return Ok(Some(unserved(case, own_claims)));
         }
@@ -36,7 +39,9 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let tracked = tracked.iter().flatten().filter(|object| !object.is_terminating());
     let instances = impact.by(Edge::Instances).map(|taken| &taken.object).chain(tracked).map(Arc::as_ref);
 
-    let (mut at_stake, mut dependents, mut has_foreign) = (AtStake::of(&impact), Vec::new(), false);
+    let mut at_stake = AtStake::of(&impact);
+    let mut dependents = Vec::new();
+    let mut has_foreign = false;
     for (object, claims) in claims_on(case, instances)? {
         let leaves_too =
             claims.pruning().any(|it| it.is_leaving || own_claims.pruning().any(|own| own.owner.id == it.owner.id));
@@ -61,7 +66,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     if impact.unread > 0 && !is_uninstall {
         at_stake.add_gap(too_many());
     }
-    let remedy = format!("Delete the instances first. {}", way_out(case, own_claims));
+    let remedy = message!["Delete the instances first. ", way_out(case, own_claims)];
     let is_weak = is_uninstall && !at_stake.has_protected_or_wanted() && !has_foreign;
     at_stake.finding(RuleId::CrdInUse, case, is_weak, remedy)
 }

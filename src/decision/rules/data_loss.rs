@@ -2,19 +2,23 @@
 
 use std::sync::Arc;
 
-use super::contents::all;
 use super::last_copy::{is_last_copy, is_scratch};
 use super::scale_down::ScaleDown;
-use super::{Case, way_out};
+use super::{Case, Rule, way_out};
 use crate::decision::impact::{Edge, Goal, Taken};
 use crate::formats::text::prose;
 use crate::model::shell::{allow, kubectl, to_delete_anyway};
-use crate::model::{Detail, Finding, Known, Object, ObjectKey, Override, RuleId, names};
+use crate::model::{
+    Detail, Finding, Known, Message, Object, ObjectKey, Override, RuleId, Summary, collect_facts, message, names,
+};
 use crate::tools::PruneStyle;
+
+pub const RULE: Rule =
+    Rule { on_delete: &[check], on_write: &[check_scale_down], guards_data: true, ..Rule::named(RuleId::DataLoss) };
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let impact = case.impact(Goal::Volumes)?;
-    let volumes = all(impact.by(Edge::Volume).map(|volume| {
+    let volumes = collect_facts(impact.by(Edge::Volume).map(|volume| {
         let claim = impact.taken.get(&volume.with).map_or(case.object, |claim| &claim.object);
         Ok(is_last_copy(case, claim, &volume.object)?.then_some(volume))
     }))?;
@@ -27,21 +31,22 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         volume if with == key => format!("its volume {volume}"),
         volume => format!("{with} (volume {volume})"),
     });
-    let start = format!("Deleting {key} would wipe the data of");
+    let start = Summary::of_deleting(key, "wipe the data of");
     let claims = case.claims()?;
     // A keep mark saves the data too, and leaves it in use.
     let remedy = if first.with == *key && claims.is_pruned() {
         let holds_the_rest = claims.pruning().any(|claim| case.prune_style(claim) == Some(PruneStyle::InPasses));
         let warning =
             if holds_the_rest { "Check the source first: once this is settled, the rest is pruned. " } else { "" };
-        format!("{warning}{}", way_out(case, claims))
+        message![warning, way_out(case, claims)]
     } else {
-        format!("{} {}", to_keep(&first.object, wiped.len()), to_delete_anyway(case.object))
+        message![to_keep(&first.object, wiped.len()), " ", to_delete_anyway(case.object)]
     };
     Ok(Some(Finding {
         owners: claims.summaries(),
+        wipes_data: true,
         at_stake: wiped.iter().map(|volume| volume.with.clone()).filter(|pvc| pvc != key).collect(),
-        ..Finding::listing(RuleId::DataLoss, &start, names, wiped.len(), remedy)
+        ..Finding::listing(RuleId::DataLoss, start, names, wiped.len(), remedy)
     }))
 }
 
@@ -56,14 +61,15 @@ pub fn check_scale_down(case: &Case) -> Known<Option<Finding>> {
     if case.request.is_by_scale && Override::on(&set, names::ALLOW_UPDATE).is_some_and(|it| it.is_valid(case.now)) {
         return Ok(None);
     }
-    let wiped = all(claims.into_iter().map(|claim| Ok(wiped_volume(case, &claim)?.map(|volume| (claim, volume)))))?;
+    let wiped =
+        collect_facts(claims.into_iter().map(|claim| Ok(wiped_volume(case, &claim)?.map(|volume| (claim, volume)))))?;
     let (claims, volumes): (Vec<ObjectKey>, Vec<Arc<Object>>) = wiped.into_iter().flatten().unzip();
     let Some(first) = volumes.first() else { return Ok(None) };
-    let start = format!("This update would leave {} no member, and wipe the data of", set.key);
+    let start = Summary::predicting("This update", format!("leave {} no member, and wipe the data of", set.key));
     let remedy =
-        format!("{} To scale it anyway, first run {}", to_keep(first, volumes.len()), allow(&set, names::ALLOW_UPDATE));
-    let finding = Finding::listing(RuleId::DataLoss, &start, &claims, claims.len(), remedy);
-    Ok(Some(Finding { at_stake: claims, ..finding }))
+        message![to_keep(first, volumes.len()), " To scale it anyway, first run ", allow(&set, names::ALLOW_UPDATE)];
+    let finding = Finding::listing(RuleId::DataLoss, start, &claims, claims.len(), remedy);
+    Ok(Some(Finding { at_stake: claims, wipes_data: true, ..finding }))
 }
 
 fn wiped_volume(case: &Case, claim: &ObjectKey) -> Known<Option<Arc<Object>>> {
@@ -74,7 +80,7 @@ fn wiped_volume(case: &Case, claim: &ObjectKey) -> Known<Option<Arc<Object>>> {
     Ok(is_lost.then_some(volume))
 }
 
-fn to_keep(first: &Object, volumes: usize) -> String {
+fn to_keep(first: &Object, volumes: usize) -> Message {
     let retain = kubectl("patch", &first.key, &["-p", r#"{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}"#]);
-    format!("To keep the data, run {retain}{}.", if volumes > 1 { ", and likewise for the others" } else { "" })
+    message!["To keep the data, run ", retain, if volumes > 1 { ", and likewise for the others." } else { "." }]
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::Case;
+use super::{Case, Rule};
 use crate::formats::text::prose;
 use crate::model::shell::allow;
-use crate::model::{Finding, Known, Object, Operation, RuleId, names, signature};
+use crate::model::{Finding, Known, Object, Operation, RuleId, Summary, message, names, signature};
 use crate::tools::kusion;
 
-/// Their writers put them back.
+pub const RULE: Rule = Rule { on_write: &[check], ..Rule::named(RuleId::ForeignMetadata) };
+
+/// Annotations that are no loss, since their writers put them back.
 const DISPOSABLE: &[&str] = &[
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
@@ -70,11 +72,11 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     let manager = prose(manager);
-    let start = format!("This update would strip {} of what {manager} never set:", old.key);
-    let remedy = format!(
-        "{}; or let one write through and add them back afterwards: {}",
+    let start = Summary::predicting("This update", format!("strip {} of what {manager} never set:", old.key));
+    let remedy = message![
         kusion::KEEP_FOREIGN_METADATA,
-        allow(old, names::ALLOW_UPDATE),
-    );
-    Ok(Some(Finding::listing(RuleId::ForeignMetadata, &start, &lost, lost.len(), remedy)))
+        "; or let one write through and add them back afterwards: ",
+        allow(old, names::ALLOW_UPDATE)
+    ];
+    Ok(Some(Finding::listing(RuleId::ForeignMetadata, start, &lost, lost.len(), remedy)))
 }

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use super::contents::all;
-use super::{Case, way_out};
+use super::{Case, Rule, way_out};
 use crate::decision::claims::{Claim, Senders};
 use crate::formats::text::NAMED;
-use crate::model::{Detail, EntryState, Finding, Gap, Known, ObjectKey, Owner, RuleId};
-use crate::tools::{Backing, PruneStyle};
+use crate::model::{Detail, EntryState, Finding, Gap, Known, ObjectKey, Owner, RuleId, collect_facts, message};
+use crate::tools::{Backing, PruneStyle, status};
+
+pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::InUse) };
 
 /// How many of those that name the object are read.
 const MAX_USERS: usize = 4 * NAMED;
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
-    let (key, mut users) = (&case.object.key, case.facts.index().users(&case.object.key));
+    let key = &case.object.key;
+    let mut users = case.facts.index().users(key);
     // What has a controller is made again.
     if users.is_empty() || case.object.has_controller() {
         return Ok(None);
@@ -21,7 +23,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let claims = case.claims()?;
     let Some(pruner) = claims.pruning().find(|claim| is_pruning(case, claim)) else { return Ok(None) };
     users.truncate(MAX_USERS);
-    let users = all(users.into_iter().map(|user| Ok(wanted_by(case, &user, pruner)?.map(|owner| (user, owner)))))?;
+    let users =
+        collect_facts(users.into_iter().map(|user| Ok(wanted_by(case, &user, pruner)?.map(|owner| (user, owner)))))?;
     let (users, owners): (Vec<ObjectKey>, Vec<Arc<Owner>>) = users.into_iter().flatten().unzip();
     if users.is_empty() {
         return Ok(None);
@@ -36,22 +39,22 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         Some(_) if key.is("", "Secret") => " A forced replacement passes next time.",
         _ => "",
     };
-    let remedy = format!("Put it back, or {mend}.{caveat} {}", way_out(case, claims));
+    let remedy = message![format!("Put it back, or {mend}.{caveat} "), way_out(case, claims)];
     Ok(Some(Finding {
         owners: claims.summaries(),
-        ..Finding::listing(RuleId::InUse, &start, &users, users.len(), remedy)
+        ..Finding::listing(RuleId::InUse, start, &users, users.len(), remedy)
     }))
 }
 
 fn is_pruning(case: &Case, claim: &Claim) -> bool {
-    let (key, owner) = (&case.object.key, &claim.owner);
+    let key = &case.object.key;
+    let owner = &claim.owner;
     let could_be_asking = claim.backing == Backing::Leftover || case.request.user.service_account().is_some();
     let is_hook = owner.records().any(|record| record.lists(key) == Some(EntryState::Hook));
     // Flux does not say what else it prunes. But by now it has deleted those workloads and bindings, unless this is a PVC.
-    let users_are_final =
-        case.prune_style(claim).is_none_or(|prune_style| prune_style == PruneStyle::InPasses && !key.is_pvc());
-    let judge = claim.adapter().judge;
-    let is_spared = judge.spares(owner, case.object) && !judge.may_miss_keep_mark(case.request);
+    let users_are_final = case.prune_style(claim).is_none_or(|style| style == PruneStyle::InPasses && !key.is_pvc());
+    let is_spared =
+        claim.adapter().judge.spares(owner, case.object) && !case.object_status(owner.id.tool).keep_mark_may_be_missed;
     !claim.is_leaving && could_be_asking && !is_hook && users_are_final && !is_spared
 }
 
@@ -71,9 +74,10 @@ fn wanted_by(case: &Case, user: &ObjectKey, pruner: &Claim) -> Known<Option<Arc<
         return Ok(None);
     }
     let is_final = |claim: &Claim| {
-        let (tool, owner) = (claim.adapter(), &claim.owner);
-        let is_behind = owner.id != pruner.owner.id && tool.lineage.is_behind(owner, &pruner.owner);
-        !is_behind && !tool.judge.has_yet_to_apply(owner, &user.key)
+        let own = status(&claim.owner);
+        // One that is behind would wait for ever if it has `dependsOn`, since a refused prune keeps the pruner from being ready.
+        let is_behind = claim.owner.id != pruner.owner.id && own.is_behind(&status(&pruner.owner));
+        !is_behind && !own.has_yet_to_apply(&user.key)
     };
     Ok(claims.wanting(is_final)?.first().map(|claim| claim.owner.clone()))
 }

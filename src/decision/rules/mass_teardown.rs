@@ -1,17 +1,22 @@
 //! `mass-teardown`: a parent that stays is deleting many of its children, and they take workloads along.
 
-use super::Case;
-use super::apps::{Apps, target};
+use super::apps::Apps;
 use super::parent::{Initiator, Parent, arriving, has_successor};
+use super::{Case, Rule};
 use crate::decision::impact::Goal;
-use crate::model::{Count, Finding, Gap, IndexView, Known, ObjectKey, Plan, Question, RuleId, Scale, Target};
+use crate::formats::text::count;
+use crate::model::{Count, Finding, Gap, HoldKind, IndexView, Known, ObjectKey, Plan, Question, RuleId, Scale, Target};
 use crate::tools::{PruneStyle, adapter};
+
+pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::MassTeardown) };
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let Initiator::Parent(parent) = Initiator::of(case)? else { return Ok(None) };
-    let (index, key) = (case.facts.index(), &case.object.key);
+    let index = case.facts.index();
+    let key = &case.object.key;
     let apps = if case.request.record.is_some() { own_apps(case)? } else { Apps::default() };
-    // Where the plan is known, all that goes with its children waits too: a Namespace would take their workloads.
+    // An object that takes no app along is held only if the parent's records show a large plan. It may be the Namespace that
+    // the children's workloads are in.
     if apps.count() == 0 && parent.prune_style.is_some() {
         return Ok(None);
     }
@@ -32,9 +37,19 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     Ok(Some(Finding {
         owners: case.claims()?.summaries(),
         scale: Some(Scale { subject: subject.clone(), apps: known, limit }),
-        question: Some(Question { subject, limit, count: Count::Plan { own, plan } }),
-        ..Finding::new(RuleId::MassTeardown, summary, "If its source is wrong, mend that: nothing is lost.".into())
+        question: Some(Question {
+            kind: HoldKind::Teardown,
+            subject,
+            limit,
+            count: Count::Plan { own, plan },
+            report_excess,
+        }),
+        ..Finding::new(RuleId::MassTeardown, summary, "If its source is wrong, mend that: nothing is lost.")
     }))
+}
+
+fn report_excess(finding: &mut Finding, _: &Question, counted: usize) {
+    finding.summary.add(&format!("Its plan takes down at least {}.", count(counted, "app")));
 }
 
 /// What cannot be read, or is in another cluster, is taken from the records.
@@ -48,7 +63,8 @@ fn own_apps(case: &Case) -> Known<Apps> {
 }
 
 fn child(parent: &Parent, key: &ObjectKey, uid: &str, apps: &Apps) -> Target {
-    Target { parent: Some(parent.retrying()), ..target(key.to_string(), uid, apps.count(), &apps.all_workloads()) }
+    Target { weight: apps.count(), parent: Some(parent.retrying()), ..Target::object(key, uid) }
+        .taking(&apps.all_workloads())
 }
 
 /// A child that is dropped while another arrives is taken to be renamed.

@@ -40,59 +40,70 @@ pub use self::last_copy::{is_plain_scratch, is_scratch};
 use crate::decision::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::decision::impact::{Goal, Impact};
 use crate::formats::text::first_few;
-use crate::model::{Decision, Facts, Finding, Gap, Intent, Known, Object, Request, RuleId};
+use crate::model::kinds::Kinds;
+use crate::model::shell::to_delete_anyway;
+use crate::model::{Decision, Facts, Finding, Gap, Intent, Known, Message, Object, Request, RuleId, Tool, message};
 use crate::policy::Policy;
-use crate::tools::{PruneStyle, adapter, all_tools, children};
+use crate::tools::{ObjectStatus, PruneStyle, adapter, all_tools, children};
 
 pub type Check = fn(&Case) -> Known<Option<Finding>>;
 
 /// How the engine would answer another request.
 pub type Verdicts = fn(&Request, &dyn Facts, &Policy, Timestamp) -> Known<Decision>;
 
-const ON_DELETE: &[(RuleId, Check)] = &[
-    (RuleId::Protected, protected::check),
-    (RuleId::Protected, protected::followers::check),
-    (RuleId::CurrentTracker, current_tracker::check),
-    (RuleId::OwnerMismatch, owner_mismatch::check),
-    (RuleId::ContestedOwner, contested_owner::check),
-    (RuleId::SharedObject, shared_object::check),
-    (RuleId::TrackedObject, tracked_object::check),
-    (RuleId::NamespaceInUse, namespace_in_use::check),
-    (RuleId::CrdInUse, crd_in_use::check),
-    (RuleId::DataLoss, data_loss::check),
-    (RuleId::MassTeardown, mass_teardown::check),
-    (RuleId::MassPrune, mass_prune::check),
-    (RuleId::Handover, handover::check),
-    (RuleId::InUse, in_use::check),
-    (RuleId::ForeignPrune, foreign_prune::check),
-    (RuleId::WorkloadLoss, workload_loss::check),
-    (RuleId::DeleteBudget, delete_budget::check),
-    (RuleId::UnsafeRelease, unsafe_release::check),
-];
+/// How a rule declares itself to the engine.
+pub struct Rule {
+    pub id: RuleId,
+    on_delete: &'static [Check],
+    /// For an update, and for the create of a record that begins a change.
+    on_write: &'static [Check],
+    /// A routine request is the control plane's, is in an ephemeral namespace, or is for what was declared to go.
+    on_routine_delete: &'static [Check],
+    on_routine_write: &'static [Check],
+    /// It looks for data that would be wiped, so when it cannot tell, a claim's delete is refused.
+    pub guards_data: bool,
+}
 
-/// For control-plane controllers, for an ephemeral namespace and its contents, and for what was declared to go.
-const ON_ROUTINE_DELETE: &[(RuleId, Check)] =
-    &[(RuleId::Protected, protected::check_with_contents), (RuleId::Protected, protected::followers::check)];
-
-const ON_ROUTINE_WRITE: &[(RuleId, Check)] = &[(RuleId::Protected, protected::followers::check)];
-
-const ON_WRITE: &[(RuleId, Check)] = &[
-    (RuleId::Protected, protected::followers::check),
-    (RuleId::Takeover, takeover::check),
-    (RuleId::ForeignMetadata, foreign_metadata::check),
-    (RuleId::DataLoss, data_loss::check_scale_down),
-    (RuleId::DeleteBudget, delete_budget::check),
-    (RuleId::UnsafeRelease, unsafe_release::check),
-];
-
-/// The rules that apply. A routine request is one that only `protected` may stand in the way of.
-pub fn for_request(request: &Request, is_routine: bool) -> &'static [(RuleId, Check)] {
-    match (request.is_delete(), is_routine) {
-        (true, false) => ON_DELETE,
-        (true, true) => ON_ROUTINE_DELETE,
-        (false, false) => ON_WRITE,
-        (false, true) => ON_ROUTINE_WRITE,
+impl Rule {
+    const fn named(id: RuleId) -> Self {
+        Self { id, on_delete: &[], on_write: &[], on_routine_delete: &[], on_routine_write: &[], guards_data: false }
     }
+}
+
+/// In the order in which their questions are put to the holds.
+static RULES: &[Rule] = &[
+    protected::RULE,
+    current_tracker::RULE,
+    owner_mismatch::RULE,
+    contested_owner::RULE,
+    shared_object::RULE,
+    tracked_object::RULE,
+    namespace_in_use::RULE,
+    crd_in_use::RULE,
+    takeover::RULE,
+    foreign_metadata::RULE,
+    data_loss::RULE,
+    mass_teardown::RULE,
+    mass_prune::RULE,
+    handover::RULE,
+    in_use::RULE,
+    foreign_prune::RULE,
+    workload_loss::RULE,
+    delete_budget::RULE,
+    unsafe_release::RULE,
+];
+
+/// The checks that apply, each with its rule.
+pub fn for_request(request: &Request, is_routine: bool) -> impl Iterator<Item = (&'static Rule, Check)> {
+    RULES.iter().flat_map(move |rule| {
+        let checks = match (request.is_delete(), is_routine) {
+            (true, false) => rule.on_delete,
+            (false, false) => rule.on_write,
+            (true, true) => rule.on_routine_delete,
+            (false, true) => rule.on_routine_write,
+        };
+        checks.iter().map(move |check| (rule, *check))
+    })
 }
 
 /// All that a rule may look at.
@@ -118,6 +129,15 @@ impl<'a> Case<'a> {
     ) -> Self {
         let finder = ClaimFinder::new(facts, policy, now);
         Self { request, object: &request.object, facts, policy, now, verdicts, finder, claims: OnceCell::new() }
+    }
+
+    fn kinds(&self) -> Kinds<'a> {
+        self.policy.kinds()
+    }
+
+    /// What one tool's marks on the request's own object say.
+    fn object_status(&self, tool: Tool) -> ObjectStatus {
+        adapter(tool).judge.object_status(self.object, &self.request.user, self.finder.settings())
     }
 
     /// The claims on the request's own object.
@@ -164,11 +184,11 @@ fn unless_held(case: &Case, claims: &Claims) -> &'static str {
 }
 
 /// The way out for the tool that was refused, if it is one that keeps records, and the override for everyone.
-fn way_out(case: &Case, claims: &Claims) -> String {
-    let anyway = crate::model::shell::to_delete_anyway(case.object);
+fn way_out(case: &Case, claims: &Claims) -> Message {
+    let anyway = to_delete_anyway(case.object);
     // An owner that is known to be dropping the object is the likelier sender.
     match claims.pruning().min_by_key(|claim| claim.intent != Intent::Dropping) {
-        Some(sender) => format!("{}. {anyway}", sender.adapter().advisor.way_out(&sender.owner, case.object)),
+        Some(sender) => message![sender.adapter().advisor.way_out(&sender.owner, case.object), ". ", anyway],
         None => anyway,
     }
 }

@@ -4,18 +4,22 @@
 use super::at_stake::AtStake;
 use super::contents::{claims_on, loses_its_owners};
 use super::protection::Protection;
-use super::{Case, unless_held, way_out};
+use super::{Case, Rule, unless_held, way_out};
 use crate::decision::claims::Claim;
 use crate::decision::impact::{Edge, Goal};
-use crate::model::{Finding, Intent, Known, OwnerId, RuleId};
+use crate::model::{Finding, Intent, Known, OwnerId, RuleId, message};
 use crate::tools::Backing;
+
+pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::NamespaceInUse) };
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if !case.object.key.is_namespace() {
         return Ok(None);
     }
-    let (impact, own_claims) = (case.impact(Goal::Contents), case.claims());
-    let (impact, own_claims) = (impact?, own_claims?);
+    // Asked for first, so that both are fetched in one round.
+    let own_claims = case.claims();
+    let impact = case.impact(Goal::Contents)?;
+    let own_claims = own_claims?;
     // Every Namespace review looks like kpt's own, so an owner that is merely unsure does not count against itself.
     let is_pruned_under = |owner: &OwnerId| {
         own_claims.pruning().any(|pruner| pruner.owner.id != *owner || pruner.intent == Intent::Dropping)
@@ -35,14 +39,15 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         let is_being_uninstalled = !firm.is_empty()
             && firm.iter().all(|claim| claim.backing == Backing::Leftover)
             && at_stake.known(loses_its_owners(case, object, &|_| false)) == Some(true);
-        if let Some(claim) = firm.first().filter(|_| !is_being_uninstalled) {
+        if let Some(claim) = firm.first()
+            && !is_being_uninstalled
+        {
             at_stake.add_wanted(object, claim);
         } else if firm.is_empty() && claims.wanting(counts).is_ok_and(|yielding| !yielding.is_empty()) {
             at_stake.add_present(object);
         }
     }
-    let remedy =
-        format!("{}Move or uninstall them first. {}", unless_held(case, own_claims), way_out(case, own_claims));
+    let remedy = message![unless_held(case, own_claims), "Move or uninstall them first. ", way_out(case, own_claims)];
     let is_weak = !at_stake.has_protected_or_wanted();
     at_stake.finding(RuleId::NamespaceInUse, case, is_weak, remedy)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Case;
 use crate::model::{EntryState, IndexView, Intent, Known, ObjectKey, Owner, Record, Retrying};
-use crate::tools::{Lineage, PruneStyle, adapter, children};
+use crate::tools::{PruneStyle, children, status};
 
 pub struct Parent {
     pub owner: Arc<Owner>,
@@ -16,7 +16,6 @@ pub struct Parent {
 
 /// On whose behalf the object is being deleted.
 pub enum Initiator {
-    /// The requester's own.
     Requester,
     Parent(Parent),
     /// It follows from a delete that has been judged: that of an owner, or of its generator. Or it is a preview that
@@ -32,13 +31,14 @@ impl Initiator {
         };
         let Self::Parent(parent) = &initiator else { return Ok(initiator) };
         let is_renamed = case.request.record.as_ref().is_some_and(|record| has_successor(case.facts.index(), record));
-        Ok(if is_renamed || parent.lineage().makes_previews(&parent.owner) { Self::Routine } else { initiator })
+        Ok(if is_renamed || status(&parent.owner).makes_previews { Self::Routine } else { initiator })
     }
 }
 
+/// `None` unless a generator is deleting an owner that it made.
 fn generated(case: &Case) -> Known<Option<Initiator>> {
     let tool = case.request.record.as_ref().map(|record| record.owner.tool).filter(|tool| case.policy.reads(*tool));
-    let Some(id) = tool.and_then(|tool| adapter(tool).lineage.generator(case.request)) else { return Ok(None) };
+    let Some(id) = tool.and_then(|tool| case.object_status(tool).pruned_by_generator) else { return Ok(None) };
     let parent = case.facts.owners(&id)?.pop().and_then(|owner| {
         let key = owner.records().next()?.key.clone();
         Some(Parent { owner, key, prune_style: Some(PruneStyle::InPasses) })
@@ -46,15 +46,19 @@ fn generated(case: &Case) -> Known<Option<Initiator>> {
     Ok(Some(parent.map_or(Initiator::Routine, Initiator::Parent)))
 }
 
+/// By the records that list the object.
 fn listed(case: &Case) -> Known<Initiator> {
     let claims = case.claims()?;
     if claims.pruning().any(|claim| claim.is_leaving && claim.owner.anchor().is_some()) {
         return Ok(Initiator::Routine);
     }
-    let held = claims.pruning().filter(|claim| claim.adapter().lineage.can_be_held(&claim.owner));
+    let held = claims.pruning().filter(|claim| status(&claim.owner).retries);
     let parent = held.min_by_key(|claim| claim.intent != Intent::Dropping).and_then(|claim| {
-        let (key, prune_style) = (claim.owner.anchor()?.key.clone(), case.prune_style(claim));
-        Some(Parent { owner: claim.owner.clone(), key, prune_style })
+        Some(Parent {
+            owner: claim.owner.clone(),
+            key: claim.owner.anchor()?.key.clone(),
+            prune_style: case.prune_style(claim),
+        })
     });
     let is_by_controller = case.request.user.service_account().is_some();
     Ok(parent
@@ -63,10 +67,6 @@ fn listed(case: &Case) -> Known<Initiator> {
 }
 
 impl Parent {
-    fn lineage(&self) -> &'static dyn Lineage {
-        adapter(self.owner.id.tool).lineage
-    }
-
     pub fn children(&self, index: &dyn IndexView) -> Vec<ObjectKey> {
         match self.owner.anchor() {
             Some(_) => children(&self.owner).map(|child| child.key.clone()).collect(),
@@ -76,15 +76,22 @@ impl Parent {
 
     pub fn retrying(&self) -> Retrying {
         let id = &self.owner.id;
-        let rested = self.lineage().rested(&self.owner).filter(|time| !time.is_empty()).map(Into::into);
+        let idle_since = status(&self.owner).idle_since.filter(|time| !time.is_empty()).map(Into::into);
         let is_generator = self.owner.anchor().is_none();
-        Retrying { tool: id.tool, namespace: id.namespace.to_string(), name: id.name.to_string(), rested, is_generator }
+        Retrying {
+            tool: id.tool,
+            namespace: id.namespace.to_string(),
+            name: id.name.to_string(),
+            idle_since,
+            is_generator,
+        }
     }
 }
 
 /// How many children the parent is about to make. Argo CD prunes first, so a renamed one's successor is among these.
 pub fn arriving(index: &dyn IndexView, parent: &Owner) -> usize {
-    let is_due = |key| adapter(parent.id.tool).judge.has_yet_to_apply(parent, key) && index.record_at(key).is_none();
+    let status = status(parent);
+    let is_due = |key| status.has_yet_to_apply(key) && index.record_at(key).is_none();
     children(parent).filter(|child| child.state == EntryState::Live && is_due(&child.key)).count()
 }
 
@@ -99,7 +106,7 @@ pub fn siblings(index: &dyn IndexView, record: &Record) -> Vec<Arc<Record>> {
 pub fn has_successor(index: &dyn IndexView, record: &Arc<Record>) -> bool {
     let own = Owner::of(record.clone());
     siblings(index, record).into_iter().map(Owner::of).any(|sibling| {
-        let is_unseen = sibling.entries().next().is_none() && adapter(sibling.id.tool).lineage.is_new(&sibling);
+        let is_unseen = sibling.entries().next().is_none() && status(&sibling).is_new;
         is_unseen || own.workloads().chain(children(&own)).any(|entry| sibling.lists(&entry.key))
     })
 }

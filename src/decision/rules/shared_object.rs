@@ -1,15 +1,18 @@
 //! `shared-object`: one owner wants the object while another is dropping it, or may be.
 
-use super::{Case, owner_names, way_out};
-use crate::model::{Finding, Intent, Known, RuleId};
+use super::{Case, Rule, owner_names, way_out};
+use crate::model::{Finding, Intent, Known, RuleId, message};
 use crate::tools::{Backing, Marks};
+
+pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::SharedObject) };
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let claims = case.claims()?;
     if !claims.is_pruned() {
         return Ok(None);
     }
-    let (wanting, firm) = (claims.wanting(|_| true)?, claims.wanting(|claim| !claims.gives_way(claim))?);
+    let wanting = claims.wanting(|_| true)?;
+    let firm = claims.wanting(|claim| !claims.gives_way(claim))?;
     if wanting.is_empty() {
         return Ok(None);
     }
@@ -29,7 +32,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     let is_moving = firm.iter().any(|it| it.backing == Backing::Reconciled && it.marks != Marks::This)
         && claims.pruning().all(|it| it.backing != Backing::Leftover);
     let first = if is_moving { "If it is moving, sync the new owner first. " } else { "" };
-    let remedy = format!("{first}{}", way_out(case, claims));
+    let remedy = message![first, way_out(case, claims)];
     let finding = Finding { owners: claims.summaries(), ..Finding::new(RuleId::SharedObject, summary, remedy) };
     Ok(Some(finding.weak_if(firm.is_empty())))
 }

@@ -1,25 +1,30 @@
 //! `takeover`: an update changes or removes the owner annotation, by a field manager that does not own it. Or a second
 //! Pulumi resource starts to declare an object that has no annotation.
 
-use super::Case;
+use super::{Case, Rule};
 use crate::formats::text::prose;
 use crate::model::shell::allow;
-use crate::model::{Action, Finding, Known, Object, Operation, RuleId, names};
+use crate::model::{Action, Finding, Known, Message, Object, Operation, RuleId, message, names};
 use crate::tools::pulumi;
+
+pub const RULE: Rule = Rule { on_write: &[check], ..Rule::named(RuleId::Takeover) };
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let Operation::Update { new, field_manager } = &case.request.operation else { return Ok(None) };
-    let (old, manager) = (case.object, field_manager.as_deref());
+    let old = case.object;
+    let manager = field_manager.as_deref();
     let finding = match old.annotation(names::OWNER) {
         // An object with a controller inherits the annotation, and every change to it.
         Some(_) if old.has_controller() => None,
         Some(owner) => of_declared_owner(old, owner, new, manager),
         None => manager.and_then(|manager| by_second_pulumi_resource(case, new, manager)),
     };
-    Ok(finding.filter(|_| {
-        !manager.is_some_and(|manager| pulumi::may_be_the_same_resource(old, new, manager, case.request.dry_run))
-    }))
+    let is_the_same = |manager| pulumi::may_be_the_same_resource(old, new, manager, case.request.dry_run);
+    if finding.is_some() && manager.is_some_and(is_the_same) {
+        return Ok(None);
+    }
+    Ok(finding)
 }
 
 fn of_declared_owner(old: &Object, owner: &str, new: &Object, manager: Option<&str>) -> Option<Finding> {
@@ -59,10 +64,10 @@ fn by_second_pulumi_resource(case: &Case, new: &Object, manager: &str) -> Option
     )
 }
 
-fn remedy(old: &Object) -> String {
-    format!(
+fn remedy(old: &Object) -> Message {
+    message![
         "For a rename in Pulumi, give the resource an alias of its old name. For a deliberate handover, drop it \
-         from the old owner's state and run {}",
+         from the old owner's state and run ",
         allow(old, names::ALLOW_UPDATE),
-    )
+    ]
 }

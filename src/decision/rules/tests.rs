@@ -96,7 +96,11 @@ fn names(finding: &Finding) -> Vec<&str> {
 fn instances_beyond_a_short_list_are_counted() {
     let finding = ask(crd_in_use::check, &widgets(&[]), "").unwrap().unwrap();
     assert_eq!((finding.rule, names(&finding)), (RuleId::CrdInUse, vec!["a"]));
-    assert!(finding.summary.contains("up to 3 objects with it: Widget shop/a and 2 more"), "{}", finding.summary);
+    assert!(
+        finding.summary.to_string().contains("up to 3 objects with it: Widget shop/a and 2 more"),
+        "{}",
+        finding.summary
+    );
 }
 
 #[test]

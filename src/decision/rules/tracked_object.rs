@@ -1,10 +1,12 @@
 //! `tracked-object`: any other delete of an object that an owner wants.
 
-use super::{Case, owner_names};
+use super::{Case, Rule, owner_names};
 use crate::decision::claims::Claim;
 use crate::model::shell::{allow, to_delete_anyway};
-use crate::model::{Finding, Known, ObjectKey, Owner, OwnerReference, RuleId, names};
-use crate::tools::{is_trimmed_history, record_kinds};
+use crate::model::{Finding, Known, Message, ObjectKey, Owner, OwnerReference, RuleId, message, names};
+use crate::tools::{Advice, advice, record_kinds, record_status};
+
+pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::TrackedObject) };
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if is_harmless(case) || is_by_its_controller(case) {
@@ -23,22 +25,30 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 }
 
 /// A person mostly wants the object made again, to change a selector or to rotate a Secret. Not so if more would go with it.
-fn remedy(case: &Case, wanting: &Claim) -> String {
-    let (advisor, key) = (wanting.adapter().advisor, &case.object.key);
-    let removal = advisor.proper_delete();
+fn remedy(case: &Case, wanting: &Claim) -> Message {
+    let Advice { proper_delete, remake, .. } = advice(&wanting.owner);
+    let key = &case.object.key;
     let takes_more = key.is_namespace() || key.is_crd() || key.is_pvc() || case.request.record.is_some();
     if takes_more || !case.request.user.is_person() {
-        return format!("To delete it, {removal}. {}", to_delete_anyway(case.object));
+        return message!["To delete it, ", proper_delete, ". ", to_delete_anyway(case.object)];
     }
-    let (allow, remake) = (allow(case.object, names::ALLOW_DELETE), advisor.remake(&wanting.owner));
-    format!("To have it made again, run {allow}, delete it, and {remake}. To remove it for good, {removal}.")
+    let allow = allow(case.object, names::ALLOW_DELETE);
+    message![
+        "To have it made again, run ",
+        allow,
+        ", delete it, and ",
+        remake,
+        ". To remove it for good, ",
+        proper_delete,
+        "."
+    ]
 }
 
 /// Deleting a Job is how it is run again, and orphaning a StatefulSet's pods is how its immutable fields are changed.
 /// From KubeVela 1.11 a tracker lists a chart's revisions, which Helm goes on trimming.
 fn is_harmless(case: &Case) -> bool {
     case.object.key.is("batch", "Job")
-        || is_trimmed_history(case.object)
+        || record_status(case.object).may_be_trimmed
         || (case.request.orphans_dependents() && case.object.key.is("apps", "StatefulSet"))
 }
 

@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::parent::Initiator;
-use super::{Case, Verdicts};
+use super::{Case, Rule, Verdicts};
 use crate::decision::rehearsal::{Fate, Rehearsal};
 use crate::formats::text::{count, first_few};
 use crate::model::shell::{allow, kubectl};
 use crate::model::{
-    Change, Decision, Finding, Gap, Intent, Known, ObjectKey, Owner, OwnerClaim, RuleId, Ruling, names,
+    Change, Decision, Finding, Gap, Intent, Known, Message, ObjectKey, Owner, OwnerClaim, RuleId, Ruling, message,
+    names,
 };
-use crate::tools::{PruneStyle, adapter};
+use crate::tools::{PruneStyle, adapter, advice, status};
+
+pub const RULE: Rule = Rule { on_delete: &[check], on_write: &[check], ..Rule::named(RuleId::UnsafeRelease) };
 
 /// The rules that it speaks for. An override of the change as a whole lifts all but the first.
-pub const RULES: [RuleId; 7] = [
+pub const FORESEEN: [RuleId; 7] = [
     RuleId::Protected,
     RuleId::NamespaceInUse,
     RuleId::CrdInUse,
@@ -23,7 +26,7 @@ pub const RULES: [RuleId; 7] = [
     RuleId::InUse,
     RuleId::WorkloadLoss,
 ];
-/// Each is one read. Those that can take the most with them come first.
+/// How many deletes of one change are judged. Each is one read, and those that can take the most with them come first.
 const MAX_REHEARSED: usize = 1_000;
 
 /// What cannot be read is passed over: each delete is still judged when it comes.
@@ -38,19 +41,24 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     let Some((change, owner)) = begun(case)? else { return Ok(None) };
     let tool = adapter(owner.id.tool);
-    let rehearsal = Rehearsal::of(&change, &owner, case.facts, case.now).filter(|_| !tool.judge.is_deleting(&owner));
-    let Some(rehearsal) = rehearsal else { return Ok(None) };
+    if status(&owner).is_deleting {
+        return Ok(None);
+    }
+    let Some(rehearsal) = Rehearsal::of(&change, &owner, case.facts, case.now) else { return Ok(None) };
     let announcement = rehearsal.announcement.as_ref();
     if announcement.is_some_and(|it| it.is_repair) {
         return Ok(None);
     }
-    let controller = tool.planner.controller(&owner, &case.policy.argocd).filter(|_| case.request.is_delete());
+    // The write of a record comes from whoever will send the deletes. An anchor's delete leaves them to a controller.
+    let controller =
+        if case.request.is_delete() { tool.planner.controller(&owner, case.finder.settings()) } else { None };
     let sender = controller.as_ref().unwrap_or(&case.request.user);
 
     let mut keys: Vec<&ObjectKey> =
         rehearsal.dropped.iter().filter(|key| announcement.is_some() || holds_others(key)).collect();
     keys.sort_by_key(|key| !(key.is_crd() || key.is_pvc() || key.is_namespace() || key.is_workload()));
-    let (mut refused, mut outcome) = (Vec::new(), Ok(()));
+    let mut refused = Vec::new();
+    let mut outcome = Ok(());
     for key in keys.into_iter().take(MAX_REHEARSED) {
         let judged = rehearsal.fate(key, sender).and_then(|fate| match fate {
             Fate::Deleted(delete) => Ok(Some((verdicts(&delete, &rehearsal, case.policy, case.now)?, delete))),
@@ -91,7 +99,7 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     } else {
         ""
     };
-    let remedy = format!("{caveat}Nothing has changed. {}", remedy(case, gravest, &change, &rehearsal.owner));
+    let remedy = message![caveat, "Nothing has changed. ", remedy(case, gravest, &change, &rehearsal.owner)];
     Ok(Some(Finding {
         owners: vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }],
         at_stake: at_stake.into_iter().collect(),
@@ -122,7 +130,7 @@ fn of_anchor(case: &Case) -> Known<Option<Arc<Change>>> {
         let owner = case.facts.index().anchored_at(&record.key);
         owner.is_some_and(|owner| owner.entries().any(|entry| holds_others(&entry.key)))
     };
-    let is_rehearsed = adapter(record.owner.tool).planner.announces()
+    let is_rehearsed = adapter(record.owner.tool).announces
         || (has_containers() && matches!(Initiator::of(case)?, Initiator::Requester));
     Ok(is_rehearsed.then(|| Arc::new(Change::uninstall(record.owner.clone()))))
 }
@@ -131,7 +139,9 @@ fn holds_others(key: &ObjectKey) -> bool {
     key.is_namespace() || key.is_crd()
 }
 
-/// None for an object that another owner has taken, or is about to. It stays whatever else is found, and letting go of
+/// The denials of one rehearsed delete that speak against the whole change.
+///
+/// There are none for an object that another owner has taken, or is about to. It stays whatever else is found, and letting go of
 /// it is how a move ends. But helm-controller's finalizer cannot let go, and would be refused for ever.
 fn causes(decision: Decision, has_finalizer: bool) -> impl Iterator<Item = Finding> {
     let denials: Vec<Finding> =
@@ -139,24 +149,23 @@ fn causes(decision: Decision, has_finalizer: bool) -> impl Iterator<Item = Findi
     let is_moving = denials.iter().any(|it| matches!(it.rule, RuleId::SharedObject | RuleId::Handover));
     denials.into_iter().filter(move |denial| match denial.rule {
         RuleId::SharedObject => has_finalizer,
-        rule => !is_moving && RULES.contains(&rule),
+        rule => !is_moving && FORESEEN.contains(&rule),
     })
 }
 
-fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> String {
+fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> Message {
     let first = match gravest.rule {
         RuleId::Protected => return gravest.remedy.clone(),
         _ if gravest.takes_protected => return "Delete or move what is protected first.".into(),
         RuleId::SharedObject => {
             let suspend = kubectl("patch", &case.object.key, &["--type=merge", "-p", r#"{"spec":{"suspend":true}}"#]);
-            return format!("Take it out of this chart first. To go without an uninstall, first run {suspend}");
+            return message!["Take it out of this chart first. To go without an uninstall, first run ", suspend];
         }
         RuleId::CrdInUse => "Delete the instances first",
         RuleId::NamespaceInUse | RuleId::WorkloadLoss => "Move or uninstall those first",
         RuleId::DataLoss if change.is_uninstall() => "To keep the data, set the volume to Retain",
         _ => "Check the values",
     };
-    let consent = adapter(owner.id.tool).advisor.give_consent(owner);
-    let consent = consent.unwrap_or_else(|| allow(case.object, names::ALLOW_DELETE));
-    format!("{first}. If it is meant, first run {consent}")
+    let consent = advice(owner).give_consent.unwrap_or_else(|| allow(case.object, names::ALLOW_DELETE));
+    message![first, ". If it is meant, first run ", consent]
 }

@@ -1,30 +1,20 @@
 //! The deletes that any upgrade or rollout sends, and that take nothing of the app's. Guardrails let them pass.
 
 use super::Case;
-use crate::kinds;
 use crate::model::{EntryState, Known};
 use crate::policy::Guardrail;
-use crate::tools::is_trimmed_history;
-
-/// What controllers make and delete as they roll out, run on a schedule or follow Pods.
-const CHURNING: [(&str, &str); 5] = [
-    ("apps", "ReplicaSet"),
-    ("apps", "ControllerRevision"),
-    ("batch", "Job"),
-    ("", "Endpoints"),
-    ("discovery.k8s.io", "EndpointSlice"),
-];
+use crate::tools::record_status;
 
 /// A tenant can make an object look like a hook, so a lasting guardrail that names its kind goes on covering it.
 pub fn is_spared_by(guardrail: &Guardrail, case: &Case) -> Known<bool> {
     let is_broad = guardrail.is_freeze() || !guardrail.names_kinds();
-    let is_declared = guardrail.is_built_in && kinds::is_due_to_go(case.object, &case.request.user, case.now);
-    Ok(is_declared || is_trimmed_history(case.object) || (is_broad && (is_churn(case) || is_hook(case)?)))
+    let is_declared = guardrail.is_built_in && case.kinds().is_due_to_go(case.object, &case.request.user, case.now);
+    Ok(is_declared || record_status(case.object).may_be_trimmed || (is_broad && (is_churn(case) || is_hook(case)?)))
 }
 
-fn is_churn(Case { object, request, .. }: &Case) -> bool {
+fn is_churn(case @ Case { object, request, .. }: &Case) -> bool {
     let user = &request.user;
-    CHURNING.contains(&(object.key.group(), object.key.kind()))
+    case.kinds().churns(&object.key)
         && (user.is_control_plane() || (object.has_controller() && user.service_account().is_some()))
 }
 

@@ -71,8 +71,10 @@ impl Status {
 /// `report` is one more warning, for `gcguard status`.
 pub fn respond(uid: &str, request: &Request, decision: &Decision, report: Option<String>) -> Response {
     let status = Status::of(decision, request);
-    let hidden =
-        decision.denial().filter(|_| decision.is_hidden).map(|denial| format!("refused: {}", denial.message()));
+    let hidden = match decision.denial() {
+        Some(denial) if decision.is_hidden => Some(format!("refused: {}", denial.message())),
+        _ => None,
+    };
     let warned = decision.rulings.iter().filter(|ruling| ruling.verdict == Verdict::Warn);
     let warned = warned.map(|ruling| if status.is_some() { ruling.finding.headline() } else { ruling.warning() });
     let warnings = hidden.into_iter().chain(warned).chain(report).collect();

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use super::Guard;
 use crate::audit::AuditEvent;
 use crate::engine::RequestContext;
-use crate::model::{Facts, Known, Retrying, RuleId};
+use crate::model::{Facts, HoldKind, Known, Retrying};
 use crate::policy::Policy;
 use crate::state::holds::Shared;
-use crate::tools::adapter;
+use crate::tools::{OwnerStatus, status};
 
 /// How often the index is asked whether a parent has recovered.
 const LOOK: Duration = Duration::from_millis(500);
@@ -27,7 +27,7 @@ pub fn keep_holds(guard: Arc<Guard>) {
 }
 
 async fn follow(guard: &Guard, shared: &Shared) {
-    let counts = |policy: &Arc<Policy>| !RuleId::COUNTING.iter().all(|rule| policy.disables(*rule));
+    let counts = |policy: &Arc<Policy>| !HoldKind::ALL.iter().all(|kind| policy.disables(kind.rule()));
     if guard.policy.clone().wait_for(counts).await.is_ok() {
         shared.follow().await;
     }
@@ -51,7 +51,8 @@ async fn end_recovered(guard: &Guard, shared: &Shared) {
             if last_seen == Ok(false) {
                 continue;
             }
-            let (policy, now) = (guard.policy.borrow().clone(), Timestamp::now());
+            let policy = guard.policy.borrow().clone();
+            let now = Timestamp::now();
             let ctx = RequestContext { policy: &policy, now, deadline: guard.deadline };
             match guard.engine.gather(ctx, |facts| has_recovered(facts, &parent)).await {
                 Ok(true) => shared.forget(parent, now),
@@ -65,9 +66,8 @@ async fn end_recovered(guard: &Guard, shared: &Shared) {
 
 /// Whether it has had a run with no refusal since it asked, or has gone.
 fn has_recovered(facts: &dyn Facts, parent: &Retrying) -> Known<bool> {
-    let (owners, adapter) = (facts.owners(&parent.id())?, adapter(parent.tool));
-    Ok(owners.iter().all(|owner| {
-        let rested = adapter.lineage.rested(owner);
-        adapter.judge.is_deleting(owner) || (rested.is_some() && rested != parent.rested.as_deref())
+    Ok(facts.owners(&parent.id())?.iter().all(|owner| {
+        let OwnerStatus { is_deleting, idle_since, .. } = status(owner);
+        is_deleting || (idle_since.is_some() && idle_since != parent.idle_since.as_deref())
     }))
 }

@@ -25,6 +25,7 @@ use axum::response::Response;
 use axum::routing::post;
 use jiff::Timestamp;
 use tokio::sync::watch;
+use tracing::{Instrument, debug, debug_span};
 
 pub use self::callers::Callers;
 pub use self::health::health_routes;
@@ -38,7 +39,9 @@ pub use self::probe::Report;
 pub use self::undo::sweep_undo;
 use crate::audit::{self, AuditEvent};
 use crate::engine::{Engine, RequestContext};
+use crate::formats::text::prose;
 use crate::metrics::Metrics;
+use crate::model::{Decision, Request};
 use crate::policy::Policy;
 
 /// What the handlers share.
@@ -86,19 +89,39 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
     if guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {
         return Ok(answer::refuse_if(&review.uid, None));
     }
+    let span = debug_span!(
+        "review",
+        uid = %prose(&review.uid),
+        operation = %request.operation_name(),
+        object = %request.object.key,
+        user = %prose(&request.user.name),
+        dry_run = request.dry_run,
+    );
     // An answer that comes after the API server has stopped waiting is a failed call.
     let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));
-    let deadline = left.map_or(guard.deadline, |left| left.min(guard.deadline));
     let now = Timestamp::now();
-    let policy = guard.pause.cap(guard.policy.borrow().clone(), now);
-    let ctx = RequestContext { policy: &policy, now, deadline };
-    let (began, mut decision) = (Instant::now(), guard.engine.decide(request, ctx).await);
-    let rest = left.map_or(guard.deadline, |left| left.saturating_sub(began.elapsed()));
-    undo::before_it_passes(&guard, &review.uid, request, &mut decision, RequestContext { deadline: rest, ..ctx }).await;
+    let decision = decide(&guard, &review.uid, request, now, left).instrument(span).await;
     guard.audit(&AuditEvent::Review { uid: &review.uid, request, decision: &decision }, now).await;
     guard.metrics.answered(request, &decision, arrived.elapsed());
     let report = Report::answering(request, &guard, now).map(|report| report.warning());
     Ok(answer::respond(&review.uid, request, &decision, report))
+}
+
+/// The rules, the holds, and then undo. `left` is how long the API server will wait, if it has said so.
+async fn decide(guard: &Guard, uid: &str, request: &Request, now: Timestamp, left: Option<Duration>) -> Decision {
+    let began = Instant::now();
+    let policy = guard.pause.cap(guard.policy.borrow().clone(), now);
+    let ctx =
+        RequestContext { policy: &policy, now, deadline: left.map_or(guard.deadline, |left| left.min(guard.deadline)) };
+    let mut assessment = guard.engine.assess(request, ctx).await;
+    let rest = left.map_or(guard.deadline, |left| left.saturating_sub(began.elapsed()));
+    undo::before_it_passes(guard, uid, request, &mut assessment, RequestContext { deadline: rest, ..ctx }).await;
+    let decision = assessment.decision();
+    for ruling in &decision.rulings {
+        debug!(rule = %ruling.finding.rule, verdict = %ruling.verdict.as_str(), "ruling");
+    }
+    debug!(mode = ?policy.mode, "{}", if decision.denial().is_some() { "refused" } else { "allowed" });
+    decision
 }
 
 /// The API server says how long it will wait, as `timeout=10s`.

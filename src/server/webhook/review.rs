@@ -90,7 +90,10 @@ fn open(bytes: &[u8]) -> Result<(String, Wire<'_>), Error> {
     let envelope: Envelope =
         json::parse(str::from_utf8(bytes).map_err(|_| Error::NotText)?).map_err(Error::Malformed)?;
     let is_review = envelope.api_version == "admission.k8s.io/v1" && envelope.kind == "AdmissionReview";
-    let mut wire = envelope.request.filter(|_| is_review).ok_or(Error::NotAReview)?;
+    if !is_review {
+        return Err(Error::NotAReview);
+    }
+    let mut wire = envelope.request.ok_or(Error::NotAReview)?;
     let objects: usize = [wire.object, wire.old_object].iter().flatten().map(|json| json.get().len()).sum();
     if bytes.len() - objects > MAX_REST {
         return Err(Error::TooMuchElse);
@@ -107,11 +110,15 @@ fn is_too_deep(bytes: &[u8]) -> bool {
     if bytes.len() <= 2 * MAX_DEPTH {
         return false;
     }
-    let (mut depth, mut in_string, mut bytes) = (0_usize, false, bytes.iter());
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut bytes = bytes.iter();
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
-            b'\\' => drop(bytes.next()),
+            b'\\' => {
+                bytes.next();
+            }
             b'[' | b'{' if !in_string => depth += 1,
             b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
             _ => {}
@@ -129,15 +136,6 @@ fn check_size(object: &str) -> Result<(), json::Error> {
         return Err(format!("its metadata is larger than {} MiB", MAX_METADATA >> 20).into());
     }
     Ok(())
-}
-
-fn is_immutable(key: &ObjectKey, json: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Body {
-        immutable: Option<bool>,
-    }
-    (key.is("", "ConfigMap") || key.is("", "Secret"))
-        && json::parse(json).is_ok_and(|it: Body| it.immutable == Some(true))
 }
 
 #[derive(Deserialize)]
@@ -273,10 +271,9 @@ impl Wire<'_> {
         }
         Ok(Some(Request {
             is_by_scale,
-            record: matches!(operation, Operation::Delete { .. }).then(|| doomed_record(&object, json)).flatten(),
+            record: if matches!(operation, Operation::Delete { .. }) { doomed_record(&object, json) } else { None },
             operation,
             change,
-            is_immutable: is_immutable(&object.key, json),
             is_in_background: options.propagation_policy.as_deref() == Some("Background"),
             object,
             user: self.user()?,

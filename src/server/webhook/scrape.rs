@@ -15,6 +15,7 @@ use crate::metrics::{self, Labels, register};
 use crate::model::{RuleId, Tool};
 use crate::policy::Mode;
 use crate::server::tls::Tls;
+use crate::state::holds::HoldState;
 use crate::state::holds::Shared;
 use crate::undo::{Figures, Undo};
 
@@ -71,9 +72,9 @@ fn register_holds(shared: &Shared, registry: &mut Registry) {
     let holds: Family<Labels<2>, Gauge> = register(registry, "holds", "Plans and budgets in the shared state");
     let stored = shared.last_seen();
     for rule in [RuleId::MassTeardown, RuleId::DeleteBudget] {
-        for state in ["held", "released", "counting"] {
+        for state in [HoldState::Held, HoldState::Released, HoldState::Counting] {
             let found = stored.table.0.values().filter(|hold| hold.rule == rule && hold.state() == state);
-            holds.get_or_create(&[("rule", rule.as_str()), ("state", state)]).set(gauge_value(found.count()));
+            holds.get_or_create(&[("rule", rule.as_str()), ("state", state.into())]).set(gauge_value(found.count()));
         }
     }
     registry.register("hold_failures", "Deletes that could not be counted, and so passed", shared.failures.clone());

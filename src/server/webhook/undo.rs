@@ -9,45 +9,49 @@ use super::Guard;
 use crate::audit::AuditEvent;
 use crate::audit::attribution::Attribution;
 use crate::cluster::api::Error;
+use crate::decision::verdict::Assessment;
 use crate::engine::RequestContext;
-use crate::model::{Decision, Request};
+use crate::model::{Action, Request};
 use crate::undo::{Notice, Passing, Undo};
 
 const ROUND: Duration = Duration::from_secs(3);
 /// While undo is off, and volumes are left from when it was on.
 const IDLE_ROUND: Duration = Duration::from_secs(30);
 
-/// Undo can add a ruling. `ctx` has all the time that the API server will wait.
+/// Undo can add findings, and put a claim's delete off. `ctx` has all the time that the API server will wait.
 pub async fn before_it_passes(
     guard: &Guard,
     uid: &str,
     request: &Request,
-    decision: &mut Decision,
+    assessment: &mut Assessment,
     ctx: RequestContext<'_>,
 ) {
-    let undo = guard.undo.as_ref().filter(|_| ctx.policy.undo.enabled);
-    if request.dry_run || decision.denial().is_some() || (undo.is_none() && !ctx.policy.has_trail()) {
+    let undo = if ctx.policy.undo.enabled { guard.undo.as_ref() } else { None };
+    if request.dry_run || assessment.decision().denial().is_some() || (undo.is_none() && !ctx.policy.has_trail()) {
         return;
     }
-    if let Some(undo) = undo {
-        decision.rulings.extend(undo.review_kept_volume(request, ctx).await);
+    if let Some(undo) = undo
+        && let Some(finding) = undo.review_kept_volume(request, ctx).await
+    {
+        assessment.add(finding, Action::Warn);
     }
-    if request.is_delete() {
-        let whose = Attribution::of(request, guard.engine.source().index(), ctx.policy, ctx.now);
-        if let Some(undo) = undo {
-            let is_paused = guard.pause.lasts_until(ctx.now).is_some();
-            undo.prepare(&Passing { request, whose: &whose, engine: &guard.engine, ctx, is_paused }, decision).await;
-        }
-        decision.sort();
-        if ctx.policy.has_trail() && decision.denial().is_none() {
-            guard.audit(&AuditEvent::Passed { uid, request, whose: &whose }, ctx.now).await;
-        }
+    if !request.is_delete() {
+        return;
+    }
+    let whose = Attribution::of(request, guard.engine.source().index(), ctx.policy, ctx.now);
+    if let Some(undo) = undo {
+        let is_paused = guard.pause.lasts_until(ctx.now).is_some();
+        undo.prepare(&Passing { request, whose: &whose, engine: &guard.engine, ctx, is_paused }, assessment).await;
+    }
+    if ctx.policy.has_trail() && assessment.decision().denial().is_none() {
+        guard.audit(&AuditEvent::Passed { uid, request, whose: &whose }, ctx.now).await;
     }
 }
 
 pub fn sweep_undo(guard: Arc<Guard>) {
     tokio::spawn(async move {
-        let (Some(undo), mut policy) = (&guard.undo, guard.policy.clone()) else { return };
+        let Some(undo) = &guard.undo else { return };
+        let mut policy = guard.policy.clone();
         loop {
             let is_on = policy.borrow().undo.enabled;
             // A policy that is not a file never changes, which disables that branch.
@@ -89,7 +93,8 @@ async fn in_rounds<Round: Future<Output = Option<Error>>>(round: impl Fn() -> Ro
 /// One list, unless it finds volumes. Those are seen to their end if the rights are still there, and else counted as overdue.
 async fn while_off(guard: &Guard, undo: &Undo) {
     loop {
-        let (error, figures) = (audit(guard, undo.sweep_volumes().await).await, undo.figures());
+        let error = audit(guard, undo.sweep_volumes().await).await;
+        let figures = undo.figures();
         if matches!(error, None | Some(Error::Forbidden)) && figures.kept + figures.overdue + figures.left == 0 {
             return std::future::pending().await;
         }

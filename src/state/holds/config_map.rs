@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::hold::{Hold, Release, VERSION};
+use super::migrate::migrate;
 use super::table::HoldTable;
 use crate::cluster::api::{Api, Collection, Error, Write};
 use crate::formats::json::{self, or_default};
@@ -42,8 +43,13 @@ impl HoldsConfigMap {
         let mut stored = Self { object: Some(Object::parse("", "ConfigMap", text)?), ..Self::default() };
         for (id, text) in json::parse::<Wire>(text)?.data {
             match json::parse::<Hold>(&text) {
-                Ok(hold) if hold.version == VERSION => drop(stored.table.0.insert(id, hold)),
-                _ => drop(stored.unreadable.insert(id, text)),
+                Ok(mut hold) if hold.version == VERSION => {
+                    migrate(&mut hold);
+                    stored.table.0.insert(id, hold);
+                }
+                _ => {
+                    stored.unreadable.insert(id, text);
+                }
             }
         }
         Ok(stored)

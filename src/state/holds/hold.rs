@@ -2,8 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
-use crate::model::{OwnerId, RuleId, Target};
+use crate::model::{HoldKind, OwnerId, RuleId, Target};
 
 pub const VERSION: u32 = 1;
 /// How long a release lasts, and how long a small plan waits for its next try.
@@ -15,10 +16,11 @@ const A_PRUNE: SignedDuration = SignedDuration::from_mins(1);
 #[serde(rename_all = "camelCase")]
 pub struct Hold {
     pub version: u32,
+    /// It stands for the hold's [`HoldKind`].
     pub rule: RuleId,
     /// The parent or the requester.
     pub subject: String,
-    /// So many are too many.
+    /// The count at which deletes are refused.
     pub limit: usize,
     pub since: Timestamp,
     /// When the plan last began to be counted afresh.
@@ -36,6 +38,7 @@ pub struct Release {
     pub time: Timestamp,
 }
 
+/// One delete that a hold has counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub state: State,
@@ -54,7 +57,7 @@ pub struct Item {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
-    /// Refused. In a plan, all that was tried before it is known by its next try.
+    /// Refused in the current count. By its next try, the parent has made a whole pass over its plan.
     Refused,
     /// Refused in an earlier count of the plan, and not tried since.
     Earlier,
@@ -63,6 +66,16 @@ pub enum State {
     Released,
     /// It went through, and counts against a budget.
     Spent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum HoldState {
+    Held,
+    Released,
+    /// A small plan, or a budget with room.
+    Counting,
 }
 
 impl Item {
@@ -76,28 +89,32 @@ impl Item {
 }
 
 impl Hold {
+    pub fn is(&self, kind: HoldKind) -> bool {
+        self.rule == kind.rule()
+    }
+
+    /// How many apps the items that `counts` picks stand for.
     pub fn weight(&self, counts: impl Fn(&Item) -> bool) -> usize {
         self.items.iter().filter(|item| counts(item)).map(|item| item.target.weight).fold(0, usize::saturating_add)
     }
 
-    /// Whether it takes a person, or a source that recovers. A prune that was refused is over, and holds nothing.
+    /// Whether its deletes are refused until a person releases it, or its parent's source recovers.
     pub fn is_held(&self) -> bool {
-        match self.rule {
-            RuleId::DeleteBudget => self.items.iter().any(Item::is_waiting),
-            RuleId::MassTeardown => self.weight(Item::is_waiting) >= self.limit,
-            _ => false,
+        match HoldKind::of(self.rule) {
+            Some(HoldKind::Budget) => self.items.iter().any(Item::is_waiting),
+            Some(HoldKind::Teardown) => self.weight(Item::is_waiting) >= self.limit,
+            Some(HoldKind::Prune) | None => false,
         }
     }
 
-    /// `held`, `released`, or `counting` for a small plan or a budget with room.
-    pub fn state(&self) -> &'static str {
+    pub fn state(&self) -> HoldState {
         let is_released = self.items.iter().any(|item| item.state == State::Released);
         if self.is_held() {
-            "held"
+            HoldState::Held
         } else if is_released {
-            "released"
+            HoldState::Released
         } else {
-            "counting"
+            HoldState::Counting
         }
     }
 
@@ -108,7 +125,8 @@ impl Hold {
         }
         self.items.retain(|item| item.state != State::Spent);
         for item in self.items.iter_mut().filter(|item| item.is_waiting()) {
-            (item.state, item.time) = (State::Released, release.time);
+            item.state = State::Released;
+            item.time = release.time;
         }
         self.release = Some(release);
     }
@@ -119,7 +137,7 @@ impl Hold {
         match (item.state, item.until) {
             (State::Released, _) => age > A_DAY,
             (_, Some(until)) => until <= now,
-            _ => age > if self.rule == RuleId::MassPrune { A_PRUNE } else { A_DAY },
+            _ => age > if self.is(HoldKind::Prune) { A_PRUNE } else { A_DAY },
         }
     }
 

@@ -3,6 +3,7 @@
 
 pub mod config_map;
 mod hold;
+mod migrate;
 mod shared;
 mod shown;
 mod table;
@@ -13,16 +14,17 @@ mod update;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-pub use self::hold::{Hold, Item, State};
+pub use self::hold::{Hold, HoldState, Item, State};
 pub use self::shared::{Change, Changed, Shared};
 pub use self::shown::Shown;
 pub use self::table::HoldTable;
+use crate::cluster::api;
 use crate::model::shell::{command, kubectl};
-use crate::model::{IndexView, ObjectKey, Question, RuleId};
+use crate::model::{Answer, Command, IndexView, Message, ObjectKey, Question, message};
 
+/// A rule's question, as it is put to the holds.
 #[derive(Clone)]
 pub struct Ask {
-    pub rule: RuleId,
     pub question: Question,
     pub enforcement: Enforcement,
     pub time: Timestamp,
@@ -35,19 +37,19 @@ pub enum Enforcement {
     Observe,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
-    Passes,
-    Released {
-        reason: String,
-    },
-    /// The plan is not known yet.
-    NotYet,
-    /// With the hold's id, if one was stored.
-    TooMany {
-        counted: usize,
-        id: Option<String>,
-    },
+/// Why a delete could not be counted. The words are the same each time, as they end up in a warning.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("the holds are full")]
+    Full,
+    #[error("too many deletes are waiting to be counted")]
+    QueueFull,
+    #[error("{}", api::Error::late())]
+    Late,
+    #[error("gcguard is stopping")]
+    Stopping,
+    #[error("the ConfigMap {namespace}/{} could not be written: {cause}", config_map::NAME)]
+    Unwritable { namespace: String, cause: api::Error },
 }
 
 pub enum Holds {
@@ -63,8 +65,7 @@ impl Default for Holds {
 }
 
 impl Holds {
-    /// The error is a cause, in words that are the same each time.
-    pub async fn ask(&self, ask: Ask, is_dry_run: bool, index: &(dyn IndexView + Sync)) -> Result<Answer, String> {
+    pub async fn ask(&self, ask: Ask, is_dry_run: bool, index: &(dyn IndexView + Sync)) -> Result<Answer, Error> {
         match self {
             Self::Local(table, None) if !is_dry_run => table.lock().ask(&ask, index),
             Self::Local(table, _) => table.lock().preview(&ask, index),
@@ -75,8 +76,10 @@ impl Holds {
 
     /// For a question that could not be stored: the refusal, if this replica knows enough for one.
     pub fn refusal_alone(&self, ask: &Ask, index: &dyn IndexView) -> Option<Answer> {
-        let shared = self.shared().filter(|_| ask.enforcement == Enforcement::Enforce)?;
-        shared.count_alone(ask, index).filter(|answer| *answer != Answer::Passes)
+        if ask.enforcement == Enforcement::Observe {
+            return None;
+        }
+        self.shared()?.count_alone(ask, index).filter(|answer| *answer != Answer::Passes)
     }
 
     /// One to try questions on, of which nothing is stored.
@@ -93,23 +96,23 @@ impl Holds {
     }
 
     /// How to look at a hold and release it.
-    pub fn advice(&self, id: &str) -> String {
+    pub fn advice(&self, id: &str) -> Message {
         let namespace = match self {
             Self::Local(_, Some(namespace)) => namespace,
             Self::Shared(shared) => &shared.namespace,
-            Self::Local(_, None) => return String::new(),
+            Self::Local(_, None) => return Message::default(),
         };
         let show = command(["gcguard", "holds", "show", id, "-n", namespace]);
-        format!("See {show}. If it is meant, run {}", release_command(id, namespace))
+        message!["See ", show, ". If it is meant, run ", release_command(id, namespace)]
     }
 }
 
-fn release_command(id: &str, namespace: &str) -> String {
+fn release_command(id: &str, namespace: &str) -> Command {
     command(["gcguard", "holds", "release", id, "-n", namespace, "--reason", "REASON"])
 }
 
-pub fn release_advice(id: &str, namespace: &str) -> String {
+pub fn release_advice(id: &str, namespace: &str) -> Message {
     let key = ObjectKey::new("", "ConfigMap", namespace, config_map::NAME);
     let annotate = kubectl("annotate", &key, &[&format!("{}{id}=REASON", config_map::RELEASE)]);
-    format!("If it is meant, run {} or {annotate}", release_command(id, namespace))
+    message!["If it is meant, run ", release_command(id, namespace), " or ", annotate]
 }

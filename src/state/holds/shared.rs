@@ -14,9 +14,9 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::config_map::{self, HoldsConfigMap, NAME};
-use super::{Answer, Ask, Enforcement, Hold, HoldTable};
-use crate::cluster::api::{self, Api, Error, Start};
-use crate::model::{Count, IndexView, Object, OwnerId, Retrying, RuleId};
+use super::{Ask, Enforcement, Error, Hold, HoldTable};
+use crate::cluster::api::{self, Api, Start};
+use crate::model::{Answer, Count, HoldKind, IndexView, Object, OwnerId, Retrying};
 
 /// How long a write that nobody waits for is put off, so that a pass over a large plan takes few.
 const BATCH: Duration = Duration::from_millis(250);
@@ -27,12 +27,33 @@ const RETRY: Duration = Duration::from_secs(10);
 const WATCH_LAG: Duration = Duration::from_millis(250);
 const MAX_QUEUED: usize = 4_096;
 
-type Reply = oneshot::Sender<Result<Answer, String>>;
+type Reply = oneshot::Sender<Result<Answer, Error>>;
 
 enum Job {
     Ask(Ask, Option<Reply>),
     Forget(Retrying, Timestamp),
     EndPass(OwnerId, Reply),
+}
+
+impl Job {
+    fn apply(&self, table: &mut HoldTable, index: &dyn IndexView) -> Result<Answer, Error> {
+        match self {
+            Self::Ask(ask, _) => table.ask(ask, index),
+            Self::EndPass(generator, _) => Ok(if table.end_pass(generator) { Answer::NotYet } else { Answer::Passes }),
+            Self::Forget(parent, time) => {
+                table.forget(parent, *time);
+                Ok(Answer::Passes)
+            }
+        }
+    }
+}
+
+/// One write of the ConfigMap.
+struct Commit {
+    before: HoldsConfigMap,
+    after: Arc<HoldsConfigMap>,
+    /// One for each job.
+    answers: Vec<Result<Answer, Error>>,
 }
 
 /// What a write did to a hold, for the audit.
@@ -67,8 +88,17 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(api: Api, namespace: String) -> Self {
-        let (stored, is_fresh, queue, observed, prunes, is_urgent, failures) = Default::default();
-        Self { api, namespace, stored, is_fresh, queue, observed, prunes, is_urgent, failures }
+        Self {
+            api,
+            namespace,
+            stored: Mutex::default(),
+            is_fresh: AtomicBool::new(false),
+            queue: Mutex::default(),
+            observed: Mutex::default(),
+            prunes: Mutex::default(),
+            is_urgent: Notify::new(),
+            failures: Counter::default(),
+        }
     }
 
     pub fn last_seen(&self) -> Arc<HoldsConfigMap> {
@@ -80,11 +110,11 @@ impl Shared {
         self.is_fresh.load(Ordering::Relaxed)
     }
 
-    pub async fn read(&self) -> Result<HoldsConfigMap, Error> {
+    pub async fn read(&self) -> Result<HoldsConfigMap, api::Error> {
         HoldsConfigMap::read(&self.api, &self.namespace).await
     }
 
-    pub(super) async fn ask(&self, ask: Ask, index: &(dyn IndexView + Sync)) -> Result<Answer, String> {
+    pub(super) async fn ask(&self, ask: Ask, index: &(dyn IndexView + Sync)) -> Result<Answer, Error> {
         let stored = self.last_seen();
         if let Some(answer) = stored.table.settled(&ask, index) {
             return Ok(answer);
@@ -93,7 +123,7 @@ impl Shared {
             return self.observe(stored.table.clone(), &ask, index);
         }
         if let Some(answer @ Answer::TooMany { .. }) = self.count_alone(&ask, index) {
-            drop(self.enqueue(Job::Ask(ask, None)));
+            self.write_later(Job::Ask(ask, None));
             return Ok(answer);
         }
         // A refusal need not wait for its write, unless a release may be on its way.
@@ -103,7 +133,7 @@ impl Shared {
             if matches!(answer, Ok(Answer::TooMany { .. })) {
                 // The copy may not show yet that a generator's last pass has ended.
                 if table != stored.table || ask.question.count.generator().is_some() {
-                    drop(self.enqueue(Job::Ask(ask, None)));
+                    self.write_later(Job::Ask(ask, None));
                 }
                 return answer;
             }
@@ -117,11 +147,11 @@ impl Shared {
         answer
     }
 
-    async fn await_write(&self, job: impl FnOnce(Reply) -> Job) -> Result<Answer, String> {
+    async fn await_write(&self, job: impl FnOnce(Reply) -> Job) -> Result<Answer, Error> {
         let (reply, answer) = oneshot::channel();
         self.enqueue(job(reply))?;
         self.is_urgent.notify_one();
-        answer.await.unwrap_or_else(|_| Err("gcguard is stopping".into()))
+        answer.await.unwrap_or(Err(Error::Stopping))
     }
 
     /// Ends a generator's pass. Gives whether a delete of that pass was refused, by any replica.
@@ -135,16 +165,19 @@ impl Shared {
 
     /// The answer on a prune by this replica's own count. No release applies to one, so a refusal needs no more.
     pub(super) fn count_alone(&self, ask: &Ask, index: &dyn IndexView) -> Option<Answer> {
-        let mut prunes = (ask.rule == RuleId::MassPrune).then(|| self.prunes.lock())?;
+        if ask.question.kind != HoldKind::Prune {
+            return None;
+        }
+        let mut prunes = self.prunes.lock();
         prunes.expire(ask.time);
         prunes.ask(ask, index).ok()
     }
 
     /// Answers from the copy and from what this replica has yet to write, so that nothing is delayed.
-    fn observe(&self, mut table: HoldTable, ask: &Ask, index: &dyn IndexView) -> Result<Answer, String> {
+    fn observe(&self, mut table: HoldTable, ask: &Ask, index: &dyn IndexView) -> Result<Answer, Error> {
         let mut observed = self.observed.lock();
         for earlier in observed.iter().filter(|earlier| earlier.question.subject == ask.question.subject) {
-            drop(table.ask(earlier, index));
+            let _ = table.ask(earlier, index);
         }
         if let Some(answer) = table.settled(ask, index) {
             return Ok(answer);
@@ -155,16 +188,21 @@ impl Shared {
         table.ask(ask, index)
     }
 
-    /// The parent was seen at rest by a read that began at this time.
+    /// The parent was seen idle by a read that began at this time.
     pub fn forget(&self, parent: Retrying, time: Timestamp) {
-        drop(self.enqueue(Job::Forget(parent, time)));
+        self.write_later(Job::Forget(parent, time));
     }
 
-    fn enqueue(&self, job: Job) -> Result<(), String> {
+    /// For a job whose outcome nobody waits for. If the queue is full, only the counter of failures shows that.
+    fn write_later(&self, job: Job) {
+        let _ = self.enqueue(job);
+    }
+
+    fn enqueue(&self, job: Job) -> Result<(), Error> {
         let mut queue = self.queue.lock();
         if queue.len() >= MAX_QUEUED {
             self.failures.inc();
-            return Err("too many deletes are waiting to be counted".into());
+            return Err(Error::QueueFull);
         }
         queue.push_back(job);
         Ok(())
@@ -195,108 +233,118 @@ impl Shared {
 
     /// Writes whatever is due, and returns once a write of this replica's has changed what is held.
     pub async fn write(&self, index: &(dyn IndexView + Sync)) -> Vec<Changed> {
-        let (mut next_chore, mut last_error) = (Instant::now(), None);
+        let mut next_chore = Instant::now();
+        let mut last_error = None;
         loop {
-            drop(timeout(BATCH, self.is_urgent.notified()).await);
-            let (jobs, observed) = {
-                let observed = self.observed.lock();
-                (Vec::from(std::mem::take(&mut *self.queue.lock())), observed.len())
-            };
+            let _ = timeout(BATCH, self.is_urgent.notified()).await;
+            let (jobs, observed) = self.take_jobs();
             if jobs.is_empty() && !(Instant::now() >= next_chore && self.has_chores()) {
                 continue;
             }
-            let outcome = timeout(PATIENCE, self.commit(&jobs, index)).await.unwrap_or_else(|_| Err(Error::late()));
+            let outcome =
+                timeout(PATIENCE, self.commit(&jobs, index)).await.unwrap_or_else(|_| Err(api::Error::late()));
             self.observed.lock().drain(..observed);
-            let mut answers = outcome.as_ref().map(|(.., answers)| answers.iter());
-            for job in jobs {
-                let reply = match job {
-                    Job::Ask(_, reply) => reply,
-                    Job::EndPass(_, reply) => Some(reply),
-                    Job::Forget(..) => continue,
-                };
-                let unusable =
-                    |error: &&Error| format!("the ConfigMap {}/{NAME} could not be written: {error}", self.namespace);
-                let answer = answers
-                    .as_mut()
-                    .map_err(|error| unusable(error))
-                    .and_then(|all| all.next().cloned().unwrap_or(Ok(Answer::Passes)));
-                self.failures.inc_by(answer.is_err().into());
-                drop(reply.map(|reply| reply.send(answer)));
+            match outcome {
+                Ok(Commit { before, after, answers }) => {
+                    self.reply(jobs, answers);
+                    let changes = changes(&before, &after);
+                    if !changes.is_empty() {
+                        return changes;
+                    }
+                    last_error = None;
+                    next_chore = Instant::now();
+                }
+                Err(error) => {
+                    let unwritable = Error::Unwritable { namespace: self.namespace.clone(), cause: error.clone() };
+                    self.reply(jobs, std::iter::repeat(Err(unwritable)));
+                    if last_error.as_ref() != Some(&error) {
+                        let namespace = &self.namespace;
+                        tracing::warn!(
+                            "cannot write the ConfigMap {namespace}/{NAME}, so nothing is held: {}",
+                            error.in_detail()
+                        );
+                    }
+                    last_error = Some(error);
+                    next_chore = Instant::now() + RETRY;
+                }
             }
-            match &outcome {
-                Ok((before, after, _)) => match changes(before, after) {
-                    none if none.is_empty() => {}
-                    changes => return changes,
-                },
-                Err(error) if last_error.as_ref() == Some(error) => {}
-                Err(error) => tracing::warn!(
-                    "cannot write the ConfigMap {}/{NAME}, so nothing is held: {}",
-                    self.namespace,
-                    error.in_detail()
-                ),
-            }
-            last_error = outcome.err();
-            next_chore = Instant::now() + if last_error.is_some() { RETRY } else { Duration::ZERO };
         }
     }
 
+    /// Empties the queue. Also gives how many of the observed questions were in it.
+    fn take_jobs(&self) -> (Vec<Job>, usize) {
+        let observed = self.observed.lock();
+        (std::mem::take(&mut *self.queue.lock()).into(), observed.len())
+    }
+
+    fn reply(&self, jobs: Vec<Job>, answers: impl IntoIterator<Item = Result<Answer, Error>>) {
+        for (job, answer) in jobs.into_iter().zip(answers) {
+            let reply = match job {
+                Job::Ask(_, reply) => reply,
+                Job::EndPass(_, reply) => Some(reply),
+                Job::Forget(..) => continue,
+            };
+            self.failures.inc_by(answer.is_err().into());
+            if let Some(reply) = reply {
+                // Its request may have run out of time.
+                let _ = reply.send(answer);
+            }
+        }
+    }
+
+    /// Whether there is a release to apply, or an item to expire.
     fn has_chores(&self) -> bool {
-        let (stored, now) = (self.last_seen(), Timestamp::now());
+        let stored = self.last_seen();
+        let now = Timestamp::now();
         let has_expired = |hold: &Hold| !hold.is_held() && hold.items.iter().any(|item| hold.has_expired(item, now));
         stored.has_requests() || stored.table.0.values().any(has_expired)
     }
 
-    /// Gives what was stored before and after, and an answer for each question.
-    async fn commit(
-        &self,
-        jobs: &[Job],
-        index: &(dyn IndexView + Sync),
-    ) -> Result<(HoldsConfigMap, Arc<HoldsConfigMap>, Vec<Result<Answer, String>>), Error> {
+    /// Reads the ConfigMap, applies the jobs and writes it back. It starts over if another replica has written since.
+    async fn commit(&self, jobs: &[Job], index: &(dyn IndexView + Sync)) -> Result<Commit, api::Error> {
         loop {
-            let (before, now) = (self.read().await?, Timestamp::now());
-            let (mut table, mut answers) = (before.with_releases(now), Vec::new());
-            for job in jobs {
-                match job {
-                    Job::Ask(ask, _) => answers.push(table.ask(ask, index)),
-                    Job::Forget(parent, time) => table.forget(parent, *time),
-                    Job::EndPass(generator, _) => {
-                        answers.push(Ok(if table.end_pass(generator) { Answer::NotYet } else { Answer::Passes }));
-                    }
-                }
-            }
+            let before = self.read().await?;
+            let now = Timestamp::now();
+            let mut table = before.with_releases(now);
+            let answers = jobs.iter().map(|job| job.apply(&mut table, index)).collect();
             table.expire(now);
             let after = if table == before.table && !before.has_requests() {
                 Ok(before.clone())
             } else {
                 before.replace(&self.api, &self.namespace, &table).await
             };
-            if let Err(Error::Status(409)) = after {
-                // By the clock's last digits, so that two replicas do not meet again.
+            if let Err(api::Error::Status(409)) = after {
+                // The clock's last digits serve as jitter, so that two replicas do not collide again.
                 sleep(Duration::from_micros(u64::from(now.subsec_microsecond().unsigned_abs()) % 10_000)).await;
                 continue;
             }
             let after = Arc::new(after?);
             *self.stored.lock() = after.clone();
-            return Ok((before, after, answers));
+            return Ok(Commit { before, after, answers });
         }
     }
 }
 
 fn changes(before: &HoldsConfigMap, after: &HoldsConfigMap) -> Vec<Changed> {
+    let Some(config_map) = &after.object else { return Vec::new() };
     let mut changes = Vec::new();
+    let mut report = |change, id: &String, hold: &Hold| {
+        changes.push(Changed { change, id: id.clone(), hold: hold.clone(), config_map: config_map.clone() });
+    };
     for (id, hold) in &after.table.0 {
         let old = before.table.0.get(id);
         let is_released = hold.release != old.and_then(|old| old.release.clone());
-        changes.extend(is_released.then_some((Change::Released, id, hold)));
-        let is_newly_held = hold.is_held() && (is_released || !old.is_some_and(Hold::is_held));
-        changes.extend(is_newly_held.then_some((Change::Held, id, hold)));
+        if is_released {
+            report(Change::Released, id, hold);
+        }
+        if hold.is_held() && (is_released || !old.is_some_and(Hold::is_held)) {
+            report(Change::Held, id, hold);
+        }
     }
     for (id, old) in before.table.0.iter().filter(|(_, old)| old.is_held()) {
-        let has_ended = after.table.0.get(id).is_none_or(|hold| !hold.is_held() && hold.release == old.release);
-        changes.extend(has_ended.then_some((Change::Ended, id, old)));
+        if after.table.0.get(id).is_none_or(|hold| !hold.is_held() && hold.release == old.release) {
+            report(Change::Ended, id, old);
+        }
     }
-    let report = |(change, id, hold): (_, &String, &Hold)| {
-        Some(Changed { change, id: id.clone(), hold: hold.clone(), config_map: after.object.clone()? })
-    };
-    changes.into_iter().filter_map(report).collect()
+    changes
 }

@@ -6,9 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::hold::{Hold, Item, State, VERSION};
 use super::update::{HoldUpdate, OVERHEAD, RECOUNT, counted, is_back, is_due_for_a_recount, place_of, size_of};
-use super::{Answer, Ask, Enforcement};
+use super::{Ask, Enforcement, Error, HoldState};
 use crate::formats::text::digest;
-use crate::model::{Count, IndexView, OwnerId, Plan, Question, Retrying, RuleId, Target};
+use crate::model::{Answer, Count, HoldKind, IndexView, OwnerId, Plan, Question, Retrying, Target};
 
 /// A ConfigMap holds 1 MiB.
 const MAX_BYTES: usize = 700 << 10;
@@ -17,20 +17,21 @@ const MAX_BYTES_EACH: usize = MAX_BYTES / 2;
 /// A pass that is under way renews its note of a refusal at each recount, so an older note is of one that has broken off.
 const LONGEST_PASS: SignedDuration = SignedDuration::from_secs(30);
 
-/// By id.
+/// All holds, by id.
 #[derive(Clone, Default, PartialEq)]
 pub struct HoldTable(pub BTreeMap<String, Hold>);
 
 impl HoldTable {
     fn find(&self, ask: &Ask) -> Option<(&String, &Hold)> {
-        self.0.iter().find(|(_, hold)| hold.rule == ask.rule && hold.subject == ask.question.subject)
+        self.0.iter().find(|(_, hold)| hold.is(ask.question.kind) && hold.subject == ask.question.subject)
     }
 
     /// The answer, if it needs no write and no later write could change it.
     pub fn settled(&self, ask: &Ask, index: &dyn IndexView) -> Option<Answer> {
         let hold = self.find(ask).map(|(_, hold)| hold);
         let standing = |target: &Target| {
-            let (hold, item) = (hold?, &hold?.items[place_of(hold?, target)?]);
+            let hold = hold?;
+            let item = &hold.items[place_of(hold, target)?];
             (!hold.has_expired(item, ask.time) && !is_back(item, index, ask.time)).then_some(item.state)
         };
         let released = || Some(Answer::Released { reason: hold?.release.as_ref()?.reason.clone() });
@@ -55,7 +56,9 @@ impl HoldTable {
             {
                 released()
             }
-            Count::Plan { own: None, plan: Plan::Small } if hold.is_some_and(|hold| hold.state() == "released") => {
+            Count::Plan { own: None, plan: Plan::Small }
+                if hold.is_some_and(|hold| hold.state() == HoldState::Released) =>
+            {
                 released()
             }
             Count::Plan { plan: Plan::Small, .. } => Some(Answer::Passes),
@@ -78,22 +81,22 @@ impl HoldTable {
         is_held && generator.is_none_or(|generator| self.was_refused_within(RECOUNT, &generator, ask.time))
     }
 
-    pub fn ask(&mut self, ask: &Ask, index: &dyn IndexView) -> Result<Answer, String> {
+    pub fn ask(&mut self, ask: &Ask, index: &dyn IndexView) -> Result<Answer, Error> {
         if let Some(answer) = self.settled(ask, index) {
             return Ok(answer);
         }
-        // What only warns is kept apart from what can be held.
-        let rule = if ask.enforcement == Enforcement::Observe && ask.rule == RuleId::MassTeardown {
-            RuleId::MassPrune
-        } else {
-            ask.rule
-        };
-        let (ask, used) = (&Ask { rule, ..ask.clone() }, self.0.values().map(size).sum::<usize>());
-        let Question { subject, limit, count } = &ask.question;
+        // A teardown that is only observed goes through, so it is counted as a prune is, and never held.
+        let mut ask = ask.clone();
+        if ask.enforcement == Enforcement::Observe && ask.question.kind == HoldKind::Teardown {
+            ask.question.kind = HoldKind::Prune;
+        }
+        let ask = &ask;
+        let used: usize = self.0.values().map(size).sum();
+        let Question { kind, subject, limit, count, .. } = &ask.question;
         let id = self.find(ask).map_or_else(|| new_id(ask), |(id, _)| id.clone());
         let hold = self.0.entry(id.clone()).or_insert_with(|| Hold {
             version: VERSION,
-            rule,
+            rule: kind.rule(),
             subject: subject.clone(),
             limit: *limit,
             since: ask.time,
@@ -120,19 +123,18 @@ impl HoldTable {
         {
             self.note_refusal(&generator, ask.time);
         }
-        answer.map(
-            |answer| {
-                if let Answer::TooMany { counted, .. } = answer { Answer::TooMany { counted, id } } else { answer }
-            },
-        )
+        match answer? {
+            Answer::TooMany { counted, .. } => Ok(Answer::TooMany { counted, id }),
+            answer => Ok(answer),
+        }
     }
 
     /// The answer that `ask` would give. It names no hold that does not exist, and waits for no other deletes.
-    pub fn preview(&self, ask: &Ask, index: &dyn IndexView) -> Result<Answer, String> {
+    pub fn preview(&self, ask: &Ask, index: &dyn IndexView) -> Result<Answer, Error> {
         if let Some(answer) = self.settled(ask, index) {
             return Ok(answer);
         }
-        let is_gathered = matches!(ask.question.count, Count::Plan { plan: Plan::AllAtOnce, .. });
+        let is_gathered = ask.question.count.is_concurrent();
         Ok(match self.clone().ask(ask, index)? {
             Answer::TooMany { counted, id } => {
                 Answer::TooMany { counted, id: id.filter(|id| self.0.get(id).is_some_and(Hold::is_held)) }
@@ -186,7 +188,7 @@ impl HoldTable {
         was_refused
     }
 
-    /// The parent was seen at rest at this time, so what it had tried by then is no longer its plan. A generator's
+    /// The parent was seen idle at this time, so what it had tried by then is no longer its plan. A generator's
     /// status tells of an earlier pass, and not of the one that is under way.
     pub fn forget(&mut self, parent: &Retrying, time: Timestamp) {
         if !self.was_refused_within(LONGEST_PASS, &parent.id(), time) {
@@ -202,9 +204,9 @@ impl HoldTable {
 }
 
 /// It differs from one hold of a parent to its next, so that a release cannot be for a later plan.
-fn new_id(Ask { rule, question, time, .. }: &Ask) -> String {
+fn new_id(Ask { question, time, .. }: &Ask) -> String {
     let digits: String = digest(&[&question.subject, &time.to_string()]).chars().take(8).collect();
-    format!("{}-{digits}", rule.as_str().rsplit('-').next().unwrap_or_default())
+    format!("{}-{digits}", question.kind.rule().as_str().rsplit('-').next().unwrap_or_default())
 }
 
 fn size(hold: &Hold) -> usize {

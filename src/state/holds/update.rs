@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::hold::{Hold, Item, State};
-use super::{Answer, Enforcement};
-use crate::model::{IndexView, Plan, RuleId, Target};
+use super::{Enforcement, Error};
+use crate::model::{Answer, HoldKind, IndexView, Plan, Target};
 
 /// A large plan may have shrunk with nothing in its parent's status to show it, so it is counted afresh this often.
 pub const RECOUNT: SignedDuration = SignedDuration::from_secs(15);
@@ -19,8 +19,7 @@ const SETTLING: SignedDuration = SignedDuration::from_secs(5);
 /// How long an owner that has been deleted takes to get to its workloads.
 const TAKING_DOWN: SignedDuration = SignedDuration::from_mins(1);
 /// What an item or a hold takes when it is stored, besides its names, at most.
-pub const OVERHEAD: usize = 450;
-const FULL: &str = "the holds are full";
+pub const OVERHEAD: usize = 470;
 
 /// One hold while a question is put to it.
 pub struct HoldUpdate<'a> {
@@ -43,18 +42,19 @@ impl HoldUpdate<'_> {
         targets.iter().all(|target| place_of(self.hold, target).is_some() || self.add(target, state, until))
     }
 
-    /// What is held stays so when it is full. A release then covers what is listed, and the rest is the next plan.
-    fn too_many(&self, counted: usize) -> Result<Answer, String> {
-        if self.hold.is_held() { Ok(Answer::TooMany { counted, id: None }) } else { Err(FULL.into()) }
+    /// A hold that has no room for more items stays held. A release covers those that it lists, and the rest is the next plan.
+    fn too_many(&self, counted: usize) -> Result<Answer, Error> {
+        if self.hold.is_held() { Ok(Answer::TooMany { counted, id: None }) } else { Err(Error::Full) }
     }
 
+    /// Counts apps against a budget.
     pub fn spend(
         &mut self,
         apps: &[Target],
         window: SignedDuration,
         enforcement: Enforcement,
         index: &dyn IndexView,
-    ) -> Result<Answer, String> {
+    ) -> Result<Answer, Error> {
         self.hold.items.retain(|item| !is_back(item, index, self.time));
         let more = apps.iter().filter(|app| place_of(self.hold, app).is_none()).count();
         let counted = self.hold.weight(|item| item.state != State::Released) + more;
@@ -66,12 +66,12 @@ impl HoldUpdate<'_> {
         match (self.add_missing(apps, State::Spent, until), counted >= self.hold.limit) {
             (_, true) => Ok(Answer::TooMany { counted, id: None }),
             (true, false) => Ok(Answer::Passes),
-            (false, false) => Err(FULL.into()),
+            (false, false) => Err(Error::Full),
         }
     }
 
-    /// It is large as a whole, however little of it has yet to be released.
-    pub fn announce(&mut self, all: &[Target]) -> Result<Answer, String> {
+    /// For a plan that its parent's records list. What has been added since a release is held, even if that alone is small.
+    pub fn announce(&mut self, all: &[Target]) -> Result<Answer, Error> {
         self.hold.items.retain(|item| !item.is_waiting() || all.iter().any(|target| target.uid == item.target.uid));
         self.add_missing(all, State::Refused, None);
         self.hold.limit = self.hold.limit.min(self.hold.weight(Item::is_waiting).max(1));
@@ -80,7 +80,7 @@ impl HoldUpdate<'_> {
 
     /// Between two tries of one child lies a whole pass, so by the second the plan is known. A recount can begin in
     /// the middle of a pass, and then only the third try shows it.
-    pub fn try_one(&mut self, own: &Target, plan: &Plan, enforcement: Enforcement) -> Result<Answer, String> {
+    pub fn try_one(&mut self, own: &Target, plan: &Plan, enforcement: Enforcement) -> Result<Answer, Error> {
         if counted(self.hold) >= self.hold.limit && is_due_for_a_recount(self.hold, self.time) {
             self.hold.counted_since = self.time;
             self.hold.items.iter_mut().filter(|item| item.is_waiting()).for_each(|item| item.state = State::Earlier);
@@ -92,14 +92,16 @@ impl HoldUpdate<'_> {
         if let Some(place) = place {
             let item = &mut self.hold.items[place];
             if item.state == State::Earlier {
-                (item.state, item.time) = (State::Recounted, self.time);
+                item.state = State::Recounted;
+                item.time = self.time;
             } else if !was_large {
                 item.state = State::Refused;
             }
         } else if !self.add(own, if is_recounting { State::Recounted } else { State::Refused }, None) && !was_large {
-            return Err(FULL.into());
+            return Err(Error::Full);
         }
-        let (counted, is_gathered) = (counted(self.hold), matches!(plan, Plan::AllAtOnce));
+        let counted = counted(self.hold);
+        let is_gathered = matches!(plan, Plan::AllAtOnce);
         let is_whole = if is_gathered {
             enforcement == Enforcement::Observe
                 || self.is_quiet_for(if counted < CROWD { QUIET } else { QUIET_IN_A_CROWD })
@@ -117,11 +119,11 @@ impl HoldUpdate<'_> {
     }
 
     /// Notes that the run was refused this delete. That refusal is another rule's.
-    pub fn stop_run(&mut self, own: &Target) -> Result<Answer, String> {
+    pub fn stop_run(&mut self, own: &Target) -> Result<Answer, Error> {
         if self.add_missing(std::slice::from_ref(own), State::Refused, None) {
             Ok(Answer::Passes)
         } else {
-            Err(FULL.into())
+            Err(Error::Full)
         }
     }
 
@@ -132,7 +134,7 @@ impl HoldUpdate<'_> {
 
 /// A budget counts apps by their names, since a release has no uid.
 pub fn place_of(hold: &Hold, target: &Target) -> Option<usize> {
-    let is_budget = hold.rule == RuleId::DeleteBudget;
+    let is_budget = hold.is(HoldKind::Budget);
     hold.items.iter().position(|item| item.target.name == target.name && (is_budget || item.target.uid == target.uid))
 }
 
@@ -140,19 +142,23 @@ pub fn place_of(hold: &Hold, target: &Target) -> Option<usize> {
 pub fn is_back(item: &Item, index: &dyn IndexView, now: Timestamp) -> bool {
     let has_survived = item.state == State::Spent && now.duration_since(item.time) > TAKING_DOWN;
     !item.target.uid.is_empty()
-        && index.running(&item.target.witness).is_some_and(|uid| has_survived || uid != item.target.uid)
+        && index.running(&item.target.sample_workload).is_some_and(|uid| has_survived || uid != item.target.uid)
 }
 
+/// The apps of the current count.
 pub fn counted(hold: &Hold) -> usize {
     hold.weight(|item| matches!(item.state, State::Refused | State::Recounted))
 }
 
 pub fn is_due_for_a_recount(hold: &Hold, now: Timestamp) -> bool {
-    hold.rule == RuleId::MassTeardown && now.duration_since(hold.counted_since) > RECOUNT
+    hold.is(HoldKind::Teardown) && now.duration_since(hold.counted_since) > RECOUNT
 }
 
-pub fn size_of(Target { name, uid, takes, witness, parent, .. }: &Target) -> usize {
-    let of_parent = parent.iter().flat_map(|it| [&it.namespace, &it.name].into_iter().chain(&it.rested));
-    let words = [name, uid, witness].into_iter().chain(takes).chain(of_parent);
+/// An upper bound on the bytes that an item with this target takes in the ConfigMap.
+pub fn size_of(Target { name, namespace, uid, takes, sample_workload, parent, .. }: &Target) -> usize {
+    let takes: Vec<String> = takes.iter().map(ToString::to_string).collect();
+    let of_parent =
+        parent.iter().flat_map(|parent| [&parent.namespace, &parent.name].into_iter().chain(&parent.idle_since));
+    let words = [name, uid, sample_workload].into_iter().chain(namespace).chain(&takes).chain(of_parent);
     OVERHEAD + words.map(|word| serde_json::Value::from(word.as_str()).to_string().len() + 12).sum::<usize>()
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{SKIP_RECONCILE, TOOL};
 use crate::formats::json;
-use crate::model::{Object, ObjectKey, OwnerId, Record, Request, names};
+use crate::model::{Object, ObjectKey, OwnerId, Record, User, names};
 use crate::tools::{RecordKind, Role};
 
 pub static SETS: RecordKind = RecordKind {
@@ -25,7 +25,7 @@ const PREFIX: &str = "ApplicationSet.";
 pub struct ApplicationSet {
     pub follows_pull_requests: bool,
     /// When its last run of failures ended, unless it is failing now.
-    pub rested: Option<String>,
+    pub idle_since: Option<String>,
 }
 
 fn owner(namespace: &str, name: &str) -> OwnerId {
@@ -42,7 +42,7 @@ pub fn name_of(owner: &OwnerId) -> Option<&str> {
     owner.name.strip_prefix(PREFIX)
 }
 
-pub fn deleting(Request { user, object, .. }: &Request) -> Option<OwnerId> {
+pub fn deleting(object: &Object, user: &User) -> Option<OwnerId> {
     user.service_account().filter(|(_, name)| name.ends_with("applicationset-controller"))?;
     let mut references = object.meta.owner_references.iter();
     let set = references.find(|it| it.controller == Some(true) && SETS.holds(&it.key("")))?;
@@ -71,7 +71,7 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
     let sound = status.conditions.into_iter().find(|it| it.r#type == "ErrorOccurred" && it.status == "False");
     let set = ApplicationSet {
         follows_pull_requests: spec.has_pull_requests(),
-        rested: sound.map(|it| it.last_transition_time),
+        idle_since: sound.map(|it| it.last_transition_time),
     };
     Some(Record::new(&object.key, owner(object.key.namespace(), object.key.name()), set, Ok(Vec::new())))
 }

@@ -4,21 +4,20 @@ mod application;
 mod application_set;
 mod settings;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::application::{Activity, Application};
 pub use self::application_set::set_at;
 use self::application_set::{ApplicationSet, SETS};
-pub use self::settings::ToolPolicy;
+pub use self::settings::ArgoCdPolicy;
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
-    RecordKind, Role, Stage, children, entries_during, lead,
+    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner, Position,
+    PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, children, entries_during, marked,
 };
 use crate::model::shell;
 use crate::model::{
-    Change, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
-    ToolName, User,
+    Change, EntryState, Intent, Message, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Shrinkage, Tool,
+    ToolName, User, message,
 };
 
 const TOOL: Tool = Tool(&ToolName {
@@ -50,12 +49,13 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&APPLICATIONS, &SETS, &settings::CLUSTERS, &settings::PROJECTS],
     mark_annotations: &[TRACKING_ID],
     has_common_labels: true,
+    announces: false,
     is_controller_account: |name| [CONTROLLER, "argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own)),
     reader: &ArgoCd,
     judge: &ArgoCd,
-    lineage: &ArgoCd,
     planner: &ArgoCd,
     advisor: &ArgoCd,
+    trackers: None,
 };
 
 struct ArgoCd;
@@ -78,7 +78,8 @@ impl<'a> AppName<'a> {
     }
 
     /// The policy's label comes last, since most charts set its default.
-    fn labelled(object: &'a Object, policy: &ToolPolicy) -> impl Iterator<Item = Self> + use<'a> {
+    fn labelled(object: &'a Object, settings: &Settings) -> impl Iterator<Item = Self> + use<'a> {
+        let policy = ArgoCdPolicy::of(settings);
         [CHART_TRACKING_LABEL, &policy.tracking_label].map(|key| object.label(key)).into_iter().flatten().map(Self)
     }
 
@@ -90,7 +91,7 @@ impl<'a> AppName<'a> {
 /// Charts set the tracking label to their release's name, so it is a mark only if it names an app that lists the object.
 fn marks(owner: &Owner, context: &Context) -> Marks {
     let labelled = || {
-        AppName::labelled(context.object, context.policy)
+        AppName::labelled(context.object, context.settings)
             .find(|name| context.rivals(owner).chain([owner]).any(|app| name.names(&app.id)))
     };
     let annotated = AppName::annotated(context.object);
@@ -111,7 +112,7 @@ impl Application {
     fn may_be_deleting_by_hand(&self, key: &ObjectKey, request: &Request, context: &Context) -> bool {
         request.user.service_account().is_some_and(|account @ (_, name)| {
             ["argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own))
-                || self.destination.is_reached_as(account, key, &self.project, context.settings, context.policy)
+                || self.destination.is_reached_as(account, key, &self.project, context.settings)
         })
     }
 
@@ -155,8 +156,8 @@ impl Reader for ArgoCd {
         }
     }
 
-    fn is_local(&self, record: &Record, settings: &Settings, policy: &ToolPolicy) -> bool {
-        record.state::<Application>().is_none_or(|app| app.destination.is_local(&record.key, settings, policy))
+    fn is_local(&self, record: &Record, settings: &Settings) -> bool {
+        record.state::<Application>().is_none_or(|app| app.destination.is_local(&record.key, settings))
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
@@ -164,11 +165,20 @@ impl Reader for ArgoCd {
         vec![set.unwrap_or_else(|| APPLICATIONS.get(owner))]
     }
 
-    fn marked_owners(&self, object: &Object, listers: &[OwnerId], policy: &ToolPolicy) -> Vec<OwnerId> {
-        let name = AppName::annotated(object).or_else(|| AppName::labelled(object, policy).next());
+    fn marked_owners(&self, object: &Object, listers: &[OwnerId], settings: &Settings) -> Vec<OwnerId> {
+        let name = AppName::annotated(object).or_else(|| AppName::labelled(object, settings).next());
         let unknown = name.filter(|name| !listers.iter().any(|lister| name.names(lister)));
-        let place = unknown.map(|AppName(name)| name.split_once('_').unwrap_or((&policy.namespace, name)));
-        Vec::from_iter(place.and_then(|place| lead(TOOL, place)))
+        let place =
+            unknown.map(|AppName(name)| name.split_once('_').unwrap_or((&ArgoCdPolicy::of(settings).namespace, name)));
+        Vec::from_iter(place.and_then(|place| marked(TOOL, place)))
+    }
+
+    fn suspension(&self, record: &Value) -> Option<Value> {
+        Some(if record["kind"] == SETS.kind {
+            application_set::sparing_suspended_apps(record)
+        } else {
+            json!({"metadata": {"annotations": {SKIP_RECONCILE: "true"}}})
+        })
     }
 }
 
@@ -185,7 +195,7 @@ impl Judge for ArgoCd {
                 return None;
             }
             EntryState::Dropped => Intent::Dropping,
-            _ if self.is_deleting(owner) => Intent::Dropping,
+            _ if self.owner_status(owner).is_deleting => Intent::Dropping,
             _ if may_be_pruning => Intent::Unsure,
             _ => Intent::Wanted,
         };
@@ -205,38 +215,43 @@ impl Judge for ArgoCd {
         if prunes && !is_by_hand && !is_forced { PruneStyle::AllAtOnce } else { PruneStyle::Unknown }
     }
 
-    fn prune_began(&self, owner: &Owner) -> Option<Timestamp> {
-        application(owner)?.sync_began
-    }
-
-    fn has_yet_to_apply(&self, owner: &Owner, key: &ObjectKey) -> bool {
-        application(owner).is_some_and(|app| {
-            let mut from = app.out_of_sync[app.out_of_sync.partition_point(|it| it < key)..].iter();
-            from.next().is_some_and(|entry| key.is_meant_by(entry))
-        })
-    }
-
-    /// A hook's place is cleared before it is made, whoever made the last one.
-    fn prunes_unwritten(&self, Request { user, object, .. }: &Request, policy: &ToolPolicy) -> bool {
-        is_controller(user)
-            && was_never_applied(object)
-            && (object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, policy).next().is_some())
-            && !object.is_marked_as_hook()
-    }
-
-    /// It leaves a CRD behind when the app is deleted.
-    fn is_its_to_delete(&self, object: &Object) -> bool {
+    fn object_status(&self, object: &Object, user: &User, settings: &Settings) -> ObjectStatus {
         let is_kept = sync_options(object).any(|option| matches!(option, "Prune=false" | "Delete=false"))
             || object.annotation("helm.sh/resource-policy") == Some("keep");
-        AppName::annotated(object).is_some()
-            && !was_never_applied(object)
-            && !object.is_marked_as_hook()
-            && !is_kept
-            && !object.key.is_crd()
+        let is_marked =
+            object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, settings).next().is_some();
+        // A hook's place is cleared before it is made, whoever made the last one.
+        let is_hook = object.is_marked_as_hook();
+        let is_applied = AppName::annotated(object).is_some() && !was_never_applied(object);
+        ObjectStatus {
+            // Argo CD leaves a CRD behind when the app is deleted.
+            is_prunable: is_applied && !is_hook && !is_kept && !object.key.is_crd(),
+            is_pruned_unwritten: is_controller(user) && is_marked && was_never_applied(object) && !is_hook,
+            keep_mark_may_be_missed: is_controller(user),
+            pruned_by_generator: application_set::deleting(object, user),
+            ..ObjectStatus::default()
+        }
     }
 
-    fn cascades(&self, owner: &Owner) -> bool {
-        application(owner).is_some_and(|app| app.cascades)
+    fn owner_status<'a>(&self, owner: &'a Owner) -> OwnerStatus<'a> {
+        let plain = OwnerStatus { retries: true, cascades: false, ..OwnerStatus::plain(owner) };
+        if let Some((_, set)) = owner.records_of::<ApplicationSet>().next() {
+            return OwnerStatus {
+                makes_previews: set.follows_pull_requests,
+                idle_since: set.idle_since.as_deref(),
+                ..plain
+            };
+        }
+        let Some(app) = application(owner) else { return plain };
+        let is_idle = app.activity == Activity::Idle && children(owner).all(|child| child.state != EntryState::Dropped);
+        OwnerStatus {
+            cascades: app.cascades,
+            prune_began: app.sync_began,
+            idle_since: is_idle.then_some(""),
+            is_new: app.is_new,
+            unapplied: &app.out_of_sync,
+            ..plain
+        }
     }
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
@@ -249,105 +264,61 @@ impl Judge for ArgoCd {
         application(owner).is_some_and(|app| app.has_switched_off(object, "Prune"))
     }
 
-    fn may_miss_keep_mark(&self, request: &Request) -> bool {
-        is_controller(&request.user)
-    }
-
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
         Some(Shrinkage::marked_in(owner))
     }
 }
 
-impl Lineage for ArgoCd {
-    fn suspension(&self, record: &Value) -> Option<Value> {
-        Some(if record["kind"] == SETS.kind {
-            application_set::sparing_suspended_apps(record)
-        } else {
-            json!({"metadata": {"annotations": {SKIP_RECONCILE: "true"}}})
-        })
-    }
-
-    fn generator(&self, request: &Request) -> Option<OwnerId> {
-        application_set::deleting(request)
-    }
-
-    fn can_be_held(&self, _: &Owner) -> bool {
-        true
-    }
-
-    fn makes_previews(&self, owner: &Owner) -> bool {
-        owner.records_of::<ApplicationSet>().any(|(_, set)| set.follows_pull_requests)
-    }
-
-    fn rested<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
-        let Some(app) = application(owner) else {
-            return owner.records_of::<ApplicationSet>().next()?.1.rested.as_deref();
-        };
-        (app.activity == Activity::Idle && children(owner).all(|child| child.state != EntryState::Dropped))
-            .then_some("")
-    }
-
-    fn is_new(&self, owner: &Owner) -> bool {
-        application(owner).is_some_and(|app| app.is_new)
-    }
-}
-
 impl Planner for ArgoCd {
-    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, Renamed> {
         let namespace = application(owner).map_or("", |app| &app.destination.namespace);
         Ok((!rendered.is_marked_as_hook()).then(|| rendered.key.or_in(namespace)))
     }
 
     /// A sync with pruning, after a refresh.
-    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage> {
+    fn midway(&self, owner: &Owner, change: &Change) -> Option<Midway> {
         let (record, app) = owner.records_of::<Application>().next()?;
-        let Some(manifest) = &change.manifest else { return Some(Stage::of(owner.clone())) };
+        let Some(manifest) = &change.manifest else { return Some(Midway::of(owner.clone())) };
         let is_new = |key: &ObjectKey| record.lists(key).or(record.lists(&key.without_namespace())).is_none();
         let new: Vec<_> = manifest.entries().filter(|entry| is_new(&entry.key)).collect();
         let out_of_sync = new.iter().map(|entry| entry.key.clone()).collect();
         let syncing = Application { activity: Activity::Pruning, unknown: [].into(), out_of_sync, ..app.clone() };
-        Some(Stage::of(owner.with(record.rewritten(syncing, entries_during(change, record).chain(new)))))
+        Some(Midway::of(owner.with(record.rewritten(syncing, entries_during(change, record).chain(new)))))
     }
 
-    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
-        let is_own = AppName::annotated(object).is_none_or(|name| name.names(&staged.id)) && !has_copied_mark(object);
-        is_own && if change.is_uninstall() { self.takes_along(staged, object) } else { !self.spares(staged, object) }
+    fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {
+        let is_own = AppName::annotated(object).is_none_or(|name| name.names(&midway.id)) && !has_copied_mark(object);
+        is_own && if change.is_uninstall() { self.takes_along(midway, object) } else { !self.spares(midway, object) }
     }
 
-    fn controller(&self, _: &Owner, policy: &ToolPolicy) -> Option<User> {
-        Some(User::of_account(&policy.namespace, CONTROLLER))
+    fn controller(&self, _: &Owner, settings: &Settings) -> Option<User> {
+        Some(User::of_account(&ArgoCdPolicy::of(settings).namespace, CONTROLLER))
     }
 }
 
 impl Advisor for ArgoCd {
-    fn way_out(&self, owner: &Owner, object: &Object) -> String {
-        let (option, then) = if self.is_deleting(owner) { ("Delete", "") } else { ("Prune", " and sync") };
-        format!("To make Argo CD leave it, run {}{then}", shell::annotate(object, &[&switched_off(object, option)]))
+    fn way_out(&self, owner: &Owner, object: &Object) -> Message {
+        let (option, then) = if self.owner_status(owner).is_deleting { ("Delete", "") } else { ("Prune", " and sync") };
+        message!["To make Argo CD leave it, run ", shell::annotate(object, &[&switched_off(object, option)]), then]
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "take it out of the app's source and sync with pruning"
+    fn advice(&self, _: &Owner) -> Advice {
+        Advice {
+            after_undo: "prunes them again at its next sync with pruning, which an automated one begins at once. First put \
+                         them back in its source, or switch its automated sync off.",
+            ..Advice::new("take it out of the app's source and sync with pruning", "sync the app")
+        }
     }
 
-    fn after_undo(&self) -> &'static str {
-        "prunes them again at its next sync with pruning, which an automated one begins at once. First put them back in its \
-         source, or switch its automated sync off."
-    }
-
-    fn wake_mark(&self, owner: &OwnerId) -> Option<&'static str> {
-        application_set::name_of(owner).map(|_| "argocd.argoproj.io/application-set-refresh")
-    }
-
-    fn remake(&self, _: &Owner) -> String {
-        "sync the app".into()
-    }
-
-    fn retry(&self, owner: &OwnerId) -> String {
+    fn retry(&self, owner: &OwnerId) -> Retry {
         if application_set::name_of(owner).is_some() {
-            return "it tries again by itself, which can take 17 minutes.".into();
+            return Retry {
+                advice: "it tries again by itself, which can take 17 minutes.".into(),
+                wake_mark: Some("argocd.argoproj.io/application-set-refresh"),
+            };
         }
         let app = format!("{}/{}", owner.namespace, owner.name);
-        format!("run {}", shell::command(["argocd", "app", "sync", &app, "--prune"]))
+        Retry::by_hand(message!["run ", shell::command(["argocd", "app", "sync", &app, "--prune"])])
     }
 
     fn keep_mark(&self, object: &Object) -> Option<String> {

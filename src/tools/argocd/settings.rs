@@ -1,5 +1,7 @@
 //! Argo CD's own configuration: which destinations are this cluster, and as whom each project acts.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,11 +30,11 @@ pub static PROJECTS: RecordKind = RecordKind {
     selector: "",
 };
 
-// What the policy says of the tools, of which only Argo CD has keys.
+// The `argocd` section of the policy.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "ArgoCd")]
-pub struct ToolPolicy {
+pub struct ArgoCdPolicy {
     /// Argo CD's own namespace.
     #[schemars(regex(pattern = names::NAMESPACE_PATTERN))]
     pub namespace: String,
@@ -43,7 +45,14 @@ pub struct ToolPolicy {
     pub local_destinations: Vec<String>,
 }
 
-impl Default for ToolPolicy {
+impl ArgoCdPolicy {
+    pub(super) fn of(settings: &Settings) -> &Self {
+        static DEFAULT: LazyLock<ArgoCdPolicy> = LazyLock::new(ArgoCdPolicy::default);
+        settings.section().unwrap_or(&DEFAULT)
+    }
+}
+
+impl Default for ArgoCdPolicy {
     fn default() -> Self {
         Self {
             namespace: "argocd".into(),
@@ -103,16 +112,17 @@ pub struct Destination {
 
 /// Argo CD reads its settings in its own namespace. An Application is either there too, or in a tenant's, where the
 /// policy has to name Argo CD's. What a tenant writes beside its Applications bears on no others.
-fn homes<'a>(app: &'a ObjectKey, policy: &'a ToolPolicy) -> [&'a str; 2] {
+fn homes<'a>(app: &'a ObjectKey, policy: &'a ArgoCdPolicy) -> [&'a str; 2] {
     [app.namespace(), &policy.namespace]
 }
 
 impl Destination {
-    pub fn is_local(&self, app: &ObjectKey, settings: &Settings, policy: &ToolPolicy) -> bool {
+    pub fn is_local(&self, app: &ObjectKey, settings: &Settings) -> bool {
+        let policy = ArgoCdPolicy::of(settings);
         let is_listed = |it: &str| policy.local_destinations.iter().any(|local| bare(local) == bare(it));
         let is_here = |server: &str| bare(server) == "https://kubernetes.default.svc" || is_listed(server);
         let clusters = |matches: fn(&Self, &Cluster) -> bool| {
-            let found = settings.values().filter_map(|record| Some((record, record.state::<Cluster>()?)));
+            let found = settings.records.values().filter_map(|record| Some((record, record.state::<Cluster>()?)));
             let found = found.filter(move |(it, cluster)| {
                 matches(self, cluster) && homes(app, policy).contains(&it.key.namespace())
             });
@@ -129,17 +139,11 @@ impl Destination {
     }
 
     /// Whether the project has Argo CD impersonate this ServiceAccount, for any destination.
-    pub fn is_reached_as(
-        &self,
-        account: (&str, &str),
-        app: &ObjectKey,
-        project: &str,
-        settings: &Settings,
-        policy: &ToolPolicy,
-    ) -> bool {
+    pub fn is_reached_as(&self, account: (&str, &str), app: &ObjectKey, project: &str, settings: &Settings) -> bool {
+        let policy = ArgoCdPolicy::of(settings);
         let namespace = if self.namespace.is_empty() { app.namespace() } else { &self.namespace };
         let projects = homes(app, policy).map(|home| ObjectKey::new(PROJECTS.group, PROJECTS.kind, home, project));
-        let projects = projects.iter().filter_map(|key| settings.get(key)?.state::<Project>());
+        let projects = projects.iter().filter_map(|key| settings.records.get(key)?.state::<Project>());
         let names = projects.flat_map(|it| &it.destination_service_accounts).map(|it| &*it.default_service_account);
         names.map(|name| name.split_once(':').unwrap_or((namespace, name))).any(|named| named == account)
     }

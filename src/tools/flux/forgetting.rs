@@ -27,7 +27,7 @@ pub fn forgotten_refusal(key: &ObjectKey, old: &str, new: &str) -> Option<RuleId
         let refused = &had.iter().find(|entry| as_flux_names(&entry.key) == name)?.key;
         let is_child = record_kinds().any(|kind| kind.role.deletes_others() && kind.holds(refused));
         let is_forgotten = has.iter().all(|entry| entry.key != *refused);
-        (is_forgotten && (is_child || RuleId::COUNTING.contains(&rule))).then_some(rule)
+        (is_forgotten && (is_child || rule.counts())).then_some(rule)
     })
 }
 
@@ -37,7 +37,7 @@ fn refusals(message: &str) -> impl Iterator<Item = (&str, RuleId)> {
         let name = message[..start].rsplit([' ', ';']).next()?;
         let (_, words) = message[start + DELETE_FAILED.len()..].split_once('.')?;
         let (id, _) = words.strip_prefix(DENIED)?.split_once(']')?;
-        Some((name, RuleId::ALL.into_iter().find(|rule| rule.as_str() == id)?))
+        Some((name, id.parse().ok()?))
     })
 }
 

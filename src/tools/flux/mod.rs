@@ -9,13 +9,15 @@ use serde_json::{Value, json};
 
 pub use self::forgetting::forgotten_refusal;
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Planner, Position, PruneStyle, Query, Reader,
-    RecordKind, Role, Stage, ToolPolicy, bare_path, fingerprint, inventory_id, lead,
+    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner, Position,
+    Progress, PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, bare_path, fingerprint, inventory_id,
+    marked,
 };
 use crate::formats::json::{self, or_default};
 use crate::model::shell;
 use crate::model::{
-    Change, Entry, EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Request, Tool, ToolName, User,
+    Change, Entry, EntryState, Intent, Message, Object, ObjectKey, Owner, OwnerId, Record, Request, Settings, Tool,
+    ToolName, User, message,
 };
 
 const TOOL: Tool = Tool(&ToolName { id: "flux", place: 2, owner_noun: |_| "Flux Kustomization" });
@@ -25,7 +27,7 @@ const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 const CONTROLLER: &str = "kustomize-controller";
 /// Where Flux's controllers usually run.
 pub const NAMESPACE: &str = "flux-system";
-/// Flux Operator heeds it too.
+/// A new value makes Flux, and Flux Operator, reconcile at once.
 pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 
 static KUSTOMIZATIONS: RecordKind = RecordKind {
@@ -43,12 +45,13 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&KUSTOMIZATIONS],
     mark_annotations: &[],
     has_common_labels: false,
+    announces: false,
     is_controller_account: |name| name == CONTROLLER,
     reader: &Flux,
     judge: &Flux,
-    lineage: &Flux,
     planner: &Flux,
     advisor: &Flux,
+    trackers: None,
 };
 
 struct Flux;
@@ -81,7 +84,7 @@ fn state(owner: &Owner) -> Option<&Kustomization> {
 /// Whether the delete may be the first half of a replacement. The mark that asks for one may be in the source alone.
 pub fn may_be_replaced(request: &Request, force_mark: &str) -> bool {
     let mut values = request.object.label(force_mark).into_iter().chain(request.object.annotation(force_mark));
-    request.is_immutable || values.any(|value| value.eq_ignore_ascii_case("enabled"))
+    request.object.is_immutable() || values.any(|value| value.eq_ignore_ascii_case("enabled"))
 }
 
 /// helm-controller counts generations in the same way.
@@ -148,8 +151,12 @@ impl Reader for Flux {
         vec![KUSTOMIZATIONS.get(owner)]
     }
 
-    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
-        Vec::from_iter(marks(object).and_then(|marks| lead(TOOL, marks)))
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
+        Vec::from_iter(marks(object).and_then(|marks| marked(TOOL, marks)))
+    }
+
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"spec": {"suspend": true}}))
     }
 }
 
@@ -157,7 +164,7 @@ impl Judge for Flux {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let state = state(owner)?;
         let marks = Marks::of(marks(context.object), |(namespace, name)| owner.id.is(namespace, name));
-        let intent = if self.is_deleting(owner) {
+        let intent = if self.owner_status(owner).is_deleting {
             Intent::Dropping
         } else if state.may_be_pruning && context.sent_by_controller(marks) {
             Intent::Unsure
@@ -180,25 +187,41 @@ impl Judge for Flux {
         }
     }
 
-    fn prunes_unwritten(&self, Request { user, object, .. }: &Request, _: &ToolPolicy) -> bool {
+    fn object_status(&self, object: &Object, user: &User, _: &Settings) -> ObjectStatus {
+        if marks(object).is_none() {
+            return ObjectStatus::default();
+        }
         // What kubectl made under a listed name, labels and all, is Flux's own object put back. Flux finds no drift in
         // it, and so never writes it.
         let is_foreign = |manager: &str| manager != CONTROLLER && !manager.starts_with("kubectl");
-        user.service_account().is_some_and(|(_, name)| name == CONTROLLER)
-            && marks(object).is_some()
-            && object.meta.managed_fields.iter().all(|manager| is_foreign(&manager.name))
+        let is_by_controller = user.service_account().is_some_and(|(_, name)| name == CONTROLLER);
+        ObjectStatus {
+            is_prunable: !is_kept(object) && object.may_be_written_by(|manager| manager == CONTROLLER),
+            is_pruned_unwritten: is_by_controller
+                && object.meta.managed_fields.iter().all(|manager| is_foreign(&manager.name)),
+            ..ObjectStatus::default()
+        }
     }
 
-    fn is_its_to_delete(&self, object: &Object) -> bool {
-        marks(object).is_some() && !is_kept(object) && object.may_be_written_by(|manager| manager == CONTROLLER)
-    }
-
-    fn cascades(&self, owner: &Owner) -> bool {
-        state(owner).is_some_and(|state| state.prunes_when_deleted)
+    fn owner_status<'a>(&self, owner: &'a Owner) -> OwnerStatus<'a> {
+        let plain = OwnerStatus { retries: true, ..OwnerStatus::plain(owner) };
+        let Some(state) = state(owner) else { return OwnerStatus { cascades: false, ..plain } };
+        OwnerStatus {
+            cascades: state.prunes_when_deleted,
+            idle_since: state.has_pruned.then_some(""),
+            is_new: state.is_new,
+            is_outdated: state.is_outdated,
+            progress: state.progress.map(|(repository, revision)| Progress {
+                repository,
+                revision,
+                is_applying: state.may_be_pruning,
+            }),
+            ..plain
+        }
     }
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        self.cascades(owner) && may_delete(owner, object)
+        self.owner_status(owner).cascades && may_delete(owner, object)
     }
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {
@@ -206,40 +229,13 @@ impl Judge for Flux {
     }
 }
 
-impl Lineage for Flux {
-    fn suspension(&self, _: &Value) -> Option<Value> {
-        Some(json!({"spec": {"suspend": true}}))
-    }
-
-    fn can_be_held(&self, _: &Owner) -> bool {
-        true
-    }
-
-    fn rested<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
-        state(owner)?.has_pruned.then_some("")
-    }
-
-    fn is_new(&self, owner: &Owner) -> bool {
-        state(owner).is_some_and(|state| state.is_new)
-    }
-
-    /// With `dependsOn` it would wait for ever, since a refused prune keeps `other` from being ready.
-    fn is_behind(&self, owner: &Owner, other: &Owner) -> bool {
-        let Some(own) = state(owner) else { return false };
-        let lags = |((repository, revision), (others, newest))| {
-            repository == others && (revision != newest || own.may_be_pruning)
-        };
-        own.is_outdated || own.progress.zip(state(other).and_then(|other| other.progress)).is_some_and(lags)
-    }
-}
-
 impl Planner for Flux {
     /// What `flux build kustomization` prints has the marks, and is in its place already.
-    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, Renamed> {
         let key = &rendered.key;
         let Some(state) = state(owner).filter(|_| marks(rendered).is_none()) else { return Ok(Some(key.clone())) };
         if state.renames || key.as_str().contains("${") {
-            return Err(format!("{} changes the name of {key}: give what flux build kustomization prints", owner.id));
+            return Err(Renamed { owner: owner.id.clone(), key: key.clone(), renderer: "flux build kustomization" });
         }
         Ok(Some(match &*state.target_namespace {
             "" => key.clone(),
@@ -248,44 +244,36 @@ impl Planner for Flux {
         }))
     }
 
-    fn stage(&self, owner: &Owner, _: &Change) -> Option<Stage> {
+    fn midway(&self, owner: &Owner, _: &Change) -> Option<Midway> {
         let (record, state) = owner.records_of::<Kustomization>().next()?;
         let applied =
             Kustomization { may_be_pruning: true, is_outdated: false, has_failed_to_apply: false, ..state.clone() };
-        Some(Stage::of(owner.with(record.rewritten(applied, record.entries().to_vec()))))
+        Some(Midway::of(owner.with(record.rewritten(applied, record.entries().to_vec()))))
     }
 
-    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
+    fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {
         let prunes =
             |state: &Kustomization| if change.is_uninstall() { state.prunes_when_deleted } else { state.prunes };
-        state(staged).is_some_and(prunes) && may_delete(staged, object)
+        state(midway).is_some_and(prunes) && may_delete(midway, object)
     }
 
-    fn controller(&self, _: &Owner, _: &ToolPolicy) -> Option<User> {
+    fn controller(&self, _: &Owner, _: &Settings) -> Option<User> {
         Some(User::of_account(NAMESPACE, CONTROLLER))
     }
 }
 
 impl Advisor for Flux {
-    fn way_out(&self, _: &Owner, object: &Object) -> String {
-        let keep = shell::annotate(object, &[&format!("{PRUNE}=disabled")]);
-        format!("To make Flux leave it, run {keep}")
+    fn way_out(&self, _: &Owner, object: &Object) -> Message {
+        message!["To make Flux leave it, run ", shell::annotate(object, &[&format!("{PRUNE}=disabled")])]
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "take it out of the Kustomization's source"
+    fn advice(&self, _: &Owner) -> Advice {
+        Advice::new("take it out of the Kustomization's source", "wait for Flux's next reconcile")
     }
 
-    fn remake(&self, _: &Owner) -> String {
-        "wait for Flux's next reconcile".into()
-    }
-
-    fn retry(&self, owner: &OwnerId) -> String {
-        format!("run {}", shell::command(["flux", "reconcile", "kustomization", &owner.name, "-n", &owner.namespace]))
-    }
-
-    fn wake_mark(&self, _: &OwnerId) -> Option<&'static str> {
-        Some(REQUESTED_AT)
+    fn retry(&self, owner: &OwnerId) -> Retry {
+        let reconcile = shell::command(["flux", "reconcile", "kustomization", &owner.name, "-n", &owner.namespace]);
+        Retry { advice: message!["run ", reconcile], wake_mark: Some(REQUESTED_AT) }
     }
 
     fn keep_mark(&self, _: &Object) -> Option<String> {

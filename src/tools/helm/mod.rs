@@ -15,11 +15,13 @@ use serde_json::{Value, json};
 
 use self::revision::{Revision, Status};
 use super::{
-    Backing, Context, Declaration, Judge, Lineage, Marks, Pick, Position, Query, Reader, RecordKind, Role, ToolPolicy,
-    is_label_value, lead,
+    Backing, Consent, Context, Declaration, Judge, Marks, ObjectStatus, OwnerStatus, Pick, Position, Query, Reader,
+    RecordKind, RecordStatus, Role, is_label_value, marked,
 };
-use crate::kinds;
-use crate::model::{EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName, User};
+use crate::model::kinds;
+use crate::model::{
+    EntryState, Intent, Object, ObjectKey, Owner, OwnerId, Record, Settings, Shrinkage, Tool, ToolName, User,
+};
 
 const TOOL: Tool = Tool(&ToolName { id: "helm", place: 1, owner_noun: |_| "Helm release" });
 
@@ -55,12 +57,13 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&SECRETS, &CONFIG_MAPS, &HELM_RELEASES],
     mark_annotations: &[RELEASE_NAME, RELEASE_NAMESPACE],
     has_common_labels: false,
+    announces: true,
     is_controller_account: |name| name == CONTROLLER,
     reader: &Helm,
     judge: &Helm,
-    lineage: &Helm,
     planner: &Helm,
     advisor: &Helm,
+    trackers: None,
 };
 
 struct Helm;
@@ -113,8 +116,18 @@ impl<'a> Release<'a> {
     }
 
     /// werf deletes some objects while the pending revision lists them, as Helm does a hook.
-    fn is_remaking(&self, object: &Object) -> bool {
-        self.newest.status.is_pending() && kinds::declares(kinds::Declaration::Recreation, object, &User::default())
+    fn is_remaking(&self, Context { object, kinds, .. }: &Context) -> bool {
+        self.newest.status.is_pending() && kinds.declares(kinds::Declaration::Recreation, object, &User::default())
+    }
+
+    fn consent(&self) -> Option<Consent<'a>> {
+        let began = match self.newest {
+            Revision { status, created, .. } if status.is_pending() => *created,
+            Revision { status: Status::Uninstalling, written: [by_client, _], .. } => *by_client,
+            _ => None,
+        };
+        let (_, outgoing) = self.outgoing()?;
+        Some(Consent { written: outgoing.consent.as_deref()?, began })
     }
 
     /// A clean-up deletes only what the failed revision made.
@@ -165,6 +178,18 @@ fn flux_namespace(object: &Object) -> Option<&str> {
     object.label("helm.toolkit.fluxcd.io/namespace")
 }
 
+/// Helm adopts an object that has a release's annotations. Where it wrote them itself, it has done so already.
+fn promised_to(object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
+    let heir = marked(TOOL, marks(object)?)?;
+    let writers: Vec<_> = object.meta.managed_fields.iter().filter(|manager| manager.is_main()).collect();
+    // The fields of a lone writer may not have been kept.
+    let writer = writers.iter().find(|manager| writers.len() == 1 || manager.has_annotation(RELEASE_NAME));
+    if writer.is_some_and(|writer| is_helm(&writer.name)) {
+        return None;
+    }
+    Some((heir, writer.and_then(|writer| writer.time)))
+}
+
 impl Reader for Helm {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
         if HELM_RELEASES.holds(&object.key) { helm_release::read(object, json) } else { revision::read(object, json) }
@@ -184,27 +209,25 @@ impl Reader for Helm {
         revisions.chain(helm_release).collect()
     }
 
-    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
         let Some((namespace, name)) = marks(object) else { return Vec::new() };
-        [namespace].into_iter().chain(flux_namespace(object)).filter_map(|store| lead(TOOL, (store, name))).collect()
+        [namespace].into_iter().chain(flux_namespace(object)).filter_map(|store| marked(TOOL, (store, name))).collect()
     }
 
-    fn owner_of(&self, kind: &RecordKind, object: &Object) -> Option<OwnerId> {
+    fn record_status(&self, kind: &RecordKind, object: &Object) -> RecordStatus {
+        // This is its only id if it deploys to another cluster. Otherwise its body says which release it stands for.
         if kind.role == Role::Anchor {
-            return Some(OwnerId::named_after(TOOL, &object.key));
+            return RecordStatus { owner: Some(OwnerId::named_after(TOOL, &object.key)), ..RecordStatus::default() };
         }
-        let name = object.label("name").filter(|_| object.label("owner") == Some("helm"))?;
-        Some(OwnerId::new(TOOL, object.key.namespace(), name))
-    }
-
-    /// Helm trims whatever is not the deployed revision. Labels can be forged, but the name cannot.
-    fn may_trim(&self, record: &Object) -> bool {
-        record.key.name().starts_with("sh.helm.release.v1.")
-            && record.meta.labels.get("status").is_some_and(|it| it != "deployed")
-    }
-
-    fn is_history(&self, record: &Object) -> bool {
-        record.label("status") == Some("superseded")
+        let name = if object.label("owner") == Some("helm") { object.label("name") } else { None };
+        let status = object.meta.labels.get("status");
+        RecordStatus {
+            owner: name.map(|name| OwnerId::new(TOOL, object.key.namespace(), name)),
+            is_history: name.is_some() && status.is_some_and(|status| status == "superseded"),
+            // Helm trims whatever is not the deployed revision. Labels can be forged, but the name cannot.
+            may_be_trimmed: object.key.name().starts_with("sh.helm.release.v1.")
+                && status.is_some_and(|status| status != "deployed"),
+        }
     }
 
     fn revive(&self, records: &mut [&mut Value]) {
@@ -219,6 +242,10 @@ impl Reader for Helm {
             .chain(release.still_deployed())
             .find(|record| record.fault.is_some())
     }
+
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"spec": {"suspend": true}}))
+    }
 }
 
 impl Judge for Helm {
@@ -232,9 +259,9 @@ impl Judge for Helm {
             has_in_manifest(deployed, key).then(wanted)??
         } else if !has_in_manifest(release.record, key) {
             has_in_manifest(release.base()?, key).then_some(Intent::Dropping)?
-        } else if self.is_deleting(owner) {
+        } else if self.owner_status(owner).is_deleting {
             Intent::Dropping
-        } else if release.is_remaking(context.object) {
+        } else if release.is_remaking(context) {
             return None;
         } else if release.may_be_cleaning_up(context.object, context.now) && context.sent_by(marks).is_some() {
             Intent::Unsure
@@ -248,27 +275,31 @@ impl Judge for Helm {
         })
     }
 
-    fn is_deleting(&self, owner: &Owner) -> bool {
-        owner.anchor().is_some_and(Object::is_terminating)
-            || Release::of(owner).is_some_and(|release| release.newest.status == Status::Uninstalling)
-    }
-
-    fn uninstall_began(&self, owner: &Owner) -> Option<(ObjectKey, Option<Timestamp>)> {
-        let release = Release::of(owner).filter(|release| release.newest.status == Status::Uninstalling)?;
-        Some((release.record.key.clone(), release.newest.written.into_iter().flatten().max()))
+    fn owner_status<'a>(&self, owner: &'a Owner) -> OwnerStatus<'a> {
+        let mut status = OwnerStatus { hides_refusals: true, ..OwnerStatus::plain(owner) };
+        for (_, helm_release) in owner.records_of::<helm_release::HelmRelease>() {
+            status.cascades &= !helm_release.suspended;
+            // A Kustomization gives a HelmRelease a generated name in its values, and at once prunes the old object.
+            status.is_outdated |= helm_release.is_outdated;
+        }
+        let Some(release) = Release::of(owner) else { return status };
+        if release.newest.status == Status::Uninstalling {
+            status.is_deleting = true;
+            status.uninstall = Some((&release.record.key, release.newest.written.into_iter().flatten().max()));
+        }
+        status.can_adopt = !status.is_deleting && release.newest.status != Status::Uninstalled;
+        status.hides_refusals = status.is_deleting || !release.newest.is_by_helm_4;
+        status.consent = release.consent();
+        status
     }
 
     fn drops(&self, owner: &Owner, key: &ObjectKey) -> bool {
         Release::of(owner).is_some_and(|release| !has_in_manifest(release.record, key))
     }
 
-    fn cascades(&self, owner: &Owner) -> bool {
-        owner.records_of::<helm_release::HelmRelease>().all(|(_, it)| !it.suspended)
-    }
-
     /// An uninstall reads the keep mark from the stored manifest, not from the object.
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        self.cascades(owner)
+        self.owner_status(owner).cascades
             && Release::of(owner).is_some_and(|release| release.record.lists(&object.key) == Some(EntryState::Live))
     }
 
@@ -277,8 +308,12 @@ impl Judge for Helm {
         has_keep_mark(object)
     }
 
-    fn is_its_to_delete(&self, object: &Object) -> bool {
-        marks(object).is_some() && !has_keep_mark(object) && object.may_be_written_by(is_helm)
+    fn object_status(&self, object: &Object, _: &User, _: &Settings) -> ObjectStatus {
+        ObjectStatus {
+            is_prunable: marks(object).is_some() && !has_keep_mark(object) && object.may_be_written_by(is_helm),
+            promised_to: promised_to(object),
+            ..ObjectStatus::default()
+        }
     }
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
@@ -286,31 +321,5 @@ impl Judge for Helm {
         let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
         let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
         Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))
-    }
-}
-
-impl Lineage for Helm {
-    fn suspension(&self, _: &Value) -> Option<Value> {
-        Some(json!({"spec": {"suspend": true}}))
-    }
-
-    /// A Kustomization gives a HelmRelease a generated name in its values, and at once prunes the old object.
-    fn is_behind(&self, owner: &Owner, _: &Owner) -> bool {
-        owner.records_of::<helm_release::HelmRelease>().any(|(_, it)| it.is_outdated)
-    }
-
-    /// Helm adopts an object that has a release's annotations. Where it wrote them itself, it has done so already.
-    fn promised_to(&self, object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
-        let writers: Vec<_> = object.meta.managed_fields.iter().filter(|manager| manager.is_main()).collect();
-        // The fields of a lone writer may not have been kept.
-        let writer = writers.iter().find(|manager| writers.len() == 1 || manager.has_annotation(RELEASE_NAME));
-        if writer.is_some_and(|writer| is_helm(&writer.name)) {
-            return None;
-        }
-        Some((lead(TOOL, marks(object)?)?, writer.and_then(|writer| writer.time)))
-    }
-
-    fn can_adopt(&self, owner: &Owner) -> bool {
-        !self.is_deleting(owner) && Release::of(owner).is_some_and(|it| it.newest.status != Status::Uninstalled)
     }
 }

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
 use super::revision::{self, Revision, Status};
 use super::{CONTROLLER, Helm, RELEASE_NAME, RELEASE_NAMESPACE, Release, manifest};
-use crate::model::{Change, EntryState, Grant, Manifest, Object, ObjectKey, Owner, Record, User};
-use crate::tools::{Announcement, Judge, Planner, Stage, ToolPolicy, flux};
+use crate::model::{Change, EntryState, Manifest, Object, ObjectKey, Owner, Record, Settings, User};
+use crate::tools::{Announcement, Judge, Midway, Planner, Renamed, flux};
 
 fn in_manifest(revision: &Record) -> impl Iterator<Item = ObjectKey> {
     revision.entries().iter().filter(|entry| entry.state != EntryState::Hook).map(|entry| entry.key.clone())
@@ -34,10 +32,6 @@ impl Release<'_> {
 }
 
 impl Planner for Helm {
-    fn announces(&self) -> bool {
-        true
-    }
-
     fn begun_by(&self, record: &Object, json: &str) -> Option<Change> {
         let status = record.label("status")?;
         if !["pending-upgrade", "pending-rollback", "uninstalling"].contains(&status) {
@@ -50,21 +44,15 @@ impl Planner for Helm {
         Some(Change { owner: record.owner.clone(), manifest, record: Some(Arc::new(record)) })
     }
 
-    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, Renamed> {
         let namespace = Release::of(owner).map_or("", |release| &release.newest.namespace);
         Ok(rendered.annotation("helm.sh/hook").is_none().then(|| rendered.key.or_in(namespace)))
     }
 
-    fn mark(&self, owner: &Owner, object: &mut Object) {
-        let namespace = Release::of(owner).map_or("", |release| &release.newest.namespace);
-        let marks = [(RELEASE_NAME, &*owner.id.name), (RELEASE_NAMESPACE, namespace)];
-        object.meta.annotations.extend(marks.map(|(key, value)| (key.into(), value.into())));
-    }
-
-    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage> {
+    fn midway(&self, owner: &Owner, change: &Change) -> Option<Midway> {
         let before = Release::of(owner).filter(|release| release.newest.status != Status::Uninstalled)?;
-        let staged = owner.with(change.record.clone().unwrap_or_else(|| Arc::new(before.imagine(change))));
-        let release = Release::of(&staged)?;
+        let midway = owner.with(change.record.clone().unwrap_or_else(|| Arc::new(before.imagine(change))));
+        let release = Release::of(&midway)?;
         let (outgoing, revision) = release.outgoing()?;
         let has_failed = before.newest.status == Status::Failed;
         // `--atomic` and Flux's remediation roll a failed upgrade back, and uninstall a failed install.
@@ -74,31 +62,21 @@ impl Planner for Helm {
             _ => ("upgrade", false),
         };
         let announcement = Some(Announcement { record: release.record.key.clone(), noun, is_repair });
-        Some(Stage { had: in_manifest(outgoing).collect(), owner: staged, announcement })
+        let marks = [(RELEASE_NAME, &*owner.id.name), (RELEASE_NAMESPACE, &*release.newest.namespace)];
+        let annotations = marks.map(|(key, value)| (key.into(), value.into())).into();
+        Some(Midway { had: in_manifest(outgoing).collect(), annotations, owner: midway, announcement })
     }
 
-    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
+    fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {
         match (&change.manifest, &change.record) {
-            (Some(_), _) => !self.spares(staged, object),
+            (Some(_), _) => !self.spares(midway, object),
             // Helm itself is at work, whatever a HelmRelease would do.
             (None, Some(record)) => record.lists(&object.key) == Some(EntryState::Live),
-            (None, None) => self.takes_along(staged, object),
+            (None, None) => self.takes_along(midway, object),
         }
     }
 
-    fn controller(&self, owner: &Owner, _: &ToolPolicy) -> Option<User> {
+    fn controller(&self, owner: &Owner, _: &Settings) -> Option<User> {
         owner.anchor().map(|_| User::of_account(flux::NAMESPACE, CONTROLLER))
-    }
-
-    fn consent<'a>(&self, owner: &'a Owner, now: Timestamp) -> Option<&'a Grant> {
-        let release = Release::of(owner)?;
-        // A change that has begun in time is seen to its end.
-        let began = match release.newest {
-            Revision { status, created, .. } if status.is_pending() => *created,
-            Revision { status: Status::Uninstalling, written: [by_client, _], .. } => *by_client,
-            _ => None,
-        };
-        let consent = release.outgoing()?.1.consent.as_deref()?;
-        consent.is_valid(began.map_or(now, |began| began.min(now))).then_some(&consent.grant)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::remedy;
 use super::table::{App, Dependence, Place, PlacedTracker};
 use crate::formats::text::{count, prose};
-use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Owner, OwnerClaim, Record, RuleId};
+use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Owner, OwnerClaim, Record, RuleId, Summary, message};
 
 pub fn judge_delete(record: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
     let (owners, namespace) = (facts.owners(&record.owner), facts.namespace(&record.owner.namespace));
@@ -53,11 +53,11 @@ fn finding(app: &App, placed: &PlacedTracker, dependence: Dependence, object: &O
         Dependence::RunUnfinished => "The workflow has not yet applied them again.",
     };
     let objects = count(at_risk.len(), "object");
-    let start = format!("Deleting {} would delete {objects} that {} still needs:", object.key, app.owner.id);
-    let remedy = format!("{why} {}", remedy::for_tracker(app, dependence, object));
+    let start = Summary::of_deleting(&object.key, format!("delete {objects} that {} still needs:", app.owner.id));
+    let remedy = message![why, " ", remedy::for_tracker(app, dependence, object)];
     Finding {
         owners: vec![OwnerClaim { owner: app.owner.id.clone(), intent: Intent::Wanted }],
         at_stake: at_risk.iter().filter(|(cluster, _)| cluster.is_empty()).map(|(_, key)| (*key).clone()).collect(),
-        ..Finding::listing(RuleId::CurrentTracker, &start, names, at_risk.len(), remedy)
+        ..Finding::listing(RuleId::CurrentTracker, start, names, at_risk.len(), remedy)
     }
 }

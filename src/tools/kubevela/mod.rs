@@ -15,12 +15,13 @@ use serde_json::{Value, json};
 use self::application::{Application, Progress};
 use self::table::{App, Place, PlacedTracker};
 use super::{
-    Advisor, Backing, Context, Declaration, Judge, Lineage, Marks, Position, Query, Reader, RecordKind, Role,
-    ToolPolicy, is_label_value, lead,
+    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, OwnerStatus, Position, Query, Reader, RecordKind,
+    Retry, Role, Trackers, is_label_value, marked,
 };
 use crate::model::shell;
 use crate::model::{
-    EntryState, Facts, Finding, Intent, Known, Object, ObjectKey, Owner, OwnerId, Record, Shrinkage, Tool, ToolName,
+    EntryState, Facts, Finding, Intent, Known, Message, Object, ObjectKey, Owner, OwnerId, Record, Settings, Shrinkage,
+    Tool, ToolName, message,
 };
 
 const TOOL: Tool = Tool(&ToolName { id: "kubevela", place: 0, owner_noun: |_| "KubeVela Application" });
@@ -42,12 +43,13 @@ pub static DECLARATION: Declaration = Declaration {
     kinds: &[&APPLICATIONS, &TRACKERS],
     mark_annotations: &[SHARED_BY],
     has_common_labels: false,
+    announces: false,
     is_controller_account: |name| name.ends_with("vela-core"),
     reader: &KubeVela,
     judge: &KubeVela,
-    lineage: &KubeVela,
     planner: &KubeVela,
     advisor: &KubeVela,
+    trackers: Some(&KubeVela),
 };
 
 struct KubeVela;
@@ -111,14 +113,18 @@ impl Reader for KubeVela {
     }
 
     /// A tracker has its app's labels too, but no tracker lists it.
-    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &ToolPolicy) -> Vec<OwnerId> {
-        marked_apps(object).filter(|_| !TRACKERS.holds(&object.key)).filter_map(|app| lead(TOOL, app)).collect()
+    fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
+        marked_apps(object).filter(|_| !TRACKERS.holds(&object.key)).filter_map(|app| marked(TOOL, app)).collect()
     }
 
     /// Trackers that have outlived their app hold nothing, readable or not.
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
         owner.anchor()?;
         App::of(owner).map_or_else(|| owner.records().find(|record| record.fault.is_some()), |app| app.fault())
+    }
+
+    fn suspension(&self, _: &Value) -> Option<Value> {
+        Some(json!({"metadata": {"labels": {"controller.core.oam.dev/pause": "true"}}}))
     }
 }
 
@@ -127,7 +133,7 @@ impl Judge for KubeVela {
         let app = App::of(owner)?;
         app.trackers().find(|placed| placed.record.lists(&context.object.key).is_some())?;
         let marks = marks(owner, context.object);
-        let Some(backing) = backing(&app, context).filter(|_| !self.is_deleting(owner)) else {
+        let Some(backing) = backing(&app, context).filter(|_| !self.owner_status(owner).is_deleting) else {
             return Some(Position { intent: Intent::Dropping, marks, backing: Backing::Reconciled });
         };
         let state: &Application = app.state;
@@ -145,12 +151,13 @@ impl Judge for KubeVela {
         })
     }
 
-    fn cascades(&self, owner: &Owner) -> bool {
-        App::of(owner).is_some_and(|app| !app.state.orphans_when_deleted)
+    fn owner_status<'a>(&self, owner: &'a Owner) -> OwnerStatus<'a> {
+        let cascades = App::of(owner).is_some_and(|app| !app.state.orphans_when_deleted);
+        OwnerStatus { cascades, ..OwnerStatus::plain(owner) }
     }
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
-        self.cascades(owner) && may_delete(owner, object)
+        self.owner_status(owner).cascades && may_delete(owner, object)
     }
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {
@@ -165,38 +172,30 @@ impl Judge for KubeVela {
         let is_kept = |key| app.trackers().any(|it| it.place != Place::History && it.record.lists(key).is_some());
         Some(Shrinkage::tally(had.into_iter().map(|key| !is_kept(key))))
     }
+}
 
-    fn collects(&self, owner: &Owner, tracker: &ObjectKey) -> bool {
-        App::of(owner)
-            .is_some_and(|app| app.trackers().any(|it| it.record.key == *tracker && it.place == Place::History))
+impl Trackers for KubeVela {
+    fn is_garbage(&self, owner: &Owner, tracker: &ObjectKey) -> bool {
+        let is_history = |placed: PlacedTracker| placed.record.key == *tracker && placed.place == Place::History;
+        App::of(owner).is_some_and(|app| app.trackers().any(is_history))
     }
 
-    fn judge_tracker(&self, tracker: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
+    fn judge_delete(&self, tracker: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
         collection::judge_delete(tracker, object, facts)
     }
 }
 
-impl Lineage for KubeVela {
-    fn suspension(&self, _: &Value) -> Option<Value> {
-        Some(json!({"metadata": {"labels": {"controller.core.oam.dev/pause": "true"}}}))
-    }
-}
-
 impl Advisor for KubeVela {
-    fn way_out(&self, _: &Owner, object: &Object) -> String {
+    fn way_out(&self, _: &Owner, object: &Object) -> Message {
         let disown = shell::label(object, &[&format!("{APP_NAME}-"), &format!("{APP_NAMESPACE}-")]);
-        format!("To make KubeVela leave it, run {disown}")
+        message!["To make KubeVela leave it, run ", disown]
     }
 
-    fn proper_delete(&self) -> &'static str {
-        "take its component or trait out of the Application"
+    fn advice(&self, _: &Owner) -> Advice {
+        Advice::new("take its component or trait out of the Application", "wait for KubeVela's next resync")
     }
 
-    fn remake(&self, _: &Owner) -> String {
-        "wait for KubeVela's next resync".into()
-    }
-
-    fn retry(&self, _: &OwnerId) -> String {
-        "it tries again by itself, which can take some minutes.".into()
+    fn retry(&self, _: &OwnerId) -> Retry {
+        Retry::by_hand("it tries again by itself, which can take some minutes.")
     }
 }

@@ -3,40 +3,40 @@
 use super::table::{App, Place};
 use super::tracker::Tracker;
 use super::{KubeVela, TRACKERS, may_delete};
-use crate::model::{Change, Object, ObjectKey, Owner, Record, User};
-use crate::tools::{Judge, Planner, Stage, ToolPolicy};
+use crate::model::{Change, Object, ObjectKey, Owner, Record, Settings, User};
+use crate::tools::{Judge, Midway, Planner, Renamed};
 
 impl Planner for KubeVela {
-    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, String> {
+    fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, Renamed> {
         Ok(Some(rendered.key.or_in(owner.home())))
     }
 
-    fn stage(&self, owner: &Owner, change: &Change) -> Option<Stage> {
+    fn midway(&self, owner: &Owner, change: &Change) -> Option<Midway> {
         let app = App::of(owner)?;
-        let Some(manifest) = &change.manifest else { return Some(Stage::of(owner.clone())) };
+        let Some(manifest) = &change.manifest else { return Some(Midway::of(owner.clone())) };
         let (key, current) = (
             ObjectKey::new(TRACKERS.group, TRACKERS.kind, "", ""),
             Tracker::current(app.state.generation, app.state.publish_version.clone()),
         );
-        let staged = owner.with(Record::new(&key, owner.id.clone(), current, Ok(manifest.entries().collect())));
+        let midway = owner.with(Record::new(&key, owner.id.clone(), current, Ok(manifest.entries().collect())));
         let older = app.trackers().filter(|placed| placed.place != Place::Root);
-        Some(Stage::of(older.fold(staged, |staged, placed| {
-            staged.with(placed.record.rewritten(placed.tracker.collected(), placed.record.entries().to_vec()))
+        Some(Midway::of(older.fold(midway, |midway, placed| {
+            midway.with(placed.record.rewritten(placed.tracker.collected(), placed.record.entries().to_vec()))
         })))
     }
 
-    fn deletes(&self, staged: &Owner, change: &Change, object: &Object) -> bool {
+    fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {
         if change.is_uninstall() {
-            return self.takes_along(staged, object);
+            return self.takes_along(midway, object);
         }
         let is_collected = |app: App| {
             let mut listing = app.trackers().filter(|placed| placed.record.lists(&object.key).is_some());
             !app.state.keeps_legacy_resources && listing.all(|placed| placed.place == Place::History)
         };
-        App::of(staged).is_some_and(is_collected) && may_delete(staged, object)
+        App::of(midway).is_some_and(is_collected) && may_delete(midway, object)
     }
 
-    fn controller(&self, _: &Owner, _: &ToolPolicy) -> Option<User> {
+    fn controller(&self, _: &Owner, _: &Settings) -> Option<User> {
         Some(User::of_account("vela-system", "kubevela-vela-core"))
     }
 }

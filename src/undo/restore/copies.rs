@@ -9,7 +9,6 @@ use super::outcome::NotBack;
 use super::plan::Planner;
 use super::{compare, namespaces};
 use crate::formats::text::first_few;
-use crate::tools::owner_of_record;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 
@@ -47,9 +46,9 @@ impl<'a> Planner<'a> {
         let is_present =
             |copy: &Item| matches!(self.live.standing(copy.key()), Ok(Some(live)) if is_alike(&copy.saved, live));
         let mut rivals = self.rivals(item);
-        if let Some(owner) = owner_of_record(&item.saved.object) {
+        if let Some(owner) = item.record_of.clone() {
             for sibling in self.items {
-                if owner_of_record(&sibling.saved.object).as_ref() == Some(&owner) && !is_present(sibling) {
+                if sibling.record_of.as_ref() == Some(&owner) && !is_present(sibling) {
                     rivals.extend(self.rivals(sibling));
                 }
             }

@@ -9,7 +9,6 @@ use super::step::Stage;
 use super::{Error, Selection, copies, workloads};
 use crate::cluster::api::Types;
 use crate::model::{Detail, ObjectKey, OwnerId};
-use crate::tools::owner_of_record;
 use crate::undo::Mistake;
 use crate::undo::contents::{Contents, Item, unsaved};
 use crate::undo::mistakes::Delete;
@@ -41,7 +40,7 @@ impl Incident {
         let mut records = Vec::new();
         for mistake in &picked {
             let Contents { items, missing } = Contents::read(mistake, store, |_| true).await?;
-            let is_record = |item: &&Item| owner_of_record(&item.saved.object).is_some();
+            let is_record = |item: &&Item| item.record_of.is_some();
             records.push(items.iter().filter(is_record).cloned().collect::<Vec<_>>());
             incident.missing.extend(missing);
             incident.note_owners(mistake);

@@ -68,7 +68,7 @@ pub enum Error {
 }
 
 fn list_command(namespace: &str) -> String {
-    command(["gcguard", "undo", "list", "-n", namespace])
+    command(["gcguard", "undo", "list", "-n", namespace]).to_string()
 }
 
 pub struct Restore<'a> {

@@ -11,7 +11,6 @@ use super::plan::Options;
 use super::{suspend, workloads};
 use crate::cluster::api::{Collection, Error, PAGE, View, served_version};
 use crate::model::{ObjectKey, Resource, names};
-use crate::tools::owner_of_record;
 use crate::undo::contents::live_records;
 use crate::undo::store::Store;
 use crate::undo::volumes::Volume;
@@ -118,7 +117,7 @@ impl Reader<'_> {
 
     async fn read_records(&mut self, incident: &Incident) {
         let mut owners: BTreeSet<_> =
-            incident.chosen.values().flatten().filter_map(|item| owner_of_record(&item.saved.object)).collect();
+            incident.chosen.values().flatten().filter_map(|item| item.record_of.clone()).collect();
         owners.extend(incident.pruned.keys().chain(&incident.uninstalled).cloned());
         let reads = owners.into_iter().map(async |owner| {
             let records = live_records(&owner, self.store).await;

@@ -31,7 +31,7 @@ pub struct Options {
 
 impl Options {
     pub(super) fn command(&self, flags: &[&str]) -> String {
-        command(self.words.iter().map(String::as_str).chain(flags.iter().copied()))
+        command(self.words.iter().map(String::as_str).chain(flags.iter().copied())).to_string()
     }
 }
 

@@ -7,7 +7,7 @@ use super::outcome::NotBack;
 use super::plan::Planner;
 use crate::formats::text::first_few;
 use crate::model::{EntryState, Owner, OwnerId};
-use crate::tools::{adapter, owner_of_record};
+use crate::tools::advice;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 
@@ -24,7 +24,7 @@ impl Planner<'_> {
 
     /// Fails for a record whose owner has been installed again. Old revisions beside the new ones would take it over.
     pub(super) fn check_not_reinstalled(&self, item: &Item) -> Result<(), NotBack> {
-        let Some(owner) = owner_of_record(&item.saved.object) else { return Ok(()) };
+        let Some(owner) = item.record_of.clone() else { return Ok(()) };
         let is_ours = |live: &FullObject| {
             let mut saved = self.incident.everything().filter(|copy| copy.key() == live.key());
             saved.any(|copy| copy.saved.uid() == live.uid() || compare::in_body(&copy.saved, live).is_empty())
@@ -32,7 +32,7 @@ impl Planner<'_> {
         let is_saved_kind = |live: &&FullObject| {
             let key = live.key();
             let mut saved = self.incident.everything().filter(|other| other.key().is(key.group(), key.kind()));
-            saved.any(|other| owner_of_record(&other.saved.object).as_ref() == Some(&owner))
+            saved.any(|other| other.record_of.as_ref() == Some(&owner))
         };
         if self.live_records(&owner)?.iter().filter(is_saved_kind).all(is_ours) {
             return Ok(());
@@ -50,7 +50,7 @@ impl Planner<'_> {
             let unwanted: Vec<_> =
                 keys.iter().filter(|key| self.outcomes.contains_key(*key) && !is_wanted(key)).collect();
             if !unwanted.is_empty() && !live.is_ok_and(<[FullObject]>::is_empty) {
-                let advice = adapter(owner.tool).advisor.after_undo();
+                let advice = advice(&Owner::new(owner.clone())).after_undo;
                 notes.push(format!("{owner} pruned {}. It {advice}", first_few(&unwanted, unwanted.len())));
             }
         }
@@ -64,7 +64,7 @@ impl Planner<'_> {
             for record in self.live_records(id).ok()?.iter().filter_map(FullObject::as_record) {
                 owner.put(Arc::new(record));
             }
-            Some(format!("{id} is not installed. {}", adapter(id.tool).advisor.reinstate(&owner)?))
+            Some(format!("{id} is not installed. {}", advice(&owner).reinstate?))
         };
         self.incident.uninstalled.iter().filter_map(of_owner).collect()
     }

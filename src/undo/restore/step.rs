@@ -6,8 +6,9 @@ use std::fmt;
 use jiff::SignedDuration;
 use serde_json::Value;
 
+use crate::model::kinds::{self, RestoreOrder};
 use crate::model::{Object, ObjectKey};
-use crate::tools::{Role, owner_of_record, record_kinds};
+use crate::tools::{Role, record_kinds, record_status};
 use crate::undo::FullObject;
 
 /// No step begins while one of an earlier stage is left. Those of one stage run side by side.
@@ -59,24 +60,18 @@ impl Stage {
     /// The one in which an object is made.
     pub fn of(object: &Object) -> Self {
         let key = &object.key;
-        match (key.group(), key.kind()) {
-            _ if key.is_namespace() || key.is_crd() => Self::Container,
-            _ if record_kinds().any(|kind| kind.holds(key) && matches!(kind.role, Role::Anchor | Role::Generator)) => {
-                Self::Owner
-            }
-            _ if owner_of_record(object).is_some() => Self::Inventory,
-            ("", "PersistentVolume" | "ServiceAccount")
-            | ("storage.k8s.io", "StorageClass")
-            | ("scheduling.k8s.io", "PriorityClass")
-            | ("node.k8s.io", "RuntimeClass")
-            | ("rbac.authorization.k8s.io", "ClusterRole" | "Role") => Self::Prerequisite,
-            ("", "PersistentVolumeClaim" | "Secret" | "ConfigMap" | "Service") | ("rbac.authorization.k8s.io", _) => {
-                Self::Data
-            }
-            ("", "ResourceQuota" | "LimitRange") | ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => {
-                Self::Gate
-            }
-            _ => Self::Other,
+        if record_kinds().any(|kind| kind.holds(key) && matches!(kind.role, Role::Anchor | Role::Generator)) {
+            return Self::Owner;
+        }
+        if record_status(object).owner.is_some() {
+            return Self::Inventory;
+        }
+        match kinds::fixed(key).restored {
+            Some(RestoreOrder::Container) => Self::Container,
+            Some(RestoreOrder::Prerequisite) => Self::Prerequisite,
+            Some(RestoreOrder::Data) => Self::Data,
+            None => Self::Other,
+            Some(RestoreOrder::Gate) => Self::Gate,
         }
     }
 }

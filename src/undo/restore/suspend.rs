@@ -17,7 +17,7 @@ use super::workloads;
 use crate::formats::text::first_few;
 use crate::model::shell::kubectl;
 use crate::model::{ObjectKey, Override, Record, Resource, Settings, names, signature};
-use crate::tools::{RecordKind, Role, ToolPolicy, adapter, marked_owners, record_kinds};
+use crate::tools::{RecordKind, Role, adapter, marked_owners, record_kinds};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 use crate::undo::receipt::{from_annotation, to_annotation};
@@ -85,7 +85,7 @@ impl Suspension<'_> {
 /// The merge patch that makes the object stand still.
 fn stopping(object: &FullObject) -> Option<Value> {
     if let Some(kind) = reconciler_kinds().find(|kind| kind.holds(object.key())) {
-        return adapter(kind.tool).lineage.suspension(&object.value);
+        return adapter(kind.tool).reader.suspension(&object.value);
     }
     if !stoppable().iter().any(|resource| object.key().is(&resource.group, &resource.kind)) {
         return None;
@@ -376,7 +376,7 @@ impl<'a> Planner<'a> {
 
 /// Whether the owner would undo a change to the object. A HelmRelease and KubeVela's Application list nothing themselves.
 fn reconciles(owner: &FullObject, record: &Record, object: &FullObject) -> bool {
-    let is_local = adapter(record.owner.tool).reader.is_local(record, &Settings::new(), &ToolPolicy::default());
+    let is_local = adapter(record.owner.tool).reader.is_local(record, &Settings::default());
     let is_marked = marked_owners(&object.object).contains(&record.owner);
     object.object.meta.owner_references.iter().any(|reference| reference.uid == owner.uid())
         || (record.lists(object.key()).is_some() && (is_local || is_marked))

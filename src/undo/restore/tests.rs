@@ -346,7 +346,7 @@ fn what_would_do_its_work_again_is_named_and_not_made() {
 #[test]
 fn a_read_that_failed_is_never_taken_for_an_absence() {
     let revision = object("Secret/sh.helm.release.v1.web.v1", 2, "{metadata: {labels: {owner: helm, name: web}}}");
-    let owner = crate::tools::owner_of_record(&revision.object).unwrap();
+    let owner = crate::tools::owner_of_record(&revision.object, None).unwrap();
     let mut world = World::of([revision], []);
     world.assert("sh.helm.release.v1.web.v1", "restored");
     world.live.records.insert(owner, Err(api::Error::late()));

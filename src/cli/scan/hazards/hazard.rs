@@ -46,7 +46,7 @@ impl Hazard {
             ..Self::new(
                 check,
                 object,
-                finding.summary.clone(),
+                finding.summary.to_string(),
                 format!("{} {}", finding.remedy, finding.more).trim_end().into(),
             )
         }

@@ -63,11 +63,11 @@ pub async fn scan(
         let mut request = Request::delete(object.clone(), files.doomed_record(&object.key), user.clone());
         // Every delete of a Namespace or a CRD looks like kpt's own, but nobody is deleting anything here.
         request.operation = Operation::Delete { orphans_dependents: false, has_uid_precondition: false };
-        let (decision, claims) = engine.assess(&request, ctx).await;
+        let (decision, claims) = engine.survey(&request, ctx).await;
         scan.note_findings(&request, &decision, &claims);
         if !object.is_terminating() {
-            scan.shared.note(object, &claims, index, ctx.policy);
-            strays.note(object, &claims, &decision, index, ctx.policy);
+            scan.shared.note(object, &claims, index);
+            strays.note(object, &claims, &decision, index);
         }
         scan.report.hazards.extend(marks::hazards(object, ctx.now));
         scan.report.coverage.count(object, &claims, &decision);
@@ -93,7 +93,8 @@ impl Scan<'_> {
             let check = match (finding.rule, &request.record) {
                 (RuleId::CurrentTracker, Some(record)) if is_tracker(key) => {
                     let owner = self.engine.source().index().last_seen_owner(&record.owner);
-                    if !owner.is_some_and(|owner| adapter(owner.id.tool).judge.collects(&owner, key)) {
+                    let trackers = adapter(record.owner.tool).trackers;
+                    if !owner.zip(trackers).is_some_and(|(owner, trackers)| trackers.is_garbage(&owner, key)) {
                         continue;
                     }
                     Check::StaleTracker

@@ -9,8 +9,7 @@ use crate::decision::claims::{Claim, FoundClaims};
 use crate::formats::text::{count, first_few};
 use crate::model::shell::annotate;
 use crate::model::{IndexView, Object, ObjectKey, Owner, OwnerId, RuleId};
-use crate::policy::Policy;
-use crate::tools::{Backing, Marks, adapter};
+use crate::tools::{Backing, Marks, adapter, advice};
 
 #[derive(Default)]
 pub struct SharedObjects {
@@ -28,7 +27,7 @@ struct Unattended {
 }
 
 impl SharedObjects {
-    pub fn note(&mut self, object: &Object, claims: &FoundClaims, index: &Index, policy: &Policy) {
+    pub fn note(&mut self, object: &Object, claims: &FoundClaims, index: &Index) {
         let mut wanting: Vec<&Claim> = claims.wanting().collect();
         let listers = index.listers(&object.key).into_iter().collect::<BTreeSet<_>>();
         for owner in listers.iter().filter_map(|id| index.last_seen_owner(id)) {
@@ -52,7 +51,7 @@ impl SharedObjects {
                 wanting.retain(|claim| claim.owner.id != owner.id);
             }
         }
-        if wanting.len() > 1 && !is_shared_on_purpose(object, &wanting, policy) {
+        if wanting.len() > 1 && !is_shared_on_purpose(object, &wanting, index) {
             self.shared
                 .entry(wanting.iter().map(|claim| claim.owner.id.clone()).collect())
                 .or_default()
@@ -79,9 +78,9 @@ impl SharedObjects {
 }
 
 /// The marks of one tool name them all, as KubeVela's do for a shared resource. That tool deletes it with the last.
-fn is_shared_on_purpose(object: &Object, wanting: &[&Claim], policy: &Policy) -> bool {
+fn is_shared_on_purpose(object: &Object, wanting: &[&Claim], index: &Index) -> bool {
     let Some(first) = wanting.first() else { return false };
-    let marked = first.adapter().reader.marked_owners(object, &[], &policy.argocd);
+    let marked = first.adapter().reader.marked_owners(object, &[], &index.settings());
     wanting.iter().all(|claim| marked.contains(&claim.owner.id) && claim.backing != Backing::Leftover)
 }
 
@@ -115,7 +114,7 @@ fn double_claim(owners: &BTreeSet<OwnerId>, objects: &[Object]) -> Option<Hazard
 }
 
 fn leftover(Unattended { owner, lost, .. }: &Unattended) -> Option<Hazard> {
-    let forget = adapter(owner.id.tool).advisor.forget(owner)?;
+    let forget = advice(owner).forget?;
     let (_, first) = lost.first()?;
     let new_owners: BTreeSet<&OwnerId> = lost.iter().flat_map(|(new_owners, _)| new_owners).collect();
     let summary = format!(

@@ -10,9 +10,8 @@ use crate::cluster::index::Index;
 use crate::decision::claims::FoundClaims;
 use crate::formats::text::first_few;
 use crate::model::shell::{annotate, command};
-use crate::model::{Decision, IndexView, Object, ObjectKey, OwnerId, RuleId, Tool};
-use crate::policy::Policy;
-use crate::tools::{Role, adapter, all_tools};
+use crate::model::{Decision, IndexView, Object, ObjectKey, OwnerId, RuleId, Tool, User};
+use crate::tools::{Declaration, Role, adapter, advice, all_tools, status};
 
 /// How far the absence of a record can be trusted.
 pub struct Listing {
@@ -43,7 +42,7 @@ impl Strays {
         Self { tools: tools.collect(), forgotten: BTreeMap::new(), refused: BTreeMap::new() }
     }
 
-    pub fn note(&mut self, object: &Object, claims: &FoundClaims, decision: &Decision, index: &Index, policy: &Policy) {
+    pub fn note(&mut self, object: &Object, claims: &FoundClaims, decision: &Decision, index: &Index) {
         let key = &object.key;
         if let Some(ruling) = decision.rulings.iter().find(|ruling| ruling.denies_when_enforced()) {
             for claim in claims.pruning().filter(|claim| claim.is_leaving) {
@@ -54,13 +53,16 @@ impl Strays {
         if is_held || object.inherits_labels() || !index.listers(key).is_empty() {
             return;
         }
-        for tool in self.tools.iter().map(|tool| adapter(*tool)).filter(|tool| tool.judge.is_its_to_delete(object)) {
-            let mut marked = tool.reader.marked_owners(object, &[], &policy.argocd);
+        let settings = index.settings();
+        let is_prunable =
+            |tool: &&Declaration| tool.judge.object_status(object, &User::default(), &settings).is_prunable;
+        for tool in self.tools.iter().map(|tool| adapter(*tool)).filter(is_prunable) {
+            let mut marked = tool.reader.marked_owners(object, &[], &settings);
             marked.sort_by_key(|id| index.last_seen_owner(id).is_none());
             // Flux and Argo CD list an object only some time after they have applied it.
             let is_settled = |id: &OwnerId| {
-                let owner = index.last_seen_owner(id).filter(|owner| tool.lineage.can_be_held(owner));
-                owner.is_none_or(|owner| tool.lineage.rested(&owner).is_some())
+                let owner = index.last_seen_owner(id).filter(|owner| status(owner).retries);
+                owner.is_none_or(|owner| status(&owner).idle_since.is_some())
             };
             if let Some(owner) = marked.into_iter().next().filter(is_settled) {
                 self.forgotten.entry(owner).or_default().push(object.clone());
@@ -73,8 +75,7 @@ impl Strays {
         let forgotten = self.forgotten.iter().filter(|(id, _)| !remote.contains(id));
         let mut hazards: Vec<Hazard> = forgotten.filter_map(|(id, objects)| stray(id, objects, index)).collect();
         for owner in index.all_owners().iter().filter(|owner| namespace.is_empty() || owner.home() == namespace) {
-            let tool = adapter(owner.id.tool);
-            let Some((record, since)) = tool.judge.uninstall_began(owner) else { continue };
+            let Some((record, since)) = status(owner).uninstall else { continue };
             let id = &owner.id;
             let refused = self.refused.get(id).map(Vec::as_slice).unwrap_or_default();
             let names = first_few(refused.iter().map(|(key, rule)| format!("{key} ({rule})")), refused.len());
@@ -84,10 +85,10 @@ impl Strays {
                 command(["gcguard", "explain", &format!("{}/{}", id.tool.id(), id.name), "-n", &id.namespace]);
             let mut fix =
                 format!("See what is left, and what stands in the way, with {explain}. Then uninstall it again.");
-            if let Some(forget) = tool.advisor.forget(owner) {
+            if let Some(forget) = advice(owner).forget {
                 fix = format!("{fix} To keep what is left instead, run {forget}");
             }
-            let mut hazard = Hazard::new(Check::StuckUninstall, &record, summary, fix);
+            let mut hazard = Hazard::new(Check::StuckUninstall, record, summary, fix);
             hazard.objects.extend(refused.iter().map(|(key, _)| key.clone()));
             let is_recent = since.is_some_and(|since| now.duration_since(since) <= STUCK_AFTER);
             hazards.push(Hazard { is_warning: refused.is_empty() && is_recent, owners: vec![id.clone()], ..hazard });
@@ -99,7 +100,7 @@ impl Strays {
 fn stray(id: &OwnerId, objects: &[Object], index: &Index) -> Option<Hazard> {
     let first = objects.first()?;
     let tool = adapter(id.tool);
-    let owner = index.last_seen_owner(id).filter(|owner| owner.anchor().is_some() || tool.lineage.can_adopt(owner));
+    let owner = index.last_seen_owner(id).filter(|owner| owner.anchor().is_some() || status(owner).can_adopt);
     let summary = format!(
         "{id} {} {}. Nothing updates, guards or deletes {} now.",
         if owner.is_some() { "has forgotten what still has its marks:" } else { "is gone, and has left its marks on" },
@@ -112,7 +113,7 @@ fn stray(id: &OwnerId, objects: &[Object], index: &Index) -> Option<Hazard> {
     );
     Some(Hazard {
         // Leaving objects behind is an option of every tool but Helm, where only an error does it.
-        is_warning: owner.is_none() || !tool.planner.announces(),
+        is_warning: owner.is_none() || !tool.announces,
         objects: objects.iter().map(|object| object.key.clone()).collect(),
         owners: vec![id.clone()],
         ..Hazard::new(Check::StrayObject, &first.key, summary, fix)

@@ -3,35 +3,37 @@
 use std::sync::Arc;
 
 use super::{Case, operator};
-use crate::decision::rules::contents::all;
-use crate::kinds::{self, Role};
-use crate::model::{ContentsOf, Detail, Known, Object, OwnerReference, Right};
+use crate::model::kinds::{Link, Role};
+use crate::model::{ContentsOf, Detail, Known, Object, OwnerReference, Right, collect_facts};
 
 /// How many of the other members are read again.
 const MAX_CONFIRMED: usize = 8;
 
 pub fn is_one_of_several(case: &Case, claim: &Object) -> Known<bool> {
     // Whatever else takes a claim along, such as a StatefulSet, stands for the whole database.
-    if claim.key != case.object.key && kinds::role(&case.object.key) != Some(Role::Member) {
+    if claim.key != case.object.key && case.kinds().role(&case.object.key) != Some(Role::Member) {
         return Ok(false);
     }
     let claims = case.facts.contents(ContentsOf::Pvcs(claim.key.namespace().into()))?;
     let is_other_member = |other: &&Arc<Object>| {
-        matches!(other.detail, Detail::BoundTo { .. }) && other.key != claim.key && are_members_of_one(claim, other)
+        matches!(other.detail, Detail::BoundTo { .. })
+            && other.key != claim.key
+            && are_members_of_one(case, claim, other)
     };
     let others: Vec<&Arc<Object>> = claims.objects.iter().filter(is_other_member).collect();
-    if others.is_empty() || !is_at_its_operators_word(case, claim, &others)? {
+    if others.is_empty() || !is_by_its_operator(case, claim, &others)? {
         return Ok(false);
     }
     if others.iter().any(|other| other.key < claim.key) {
         return Ok(true);
     }
     case.facts.let_others_go_first()?;
-    let others = all(others.iter().take(MAX_CONFIRMED).map(|other| case.facts.object(&other.key)))?;
+    let others = collect_facts(others.iter().take(MAX_CONFIRMED).map(|other| case.facts.object(&other.key)))?;
     Ok(others.iter().flatten().any(|other| !other.is_terminating()))
 }
 
-fn is_at_its_operators_word(case: &Case, claim: &Object, others: &[&Arc<Object>]) -> Known<bool> {
+/// Whether the requester is the operator of the database that the claim is a member of.
+fn is_by_its_operator(case: &Case, claim: &Object, others: &[&Arc<Object>]) -> Known<bool> {
     if operator::operates_an_owner_of(case, claim)? {
         return Ok(true);
     }
@@ -43,7 +45,8 @@ fn is_at_its_operators_word(case: &Case, claim: &Object, others: &[&Arc<Object>]
     if let Some(pod) = pods.first() {
         return operator::operates_an_owner_of(case, pod);
     }
-    // With no Pod, the member has left if another still runs, whose claim is named after it. If none does, it takes someone who makes such members.
+    // No Pod mounts it, so its member has left if another member still runs. That one's claim is named after its Pod. If none
+    // runs, only a requester who could make such claims again is taken for the operator.
     for other in others {
         if operator::pods_of(case, other)?.iter().any(|pod| other.key.name().ends_with(pod.key.name())) {
             return Ok(true);
@@ -52,25 +55,25 @@ fn is_at_its_operators_word(case: &Case, claim: &Object, others: &[&Arc<Object>]
     case.facts.may(&case.request.user, Right::MakeClaims(claim.key.namespace().into()))
 }
 
-fn are_members_of_one(one: &Object, other: &Object) -> bool {
+fn are_members_of_one(case: &Case, one: &Object, other: &Object) -> bool {
     let (one_stem, one_end) = one.key.name().rsplit_once('-').unwrap_or(("", one.key.name()));
     let (other_stem, other_end) = other.key.name().rsplit_once('-').unwrap_or(("", other.key.name()));
     let are_numbered = [one_end, other_end].iter().all(|end| end.parse::<u64>().is_ok());
-    if have_one_owner(one, other) {
+    if have_one_owner(case, one, other) {
         // A name ends in a number, a random word or the disk's purpose. `db-1-wal` is no copy of `db-1`.
         return are_numbered || one_end.len() == other_end.len();
     }
     are_numbered && one_stem == other_stem && (one.parents().is_empty() || other.parents().is_empty())
 }
 
-fn have_one_owner(one: &Object, other: &Object) -> bool {
-    let is_shared = |owner: &OwnerReference| other.meta.owner_references.iter().any(|it| are_one(owner, it));
-    one.meta.owner_references.iter().any(is_shared)
-        || kinds::links_of(one).any(|link| kinds::links_of(other).any(|it| it.resource == link.resource))
+fn have_one_owner(case: &Case, one: &Object, other: &Object) -> bool {
+    let is_shared = |owner: &OwnerReference| other.meta.owner_references.iter().any(|it| are_one(case, owner, it));
+    let is_linked = |link: &Link| case.kinds().links_of(other).iter().any(|others| others.resource == link.resource);
+    one.meta.owner_references.iter().any(is_shared) || case.kinds().links_of(one).iter().any(is_linked)
 }
 
 /// Where each member is a resource of its own, those are named after their group.
-fn are_one(one: &OwnerReference, other: &OwnerReference) -> bool {
+fn are_one(case: &Case, one: &OwnerReference, other: &OwnerReference) -> bool {
     let group = |owner: &OwnerReference| Some((owner.kind.clone(), owner.name.rsplit_once('-')?.0.to_owned()));
-    one.uid == other.uid || (kinds::role(&one.key("")) == Some(Role::Member) && group(one) == group(other))
+    one.uid == other.uid || (case.kinds().role(&one.key("")) == Some(Role::Member) && group(one) == group(other))
 }

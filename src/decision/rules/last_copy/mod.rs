@@ -9,7 +9,8 @@ mod scratch;
 
 pub use self::scratch::{is_plain_scratch, is_scratch};
 use super::Case;
-use crate::kinds::{self, Declaration};
+use crate::decision::impact::garbage;
+use crate::model::kinds::Declaration;
 use crate::model::{ContentsOf, Detail, Gap, Known, Object};
 
 pub fn is_last_copy(case: &Case, claim: &Object, volume: &Object) -> Known<bool> {
@@ -20,12 +21,13 @@ pub fn is_last_copy(case: &Case, claim: &Object, volume: &Object) -> Known<bool>
     if is_deployed(case, claim) || case.ordinary_account().is_none() {
         return Ok(true);
     }
-    let is_routine = kinds::declares(Declaration::Retirement, claim, &case.request.user)
+    let is_routine = case.kinds().declares(Declaration::Retirement, claim, &case.request.user)
         || proven(follows_its_owner(case, claim))?
         || proven(member::is_one_of_several(case, claim))?;
     Ok(!is_routine)
 }
 
+/// What cannot be read proves nothing.
 fn proven(evidence: Known<bool>) -> Known<bool> {
     match evidence {
         Err(Gap::Unreadable(_)) => Ok(false),
@@ -44,7 +46,8 @@ fn is_named_by_a_workload(case: &Case, claim: &Object) -> bool {
 
 /// A hook's disk, which each run deletes first. A chart can also use a hook to make the claim of its database.
 fn is_made_anew(case: &Case, claim: &Object) -> Known<bool> {
-    let is_declared = claim.is_marked_as_hook() || kinds::declares(Declaration::Recreation, claim, &case.request.user);
+    let is_declared =
+        claim.is_marked_as_hook() || case.kinds().declares(Declaration::Recreation, claim, &case.request.user);
     Ok(claim.key == case.object.key
         && is_declared
         && !is_named_by_a_workload(case, claim)
@@ -60,20 +63,12 @@ fn has_lost_its_node(case: &Case, claim: &Object, volume: &Object) -> Known<bool
 /// An operator cleans up after its resource. The resource's delete was the one to judge, and to refuse now would only leave
 /// a database half deleted.
 fn follows_its_owner(case: &Case, claim: &Object) -> Known<bool> {
-    // The garbage collector is about to delete it anyway, unless the owner was deleted so as to orphan it.
-    let references = &case.object.meta.owner_references;
-    let mut is_collected = !references.is_empty();
-    for reference in references {
-        let owner = case.facts.object(&reference.key(case.object.key.namespace()))?;
-        let keeps_it = |it: &Object| !it.is_terminating() || it.meta.finalizers.iter().any(|name| name == "orphan");
-        is_collected &= !owner.is_some_and(|owner| owner.meta.uid == reference.uid && keeps_it(&owner));
-    }
-    if is_collected {
+    if garbage::is_collected(case.facts, case.object, |_| false, |_| Ok(false))? {
         return Ok(true);
     }
-    for link in kinds::links_of(claim) {
+    for link in case.kinds().links_of(claim) {
         let is_being_wiped = match case.facts.object(&link.resource)? {
-            Some(resource) => resource.is_terminating() && kinds::wipes(&resource, claim),
+            Some(resource) => resource.is_terminating() && case.kinds().wipes(&resource, claim),
             None => link.is_wiped_afterwards,
         };
         if is_being_wiped && operator::operates(case, &link.resource)? {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::Case;
-use crate::kinds;
 use crate::model::{ContentsOf, Detail, Known, Object, ObjectKey, Right};
 
 /// How many built-in controllers can stand between a Pod and an operator's resource.
@@ -15,7 +14,8 @@ pub fn operates(case: &Case, resource: &ObjectKey) -> Known<bool> {
 
 /// Whether the requester operates a resource that the object belongs to, by way of built-in controllers or by its labels.
 pub fn operates_an_owner_of(case: &Case, object: &Object) -> Known<bool> {
-    for link in kinds::links_of(object).filter(|_| object.key.is_pvc()) {
+    let links = if object.key.is_pvc() { case.kinds().links_of(object) } else { Vec::new() };
+    for link in links {
         if case.facts.object(&link.resource)?.is_some() && operates(case, &link.resource)? {
             return Ok(true);
         }

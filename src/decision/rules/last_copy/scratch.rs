@@ -3,20 +3,22 @@
 use jiff::SignedDuration;
 
 use super::{Case, is_deployed, is_named_by_a_workload, operator, proven};
-use crate::kinds::{self, Declaration, Role};
+use crate::model::kinds::{Declaration, Kinds, Role};
 use crate::model::{Detail, Known, Object, ObjectKey, User};
 
 /// A stopped VM's disk and a database that was restored from a snapshot look like a temporary clone, but for their age.
 const YOUNG: SignedDuration = SignedDuration::from_hours(24);
 
 /// As far as an object of any kind tells by itself. `user` is the one who deletes it.
-pub fn is_plain_scratch(object: &Object, user: &User) -> bool {
-    object.is_ephemeral_claim() || kinds::declares(Declaration::Scratch, object, user) || belongs_to_a_task(object)
+pub fn is_plain_scratch(kinds: Kinds, object: &Object, user: &User) -> bool {
+    object.is_ephemeral_claim()
+        || kinds.declares(Declaration::Scratch, object, user)
+        || belongs_to_a_task(kinds, object)
 }
 
-fn belongs_to_a_task(object: &Object) -> bool {
+fn belongs_to_a_task(kinds: Kinds, object: &Object) -> bool {
     let owners = &object.meta.owner_references;
-    !owners.is_empty() && owners.iter().all(|owner| kinds::role(&owner.key("")) == Some(Role::Task))
+    !owners.is_empty() && owners.iter().all(|owner| kinds.role(&owner.key("")) == Some(Role::Task))
 }
 
 pub fn is_scratch(case: &Case, claim: &Object) -> Known<bool> {
@@ -27,7 +29,7 @@ pub fn is_scratch(case: &Case, claim: &Object) -> Known<bool> {
     if claim.is_ephemeral_claim() {
         return Ok(true);
     }
-    if is_plain_scratch(claim, user) {
+    if is_plain_scratch(case.kinds(), claim, user) {
         return proven(may_go_as_it_is_mounted(case, claim));
     }
     if proven(has_outlived_its_owners(case, claim))? {

@@ -1,13 +1,14 @@
 //! What is protected and would follow the request's object: by garbage collection, a deploy tool's finalizer or a
 //! StatefulSet's scale-down. Its own delete comes when nothing can be taken back, and would be refused over and over.
 
-use super::{Case, check as check_own};
+use super::{Case, check as check_own, take_label_off};
 use crate::decision::impact::{Edge, Goal, Impact, Taken};
-use crate::decision::rules::contents::all;
 use crate::decision::rules::scale_down::ScaleDown;
 use crate::formats::text::count;
-use crate::model::shell::{kubectl, label, to_delete_anyway};
-use crate::model::{Action, Finding, Known, Object, ObjectKey, Request, RuleId, User, names};
+use crate::model::shell::{kubectl, to_delete_anyway};
+use crate::model::{
+    Action, Finding, Known, Message, Object, ObjectKey, Request, RuleId, Summary, User, collect_facts, message,
+};
 use crate::tools::adapter;
 
 /// An object whose delete would be refused, and the guardrails behind that.
@@ -26,23 +27,19 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     }
     let impact = case.impact(Goal::Protected(case.now))?;
     let followers = impact.taken.values().filter(|taken| is_deleted_by_itself(case, &impact, taken));
-    let refused = all(followers.map(|taken| refusal(case, &taken.object, deleter(case, taken)?)))?;
+    let refused = collect_facts(followers.map(|taken| refusal(case, &taken.object, deleter(case, taken)?)))?;
     let refused: Vec<Refused> = refused.into_iter().flatten().collect();
     let Some(first) = refused.first() else { return impact.require_complete().map(|()| None) };
 
-    // The override on this object goes with it. Past a guardrail, it is at least the word of someone with the right.
+    // An override on this object is gone by the time that a labelled follower is deleted, so it cannot lift the finding. Past
+    // a guardrail it can, since it then takes the right to override that guardrail.
     let labelled = refused.iter().find(|it| it.guardrails.is_empty());
     let mut remedy = match labelled {
-        Some(Refused { object, .. }) => {
-            format!(
-                "If that no longer holds, remove the label with {}",
-                label(object, &[&format!("{}-", names::PROTECT)])
-            )
-        }
-        None => format!("Delete what is protected first. {}", to_delete_anyway(case.object)),
+        Some(Refused { object, .. }) => take_label_off(object),
+        None => message!["Delete what is protected first. ", to_delete_anyway(case.object)],
     };
     if impact.way_to(&first.object.key).last().is_some_and(|step| step.edge == Edge::OwnerReference) {
-        remedy = format!("To leave what it owns in place, delete it with --cascade=orphan. {remedy}");
+        remedy = message!["To leave what it owns in place, delete it with --cascade=orphan. ", remedy];
     }
     let finding = listing(&format!("Deleting {}", case.object.key), &refused, remedy);
     Ok(Some(Finding { is_beyond_override: labelled.is_some(), ..finding }))
@@ -54,17 +51,17 @@ fn check_scale_down(case: &Case) -> Known<Option<Finding>> {
     let claims = claims
         .into_iter()
         .filter(|claim| Goal::Protected(case.now).may_be_met_by(claim, case.facts.index(), case.policy));
-    let claims = all(claims.map(|claim| case.facts.object(&claim)))?;
-    let refused = all(claims.iter().flatten().map(|claim| refusal(case, claim, User::garbage_collector())))?;
+    let claims = collect_facts(claims.map(|claim| case.facts.object(&claim)))?;
+    let refused = collect_facts(claims.iter().flatten().map(|claim| refusal(case, claim, User::garbage_collector())))?;
     let refused: Vec<Refused> = refused.into_iter().flatten().collect();
     if refused.is_empty() {
         return Ok(None);
     }
     let retain = r#"{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}"#;
-    let remedy = format!(
-        "To scale down, and leave the claims for you to delete, first run {}",
+    let remedy = message![
+        "To scale down, and leave the claims for you to delete, first run ",
         kubectl("patch", key, &["-p", retain])
-    );
+    ];
     Ok(Some(Finding { is_beyond_override: true, ..listing(&format!("Scaling {key} down"), &refused, remedy) }))
 }
 
@@ -78,7 +75,7 @@ fn is_deleted_by_itself(case: &Case, impact: &Impact, Taken { object, edge, .. }
 
 fn deleter(case: &Case, Taken { with, edge, .. }: &Taken) -> Known<User> {
     let owner = if *edge == Edge::Deploys { case.facts.owner_behind(with, case.request)? } else { None };
-    let controller = owner.and_then(|it| adapter(it.id.tool).planner.controller(&it, &case.policy.argocd));
+    let controller = owner.and_then(|it| adapter(it.id.tool).planner.controller(&it, case.finder.settings()));
     Ok(controller.unwrap_or_else(User::garbage_collector))
 }
 
@@ -95,8 +92,8 @@ fn refusal<'a>(case: &Case, object: &'a Object, deleter: User) -> Known<Option<R
     Ok(stands.then_some(Refused { object, guardrails: finding.guardrails }))
 }
 
-fn listing(what: &str, refused: &[Refused], remedy: String) -> Finding {
-    let start = format!("{what} would delete {} with it:", count(refused.len(), "protected object"));
+fn listing(what: &str, refused: &[Refused], remedy: Message) -> Finding {
+    let start = Summary::predicting(what, format!("delete {} with it:", count(refused.len(), "protected object")));
     let names = refused.iter().map(|Refused { object, guardrails }| match guardrails.first() {
         Some(name) => format!("{} (guardrail {name})", object.key),
         None => object.key.to_string(),
@@ -108,6 +105,6 @@ fn listing(what: &str, refused: &[Refused], remedy: String) -> Finding {
         at_stake: refused.iter().map(|it| it.object.key.clone()).collect(),
         takes_protected: true,
         guardrails,
-        ..Finding::listing(RuleId::Protected, &start, names, refused.len(), remedy)
+        ..Finding::listing(RuleId::Protected, start, names, refused.len(), remedy)
     }
 }

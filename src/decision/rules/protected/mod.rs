@@ -1,15 +1,23 @@
 //! `protected`: the object has the protect label, or matches a guardrail in the policy.
 
-pub mod followers;
+mod followers;
 
 use super::at_stake::AtStake;
 use super::protection::Protection;
-use super::{Case, upkeep};
+use super::{Case, Rule, upkeep};
 use crate::decision::impact::Goal;
 use crate::formats::text::prose;
 use crate::model::shell::{allow, label, to_delete_anyway};
-use crate::model::{Finding, Gap, Known, RuleId, names};
+use crate::model::{Finding, Gap, Known, Message, Object, RuleId, message, names};
 use crate::policy::Guardrail;
+
+pub const RULE: Rule = Rule {
+    on_delete: &[check, followers::check],
+    on_write: &[followers::check],
+    on_routine_delete: &[check_with_contents, followers::check],
+    on_routine_write: &[followers::check],
+    ..Rule::named(RuleId::Protected)
+};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let object = case.object;
@@ -28,10 +36,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     } else {
         (
             format!("{} is labelled {}=true, so it must never be deleted.", object.key, names::PROTECT),
-            format!(
-                "If that no longer holds, remove the label with {}",
-                label(object, &[&format!("{}-", names::PROTECT)])
-            ),
+            take_label_off(object),
         )
     };
     Ok(Some(Finding {
@@ -40,8 +45,13 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     }))
 }
 
+fn take_label_off(object: &Object) -> Message {
+    message!["If that no longer holds, remove the label with ", label(object, &[&format!("{}-", names::PROTECT)])]
+}
+
 fn under(guardrail: &Guardrail, case: &Case) -> String {
-    let (key, name) = (&case.object.key, &guardrail.name);
+    let key = &case.object.key;
+    let name = &guardrail.name;
     let reason = guardrail.message.as_deref().map(|it| format!(": {}", prose(it.trim().trim_end_matches('.'))));
     let reason = reason.unwrap_or_default();
     match guardrail.window_at(case.now).zip(guardrail.time_zone.as_deref()) {
@@ -52,18 +62,18 @@ fn under(guardrail: &Guardrail, case: &Case) -> String {
     }
 }
 
-fn way_past(protection: &Protection, case: &Case) -> String {
+fn way_past(protection: &Protection, case: &Case) -> Message {
     let allow = allow(case.object, names::ALLOW_DELETE);
     if protection.guardrails.iter().any(|guardrail| guardrail.two_people) {
-        format!("Deleting it takes the right to override that guardrail, and another person who first runs {allow}")
+        message!["Deleting it takes the right to override that guardrail, and another person who first runs ", allow]
     } else {
-        format!("Deleting it takes the right to override that guardrail. If you have it, first run {allow}")
+        message!["Deleting it takes the right to override that guardrail. If you have it, first run ", allow]
     }
 }
 
 /// Where no other rule applies, this one also speaks for the protected objects that a Namespace or a CRD would take
 /// with it: once that is terminating, nothing can save them.
-pub fn check_with_contents(case: &Case) -> Known<Option<Finding>> {
+fn check_with_contents(case: &Case) -> Known<Option<Finding>> {
     if let Some(finding) = check(case)? {
         return Ok(Some(finding));
     }

@@ -63,7 +63,7 @@ impl<'a> Reader<'a> {
 
     /// The workloads and bindings, with what they name. One that cannot be read is left out.
     pub fn users(mut self, manifest: &str) -> Vec<Object> {
-        let may_be_one = |text: &&str| UsingKind::ALL.iter().any(|it| text.contains(it.kind));
+        let may_be_one = |text: &&str| UsingKind::all().any(|it| text.contains(it.kind));
         let mut texts = documents(manifest).filter(may_be_one);
         let (mut open, mut users) = (Vec::<Value>::new(), Vec::new());
         while let Some(text) = texts.next().filter(|_| self.spend(DOCUMENT_COST).is_ok()) {

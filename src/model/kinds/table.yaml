@@ -1,5 +1,5 @@
-# What gcguard knows about a kind, where general evidence cannot tell. mod.rs says what each field means, and each row has a
-# scenario in tests/scenarios/operators that names the source which it rests on.
+# What gcguard knows about each kind. row.rs says what the fields mean. Each operator's row has a scenario in
+# tests/scenarios/operators, which names the source that it rests on.
 
 - kind: "*"
   marks:
@@ -9,7 +9,65 @@
     - {declares: move, annotations: {clusterctl.cluster.x-k8s.io/delete-for-move: "*"}}
     - {declares: recreation, annotations: {werf.io/delete-policy: "*"}}
 
+# Kubernetes: what runs.
+- {kind: Deployment.apps, fixed: {watchedAs: deployments, runs: true, remakeable: true, remakesChildren: true}}
+- {kind: StatefulSet.apps, fixed: {watchedAs: statefulsets, runs: true, remakesChildren: true}}
+- {kind: DaemonSet.apps, fixed: {watchedAs: daemonsets, runs: true, remakeable: true, remakesChildren: true}}
+- {kind: CronJob.batch, fixed: {watchedAs: cronjobs, remakeable: true, remakesChildren: true}}
+- {kind: Job.batch, role: task, churns: true, fixed: {remakesChildren: true}}
+- {kind: ReplicaSet.apps, churns: true, fixed: {remakeable: true, remakesChildren: true}}
+- {kind: ControllerRevision.apps, churns: true}
+- {kind: ReplicationController, fixed: {remakesChildren: true}}
+- {kind: HorizontalPodAutoscaler.autoscaling, fixed: {remakeable: true}}
+- {kind: PodDisruptionBudget.policy, fixed: {remakeable: true}}
+
+# Kubernetes: what comes and goes too fast to guard.
+- {kind: Pod, fixed: {neverIntercepted: true, remakesChildren: true}}
+- {kind: Node, fixed: {neverIntercepted: true}}
+- {kind: Event, fixed: {neverIntercepted: true}}
+- {kind: Event.events.k8s.io, fixed: {neverIntercepted: true}}
+- {kind: Lease.coordination.k8s.io, fixed: {neverIntercepted: true}}
+- {kind: LocalAuditRecord.gcguard.dev, fixed: {neverIntercepted: true}}
+
+# Kubernetes: what only mirrors the state of a node, or of a request that is long over.
+- {kind: AuditRecord.gcguard.dev, saved: false}
+- {kind: CertificateSigningRequest.certificates.k8s.io, saved: false}
+- {kind: CSINode.storage.k8s.io, saved: false}
+- {kind: CSIStorageCapacity.storage.k8s.io, saved: false}
+- {kind: IPAddress.networking.k8s.io, saved: false}
+- {kind: ResourceSlice.resource.k8s.io, saved: false}
+- {kind: VolumeAttachment.storage.k8s.io, saved: false}
+
+# Kubernetes: networking.
+- {kind: Service, fixed: {remakesChildren: true, restored: data}}
+- {kind: Endpoints, churns: true, fixed: {inheritsLabels: true, remakesChildren: true}}
+- {kind: EndpointSlice.discovery.k8s.io, churns: true, fixed: {inheritsLabels: true}}
+- {kind: NetworkPolicy.networking.k8s.io, fixed: {remakeable: true}}
+
+# Kubernetes: access.
+- {kind: ServiceAccount, fixed: {remakeable: true, restored: prerequisite}}
+- {kind: Role.rbac.authorization.k8s.io, fixed: {remakeable: true, restored: prerequisite}}
+- {kind: ClusterRole.rbac.authorization.k8s.io, fixed: {remakeable: true, restored: prerequisite}}
+- {kind: RoleBinding.rbac.authorization.k8s.io, fixed: {watchedAs: rolebindings, remakeable: true, restored: data}}
+- {kind: ClusterRoleBinding.rbac.authorization.k8s.io, fixed: {watchedAs: clusterrolebindings, remakeable: true, restored: data}}
+
+# Kubernetes: what others are made in, made from, or admitted by.
+- {kind: Namespace, fixed: {restored: container}}
+- {kind: CustomResourceDefinition.apiextensions.k8s.io, fixed: {restored: container}}
+- {kind: PriorityClass.scheduling.k8s.io, fixed: {restored: prerequisite}}
+- {kind: RuntimeClass.node.k8s.io, fixed: {restored: prerequisite}}
+- {kind: StorageClass.storage.k8s.io, fixed: {restored: prerequisite}}
+- {kind: LimitRange, fixed: {restored: gate}}
+- {kind: ResourceQuota, fixed: {restored: gate}}
+- {kind: "*.admissionregistration.k8s.io", fixed: {restored: gate}}
+- {kind: "*.apiregistration.k8s.io", fixed: {restored: gate}}
+
+# Kubernetes: data, with the marks that operators put on it.
+- {kind: ConfigMap, fixed: {remakeable: true, restored: data}}
+- {kind: PersistentVolume, fixed: {restored: prerequisite}}
+
 - kind: PersistentVolumeClaim
+  fixed: {restored: data}
   marks:
     # VolSync's clone of what it backs up, and restic's cache.
     - {declares: scratch, labels: {volsync.backube/cleanup: "*"}}
@@ -46,10 +104,11 @@
     - {declares: retirement, labels: {ceph.rook.io/DeviceSet: "*"}, account: rook-ceph-purge-osd}
 
 - kind: Secret
+  fixed: {restored: data}
   marks:
     - {declares: scratch, labels: {cert-manager.io/next-private-key: "true"}}
 
-- {kind: Job.batch, role: task}
+# Operators: tasks.
 - {kind: Workflow.argoproj.io, role: task}
 - {kind: PipelineRun.tekton.dev, role: task}
 - {kind: TaskRun.tekton.dev, role: task}
@@ -57,6 +116,7 @@
 - {kind: DataDownload.velero.io, role: task}
 - {kind: EphemeralRunner.actions.github.com, role: task}
 
+# Operators: databases.
 - {kind: PD.core.pingcap.com, role: member}
 - {kind: TiKV.core.pingcap.com, role: member}
 - {kind: TiFlash.core.pingcap.com, role: member}

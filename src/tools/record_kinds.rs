@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{adapter, all_tools};
+use super::{RecordStatus, adapter, all_tools};
 use crate::model::{Change, Entry, Object, ObjectKey, Owner, OwnerId, Record, Tool};
 
 pub fn record_kinds() -> impl Iterator<Item = &'static RecordKind> {
@@ -80,10 +80,17 @@ pub fn doomed_record(object: &Object, json: &str) -> Option<Arc<Record>> {
     kind.read(object, json).map(Arc::new)
 }
 
-/// The owner of which the object is a record, if it is one.
-pub fn owner_of_record(object: &Object) -> Option<OwnerId> {
-    let mut kinds = record_kinds().filter(|kind| kind.role != Role::Setting && kind.holds(&object.key));
-    kinds.find_map(|kind| adapter(kind.tool).reader.owner_of(kind, object))
+/// What the object's metadata tells, if it is a record.
+pub fn record_status(object: &Object) -> RecordStatus {
+    let kinds = record_kinds().filter(|kind| kind.role != Role::Setting && kind.holds(&object.key));
+    let mut statuses = kinds.map(|kind| adapter(kind.tool).reader.record_status(kind, object));
+    statuses.find(|status| status.owner.is_some() || status.may_be_trimmed).unwrap_or_default()
+}
+
+/// The owner of which the object is a record. `record` is the object as [`doomed_record`] reads it, which counts over its
+/// metadata: a HelmRelease can name its release as it likes.
+pub fn owner_of_record(object: &Object, record: Option<&Record>) -> Option<OwnerId> {
+    record.map(|record| record.owner.clone()).or_else(|| record_status(object).owner)
 }
 
 /// What a tool begins by storing this object, if it is one of its records.
@@ -103,7 +110,7 @@ pub fn is_tracker(key: &ObjectKey) -> bool {
 }
 
 pub fn has_trackers(tool: Tool) -> bool {
-    adapter(tool).kinds.iter().any(|kind| kind.role == Role::Tracker)
+    adapter(tool).trackers.is_some()
 }
 
 pub struct Query {

@@ -1,0 +1,215 @@
+//! The one place where verdicts are made. The rules, the holds and undo each add what they know to an [`Assessment`], and
+//! [`Assessment::decision`] works out the answer from all of it. Nothing changes a [`Decision`] afterwards.
+
+use std::cmp::Reverse;
+
+use crate::model::{
+    Action, Answer, Decision, Finding, Grant, Message, ObjectKey, OwnerClaim, Question, RuleId, Ruling, Verdict,
+    message,
+};
+use crate::policy::Mode;
+
+/// All that is known about one request so far.
+#[derive(Clone)]
+pub struct Assessment {
+    object: ObjectKey,
+    mode: Mode,
+    entries: Vec<Entry>,
+    /// The override behind the findings that are lifted.
+    pub(super) grant: Option<Grant>,
+    pub(super) is_hidden: bool,
+    pub(super) owners: Vec<OwnerClaim>,
+    /// A live read failed, and the index stood in for it.
+    pub is_unconfirmed: bool,
+}
+
+#[derive(Clone)]
+struct Entry {
+    finding: Finding,
+    /// The policy's action in enforce mode.
+    action: Action,
+    standing: Standing,
+    /// What the holds have said, if the finding has a question.
+    counted: Option<Counted>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    /// The mode decides what becomes of its action.
+    Stands,
+    Overridden,
+    /// The request has to come again, whatever the mode.
+    MustWait,
+}
+
+/// What came of putting a finding's question to the holds.
+#[derive(Clone)]
+pub enum Counted {
+    /// With how to look at the hold and release it, if there is one.
+    Answered(Answer, Message),
+    /// With the cause, in words that are the same each time.
+    Failed(String),
+}
+
+/// A question that has yet to be put to the holds.
+pub struct OpenQuestion {
+    place: usize,
+    pub question: Question,
+    /// Whether "too many" would refuse the request.
+    pub is_enforced: bool,
+}
+
+impl Assessment {
+    pub(super) fn new(object: &ObjectKey, mode: Mode) -> Self {
+        Self {
+            object: object.clone(),
+            mode,
+            entries: Vec::new(),
+            grant: None,
+            is_hidden: false,
+            owners: Vec::new(),
+            is_unconfirmed: false,
+        }
+    }
+
+    pub fn add(&mut self, finding: Finding, action: Action) {
+        self.entries.push(Entry { finding, action, standing: Standing::Stands, counted: None });
+    }
+
+    pub(super) fn add_overridden(&mut self, finding: Finding, action: Action) {
+        self.entries.push(Entry { finding, action, standing: Standing::Overridden, counted: None });
+    }
+
+    /// Refuses the request in every mode, and asks its client to send it again.
+    pub fn put_off(&mut self, finding: Finding) {
+        self.entries.push(Entry { finding, action: Action::Deny, standing: Standing::MustWait, counted: None });
+    }
+
+    /// Adds a sentence to each finding that `is_meant` picks. No verdict rests on a finding's words.
+    pub fn remark(&mut self, sentence: &str, is_meant: impl Fn(&Finding) -> bool) {
+        for entry in self.entries.iter_mut().filter(|entry| is_meant(&entry.finding)) {
+            entry.finding.summary.add(sentence);
+        }
+    }
+
+    /// In the order of the rules. An override leaves nothing to ask.
+    pub fn open_questions(&self) -> Vec<OpenQuestion> {
+        let standing = self.entries.iter().enumerate().filter(|(_, entry)| entry.standing == Standing::Stands);
+        let open = standing.filter_map(|(place, entry)| {
+            let question = entry.finding.question.clone()?;
+            Some(OpenQuestion { place, question, is_enforced: self.verdict(entry) == Verdict::Deny })
+        });
+        open.collect()
+    }
+
+    pub fn answer(&mut self, open: &OpenQuestion, counted: Counted) {
+        self.entries[open.place].counted = Some(counted);
+    }
+
+    /// Whether the only thing against the request is that the rest of its prune may still be arriving.
+    pub fn is_gathering(&self) -> bool {
+        let decision = self.decision();
+        decision.is_provisional && decision.denial().is_some_and(|finding| finding.question.is_some())
+    }
+
+    /// A question that has no answer yet counts for nothing.
+    pub fn decision(&self) -> Decision {
+        let mut decision = Decision {
+            grant: self.release().or_else(|| self.grant.clone()),
+            is_hidden: self.is_hidden,
+            owners: self.owners.clone(),
+            ..Decision::default()
+        };
+        let is_in_doubt = self.is_in_doubt();
+        let mut gathering = None;
+        for entry in &self.entries {
+            let mut ruling =
+                Ruling { finding: entry.finding.clone(), verdict: self.verdict(entry), enforced: entry.action };
+            let denies = ruling.verdict == Verdict::Deny;
+            match (&entry.finding.question, &entry.counted) {
+                (None, _) if denies && is_in_doubt => {
+                    ruling.finding.summary.add("The API server did not confirm that, so try again.");
+                    decision.is_provisional = true;
+                }
+                (None, _) => decision.is_provisional |= entry.standing == Standing::MustWait,
+                (Some(_), Some(Counted::Answered(Answer::Released { .. }, _))) => {}
+                (Some(question), Some(Counted::Answered(Answer::TooMany { counted, .. }, advice))) => {
+                    (question.report_excess)(&mut ruling.finding, question, *counted);
+                    if !advice.is_empty() {
+                        ruling.finding.remedy = message![ruling.finding.remedy, " ", advice.clone()];
+                    }
+                }
+                (Some(question), Some(Counted::Answered(Answer::NotYet, _))) => {
+                    explain_wait(&mut ruling.finding, question, denies);
+                    if denies && question.count.is_concurrent() {
+                        gathering.get_or_insert(ruling);
+                        continue;
+                    }
+                }
+                (Some(_), Some(Counted::Failed(cause))) if denies => {
+                    ruling = self.not_counted(entry.finding.rule, cause)
+                }
+                (Some(_), None | Some(Counted::Answered(Answer::Passes, _) | Counted::Failed(_))) => continue,
+            }
+            decision.rulings.push(ruling);
+        }
+        // A request that is refused anyway need not come again.
+        if let Some(ruling) = gathering
+            && decision.denial().is_none()
+        {
+            decision.rulings.push(ruling);
+            decision.is_provisional = true;
+        }
+        decision.rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
+        decision
+    }
+
+    fn verdict(&self, entry: &Entry) -> Verdict {
+        match entry.standing {
+            Standing::Overridden => Verdict::Override,
+            Standing::MustWait => Verdict::Deny,
+            // A hold's release covers its plan against every rule that only counts.
+            Standing::Stands if entry.finding.rule.counts() && self.release().is_some() => Verdict::Override,
+            Standing::Stands => self.mode.verdict(entry.action),
+        }
+    }
+
+    fn release(&self) -> Option<Grant> {
+        self.entries.iter().find_map(|entry| match &entry.counted {
+            Some(Counted::Answered(Answer::Released { reason }, _)) => Some(Grant { reason: reason.clone(), by: None }),
+            _ => None,
+        })
+    }
+
+    /// Whether each denial that needs no count rests on an index that may lack the sender's last write.
+    fn is_in_doubt(&self) -> bool {
+        let mut denials = self
+            .entries
+            .iter()
+            .filter(|entry| entry.finding.question.is_none() && self.verdict(entry) == Verdict::Deny);
+        self.is_unconfirmed && denials.all(|entry| entry.finding.may_be_outdated())
+    }
+
+    /// It only warns, whatever the policy says of `partial-evidence`: no release could be stored either.
+    fn not_counted(&self, rule: RuleId, cause: &str) -> Ruling {
+        let summary = format!("The delete of {} was not counted for {rule}, because {cause}.", self.object);
+        Ruling {
+            finding: Finding::new(RuleId::PartialEvidence, summary, ""),
+            verdict: Verdict::Warn,
+            enforced: Action::Warn,
+        }
+    }
+}
+
+/// For a delete whose plan is not known yet.
+fn explain_wait(finding: &mut Finding, question: &Question, denies: bool) {
+    if !denies {
+        finding.summary.add("If this rule denied, it would refuse the first try, to see how much else goes.");
+    } else if question.count.is_concurrent() {
+        finding.summary.add("The rest of that prune is still being counted.");
+        finding.remedy = "Try again.".into();
+    } else {
+        finding.summary.add("The first try is refused, to see how much else goes.");
+        finding.remedy = "A small plan passes unaided, once it has stopped growing.".into();
+    }
+}
