@@ -93,7 +93,8 @@ pub fn owner(text: &str) -> Result<(Tool, String)> {
     bail!("write TOOL/NAME, such as helm/web. The tools are {}", TOOL_IDS.join(", "))
 }
 
-/// The time, to the second, at which `--for` ends. `what` and `instead` are for the error if the length is out of range.
+/// The time, to the second, at which `--for` ends. `what` and `instead` are for the error if the length is out of
+/// range.
 pub fn end_after(length: Duration, longest: SignedDuration, what: &str, instead: &str) -> Result<Timestamp> {
     if length < Duration::from_secs(1) || length > longest.unsigned_abs() {
         bail!("{what} lasts from 1s to {}h. {instead}", longest.as_hours());

@@ -220,8 +220,8 @@ impl<'a> Session<'a> {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Asks each parent to reconcile now, since a controller that was refused may back off for an hour. Returns a line for
-    /// each: that it was asked, or what the user has to run.
+    /// Asks each parent to reconcile now, since a controller that was refused may back off for an hour. Returns a line
+    /// for each: that it was asked, or what the user has to run.
     async fn wake_parents(&self, hold: &Hold) -> Vec<String> {
         let mut parents: Vec<_> =
             hold.items.iter().filter_map(|item| Some(item.target.parent.as_ref()?.id())).collect();

@@ -11,7 +11,8 @@ use super::output::print;
 /// The flags that kubectl users put before the verb.
 const EARLY_FLAGS: [&str; 4] = ["-n", "--namespace", "--context", "--kubeconfig"];
 
-/// Cobra's `ShellCompDirectiveDefault` and `ShellCompDirectiveNoFileComp`. kubectl reads them from a plugin's last line:
+/// Cobra's `ShellCompDirectiveDefault` and `ShellCompDirectiveNoFileComp`. kubectl reads them from a plugin's last
+/// line:
 /// <https://github.com/kubernetes/kubernetes/blob/v1.34.0/staging/src/k8s.io/kubectl/pkg/cmd/plugin/plugin_completion.go>
 const OFFER_FILES: u8 = 0;
 const OFFER_NO_FILES: u8 = 4;

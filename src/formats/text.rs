@@ -85,7 +85,8 @@ pub fn first_few<T: Display>(items: impl IntoIterator<Item = T>, total: usize) -
     }
 }
 
-/// The first 20 hex digits of the SHA-256 of the words. Each is preceded by its length, so `ab, c` differs from `a, bc`.
+/// The first 20 hex digits of the SHA-256 of the words. Each is preceded by its length, so `ab, c` differs from `a,
+/// bc`.
 pub fn digest(words: &[&str]) -> String {
     let mut context = ring::digest::Context::new(&ring::digest::SHA256);
     for word in words {

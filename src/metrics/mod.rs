@@ -110,8 +110,8 @@ impl Writes {
 }
 
 impl Metrics {
-    /// Creates every series at zero. `increase()` misses a series' first increment otherwise, and that may be the one denial
-    /// that an alert is for.
+    /// Creates every series at zero. `increase()` misses a series' first increment otherwise, and that may be the one
+    /// denial that an alert is for.
     fn start_at_zero(&self) {
         for verdict in VERDICTS.map(Verdict::as_str).into_iter().chain(["allow"]) {
             for operation in ["CREATE", "DELETE", "UPDATE"] {

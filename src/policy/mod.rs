@@ -1,7 +1,7 @@
 //! The policy: what to do about each rule's findings, and for whom. Its types are the file format.
 //!
-//! `document` has the top level of the file. `load` reads one: `typed` turns YAML into the types, `validate` checks what
-//! the types cannot, and `node` gives each problem its line. `actions` applies a policy to a finding.
+//! `document` has the top level of the file. `load` reads one: `typed` turns YAML into the types, `validate` checks
+//! what the types cannot, and `node` gives each problem its line. `actions` applies a policy to a finding.
 
 mod actions;
 mod document;

@@ -11,8 +11,8 @@ use super::problem::{Problem, advice};
 
 const MAP: &str = "keys with values";
 
-/// A deserialization error. `serde_json`'s errors are only text, so the document goes through `serde_value`, which takes
-/// the error type as a parameter.
+/// A deserialization error. `serde_json`'s errors are only text, so the document goes through `serde_value`, which
+/// takes the error type as a parameter.
 #[derive(Debug, thiserror::Error)]
 enum Mistake {
     #[error("{0:?} is not valid here. {advice}", advice = advice(.0, .1))]

@@ -91,8 +91,8 @@ fn conclude(problems: &[String]) -> ExitCode {
 }
 
 impl Edit {
-    /// Applies `change` to each object's annotations, and signs the result as the webhook would, so that this also works
-    /// during an outage. Returns the objects that were changed, as they are now.
+    /// Applies `change` to each object's annotations, and signs the result as the webhook would, so that this also
+    /// works during an outage. Returns the objects that were changed, as they are now.
     async fn apply(
         &self,
         api: &Api,

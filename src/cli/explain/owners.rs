@@ -68,7 +68,8 @@ struct OwnerWalk<'a> {
 }
 
 impl OwnerWalk<'_> {
-    /// The owners of `object`. `below` has the objects on the way here, to end a cycle: Flux deploys its own Kustomization.
+    /// The owners of `object`. `below` has the objects on the way here, to end a cycle: Flux deploys its own
+    /// Kustomization.
     fn above(&self, object: &Object, senders: Senders, below: &[&ObjectKey]) -> Vec<Holder> {
         if below.len() > MAX_DEPTH || below.contains(&&object.key) {
             return Vec::new();

@@ -215,7 +215,10 @@ pub fn takes_along(Step { impact, .. }: &Step) -> Option<String> {
 }
 
 fn step_json(step: &Step) -> Value {
-    let finding = |Ruling { finding, verdict, enforced }: &Ruling| json!({ "rule": finding.rule, "verdict": verdict, "enforced": enforced, "message": finding.message() });
+    let finding = |Ruling { finding, verdict, enforced }: &Ruling| {
+        let message = finding.message();
+        json!({ "rule": finding.rule, "verdict": verdict, "enforced": enforced, "message": message })
+    };
     let taken =
         step.impact.taken.iter().map(|(key, taken)| json!({ "object": key_json(key), "with": key_json(&taken.with) }));
     json!({

@@ -99,7 +99,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn as_json(Report { incident, plan, changes }: &Report, dry_run: bool, session: &Session) -> Value {
-    let item = |(key, outcome): &(ObjectKey, Outcome)| json!({"object": key_json(key), "outcome": outcome.word(), "message": session.aim(outcome.message())});
+    let item = |(key, outcome): &(ObjectKey, Outcome)| {
+        let message = session.aim(outcome.message());
+        json!({"object": key_json(key), "outcome": outcome.word(), "message": message})
+    };
     let aimed = |lines: &[String]| lines.iter().map(|line| session.aim(line)).collect::<Vec<_>>();
     json!({
         "dryRun": dry_run,

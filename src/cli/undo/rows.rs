@@ -158,8 +158,8 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// The latest earlier ID that deleted a claim of the same name, with another volume. That is often the one to restore:
-    /// this ID's claim may be the empty one that a tool made after the accident.
+    /// The latest earlier ID that deleted a claim of the same name, with another volume. That is often the one to
+    /// restore: this ID's claim may be the empty one that a tool made after the accident.
     fn predecessor(&self, mistake: &Mistake) -> Option<String> {
         let came_after = |own: &Volume, claim: ObjectKey, volume: &str, deleted: Timestamp| {
             let is_newer = own.whole.created().is_some_and(|made| made.as_second() >= deleted.as_second());

@@ -26,8 +26,8 @@ impl Fault {
     }
 }
 
-/// A Markdown fence or a no-break space that was pasted from a chat or a web page, on the line of a parse error or the one
-/// before. The parser's own message would not point to it.
+/// A Markdown fence or a no-break space that was pasted from a chat or a web page, on the line of a parse error or the
+/// one before. The parser's own message would not point to it.
 pub fn paste_mistake(text: &str, error_line: usize) -> Option<(usize, &'static str)> {
     let near = (1..=error_line).zip(text.lines()).skip(error_line.saturating_sub(2));
     let mistakes = near.filter_map(|(number, line)| match line {

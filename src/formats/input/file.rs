@@ -42,8 +42,8 @@ fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
     Ok(if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-/// `encoding_rs` goes by the byte order mark alone. Without one, UTF-16 is recognised as YAML does it: by the zero byte in
-/// the first character.
+/// `encoding_rs` goes by the byte order mark alone. Without one, UTF-16 is recognised as YAML does it: by the zero byte
+/// in the first character.
 fn encoding_of(start: &[u8]) -> Result<&'static Encoding, Error> {
     match start {
         [0x1f, 0x8b, ..] => Err(Error::Packed("compressed with gzip")),
@@ -94,7 +94,8 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Error> {
     if text.as_bytes() == bytes && !text.contains('\r') && !text.contains('\u{feff}') {
         return String::from_utf8(bytes).map_err(|_| Error::NotText(1));
     }
-    // A file that was converted twice has two carriage returns, and files that were joined each bring a byte order mark.
+    // A file that was converted twice has two carriage returns, and files that were joined each bring a byte order
+    // mark.
     let ends = ["\r\r\n", "\r\n", "\r", "\n\u{feff}"];
     let text = text.trim_start_matches('\u{feff}').to_owned();
     drop(bytes);

@@ -1,5 +1,5 @@
-//! Reading files as people save them: from bytes to text (`file`), to JSON documents (`documents`, `yaml`), to Kubernetes
-//! objects (`objects`).
+//! Reading files as people save them: from bytes to text (`file`), to JSON documents (`documents`, `yaml`), to
+//! Kubernetes objects (`objects`).
 
 mod documents;
 mod fault;

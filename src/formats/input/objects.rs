@@ -53,7 +53,8 @@ pub trait Collector {
     /// What to do about a file that holds something other than objects.
     const ADVICE: &str;
     const REPEATS: Repeats = Repeats::Refused;
-    /// Refuses a YAML file without a final newline, as one that may have been cut short. Files found in a folder are exempt.
+    /// Refuses a YAML file without a final newline, as one that may have been cut short. Files found in a folder are
+    /// exempt.
     const NEEDS_FINAL_NEWLINE: bool = false;
 
     fn object(&mut self, written: &Written) -> Result<(), json::Error>;

@@ -1,7 +1,7 @@
 //! How a team with no rights outside its own namespace gets a replica's report and its own holds.
 //!
-//! The command creates a labelled ConfigMap there as a dry run, and the replica refuses it with the answer as the message.
-//! So RBAC has already decided who may ask about which namespace.
+//! The command creates a labelled ConfigMap there as a dry run, and the replica refuses it with the answer as the
+//! message. So RBAC has already decided who may ask about which namespace.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -122,7 +122,8 @@ impl Scan<'_> {
     fn finish(mut self, namespace: &str) -> Report {
         let index = self.engine.source().index();
         self.report.hazards.extend(self.shared.hazards());
-        // A doomed tracker is terminating because gcguard refuses its objects' deletes, so it is no stuck finalizer too.
+        // A doomed tracker is terminating because gcguard refuses its objects' deletes, so it is no stuck finalizer
+        // too.
         let doomed = self.report.hazards.iter().filter(|hazard| hazard.check == Check::DoomedTracker);
         let doomed: HashSet<OwnerId> = doomed.flat_map(|hazard| hazard.owners.clone()).collect();
         let is_doomed = |key: &ObjectKey| index.record_at(key).is_some_and(|record| doomed.contains(&record.owner));

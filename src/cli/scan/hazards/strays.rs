@@ -1,4 +1,5 @@
-//! What a refusal, or a tool that gave up, has left behind: an uninstall that never ended, and objects that are nobody's.
+//! What a refusal, or a tool that gave up, has left behind: an uninstall that never ended, and objects that are
+//! nobody's.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +33,8 @@ pub struct Strays {
 
 impl Strays {
     pub fn new(index: &Index, Listing { is_live, unread }: &Listing) -> Self {
-        // A tool that keeps no record here at all may be deploying from a hub. An inventory is always beside its objects.
+        // A tool that keeps no record here at all may be deploying from a hub. An inventory is always beside its
+        // objects.
         let keeps_them_here = |tool: &Tool| adapter(*tool).kinds.iter().any(|kind| kind.role == Role::Inventory);
         let seen = index.all_owners().into_iter().map(|owner| owner.id.tool);
         let tools = all_tools()
