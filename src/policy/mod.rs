@@ -31,6 +31,7 @@ pub use self::document::ForeignMetadata;
 pub use self::document::{Policy, schema};
 pub use self::guardrail::Guardrail;
 pub use self::load::{Error, load, parse};
+#[cfg(test)]
 pub use self::matching::Pattern;
 pub use self::mode::Mode;
 pub use self::reload::follow;
