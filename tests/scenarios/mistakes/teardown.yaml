@@ -69,7 +69,7 @@ cases:
     delete: *a
     expect: allow
 
-  - {about: A person deletes the set, add: [*set], patch: *in-set, delete: &fleet ApplicationSet/fleet, expect: deny workload-loss, says: ["2 running apps: Application argocd/a and Application argocd/b"]}
+  - {about: A person deletes the set, add: [*set], patch: *in-set, delete: &fleet ApplicationSet/fleet, expect: deny workload-loss, says: ["2 running apps: Argo CD Application argocd/a and Argo CD Application argocd/b"]}
   - about: A person deletes a parent that also has its children's Namespace
     add: [{<<: *root, status: {resources: [{kind: Namespace, name: shop, status: Synced}, {<<: *kept, name: a}, {<<: *kept, name: b}]}}]
     delete: Application/root
