@@ -44,6 +44,19 @@ pub fn register_chart(plane: &ControlPlane, name: &str, policy: &str, guard: &Gu
     register(plane, name, plane.chart_webhooks(policy), &url, &ca_bundle);
 }
 
+/// The chart's entries, each with a condition that is plainly false: what they cost before any CEL is evaluated.
+fn register_empty_conditions(plane: &ControlPlane, name: &str, guard: &Guard) {
+    for (kind, mut webhooks) in [
+        ("MutatingWebhookConfiguration", plane.chart_signers("")),
+        ("ValidatingWebhookConfiguration", plane.chart_webhooks("")),
+    ] {
+        for webhook in &mut webhooks {
+            webhook["matchConditions"] = json!([{"name": "never", "expression": "false"}]);
+        }
+        configure(plane, kind, name, webhooks, &guard.url(), &guard.identity.ca_bundle());
+    }
+}
+
 /// The nearest that the API server gets by itself: refuse to delete what has the protect label.
 fn register_admission_policy(api: &Api) {
     let rules = json!([{"operations": ["DELETE"], "apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"]}]);
@@ -74,16 +87,19 @@ fn compare(api: &Api, title: &str, send: fn(&Api, &Value) -> Response, arms: &[A
         }
         elapsed
     };
-    let (mut order, mut samples) = ((0..arms.len()).collect::<Vec<_>>(), vec![Vec::new(); arms.len()]);
+    let mut order: Vec<_> = (0..arms.len()).collect();
+    let mut samples = vec![Vec::new(); arms.len()];
     let warm_up = rounds / 10;
     for round in 0..warm_up + rounds {
         fastrand::shuffle(&mut order);
         for &index in &order {
             let elapsed = time(&arms[index]);
-            samples[index].extend((round >= warm_up).then_some(elapsed));
+            if round >= warm_up {
+                samples[index].push(elapsed);
+            }
         }
     }
-    println!("\n| {title}, {rounds} each | p50 ms | of the floor | p99 ms | of the floor |\n|---|---|---|---|---|");
+    println!("\n| {title}, {rounds} each | p50 ms | of the first | p99 ms | of the first |\n|---|---|---|---|---|");
     for (arm, times) in arms.iter().zip(&samples) {
         let [p50, p99] = [50, 99].map(|percent| {
             let value = percentile(times, percent);
@@ -104,6 +120,7 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
     }
     register_chart(plane, "chart", "", guard);
     register(plane, "unsigned", plane.chart_webhooks(""), &guard.url(), &guard.identity.ca_bundle());
+    register_empty_conditions(plane, "empty", guard);
     register(plane, "gcguard", plain, &guard.url(), &guard.identity.ca_bundle());
 
     let tracked = |owner: usize| load::marked(load::references(owner).next().unwrap().manifest(15), owner);
@@ -138,10 +155,11 @@ pub fn report(plane: &ControlPlane, guard: &Guard, floor: &Webhook, peers: &[Web
     compare(api, "Allowed", Api::dry_delete, &allowed, 3_000);
     println!("\nLive reads during the allowed deletes: {}", metric(guard, "gcguard_live_reads_total") - reads);
     let updated = [
-        stray("floor, which is sent every update", "floor"),
-        stray("the chart's match conditions", "chart"),
-        stray("the same without the signer", "unsigned"),
         stray("no admission", "none"),
+        stray("the chart", "chart"),
+        stray("the chart without the signer", "unsigned"),
+        stray("the chart's entries with empty conditions", "empty"),
+        stray("floor, which is sent every update", "floor"),
     ];
     compare(api, "An ordinary update", scale, &updated, 3_000);
     compare(api, "Denied", Api::dry_delete, &denied, 100);

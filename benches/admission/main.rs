@@ -30,6 +30,7 @@ fn main() {
     let number = |text: &str| text.parse::<u32>().expect("a whole number");
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => measure(1),
+        ["latency"] => measure_latency(),
         ["bursts"] => bursts::report(),
         ["undo"] => undo::report(),
         ["upgrades"] => upgrades::report(),
@@ -37,7 +38,7 @@ fn main() {
         ["soak", minutes] => soak::run(&plane(), Duration::from_mins(number(minutes).into())),
         ["floor", address, cert, key] => floor::serve(address, cert, key),
         _ => {
-            eprintln!("usage: scripts/bench [bursts | upgrades | undo | scale TIMES | soak MINUTES]");
+            eprintln!("usage: scripts/bench [latency | bursts | upgrades | undo | scale TIMES | soak MINUTES]");
             std::process::exit(2);
         }
     }
@@ -59,6 +60,13 @@ fn measure(scale: usize) {
     let peers: Vec<_> = [opa::start(owners), kyverno::start(owners)].into_iter().flatten().collect();
     throughput::report(&guard, &floor, &peers);
     latency::report(&plane, &guard, &floor, &peers);
+}
+
+/// The last part of `measure`, with no peers.
+fn measure_latency() {
+    let plane = plane();
+    load::store(&plane, OWNERS);
+    latency::report(&plane, &guard().start(&plane), &floor::start(), &[]);
 }
 
 /// The value below which this percentage of the samples lie.

@@ -36,6 +36,9 @@ webhook:
   systemNamespaces: [kube-system, kube-public, kube-node-lease]
   # The same for these requesters, besides the control plane and the nodes. A name may end in *.
   systemUsers: []
+  # Empty guards every resource. For a cluster that refuses wildcard rules, list the resources of each API group instead, as
+  # {"": [configmaps, namespaces], apps: ["*"]}. Nothing else is then guarded. platforms/gke-autopilot.yaml has a full list.
+  resources: {}
   # The API groups in which an outage may refuse a request; "" is the core group. A registration cannot leave a group out,
   # so to spare an old aggregated API server, list all the others: docs/outages.md has a command for that.
   failClosedGroups: ["*"]

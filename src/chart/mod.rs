@@ -40,11 +40,11 @@ const GENERATED: &[Generated] = &[
 ];
 
 impl Generated {
-    /// What the file should hold, given what it does.
+    /// What the file should hold, given what it holds now.
     fn update(&self, stored: &str) -> String {
         let Some((start, end)) = self.between else { return (self.text)() };
-        let parts = stored.split_once(start).and_then(|(head, rest)| Some((head, rest.split_once(end)?.1)));
-        let (head, tail) = parts.unwrap_or_else(|| panic!("{} has lost {start:?} or {end:?}", self.path));
+        let (head, rest) = stored.split_once(start).unwrap_or_else(|| panic!("{} has lost {start:?}", self.path));
+        let (_, tail) = rest.split_once(end).unwrap_or_else(|| panic!("{} has lost {end:?}", self.path));
         format!("{head}{start}{}{end}{tail}", (self.text)())
     }
 }

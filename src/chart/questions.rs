@@ -1,13 +1,14 @@
-//! The single things that the routing asks of a request. Where the binary asks the same, its own function is the meaning.
+//! The single tests that the routing is made of. Where the binary makes the same test, the Rust form calls the binary's function.
 //!
 //! - An aggregated API server compiles the CEL with its own library, so it uses nothing newer than k8s.io/apiserver 0.27.
-//! - An error counts as a failed call, so every field that can be absent has a guard. For a field that is nearly always
-//!   there the guard comes second, where it is seldom reached: in CEL, `error && false` is false.
-//! - So does running out of the budget, so no list is read past a fixed length.
+//! - An error in a condition counts as a failed call, so every field that can be absent is guarded with `has`. For a field that
+//!   is nearly always there the guard comes second, where it is seldom reached: in CEL, `error && false` is false. See
+//!   <https://github.com/kubernetes/apiserver/blob/v0.34.0/pkg/admission/plugin/webhook/matchconditions/matcher.go>.
+//! - Running out of the cost budget is such an error, so no list is read past a fixed length.
 
 use std::collections::BTreeSet;
 
-use super::condition::{Case, Condition, RELEASE};
+use super::condition::{Case, Condition, RELEASE, any, if_policy};
 use crate::model::fields::Manager;
 use crate::model::kinds::built_in_where;
 use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Detail, Object, Operation, names};
@@ -23,16 +24,25 @@ const MAX_COMPARED: usize = 100;
 pub const FULL_KIND: &str = "request.kind.kind + '.' + request.kind.group";
 const PULUMI: &str = "pulumi-kubernetes";
 
-/// CEL for a policy's list of names and patterns, which `patterns` gets from the values.
+const USER: &str = "request.userInfo.username";
+const OWNERS: &str = "oldObject.metadata.ownerReferences";
+const MANAGED_FIELDS: &str = "oldObject.metadata.managedFields";
+const MANAGER: &str = "request.options.fieldManager";
+const HAS_MANAGER: &str = "has(request.options.fieldManager) && has(request.options) && request.options != null";
+
+/// CEL for whether `value` is in a list of names that may end in `*`. `patterns` is the Helm expression that gives the list.
 pub fn named(value: &str, patterns: &str) -> String {
     format!(r#"{{{{ include "gcguard.cel.named" (list "{value}" {patterns}) }}}}"#)
 }
 
+/// A CEL list of strings.
 fn strings(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    format!("[{}]", items.into_iter().map(|item| format!("'{}'", item.as_ref())).collect::<Vec<_>>().join(", "))
+    let quoted: Vec<_> = items.into_iter().map(|item| format!("'{}'", item.as_ref())).collect();
+    format!("[{}]", quoted.join(", "))
 }
 
-/// Looking the bare kind up first spares nearly every request the joining of strings.
+/// CEL for whether the request is about one of these groups and kinds. Testing the bare kind first spares nearly every request
+/// the joining of strings.
 fn kind_in(kinds: &[(&str, &str)]) -> String {
     let bare: BTreeSet<_> = kinds.iter().map(|(_, kind)| kind).collect();
     let full = kinds.iter().map(|(group, kind)| format!("{kind}.{group}"));
@@ -45,13 +55,10 @@ fn marked(part: &str, key: &str, test: &str) -> String {
     format!("has({map}) && {key} in {map} && {map}[{key}]{test}")
 }
 
+/// The new object and the field manager, if the request is an update.
 fn update<'a>(case: &Case<'a>) -> Option<(&'a Object, &'a str)> {
     let Operation::Update { new, field_manager } = &case.request.operation else { return None };
     Some((new, field_manager.as_deref().unwrap_or_default()))
-}
-
-pub fn delete() -> Condition {
-    Condition::new("request.operation == 'DELETE'", |case| case.request.is_delete())
 }
 
 pub fn never_intercepted() -> Condition {
@@ -72,16 +79,15 @@ pub fn namespace_or_crd() -> Condition {
     Condition::new(cel, |Case { request, .. }| request.object.key.is_namespace() || request.object.key.is_crd())
 }
 
-/// Of a tool that is switched on.
+/// The tracker of a tool that the policy has switched on.
 pub fn tracker() -> Condition {
-    let trackers = || record_kinds().filter(|kind| kind.role == Role::Tracker);
-    let terms = trackers().map(|it| {
-        let test = format!("request.kind.kind == '{}' && request.kind.group == '{}'", it.kind, it.group);
-        format!("{{{{ if dig {:?} true .Values.policy.tools }}}}{test}{{{{ else }}}}false{{{{ end }}}}", it.tool.id())
-    });
-    Condition::new(format!("({})", terms.collect::<Vec<_>>().join(" ||\n")), move |case| {
-        trackers().any(|kind| kind.holds(&case.request.object.key) && case.policy.reads(kind.tool))
-    })
+    let trackers = record_kinds().filter(|kind| kind.role == Role::Tracker);
+    any(trackers.map(|kind| {
+        let cel = format!("request.kind.kind == '{}' && request.kind.group == '{}'", kind.kind, kind.group);
+        let is_of_kind = Condition::new(cel, move |case| kind.holds(&case.request.object.key));
+        let is_tool_on = format!("dig {:?} true .Values.policy.tools", kind.tool.id());
+        if_policy(&is_tool_on, move |policy| policy.reads(kind.tool), is_of_kind)
+    }))
 }
 
 /// An aggregated API server may send a delete with no object.
@@ -91,13 +97,14 @@ pub fn not_terminating() -> Condition {
 }
 
 pub fn by_control_plane() -> Condition {
-    let (user, prefix) = ("request.userInfo.username", "system:serviceaccount:kube-system:");
+    const PREFIX: &str = "system:serviceaccount:kube-system:";
+    let users = strings(CONTROL_PLANE_USERS);
     // One string compiles faster than a list, and each guardrail's own entry repeats this.
-    let (users, accounts) = (strings(CONTROL_PLANE_USERS), CONTROL_PLANE_ACCOUNTS.join(" "));
+    let accounts = CONTROL_PLANE_ACCOUNTS.join(" ");
     let cel = format!(
-        "({user} in {users} || {user}.startsWith('{prefix}') &&
-        {user}.substring({}) in '{accounts}'.split(' ')) && has({user})",
-        prefix.len(),
+        "({USER} in {users} || {USER}.startsWith('{PREFIX}') &&
+        {USER}.substring({}) in '{accounts}'.split(' ')) && has({USER})",
+        PREFIX.len(),
     );
     Condition::new(cel, |case| case.request.user.is_control_plane())
 }
@@ -106,18 +113,17 @@ pub fn pvc() -> Condition {
     Condition::new(kind_in(&[("", "PersistentVolumeClaim")]), |case| case.request.object.key.is_pvc())
 }
 
-/// Only to be asked of a claim.
+/// Test [`pvc`] first.
 pub fn bound() -> Condition {
     let cel = "has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound'";
     Condition::new(cel, |case| matches!(case.request.object.detail, Detail::BoundTo { .. }))
 }
 
-/// Only to be asked of a claim. One with too many owners to tell is taken for a lasting one.
+/// The claim of a Pod's ephemeral volume. One with too many owners to tell does not count. Test [`pvc`] first.
 pub fn ephemeral_claim() -> Condition {
-    let owners = "oldObject.metadata.ownerReferences";
     let cel = format!(
-        "has({owners}) && size({owners}) <= {MAX_SCANNED} &&
-        {owners}.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))"
+        "has({OWNERS}) && size({OWNERS}) <= {MAX_SCANNED} &&
+        {OWNERS}.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))"
     );
     Condition::new(cel, |Case { request, .. }| {
         request.object.meta.owner_references.len() <= MAX_SCANNED && request.object.is_ephemeral_claim()
@@ -145,8 +151,8 @@ pub fn collected() -> Condition {
 pub fn by_node_or_system_user() -> Condition {
     let cel = format!(
         "(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
-        {{{{- with .Values.webhook.systemUsers }}}} || has(request.userInfo.username) && {}{{{{ end }}}})",
-        named("request.userInfo.username", "."),
+        {{{{- with .Values.webhook.systemUsers }}}} || has({USER}) && {}{{{{ end }}}})",
+        named(USER, "."),
     );
     Condition::new(cel, |Case { request, settings, .. }| {
         request.user.groups.iter().any(|group| group == "system:nodes")
@@ -154,7 +160,7 @@ pub fn by_node_or_system_user() -> Condition {
     })
 }
 
-/// gcguard's own counts as one.
+/// In one of `webhook.systemNamespaces`, or in gcguard's own.
 pub fn in_system_namespace() -> Condition {
     let listed = named("request.namespace", "(append .Values.webhook.systemNamespaces .Release.Namespace)");
     Condition::new(format!("has(request.namespace) && {listed}"), |case| {
@@ -163,6 +169,7 @@ pub fn in_system_namespace() -> Condition {
     })
 }
 
+/// In one of `webhook.failClosedGroups`.
 pub fn in_closed_group() -> Condition {
     let cel = r#"{{ $groups := include "gcguard.failClosedGroups" . -}}
         {{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }}"#;
@@ -183,6 +190,7 @@ pub fn own_cluster_object() -> Condition {
     })
 }
 
+/// The canary is there to be refused in a dry run. Its real delete is part of an uninstall, and must pass.
 pub fn real_delete_of_canary() -> Condition {
     let cel = format!(
         "request.namespace == {{{{ toJson .Release.Namespace }}}} && has(request.namespace) &&
@@ -190,8 +198,8 @@ pub fn real_delete_of_canary() -> Condition {
         names::CANARY,
     );
     Condition::new(cel, |Case { request, namespace, .. }| {
-        let is_at_home = namespace.is_some_and(|namespace| namespace.key.name() == RELEASE);
-        is_at_home && request.object.meta.labels.contains_key(names::CANARY) && !request.dry_run
+        let is_in_own_namespace = namespace.is_some_and(|namespace| namespace.key.name() == RELEASE);
+        is_in_own_namespace && request.object.meta.labels.contains_key(names::CANARY) && !request.dry_run
     })
 }
 
@@ -212,22 +220,27 @@ pub fn labelled_protect() -> Condition {
     Condition::new(cel, |case| case.request.object.has_protect_label())
 }
 
-/// CEL for an override under this key. It has no clock, so an expired one counts. A running replica still refuses it.
-pub fn has_override(key: &str) -> String {
-    marked("annotations", key, ".trim() != ''")
+pub fn overridden_for_delete() -> Condition {
+    overridden(names::ALLOW_DELETE)
 }
 
-pub fn overridden() -> Condition {
-    let key = format!("({} ? '{}' : '{}')", delete().cel, names::ALLOW_DELETE, names::ALLOW_UPDATE);
-    Condition::new(has_override(&key), |case| case.request.written_override().is_some())
+pub fn overridden_for_update() -> Condition {
+    overridden(names::ALLOW_UPDATE)
 }
 
+/// CEL has no clock, so an expired override counts. A running replica still refuses it.
+fn overridden(annotation: &str) -> Condition {
+    let cel = marked("annotations", &format!("'{annotation}'"), ".trim() != ''");
+    Condition::new(cel, |case| case.request.written_override().is_some())
+}
+
+/// The object has the owner annotation.
 pub fn owned() -> Condition {
     let cel = marked("annotations", &format!("'{}'", names::OWNER), " != ''");
     Condition::new(cel, |case| case.request.object.annotation(names::OWNER).is_some())
 }
 
-/// Only to be asked of an object that is owned.
+/// The update leaves the owner annotation as it is. Test [`owned`] first.
 pub fn keeping_owner() -> Condition {
     let cel = format!(
         "has(object.metadata.annotations) && '{key}' in object.metadata.annotations &&
@@ -240,19 +253,18 @@ pub fn keeping_owner() -> Condition {
     })
 }
 
-/// Known to have no controller.
+/// No owner reference is a controller's. An object with too many to tell does not count.
 pub fn uncontrolled() -> Condition {
-    let owners = "oldObject.metadata.ownerReferences";
     let cel = format!(
-        "(!has({owners}) || size({owners}) <= {MAX_SCANNED} &&
-        !{owners}.exists(owner, has(owner.controller) && owner.controller))"
+        "(!has({OWNERS}) || size({OWNERS}) <= {MAX_SCANNED} &&
+        !{OWNERS}.exists(owner, has(owner.controller) && owner.controller))"
     );
     Condition::new(cel, |Case { request, .. }| {
         request.object.meta.owner_references.len() <= MAX_SCANNED && !request.object.has_controller()
     })
 }
 
-/// The rules look at the rest of the name too.
+/// Looser than the rules' own test, which also checks what follows the prefix.
 fn is_pulumi_apply(entry: &Manager) -> bool {
     entry.is_apply() && entry.name.starts_with(&format!("{PULUMI}-"))
 }
@@ -264,31 +276,30 @@ fn pulumi_apply(entry: &str) -> String {
     )
 }
 
-/// Known to have two Pulumi managers. A resource that created the object by POST is the first of the two.
+/// Two Pulumi resources manage the object. The manager that Pulumi uses for a create by POST counts as one of them.
 pub fn contested() -> Condition {
-    let (entries, one, other) = ("oldObject.metadata.managedFields", pulumi_apply("one"), pulumi_apply("other"));
+    let one = pulumi_apply("one");
+    let other = pulumi_apply("other");
     let cel = format!(
-        "size({entries}) > 1 && has({entries}) && size({entries}) <= {MAX_SCANNED} &&
-        {entries}.exists(one, {one} &&
-        {entries}.exists(other, has(other.manager) && other.manager == '{PULUMI}' ||
+        "size({MANAGED_FIELDS}) > 1 && has({MANAGED_FIELDS}) && size({MANAGED_FIELDS}) <= {MAX_SCANNED} &&
+        {MANAGED_FIELDS}.exists(one, {one} &&
+        {MANAGED_FIELDS}.exists(other, has(other.manager) && other.manager == '{PULUMI}' ||
         {other} && other != one))"
     );
     Condition::new(cel, |case| {
         let entries = &case.request.object.meta.managed_fields;
         let creators = usize::from(entries.iter().any(|entry| entry.name == PULUMI));
-        entries.len() <= MAX_SCANNED && creators + entries.iter().filter(|entry| is_pulumi_apply(entry)).count() > 1
+        let appliers = entries.iter().filter(|entry| is_pulumi_apply(entry)).count();
+        entries.len() <= MAX_SCANNED && creators + appliers > 1
     })
 }
 
-const MANAGER: &str = "request.options.fieldManager";
-const HAS_MANAGER: &str = "has(request.options.fieldManager) && has(request.options) && request.options != null";
-
-/// Or with too many managers to tell.
+/// An update by one Pulumi resource of an object that another has applied, or that has too many managers to tell.
 pub fn by_second_pulumi_manager() -> Condition {
-    let (entries, first) = ("oldObject.metadata.managedFields", pulumi_apply("first"));
+    let first = pulumi_apply("first");
     let cel = format!(
         "{MANAGER}.startsWith('{PULUMI}-') && {HAS_MANAGER} &&
-        has({entries}) && (size({entries}) > {MAX_SCANNED} || {entries}.exists(first,
+        has({MANAGED_FIELDS}) && (size({MANAGED_FIELDS}) > {MAX_SCANNED} || {MANAGED_FIELDS}.exists(first,
         {first} && first.manager != {MANAGER}))"
     );
     Condition::new(cel, |case| {
@@ -300,14 +311,16 @@ pub fn by_second_pulumi_manager() -> Condition {
     })
 }
 
-/// As a `foreignMetadata` manager. Any change to a list that is too long to compare counts.
+/// A `foreignMetadata` manager removes a label, an annotation, a finalizer or an owner reference. Any change to a list that is
+/// too long to compare counts as a removal.
 pub fn removing_metadata() -> Condition {
-    let store =
-        ForeignMetadata::default().managers.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(" ");
-    let listed = named(MANAGER, &format!(r#"(dig "foreignMetadata" "managers" (list {store}) .Values.policy)"#));
-    let (old, new) = ("oldObject.metadata[part]", "object.metadata[part]");
+    let defaults: Vec<_> = ForeignMetadata::default().managers.iter().map(|name| format!("{name:?}")).collect();
+    let managers = format!(r#"(dig "foreignMetadata" "managers" (list {}) .Values.policy)"#, defaults.join(" "));
+    let is_listed = named(MANAGER, &managers);
+    let old = "oldObject.metadata[part]";
+    let new = "object.metadata[part]";
     let cel = format!(
-        "{listed} && {HAS_MANAGER} &&
+        "{is_listed} && {HAS_MANAGER} &&
         ['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(part, part in oldObject.metadata &&
         (!(part in object.metadata) || {old} != {new} &&
         (size({old}) > {MAX_COMPARED} || size({new}) > {MAX_COMPARED} || {old}.exists(item,
@@ -315,21 +328,29 @@ pub fn removing_metadata() -> Condition {
     );
     Condition::new(cel, |case| {
         let Some((new, manager)) = update(case) else { return false };
-        let removes = |(old, new): (Vec<_>, Vec<_>)| {
-            let is_gone = |(name, _): &(String, String)| new.iter().all(|(kept, _)| kept != name);
-            !old.is_empty() && old != new && (old.len().max(new.len()) > MAX_COMPARED || old.iter().any(is_gone))
-        };
-        case.policy.foreign_metadata.managers.iter().any(|listed| listed == manager)
-            && metadata(&case.request.object).into_iter().zip(metadata(new)).any(removes)
+        let is_listed = case.policy.foreign_metadata.managers.iter().any(|listed| listed == manager);
+        let mut lists = metadata_lists(&case.request.object).into_iter().zip(metadata_lists(new));
+        is_listed && lists.any(|(old, new)| may_have_lost_an_item(&old, &new))
     })
 }
 
-/// The four lists, each item as its identity and its value.
-fn metadata(Object { meta, .. }: &Object) -> [Vec<(String, String)>; 4] {
+/// Labels, annotations, finalizers or owner references, each as its identity and its value.
+type Items = Vec<(String, String)>;
+
+fn metadata_lists(Object { meta, .. }: &Object) -> [Items; 4] {
     [
         meta.labels.clone().into_iter().collect(),
         meta.annotations.clone().into_iter().collect(),
         meta.finalizers.iter().map(|name| (name.clone(), String::new())).collect(),
         meta.owner_references.iter().map(|owner| (owner.uid.clone(), owner.name.clone())).collect(),
     ]
+}
+
+fn may_have_lost_an_item(old: &Items, new: &Items) -> bool {
+    if old.is_empty() || old == new {
+        return false;
+    }
+    let is_too_long = old.len().max(new.len()) > MAX_COMPARED;
+    let is_kept = |identity: &String| new.iter().any(|(kept, _)| kept == identity);
+    is_too_long || !old.iter().all(|(identity, _)| is_kept(identity))
 }

@@ -1,6 +1,6 @@
 //! The chart's registration on a real API server, held to `routing` over users, kinds, places and marks.
 //!
-//! One more entry, the witness, gets every review, and answers with the entries that `routing` expects for it. Each of the
+//! One more entry, the oracle, gets every review, and answers with the entries that `routing` expects for it. Each of the
 //! chart's entries answers with its name. Both come back to the client as warnings.
 
 #[path = "../../tests/real/server.rs"]
@@ -160,7 +160,8 @@ fn store_objects(api: &Api) -> Vec<Value> {
             if marks.contains("sh.helm") && kind.contains("Namespace") {
                 continue;
             }
-            let (mut object, mut marks) = (yaml(kind), yaml(marks));
+            let mut object = yaml(kind);
+            let mut marks = yaml(marks);
             let managers = marks.as_object_mut().unwrap().remove("appliedBy").unwrap_or(json!(["testkit"]));
             marks["name"] = marks.get("name").cloned().unwrap_or(format!("case-{n}").into());
             marks["namespace"] = namespace.into();
@@ -189,7 +190,7 @@ fn store_objects(api: &Api) -> Vec<Value> {
 }
 
 /// What `routing` expects for a request, under these values.
-fn oracle(values: &Value) -> impl Fn(&Request) -> Vec<String> + use<> {
+fn expected_entries(values: &Value) -> impl Fn(&Request) -> Vec<String> + use<> {
     let mut policy = json!({"apiVersion": "gcguard.dev/v1", "kind": "Policy"});
     policy.as_object_mut().unwrap().extend(values["policy"].as_object().unwrap().clone());
     let policy: Policy = serde_json::from_value(policy).unwrap();
@@ -203,17 +204,24 @@ fn oracle(values: &Value) -> impl Fn(&Request) -> Vec<String> + use<> {
         let namespace = if key.is_namespace() { Some(&request.object) } else { enclosing.as_ref() };
         let is_admin = request.user.groups.iter().any(|group| group == "system:masters");
         let overridable: [Pattern; 1] = serde_json::from_value(json!([if is_admin { "*" } else { "gold" }])).unwrap();
-        let (policy, settings, overridable) = (&policy, &settings, &overridable);
-        routing::entries(&Case { request, namespace, policy, settings, overridable, guardrail: None })
+        routing::entries(&Case {
+            request,
+            namespace,
+            policy: &policy,
+            settings: &settings,
+            overridable: &overridable,
+            guardrail: None,
+        })
     }
 }
 
-/// Registers the chart's entries and the witness. `round` tells their answers from those of earlier registrations.
+/// Registers the chart's entries and the oracle. `round` tells their answers from those of earlier registrations.
 fn register(plane: &ControlPlane, values: &str, round: &'static str) -> Option<()> {
     let shell = plane.shell().with_helm(Helm::V4)?.with_env("ROOT", env!("CARGO_MANIFEST_DIR"));
     let line = r#"helm template gcguard "$ROOT/charts/gcguard" -n gcguard --kube-version 1.34.0 -s templates/webhook.yaml -f -"#;
     let mut registration = yaml(&shell.run_with_input(line, values).ok());
-    let (expected, identity) = (oracle(&yaml(values)), Identity::new(plane.folder(), "webhook"));
+    let expected = expected_entries(&yaml(values));
+    let identity = Identity::new(plane.folder(), "webhook");
     let address = server::serve(Some(&identity), move |path, body| {
         let review = review::parse(body).unwrap();
         let warning = match path.split(['/', '.']).nth(1).unwrap() {
@@ -223,15 +231,16 @@ fn register(plane: &ControlPlane, values: &str, round: &'static str) -> Option<(
         let response = json!({"uid": review.uid, "allowed": true, "warnings": [warning]});
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string().into()
     });
-    let mut witness = plane.default_webhooks().remove(0);
-    witness["matchConditions"].take();
+    let mut oracle_entry = plane.default_webhooks().remove(0);
+    oracle_entry["matchConditions"].take();
     let webhooks = registration["webhooks"].as_array_mut().unwrap();
-    webhooks.push(witness);
+    webhooks.push(oracle_entry);
     for webhook in webhooks {
         let url = format!("https://{address}/{}", webhook["name"].as_str().unwrap());
         webhook["clientConfig"] = json!({"url": url, "caBundle": identity.ca_bundle()});
         // An error in a condition must not look like a request that is not sent.
-        (webhook["failurePolicy"], webhook["timeoutSeconds"]) = ("Fail".into(), 30.into());
+        webhook["failurePolicy"] = "Fail".into();
+        webhook["timeoutSeconds"] = 30.into();
     }
     plane.api().put(&registration);
     wait_until("the registration is in effect", || {
@@ -240,13 +249,18 @@ fn register(plane: &ControlPlane, values: &str, round: &'static str) -> Option<(
     Some(())
 }
 
-/// The entries that were called, if they are the ones that the witness expected.
-fn agreed(answer: &Response) -> Result<BTreeSet<String>, String> {
+/// The entries that were called, if they are the ones that the oracle expected.
+fn agreed(answer: &Response) -> Option<BTreeSet<String>> {
     let warnings = answer.warnings();
-    let called: BTreeSet<String> = warnings.iter().filter_map(|it| Some(it.strip_prefix("called ")?.into())).collect();
-    let expected = warnings.iter().find_map(|it| Some(it.split_once(" expects")?.1.split_whitespace()));
-    let is_agreed = answer.is_ok() && expected.is_some_and(|names| called == names.map(Into::into).collect());
-    if is_agreed { Ok(called) } else { Err(format!("{warnings:?}, {:.200}", answer.body)) }
+    let called = warnings.iter().filter_map(|warning| warning.strip_prefix("called "));
+    let called: BTreeSet<String> = called.map(Into::into).collect();
+    let (_, expected) = warnings.iter().find_map(|warning| warning.split_once(" expects"))?;
+    let expected: BTreeSet<String> = expected.split_whitespace().map(Into::into).collect();
+    (answer.is_ok() && called == expected).then_some(called)
+}
+
+fn summary(answer: &Response) -> String {
+    format!("{:?}, {:.200}", answer.warnings(), answer.body)
 }
 
 #[test]
@@ -256,19 +270,21 @@ fn the_api_server_calls_the_entries_that_the_routing_names() {
     prepare(api);
     let objects = store_objects(api);
     let users = USERS.map(|(name, group)| (name, api.as_user(name, &[group])));
-    let (mut seen, mut wrong) = (BTreeSet::new(), Vec::new());
+    let mut seen = BTreeSet::new();
+    let mut wrong = Vec::new();
     for (round, values, users) in [("defaults", DEFAULTS, &users[..3]), ("tuned", TUNED, &users)] {
         let Some(()) = register(&plane, values, round) else { return };
         let mut check = |about: String, answer: Response| match agreed(&answer) {
-            Ok(called) => seen.extend(called),
-            Err(what) => wrong.push(format!("{round}: {about}: {what}")),
+            Some(called) => seen.extend(called),
+            None => wrong.push(format!("{round}: {about}: {}", summary(&answer))),
         };
         for object in &objects {
             for (name, user) in users {
                 check(format!("{name} deletes {object}"), user.dry_delete(object));
             }
         }
-        let (ann, collector) = (&users[0], &users[2]);
+        let ann = &users[0];
+        let collector = &users[2];
         for (kind, namespace, (name, user)) in [
             ("ConfigMap", "default", ann),
             ("ConfigMap", "default", collector),
@@ -277,7 +293,8 @@ fn the_api_server_calls_the_entries_that_the_routing_names() {
             ("Lease", "default", ann),
             ("ClusterRole", "", ann),
         ] {
-            let updated = objects.iter().filter(|it| it["kind"] == kind && it["metadata"]["namespace"] == namespace);
+            let updated =
+                objects.iter().filter(|object| object["kind"] == kind && object["metadata"]["namespace"] == namespace);
             for (object, (manager, patch)) in updated.flat_map(|object| UPDATES.map(|update| (object, update))) {
                 let query = format!("dryRun=All&fieldManager={manager}");
                 let answer = user.patch_with(object, &json!({"metadata": yaml(patch)}), &query);
@@ -287,11 +304,13 @@ fn the_api_server_calls_the_entries_that_the_routing_names() {
     }
     for canary in objects.iter().filter(|object| object["kind"] == "Secret" && object["metadata"]["name"] == "gcguard")
     {
-        wrong.extend(agreed(&api.delete(canary)).err().map(|what| format!("a real delete of {canary}: {what}")));
+        let answer = api.delete(canary);
+        if agreed(&answer).is_none() {
+            wrong.push(format!("a real delete of {canary}: {}", summary(&answer)));
+        }
     }
     assert!(wrong.is_empty(), "{} disagree, such as:\n{}", wrong.len(), wrong[..wrong.len().min(20)].join("\n"));
-    assert_eq!(
-        Vec::from_iter(seen),
-        ["claims", "critical", "ephemeral", "followers", "guardrail-4", "guardrail-8", "guardrail-9", "ordinary"]
-    );
+    let entries =
+        "claims critical critical-update ephemeral guardrail-4 guardrail-8 guardrail-9 ordinary ordinary-update";
+    assert_eq!(Vec::from_iter(seen).join(" "), entries);
 }

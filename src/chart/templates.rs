@@ -22,11 +22,16 @@ pub fn all() -> String {
             "Empty unless a rule that counts is on.",
             format!("{{{{ {} }}}}", any_is_on(&HoldKind::ALL.map(HoldKind::rule))),
         ),
-        ("gcguard.condition.critical", "Sent, and refused in an outage.", routing::critical().cel),
-        ("gcguard.condition.ordinary", "Sent, and let through in an outage.", routing::ordinary().cel),
-        ("gcguard.condition.ephemeral", "Sent from an ephemeral namespace.", routing::ephemeral().cel),
-        ("gcguard.condition.claims", "Sent for undo, and refused in an outage.", routing::claims().cel),
-        ("gcguard.condition.followers", "Sent only for the trail and for undo.", routing::followers().cel),
+        ("gcguard.condition.critical", "A delete that is refused in an outage.", routing::critical_delete().cel),
+        ("gcguard.condition.ordinary", "A delete that passes in an outage.", routing::ordinary_delete().cel),
+        ("gcguard.condition.ephemeral", "A delete in an ephemeral namespace.", routing::ephemeral_delete().cel),
+        ("gcguard.condition.criticalUpdate", "An update that is refused in an outage.", routing::critical_update().cel),
+        ("gcguard.condition.ordinaryUpdate", "An update that passes in an outage.", routing::ordinary_update().cel),
+        (
+            "gcguard.condition.claims",
+            "A delete that is sent for undo, and refused in an outage.",
+            routing::claims().cel,
+        ),
         (
             "gcguard.condition.guardrail",
             "Held by `.guardrail`, once the selectors of its entry have matched.",
@@ -42,34 +47,52 @@ pub fn all() -> String {
 }
 
 fn built_in_guardrails() -> String {
-    // A guardrail's message is text, even where it has braces.
-    format!("{:#}", json!(Policy::default().guardrails().collect::<Vec<_>>())).replace("{{", r"\u007b\u007b")
+    let policy = Policy::default();
+    let guardrails: Vec<_> = policy.guardrails().collect();
+    // Helm would take braces in a guardrail's message for a template.
+    format!("{:#}", json!(guardrails)).replace("{{", r"\u007b\u007b")
 }
 
 fn watch_rules() -> String {
-    let rule = |watch: Watch| {
-        let (plural, verbs, mut when) = match watch {
-            Watch::Namespaces | Watch::Pvcs | Watch::Crds => return None,
-            Watch::Protected(kind) => (kind.plural, "list, watch", Vec::new()),
-            Watch::Users(kind) => (kind.plural, "list, watch", Vec::new()),
-            Watch::Records(kind) => {
-                (kind.plural, "get, list, watch", vec![format!("(dig {:?} true .Values.policy.tools)", kind.tool.id())])
-            }
-        };
-        when.extend((watch.kind() == ("", "Secret")).then(|| ".Values.policy.readSecrets".into()));
-        when.extend((!watch.rules().is_empty()).then(|| any_is_on(watch.rules())));
-        let rule = format!("{{apiGroups: [{:?}], resources: [{plural}], verbs: [{verbs}]}}", watch.kind().0);
-        Some(format!("{{{{- if and {} }}}}\n- {rule}\n{{{{- end }}}}", when.join(" ")))
-    };
-    Watch::all().filter_map(rule).collect::<Vec<_>>().join("\n")
+    let rules: Vec<_> = Watch::all().filter_map(watch_rule).collect();
+    rules.join("\n")
 }
 
+/// The RBAC rule for a watch, rendered only under a policy that starts the watch. `None` for those that rbac.yaml always grants.
+fn watch_rule(watch: Watch) -> Option<String> {
+    let mut helm_tests = Vec::new();
+    let (plural, verbs) = match watch {
+        Watch::Namespaces | Watch::Pvcs | Watch::Crds => return None,
+        Watch::Protected(kind) => (kind.plural, "list, watch"),
+        Watch::Users(kind) => (kind.plural, "list, watch"),
+        Watch::Records(kind) => {
+            helm_tests.push(format!("(dig {:?} true .Values.policy.tools)", kind.tool.id()));
+            (kind.plural, "get, list, watch")
+        }
+    };
+    if watch.kind() == ("", "Secret") {
+        helm_tests.push(".Values.policy.readSecrets".into());
+    }
+    if !watch.rules().is_empty() {
+        helm_tests.push(any_is_on(watch.rules()));
+    }
+    let (group, _) = watch.kind();
+    let rule = format!("{{apiGroups: [{group:?}], resources: [{plural}], verbs: [{verbs}]}}");
+    Some(format!("{{{{- if and {} }}}}\n- {rule}\n{{{{- end }}}}", helm_tests.join(" ")))
+}
+
+/// A Helm expression that is empty if the policy disables all these rules.
 fn any_is_on(rules: &[RuleId]) -> String {
     let ids: Vec<_> = rules.iter().map(|rule| format!("{:?}", rule.as_str())).collect();
     format!("(include \"gcguard.anyRuleIsOn\" (list . {}))", ids.join(" "))
 }
 
 fn limits() -> String {
-    let (count, size) = (limits::MAX_COUNT, limits::MAX_SIZE);
-    json!({"count": count, "size": size, "perWord": limits::PER_WORD, "perTest": limits::PER_TEST}).to_string()
+    let limits = json!({
+        "count": limits::MAX_COUNT,
+        "size": limits::MAX_SIZE,
+        "perWord": limits::PER_WORD,
+        "perTest": limits::PER_TEST,
+    });
+    limits.to_string()
 }

@@ -14,10 +14,12 @@ pub fn policy_definitions() -> String {
     policy["required"] = json!(["mode", "tools", "readSecrets"]);
     definitions["Policy"] = policy;
     let text = format!("{definitions:#}");
+    // Drop the outer braces, which are the only lines with no indentation, and indent the rest for its place in the file.
     let inside: Vec<_> = text.lines().filter(|line| line.starts_with(' ')).map(|line| format!("  {line}")).collect();
     inside.join("\n")
 }
 
+/// The entries of `policy.tools` in values.yaml.
 pub fn tool_switches() -> String {
     all_tools().map(|tool| format!("    {}: true\n", tool.id())).collect::<Vec<_>>().concat()
 }

@@ -6,6 +6,7 @@ mod fairness;
 mod handshake;
 mod installed;
 mod limits;
+mod platforms;
 mod render;
 mod replay;
 mod routing;
@@ -40,6 +41,13 @@ impl Rendered {
 
     fn webhooks(&self) -> &[Value] {
         self.find("ValidatingWebhookConfiguration")["webhooks"].as_array().unwrap()
+    }
+
+    /// The validating entry `NAME.gcguard.dev`.
+    #[track_caller]
+    fn webhook(&self, name: &str) -> &Value {
+        let found = self.webhooks().iter().find(|webhook| webhook["name"] == format!("{name}.gcguard.dev"));
+        found.unwrap_or_else(|| panic!("no entry {name} is rendered"))
     }
 
     fn pod(&self) -> &Value {

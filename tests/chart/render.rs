@@ -42,25 +42,44 @@ fn undo_has_rights_and_entries_only_while_it_is_on() {
     let of = |policy: &str| {
         let chart = Rendered::with(&format!("policy: {policy}"))?;
         let rules = chart.0.iter().filter_map(|object| object["rules"].as_array()).flatten();
-        let added = chart.webhooks().iter().filter(|it| {
-            ["followers", "claims", "kept"].iter().any(|name| it["name"] == format!("{name}.gcguard.dev"))
-        });
+        let added =
+            chart.webhooks().iter().filter(|it| it["name"] == "claims.gcguard.dev" || it["name"] == "kept.gcguard.dev");
         let added =
             added.map(|it| format!("{} {}", it["rules"][0]["resources"][0], it["failurePolicy"]).replace('"', ""));
         Some((rules.cloned().collect::<Vec<_>>(), added.collect::<Vec<_>>()))
     };
     let Some((usual, none)) = of("{trail: false}") else { return };
     assert!(none.is_empty() && usual.iter().all(|rule| rule["resources"][0] != "*" || rule["verbs"][0] == "list"));
-    assert_eq!(of("{trail: false, undo: {enabled: false, keep: 1h}}").unwrap(), (usual.clone(), none));
-    assert_eq!(of("{}").unwrap(), (usual.clone(), vec!["persistentvolumeclaims Ignore".into()]));
+    assert_eq!(of("{trail: false, undo: {enabled: false, keep: 1h}}").unwrap(), (usual.clone(), none.clone()));
+    assert_eq!(of("{}").unwrap(), (usual.clone(), none));
     let (rules, entries) = of("{undo: {enabled: true}}").unwrap();
     let more = rules
         .iter()
         .filter(|rule| !usual.contains(rule))
         .map(|it| format!("{}{}", it["resources"], it["verbs"]).replace('"', ""));
     assert_eq!(more.collect::<Vec<_>>(), ["[persistentvolumes][patch]", "[secrets][list,watch,create,delete]"]);
-    assert_eq!(entries, ["* Ignore", "persistentvolumeclaims Fail", "persistentvolumes Ignore"]);
+    assert_eq!(entries, ["persistentvolumeclaims Fail", "persistentvolumes Ignore"]);
     assert_eq!(of("{mode: audit, undo: {enabled: true}}").unwrap().1, entries);
+}
+
+/// The API server converts the object anew for each entry whose rules and selectors match, which is most of the chart's cost.
+#[test]
+fn an_unlabelled_object_s_delete_reaches_two_conditions_and_its_update_three() {
+    let Some(chart) = Rendered::with("policy: {undo: {enabled: true}}") else { return };
+    let reached = |operation: &str| -> Vec<&str> {
+        let entries = chart.0.iter().filter_map(|object| object["webhooks"].as_array()).flatten();
+        let reached = entries.filter(|entry| {
+            let rule = &entry["rules"][0];
+            let needs_label =
+                entry["objectSelector"].is_object() || entry["namespaceSelector"]["matchLabels"].is_object();
+            !needs_label
+                && rule["apiGroups"] == json!(["*"])
+                && rule["operations"].as_array().unwrap().contains(&json!(operation))
+        });
+        reached.map(|entry| entry["name"].as_str().unwrap().trim_end_matches(".gcguard.dev")).collect()
+    };
+    assert_eq!(reached("DELETE"), ["critical", "ordinary"]);
+    assert_eq!(reached("UPDATE"), ["sign", "critical-update", "ordinary-update"]);
 }
 
 #[test]
@@ -116,6 +135,8 @@ fn values_that_would_leave_no_replica_answering_are_refused_with_their_cause() {
         ("tls: {clientCA: ca.crt}", "clientCA"),
         ("replicaCount: 3", "replicaCount"),
         ("rbac: {extraGroups: ['*']}", "extraGroups"),
+        ("webhook: {resources: {apps: [deployments/scale]}}", "/webhook/resources/apps"),
+        ("webhook: {resources: {apps: []}}", "/webhook/resources/apps"),
     ] {
         let Some(output) = template(Helm::V4, values) else { return };
         assert!(!output.is_ok() && output.stderr.contains(cause), "{values}: {}", output.stderr);

@@ -67,8 +67,10 @@ fn reading_the_carrier(webhook: &Value) -> Value {
     let expression = webhook["matchConditions"][0]["expression"].as_str().unwrap();
     let expression = expression.replace("object.metadata", "review.object.metadata");
     let expression = expression.replace("oldObject", "review.oldObject").replace("request.", "review.");
+    let operations = &webhook["rules"][0]["operations"];
+    let expression = format!("[object.spec].all(review, review.operation in {operations} && {expression})");
     let mut webhook = webhook.clone();
-    webhook["matchConditions"][0]["expression"] = format!("[object.spec].all(review, {expression})").into();
+    webhook["matchConditions"][0]["expression"] = expression.into();
     webhook["rules"] = json!([{"operations": ["CREATE"], "apiGroups": ["example.com"], "apiVersions": ["v1"], "resources": ["carriers"]}]);
     webhook["failurePolicy"] = "Fail".into();
     webhook
@@ -101,8 +103,9 @@ fn every_request_that_a_scenario_refuses_or_warns_of_reaches_the_webhook_once() 
     let mut missed = Vec::new();
     for (values, requests) in by_values {
         let Some(chart) = Rendered::with(&values) else { return };
-        let critical_and_ordinary: Vec<_> = chart.webhooks()[..2].iter().map(reading_the_carrier).collect();
-        plane.register_webhooks(&critical_and_ordinary, &url, &identity.ca_bundle());
+        let names = ["critical", "ordinary", "critical-update", "ordinary-update"];
+        let entries = names.map(|name| reading_the_carrier(chart.webhook(name)));
+        plane.register_webhooks(&entries, &url, &identity.ca_bundle());
         for (about, request) in requests {
             let carrier =
                 json!({"apiVersion": "example.com/v1", "kind": "Carrier", "metadata": {"name": "a"}, "spec": request});

@@ -25,6 +25,7 @@ policy:
 const PROTECT: &str = "labels: {gcguard.dev/protect: 'true'}";
 const OWNER: &str = "annotations: {gcguard.dev/owner: shop}";
 const OVERRIDE: &str = "annotations: {gcguard.dev/allow-delete: moving}";
+const CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
 const PULUMI_A: &str = "pulumi-kubernetes-0000000a";
 const PULUMI_B: &str = "pulumi-kubernetes-0000000b";
 
@@ -61,14 +62,13 @@ fn critical_objects(cases: &mut Cases) {
 }
 
 fn claims(cases: &mut Cases) {
-    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
     let bound = |cases: &Cases, metadata: &str| {
-        cases.api.set_status(&cases.store(yaml(claim), "default", metadata), &json!({"phase": "Bound"}))
+        cases.api.set_status(&cases.store(yaml(CLAIM), "default", metadata), &json!({"phase": "Bound"}))
     };
     cases.delete(Closed, &bound(cases, ""));
     cases.delete(Open, &bound(cases, OVERRIDE));
     cases.delete(Open, &bound(cases, "ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: u}]"));
-    cases.delete(Open, &cases.store(yaml(claim), "default", ""));
+    cases.delete(Open, &cases.store(yaml(CLAIM), "default", ""));
     let collector = cases.api.as_service_account("kube-system", "generic-garbage-collector");
     cases.delete_as(&collector, "the garbage collector", Open, &bound(cases, ""));
 
@@ -297,4 +297,39 @@ fn each_request_reaches_the_webhook_or_not_and_fails_open_or_closed_as_documente
         register_nobody(&plane, Rendered::with(&format!("{VALUES}  mode: {mode}")).unwrap().webhooks());
         cases.check(|_, answer| answer.is_ok());
     }
+
+    // With no trail and no undo, the control plane's delete of a claim is of no interest.
+    let mut cases = Cases::new(api);
+    let claim = cases.store(yaml(CLAIM), "default", "");
+    let collector = api.as_service_account("kube-system", "generic-garbage-collector");
+    cases.delete_as(&collector, "the garbage collector", Never, &claim);
+    cases.delete(Open, &claim);
+    cases.check_routes(&plane, Rendered::with("policy: {trail: false}").unwrap().webhooks());
+}
+
+#[test]
+fn the_signer_is_sent_just_the_updates_that_change_an_override_or_its_signature() {
+    let (Some(chart), Some(plane)) = (Rendered::with(""), ControlPlane::start()) else { return };
+    let mut cases = Cases::new(plane.api());
+    let bare = cases.object("ConfigMap", "default", "");
+    let overridden =
+        cases.object("ConfigMap", "default", &format!("{OVERRIDE}, labels: {{gcguard.dev/allow-seal: a}}"));
+    let lease = cases.store(yaml("{apiVersion: coordination.k8s.io/v1, kind: Lease}"), "default", "");
+    for (route, object, metadata) in [
+        (Never, &bare, ""),
+        (Never, &bare, "labels: {a: b}, annotations: {a: b}"),
+        (Open, &bare, OVERRIDE),
+        (Open, &bare, "labels: {gcguard.dev/allow-release: moving}"),
+        (Never, &overridden, OVERRIDE),
+        (Never, &overridden, "labels: {a: b}, annotations: {a: b}"),
+        (Open, &overridden, "annotations: {gcguard.dev/allow-delete: other}"),
+        (Open, &overridden, "annotations: null"),
+        (Open, &overridden, "labels: null"),
+        (Never, &lease, OVERRIDE),
+    ] {
+        cases.update(route, object, "kubectl", &format!("metadata: {{{metadata}}}"));
+    }
+    // A validating entry has the same fields, and is matched in the same way.
+    let signer = &chart.find("MutatingWebhookConfiguration")["webhooks"][0];
+    cases.check_routes(&plane, std::slice::from_ref(signer));
 }

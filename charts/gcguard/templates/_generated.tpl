@@ -105,11 +105,11 @@
 {{ (include "gcguard.anyRuleIsOn" (list . "mass-teardown" "mass-prune" "delete-budget")) }}
 {{- end }}
 
-{{/* Sent, and refused in an outage. */}}
+{{/* A delete that is refused in an outage. */}}
 {{- define "gcguard.condition.critical" -}}
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }} ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
 (row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
 row[1].contains(request.kind.kind) &&
@@ -120,66 +120,53 @@ row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(p
 (has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
 (label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
 .map(row, row[0]) : []].all(guardrails,
-{{ end }}((request.operation == 'DELETE' &&
-(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+{{ end }}((has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
 !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
 request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
 ({{ if dig "kubevela" true .Values.policy.tools }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }}) ||
 {{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
 has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
 !(has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
-oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }}) ||
-has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }} ||
+(has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
 size(oldObject.metadata.managedFields) > 1 && has(oldObject.metadata.managedFields) && size(oldObject.metadata.managedFields) <= 1000 &&
 oldObject.metadata.managedFields.exists(one, has(one.manager) && one.manager.startsWith('pulumi-kubernetes-') && has(one.operation) && one.operation == 'Apply' &&
 oldObject.metadata.managedFields.exists(other, has(other.manager) && other.manager == 'pulumi-kubernetes' ||
-has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(other.operation) && other.operation == 'Apply' && other != one))) &&
-!(has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '') ||
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
+has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(other.operation) && other.operation == 'Apply' && other != one)))) &&
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '') ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0 &&
+[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
 !(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
 names.all(name, !name.startsWith('!') && authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }} &&
 !(oldObject.metadata.name.startsWith('sh.helm.release.v1.') && request.kind.kind in ['ConfigMap', 'Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.', 'ConfigMap.'] &&
 has(oldObject.metadata.labels) && 'status' in oldObject.metadata.labels && oldObject.metadata.labels['status'] != 'deployed')) &&
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) &&
 {{ $groups := include "gcguard.failClosedGroups" . -}}
 {{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
-!(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
-request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
-(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+!(((has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
 {{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
 has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
 !(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
-oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }}) &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
-(request.operation == 'DELETE' ||
-(has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
-!(has(object.metadata.annotations) && 'gcguard.dev/owner' in object.metadata.annotations &&
-object.metadata.annotations['gcguard.dev/owner'] == oldObject.metadata.annotations['gcguard.dev/owner']) ||
-request.options.fieldManager.startsWith('pulumi-kubernetes-') && has(request.options.fieldManager) && has(request.options) && request.options != null &&
-has(oldObject.metadata.managedFields) && (size(oldObject.metadata.managedFields) > 1000 || oldObject.metadata.managedFields.exists(first,
-has(first.manager) && first.manager.startsWith('pulumi-kubernetes-') && has(first.operation) && first.operation == 'Apply' && first.manager != request.options.fieldManager)) ||
-{{ include "gcguard.cel.named" (list "request.options.fieldManager" (dig "foreignMetadata" "managers" (list "kusion") .Values.policy)) }} && has(request.options.fieldManager) && has(request.options) && request.options != null &&
-['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(part, part in oldObject.metadata &&
-(!(part in object.metadata) || oldObject.metadata[part] != object.metadata[part] &&
-(size(oldObject.metadata[part]) > 100 || size(object.metadata[part]) > 100 || oldObject.metadata[part].exists(item,
-part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item.uid) : !(item in object.metadata[part]))))))) &&
+oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }}){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }} &&
 !({{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
-request.operation == 'DELETE' &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
 !((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
 has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
 oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
-has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '')){{ else }}false{{ end }})
 {{- end }}
 
-{{/* Sent, and let through in an outage. */}}
+{{/* A delete that passes in an outage. */}}
 {{- define "gcguard.condition.ordinary" -}}
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
+has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)) &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }} ?
 {{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
 (row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
 row[1].contains(request.kind.kind) &&
@@ -190,17 +177,83 @@ row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(p
 (has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
 (label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
 .map(row, row[0]) : []].all(guardrails,
-{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
+{{ end }}((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ?
+((has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
+request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }}) ||
+({{ if or (include "gcguard.hasUndo" .) (dig "trail" true .Values.policy) }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.']{{ else }}false{{ end }} ||
+{{ if include "gcguard.hasUndo" . }}has(oldObject.metadata.ownerReferences) &&
+request.userInfo.username != 'system:serviceaccount:kube-system:namespace-controller' &&
+(request.kind.kind in ['Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.'] ||
+(!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
+!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller))){{ else }}false{{ end }})) :
+!(((has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
+!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
+request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
+({{ if dig "kubevela" true .Values.policy.tools }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }}) ||
+{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!(has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }} ||
+(has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+(!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
+!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
+size(oldObject.metadata.managedFields) > 1 && has(oldObject.metadata.managedFields) && size(oldObject.metadata.managedFields) <= 1000 &&
+oldObject.metadata.managedFields.exists(one, has(one.manager) && one.manager.startsWith('pulumi-kubernetes-') && has(one.operation) && one.operation == 'Apply' &&
+oldObject.metadata.managedFields.exists(other, has(other.manager) && other.manager == 'pulumi-kubernetes' ||
+has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(other.operation) && other.operation == 'Apply' && other != one)))) &&
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '') ||
+{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0 &&
+[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
+names.all(name, !name.startsWith('!') && authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }} &&
+!(oldObject.metadata.name.startsWith('sh.helm.release.v1.') && request.kind.kind in ['ConfigMap', 'Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.', 'ConfigMap.'] &&
+has(oldObject.metadata.labels) && 'status' in oldObject.metadata.labels && oldObject.metadata.labels['status'] != 'deployed')) &&
+{{ $groups := include "gcguard.failClosedGroups" . -}}
+{{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
+!(((has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+{{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
+has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
+!(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
+oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }}))){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }} &&
+!({{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
-(request.operation == 'DELETE' ?
-(!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
+!((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
+has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
+has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '')){{ else }}false{{ end }})
+{{- end }}
+
+{{/* A delete in an ephemeral namespace. */}}
+{{- define "gcguard.condition.ephemeral" -}}
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
+has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)) &&
+{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }} ?
+{{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
+(row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
+row[1].contains(request.kind.kind) &&
+(request.kind.kind in row[1].split(',') || request.kind.kind + '.' + request.kind.group in row[1].split(','))) &&
+(row[2] == '' && row[3] == '' || has(request.namespace) && (request.namespace in row[2].split(',') ||
+row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(pattern.replace('*', ''))))) &&
+(row[4] == '' || row[4].split(';').all(text, [text.split(':')].all(label, (label[1] in ['In', 'Exists']) ==
+(has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
+(label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
+.map(row, row[0]) : []].all(guardrails,
+{{ end }}(!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
 request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) ||
 (has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
 !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
 request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
-{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }})) &&
-!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
-has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)) :
+{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }})){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+{{- end }}
+
+{{/* An update that is refused in an outage. */}}
+{{- define "gcguard.condition.criticalUpdate" -}}
 (has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
 !(has(object.metadata.annotations) && 'gcguard.dev/owner' in object.metadata.annotations &&
 object.metadata.annotations['gcguard.dev/owner'] == oldObject.metadata.annotations['gcguard.dev/owner']) ||
@@ -212,129 +265,70 @@ has(first.manager) && first.manager.startsWith('pulumi-kubernetes-') && has(firs
 (!(part in object.metadata) || oldObject.metadata[part] != object.metadata[part] &&
 (size(oldObject.metadata[part]) > 100 || size(object.metadata[part]) > 100 || oldObject.metadata[part].exists(item,
 part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item.uid) : !(item in object.metadata[part])))))) &&
-!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
-request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username))) &&
-!(((request.operation == 'DELETE' &&
-(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
-!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
-request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
-({{ if dig "kubevela" true .Values.policy.tools }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }}) ||
-{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
-has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
-!(has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
-oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }}) ||
-has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
+oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
+(has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
 size(oldObject.metadata.managedFields) > 1 && has(oldObject.metadata.managedFields) && size(oldObject.metadata.managedFields) <= 1000 &&
 oldObject.metadata.managedFields.exists(one, has(one.manager) && one.manager.startsWith('pulumi-kubernetes-') && has(one.operation) && one.operation == 'Apply' &&
 oldObject.metadata.managedFields.exists(other, has(other.manager) && other.manager == 'pulumi-kubernetes' ||
 has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(other.operation) && other.operation == 'Apply' && other != one))) &&
-!(has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '') ||
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[guardrails.filter(name, name != '')].all(names, size(names) > 0 && (size(names) > 2 ||
-!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '' &&
-names.all(name, !name.startsWith('!') && authorizer.group('gcguard.dev').resource('guardrails').name(name).check('override').allowed())))){{ else }}false{{ end }} &&
-!(oldObject.metadata.name.startsWith('sh.helm.release.v1.') && request.kind.kind in ['ConfigMap', 'Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.', 'ConfigMap.'] &&
-has(oldObject.metadata.labels) && 'status' in oldObject.metadata.labels && oldObject.metadata.labels['status'] != 'deployed')) &&
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-update' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-update'].trim() != '') &&
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) &&
 {{ $groups := include "gcguard.failClosedGroups" . -}}
 {{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
-!(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
-request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
-(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+!(((has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
 {{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
 has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
 !(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
-oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }})) &&
-!({{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
-request.operation == 'DELETE' &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
-has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
-!((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
-has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
-oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
-has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }})
 {{- end }}
 
-{{/* Sent from an ephemeral namespace. */}}
-{{- define "gcguard.condition.ephemeral" -}}
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
+{{/* An update that passes in an outage. */}}
+{{- define "gcguard.condition.ordinaryUpdate" -}}
+(has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+!(has(object.metadata.annotations) && 'gcguard.dev/owner' in object.metadata.annotations &&
+object.metadata.annotations['gcguard.dev/owner'] == oldObject.metadata.annotations['gcguard.dev/owner']) ||
+request.options.fieldManager.startsWith('pulumi-kubernetes-') && has(request.options.fieldManager) && has(request.options) && request.options != null &&
+has(oldObject.metadata.managedFields) && (size(oldObject.metadata.managedFields) > 1000 || oldObject.metadata.managedFields.exists(first,
+has(first.manager) && first.manager.startsWith('pulumi-kubernetes-') && has(first.operation) && first.operation == 'Apply' && first.manager != request.options.fieldManager)) ||
+{{ include "gcguard.cel.named" (list "request.options.fieldManager" (dig "foreignMetadata" "managers" (list "kusion") .Values.policy)) }} && has(request.options.fieldManager) && has(request.options) && request.options != null &&
+['labels', 'annotations', 'finalizers', 'ownerReferences'].exists(part, part in oldObject.metadata &&
+(!(part in object.metadata) || oldObject.metadata[part] != object.metadata[part] &&
+(size(oldObject.metadata[part]) > 100 || size(object.metadata[part]) > 100 || oldObject.metadata[part].exists(item,
+part == 'ownerReferences' ? !object.metadata[part].exists(kept, kept.uid == item.uid) : !(item in object.metadata[part])))))) &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
-{{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
-(row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
-row[1].contains(request.kind.kind) &&
-(request.kind.kind in row[1].split(',') || request.kind.kind + '.' + request.kind.group in row[1].split(','))) &&
-(row[2] == '' && row[3] == '' || has(request.namespace) && (request.namespace in row[2].split(',') ||
-row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(pattern.replace('*', ''))))) &&
-(row[4] == '' || row[4].split(';').all(text, [text.split(':')].all(label, (label[1] in ['In', 'Exists']) ==
-(has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
-(label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
-.map(row, row[0]) : []].all(guardrails,
-{{ end }}!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
-(!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
-request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) ||
-(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
-!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
-request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
-{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }})) &&
-!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
-has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun)){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) &&
+!((has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
+(!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
+!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
+size(oldObject.metadata.managedFields) > 1 && has(oldObject.metadata.managedFields) && size(oldObject.metadata.managedFields) <= 1000 &&
+oldObject.metadata.managedFields.exists(one, has(one.manager) && one.manager.startsWith('pulumi-kubernetes-') && has(one.operation) && one.operation == 'Apply' &&
+oldObject.metadata.managedFields.exists(other, has(other.manager) && other.manager == 'pulumi-kubernetes' ||
+has(other.manager) && other.manager.startsWith('pulumi-kubernetes-') && has(other.operation) && other.operation == 'Apply' && other != one))) &&
+!(has(oldObject.metadata.annotations) && 'gcguard.dev/allow-update' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-update'].trim() != '') &&
+{{ $groups := include "gcguard.failClosedGroups" . -}}
+{{ if has "*" (fromJsonArray $groups) }}true{{ else }}request.kind.group in {{ $groups }}{{ end }} &&
+!(((has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+{{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
+has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
+!(request.kind.group in ['rbac.authorization.k8s.io', 'scheduling.k8s.io', 'flowcontrol.apiserver.k8s.io'] && !has(request.namespace) &&
+oldObject.metadata.name in {{ list (include "gcguard.fullname" .) (include "gcguard.viewRole" .) | toJson }}))
 {{- end }}
 
-{{/* Sent for undo, and refused in an outage. */}}
+{{/* A delete that is sent for undo, and refused in an outage. */}}
 {{- define "gcguard.condition.claims" -}}
 {{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
-request.operation == 'DELETE' &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
 has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
 !((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
 has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
 oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
-has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}
-{{- end }}
-
-{{/* Sent only for the trail and for undo. */}}
-{{- define "gcguard.condition.followers" -}}
-(request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
-request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
-(request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] ||
-has(oldObject.metadata.ownerReferences) &&
-request.userInfo.username != 'system:serviceaccount:kube-system:namespace-controller' &&
-(request.kind.kind in ['Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.'] ||
-(!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
-!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)))) &&
-!({{ if include "gcguard.hasUndo" . }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
-request.operation == 'DELETE' &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
-has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
-!((request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
-has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
-oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name)) ||
-has(oldObject.metadata.annotations) && (request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update') in oldObject.metadata.annotations && oldObject.metadata.annotations[(request.operation == 'DELETE' ? 'gcguard.dev/allow-delete' : 'gcguard.dev/allow-update')].trim() != '')){{ else }}false{{ end }}) &&
-{{ if include "gcguard.guardrails" . | fromJsonArray }}[{{ include "gcguard.guardrails.kindTest" . }}request.operation == 'DELETE' &&
-!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
-oldObject != null && !has(oldObject.metadata.deletionTimestamp) ?
-{{ include "gcguard.guardrails.rows" . }}.map(row, row.split(' ')).filter(row,
-(row[1] == '' ? row[4] == '' || !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) :
-row[1].contains(request.kind.kind) &&
-(request.kind.kind in row[1].split(',') || request.kind.kind + '.' + request.kind.group in row[1].split(','))) &&
-(row[2] == '' && row[3] == '' || has(request.namespace) && (request.namespace in row[2].split(',') ||
-row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(pattern.replace('*', ''))))) &&
-(row[4] == '' || row[4].split(';').all(text, [text.split(':')].all(label, (label[1] in ['In', 'Exists']) ==
-(has(oldObject.metadata.labels) && label[0] in oldObject.metadata.labels &&
-(label[1].contains('Exist') || oldObject.metadata.labels[label[0]] in label[2].split(',')))))))
-.map(row, row[0]) : []].all(guardrails,
-{{ end }}!((!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
-request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) ||
-(has(oldObject.metadata.labels) && 'gcguard.dev/protect' in oldObject.metadata.labels && oldObject.metadata.labels['gcguard.dev/protect'] == 'true' &&
-!(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
-request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
-{{ if include "gcguard.guardrails" . | fromJsonArray }}size(guardrails) > 0{{ else }}false{{ end }})) &&
-!(request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) &&
-has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.labels && !(has(request.dryRun) && request.dryRun))){{ if include "gcguard.guardrails" . | fromJsonArray }}){{ end }}
+has(oldObject.metadata.annotations) && 'gcguard.dev/allow-delete' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/allow-delete'].trim() != '')){{ else }}false{{ end }}
 {{- end }}
 
 {{/* Held by `.guardrail`, once the selectors of its entry have matched. */}}
@@ -347,9 +341,9 @@ has(oldObject.metadata.labels) && 'gcguard.dev/canary' in oldObject.metadata.lab
 {{- with .guardrail.namespaces }} && {{ include "gcguard.cel.named" (list "request.namespace" .) }}{{ end }} &&
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
 oldObject != null && !has(oldObject.metadata.deletionTimestamp) &&
-!(((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
-request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
-(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) &&
+!(((has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
 {{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}) ||
 has(request.namespace) && {{ include "gcguard.cel.named" (list "request.namespace" (append .Values.webhook.systemNamespaces .Release.Namespace)) }})) &&
 !(oldObject.metadata.name.startsWith('sh.helm.release.v1.') && request.kind.kind in ['ConfigMap', 'Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.', 'ConfigMap.'] &&
@@ -361,9 +355,10 @@ authorizer.group('gcguard.dev').resource('guardrails').name({{ toJson .guardrail
 {{/* An update that changes an override. */}}
 {{- define "gcguard.condition.sign" -}}
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&
-['annotations', 'labels'].exists(part, [[object.metadata, oldObject.metadata].map(it, part in it ? it[part] : {})].exists(maps,
-maps[0] != maps[1] && ["gcguard.dev/allow-delete", "gcguard.dev/allow-update", "gcguard.dev/allow-release", "gcguard.dev/allow-until", "gcguard.dev/allow-for", "gcguard.dev/allowed-by", "gcguard.dev/allow-seal"].exists(key,
-(key in maps[0] ? maps[0][key] : '') != (key in maps[1] ? maps[1][key] : '')))) &&
+['annotations', 'labels'].exists(part, (part in object.metadata ? !(part in oldObject.metadata) || object.metadata[part] != oldObject.metadata[part] : part in oldObject.metadata) &&
+["gcguard.dev/allow-delete", "gcguard.dev/allow-update", "gcguard.dev/allow-release", "gcguard.dev/allow-until", "gcguard.dev/allow-for", "gcguard.dev/allowed-by", "gcguard.dev/allow-seal"].exists(key,
+(part in object.metadata && key in object.metadata[part] ? object.metadata[part][key] : '') !=
+(part in oldObject.metadata && key in oldObject.metadata[part] ? oldObject.metadata[part][key] : ''))) &&
 !((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
 request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username))
 {{- end }}

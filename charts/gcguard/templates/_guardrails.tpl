@@ -29,14 +29,14 @@ freeze, since only a replica can. The name of one that takes two people starts w
 {{ include "gcguard.guardrail.row" . }}{{ end }}]
 {{- end }}
 
-{{/* Where the guardrails name only a few kinds, CEL that spares all other requests the reading of the rows. It ends in &&. */}}
+{{/* CEL for whether the rows need reading. Where the guardrails name only a few kinds, it is false for nearly all others. */}}
 {{- define "gcguard.guardrails.kindTest" -}}
 {{- $kinds := list -}}
 {{- range include "gcguard.guardrails" . | fromJsonArray -}}
   {{- range .kinds | default (list "") }}{{ $kinds = append $kinds (splitList "." . | first) }}{{ end -}}
 {{- end -}}
 {{- $text := join " " (uniq $kinds) -}}
-{{- if and (not (has "" $kinds)) (lt (len $text) 300) }}{{ toJson $text }}.contains(request.kind.kind) && {{ end -}}
+{{- if and (not (has "" $kinds)) (lt (len $text) 300) }}{{ toJson $text }}.contains(request.kind.kind){{ else }}true{{ end -}}
 {{- end }}
 
 {{- define "gcguard.guardrail.row" -}}

@@ -12,7 +12,7 @@ webhooks:
     timeoutSeconds: {{ max 2 (div .Values.webhook.timeoutSeconds 3) }}
     {{- include "gcguard.clientConfig" (list . "/sign") | nindent 4 }}
     rules:
-      - {operations: [UPDATE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: "*"}
+      {{- include "gcguard.rules" (list . (list "*" | toJson) "UPDATE" "*") | trim | nindent 6 }}
     matchConditions:
       - name: changes-an-override
         expression: |-

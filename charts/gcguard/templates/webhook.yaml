@@ -1,6 +1,7 @@
 {{- /*
-A request goes to at most one of the first three entries, or to one of undo's. A guardrail that selects namespaces by label needs an entry
-of its own, and the requests that it covers go to that one as well. The conditions are in _generated.tpl.
+A delete goes to at most one of critical, ordinary, ephemeral and claims. An update goes to at most one of critical-update and
+ordinary-update. A guardrail that selects namespaces by label needs an entry of its own, and the deletes that it covers go to that one
+as well. The conditions are in _generated.tpl, and the rules in _rules.tpl.
 */ -}}
 {{- define "gcguard.webhook" -}}
 sideEffects: NoneOnDryRun
@@ -8,26 +9,13 @@ timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
 {{ include "gcguard.clientConfig" (list . "/validate") }}
 {{- end }}
 
-{{- /* Both take API groups, as JSON. "*" leaves out subresources: status, scale and evictions never come here. */ -}}
-{{- define "gcguard.webhook.everything" -}}
-- {operations: [DELETE, UPDATE], apiGroups: {{ . }}, apiVersions: ["*"], resources: ["*"], scope: "*"}
-{{- end }}
-
-{{- /* A namespaceSelector matches every cluster-scoped object, so an entry for some namespaces must leave those out. */ -}}
-{{- define "gcguard.webhook.namespacedDeletes" -}}
-- {operations: [DELETE], apiGroups: {{ . }}, apiVersions: ["*"], resources: ["*"], scope: Namespaced}
-{{- if or (has "*" (fromJsonArray .)) (has "" (fromJsonArray .)) }}
-- {operations: [DELETE], apiGroups: [""], apiVersions: ["*"], resources: [namespaces], scope: Cluster}
-{{- end }}
-{{- end }}
-
-{{- /* (list $ GROUPS): a write that would put another's name on an override. Some subresources can change metadata too. */ -}}
+{{- /* (list $ GROUPS): a write that would put another's name on an override. */ -}}
 {{- define "gcguard.webhook.forgeries" -}}
 sideEffects: None
 timeoutSeconds: {{ (first .).Values.webhook.timeoutSeconds }}
 {{ include "gcguard.clientConfig" (list (first .) "/verify") }}
 rules:
-  - {operations: [UPDATE], apiGroups: {{ last . }}, apiVersions: ["*"], resources: ["*/*"], scope: "*"}
+  {{- include "gcguard.rules.metadataUpdates" . | trim | nindent 2 }}
 objectSelector:
   matchExpressions: [{key: gcguard.dev/allow-seal, operator: Exists}]
 matchConditions:
@@ -50,7 +38,7 @@ webhooks:
     failurePolicy: {{ $closed }}
     {{- include "gcguard.webhook" . | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.everything" $closedGroups | nindent 6 }}
+      {{- include "gcguard.rules" (list . $closedGroups "DELETE" "*") | trim | nindent 6 }}
     namespaceSelector:
       matchExpressions: [{{ toJson $lasting }}]
     matchConditions:
@@ -62,7 +50,7 @@ webhooks:
     failurePolicy: Ignore
     {{- include "gcguard.webhook" . | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.everything" $allGroups | nindent 6 }}
+      {{- include "gcguard.rules" (list . $allGroups "DELETE" "*") | trim | nindent 6 }}
     namespaceSelector:
       matchExpressions: [{{ toJson $lasting }}]
     matchConditions:
@@ -74,7 +62,7 @@ webhooks:
     failurePolicy: Ignore
     {{- include "gcguard.webhook" . | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.namespacedDeletes" $allGroups | nindent 6 }}
+      {{- include "gcguard.rules.namespacedDeletes" (list . $allGroups) | trim | nindent 6 }}
     namespaceSelector:
       matchLabels:
         gcguard.dev/ephemeral: "true"
@@ -82,6 +70,30 @@ webhooks:
       - name: ephemeral
         expression: |-
           {{- include "gcguard.condition.ephemeral" . | nindent 10 }}
+
+  - name: critical-update.gcguard.dev
+    failurePolicy: {{ $closed }}
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      {{- include "gcguard.rules" (list . $closedGroups "UPDATE" "*") | trim | nindent 6 }}
+    namespaceSelector:
+      matchExpressions: [{{ toJson $lasting }}]
+    matchConditions:
+      - name: critical-update
+        expression: |-
+          {{- include "gcguard.condition.criticalUpdate" . | nindent 10 }}
+
+  - name: ordinary-update.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook" . | nindent 4 }}
+    rules:
+      {{- include "gcguard.rules" (list . $allGroups "UPDATE" "*") | trim | nindent 6 }}
+    namespaceSelector:
+      matchExpressions: [{{ toJson $lasting }}]
+    matchConditions:
+      - name: ordinary-update
+        expression: |-
+          {{- include "gcguard.condition.ordinaryUpdate" . | nindent 10 }}
 
   {{- if and (dig "helm" true .Values.policy.tools) (include "gcguard.anyRuleIsOn" (list . "unsafe-release" "delete-budget")) }}
 
@@ -107,26 +119,6 @@ webhooks:
           !(oldObject.metadata.labels.status in ['pending-upgrade', 'pending-rollback', 'uninstalling'])
   {{- end }}
 
-  {{- if or (include "gcguard.hasUndo" .) (dig "trail" true .Values.policy) }}
-
-  # What the control plane deletes in the wake of another delete, for the trail and for undo.
-  - name: followers.gcguard.dev
-    failurePolicy: Ignore
-    {{- include "gcguard.webhook" . | nindent 4 }}
-    rules:
-      {{- if include "gcguard.hasUndo" . }}
-      - {operations: [DELETE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: "*"}
-      {{- else }}
-      - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims], scope: Namespaced}
-      {{- end }}
-    namespaceSelector:
-      matchExpressions: [{{ toJson $lasting }}]
-    matchConditions:
-      - name: follows
-        expression: |-
-          {{- include "gcguard.condition.followers" . | nindent 10 }}
-  {{- end }}
-
   {{- if include "gcguard.hasUndo" . }}
 
   # A volume is kept only if a replica hears of its claim's delete. So that delete waits, in every mode.
@@ -141,6 +133,9 @@ webhooks:
       - name: to-be-kept
         expression: |-
           {{- include "gcguard.condition.claims" . | nindent 10 }}
+  {{- end }}
+
+  {{- if and (include "gcguard.hasUndo" .) (include "gcguard.coversCore" (list . $allGroups "persistentvolumes")) }}
 
   # Setting Retain on a kept volume changes no field, and so shows nowhere else.
   - name: kept.gcguard.dev
@@ -239,7 +234,7 @@ webhooks:
     failurePolicy: Fail
     {{- include "gcguard.webhook" $ | nindent 4 }}
     rules:
-      {{- include "gcguard.webhook.namespacedDeletes" $closedGroups | nindent 6 }}
+      {{- include "gcguard.rules.namespacedDeletes" (list $ $closedGroups) | trim | nindent 6 }}
     namespaceSelector:
       {{- with .namespaceSelector.matchLabels }}
       matchLabels: {{ toJson . }}
