@@ -3,6 +3,7 @@
 //! The folders beside this file are written by hand; `tests/recorded` holds traffic from the real tools. The format is
 //! in docs/testing.md.
 
+mod agreement;
 mod properties;
 mod scenario;
 
@@ -72,8 +73,8 @@ fn each_example_is_refused_and_its_twin_passes_alone_and_among_the_others() {
     assert_eq!(folders, rules.map(|(name, _)| examples.join(name)));
     for (folder, (_, rule)) in folders.iter().zip(rules) {
         for state in [folder, &examples] {
-            assert_eq!(explain(&folder.join("request.json"), state, &[]).outcome, format!("deny {rule}"));
-            assert_eq!(explain(&folder.join("twin.json"), state, &[]).outcome, "allow", "{}", folder.display());
+            assert_eq!(explain(&folder.join("request.json"), state).outcome, format!("deny {rule}"));
+            assert_eq!(explain(&folder.join("twin.json"), state).outcome, "allow", "{}", folder.display());
         }
     }
 }

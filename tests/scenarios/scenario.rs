@@ -1,15 +1,15 @@
 //! One scenario file, and how its cases become a state file and a review.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use testkit::{delete_review, gzip, zstd};
 
 /// A message is meant to stay under about 500 characters. One that quotes a value up to its cut cannot.
@@ -75,6 +75,16 @@ struct Twin {
     policy: Option<Value>,
     /// `allow`, if left out.
     expect: Option<String>,
+}
+
+pub struct PlainDelete {
+    pub about: String,
+    pub object: Value,
+    pub user: String,
+    pub state: Vec<Value>,
+    pub inputs: Inputs,
+    /// The webhook's verdict and rule.
+    pub expect: String,
 }
 
 #[derive(Debug, Default)]
@@ -151,7 +161,26 @@ impl Scenario {
         self.cases().iter().filter_map(check).collect()
     }
 
-    fn run(&self, case: &Case) -> Answer {
+    /// The cases that a command line can put: a plain delete of an object in the state.
+    pub fn plain_deletes(&self) -> Vec<PlainDelete> {
+        let plain = |case: Case| {
+            if case.request.is_some() || case.expect == "error" {
+                return None;
+            }
+            let state = self.state_of(&case);
+            Some(PlainDelete {
+                object: state[find(&state, case.delete.as_ref()?)].clone(),
+                user: case.review_in(&state)["request"]["userInfo"]["username"].as_str()?.into(),
+                inputs: self.inputs(&case, &state),
+                state,
+                about: case.about,
+                expect: case.expect,
+            })
+        };
+        self.cases().into_iter().filter_map(plain).collect()
+    }
+
+    fn state_of(&self, case: &Case) -> Vec<Value> {
         let mut state: Vec<Value> = self.state.iter().chain(&case.add).cloned().collect();
         for (name, patch) in &case.patch {
             let place = find(&state, name);
@@ -159,8 +188,16 @@ impl Scenario {
         }
         state.retain(|object| !object.is_null());
         state.iter_mut().for_each(pack);
-        let review = case.review.clone().unwrap_or_else(|| case.review_in(&state));
-        judge(&state, &review, case.policy.as_ref().or(self.policy.as_ref()), case.at.as_deref().or(self.at.as_deref()))
+        state
+    }
+
+    fn inputs(&self, case: &Case, state: &[Value]) -> Inputs {
+        Inputs::new(state, case.policy.as_ref().or(self.policy.as_ref()), case.at.as_deref().or(self.at.as_deref()))
+    }
+
+    fn run(&self, case: &Case) -> Answer {
+        let state = self.state_of(case);
+        self.inputs(case, &state).judge(&case.review.clone().unwrap_or_else(|| case.review_in(&state)))
     }
 }
 
@@ -255,38 +292,60 @@ pub fn pack(object: &mut Value) {
     }
 }
 
-pub fn judge(state: &[Value], review: &Value, policy: Option<&Value>, at: Option<&str>) -> Answer {
-    let folder = tempfile::tempdir().unwrap();
-    let write = |name: &str, value: &Value| {
-        let path = folder.path().join(name);
-        fs::write(&path, value.to_string()).unwrap();
-        path
-    };
-    let mut policy_file = json!({ "apiVersion": "gcguard.dev/v1", "kind": "Policy" });
-    merge(&mut policy_file, policy.unwrap_or(&json!({})));
-    let policy_file = write("policy.json", &policy_file);
-    let state = write("state.json", &json!({ "apiVersion": "v1", "kind": "List", "items": state }));
-    let mut flags = vec!["--policy".as_ref(), policy_file.as_os_str()];
-    flags.extend(at.into_iter().flat_map(|time| [OsStr::new("--at"), time.as_ref()]));
-    explain(&write("review.json", review), &state, &flags)
+/// A state and a policy in files, with the time to judge at.
+pub struct Inputs {
+    folder: TempDir,
+    at: Option<String>,
 }
 
-pub fn explain(review: &Path, state: &Path, flags: &[&OsStr]) -> Answer {
+impl Inputs {
+    pub fn new(state: &[Value], policy: Option<&Value>, at: Option<&str>) -> Self {
+        let inputs = Self { folder: tempfile::tempdir().unwrap(), at: at.map(Into::into) };
+        let mut policy_file = json!({ "apiVersion": "gcguard.dev/v1", "kind": "Policy" });
+        merge(&mut policy_file, policy.unwrap_or(&json!({})));
+        inputs.write("policy.json", &policy_file);
+        inputs.write("state.json", &json!({ "apiVersion": "v1", "kind": "List", "items": state }));
+        inputs
+    }
+
+    pub fn write(&self, name: &str, value: &Value) {
+        fs::write(self.folder.path().join(name), format!("{value}\n")).unwrap();
+    }
+
+    /// Runs in the folder that has the files.
+    pub fn gcguard(&self, arguments: &[&str]) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gcguard"));
+        command.current_dir(self.folder.path()).args(arguments);
+        command.args(["-o", "json", "--state", "state.json", "--policy", "policy.json"]);
+        command.args(self.at.iter().flat_map(|time| ["--at", time])).output().unwrap()
+    }
+
+    /// The webhook's answer: `--review` goes through its parser and its engine.
+    pub fn judge(&self, review: &Value) -> Answer {
+        self.write("review.json", review);
+        Answer::of(&self.gcguard(&["explain", "--review", "review.json"]))
+    }
+}
+
+pub fn explain(review: &Path, state: &Path) -> Answer {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gcguard"));
-    command.args(["explain", "-o", "json", "--review"]).arg(review).arg("--state").arg(state).args(flags);
-    let output = command.output().unwrap();
+    Answer::of(&command.args(["explain", "-o", "json", "--review"]).arg(review).arg("--state").arg(state).output().unwrap())
+}
+
+impl Answer {
+pub fn of(output: &Output) -> Self {
     let Ok(answer) = serde_json::from_slice::<Value>(&output.stdout) else {
-        return Answer {
+        return Self {
             outcome: "error".into(),
             message: String::from_utf8_lossy(&output.stderr).into(),
-            ..Answer::default()
+            ..Self::default()
         };
     };
     let words: Vec<_> = [&answer["verdict"], &answer["rule"]].into_iter().filter_map(Value::as_str).collect();
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let list =
         |list: &Value, item: &dyn Fn(&Value) -> String| list.as_array().into_iter().flatten().map(item).collect();
-    Answer {
+    Self {
         outcome: words.join(" "),
         message: text(&answer["findings"][0]["message"]),
         owners: list(&answer["findings"][0]["owners"], &|it| format!("{} {}", text(&it["name"]), text(&it["claim"]))),
@@ -294,6 +353,7 @@ pub fn explain(review: &Path, state: &Path, flags: &[&OsStr]) -> Answer {
             format!("{}/{}", text(&it["object"]["kind"]), text(&it["object"]["name"]))
         }),
     }
+}
 }
 
 #[test]
