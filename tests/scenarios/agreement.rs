@@ -16,7 +16,8 @@ fn compare(disagreement: fn(&PlainDelete) -> Option<Result<(), String>>) -> usiz
         let mut outcomes = Vec::new();
         for path in entries(&folder) {
             for delete in Scenario::read(&path).plain_deletes() {
-                let describe = |got| format!("{}: {}\n  the webhook: {}\n  {got}", path.display(), delete.about, delete.expect);
+                let describe =
+                    |got| format!("{}: {}\n  the webhook: {}\n  {got}", path.display(), delete.about, delete.expect);
                 outcomes.extend(disagreement(&delete).map(|outcome| outcome.map_err(describe)));
             }
         }
@@ -68,7 +69,15 @@ fn plan_gives_the_webhook_s_verdict_on_each_prune_by_flux() {
         let metadata = &kustomization["metadata"];
         delete.inputs.write("source.json", &source_without(delete, kustomization));
         let owner = format!("flux/{}", text(&metadata["name"]));
-        let output = delete.inputs.gcguard(&["plan", "--owner", &owner, "-n", text(&metadata["namespace"]), "-f", "source.json"]);
+        let output = delete.inputs.gcguard(&[
+            "plan",
+            "--owner",
+            &owner,
+            "-n",
+            text(&metadata["namespace"]),
+            "-f",
+            "source.json",
+        ]);
         let Ok(plan) = serde_json::from_slice::<Value>(&output.stdout) else {
             return Some(Err(format!("plan: {}", String::from_utf8_lossy(&output.stderr))));
         };
@@ -92,10 +101,15 @@ fn pruning_kustomization(delete: &PlainDelete) -> Option<&Value> {
     }
     let labels = &delete.object["metadata"]["labels"];
     delete.state.iter().find(|object| {
-        let is_at_work = |condition: &Value| condition["type"] == "Reconciling" && condition["status"] == "True";
+        let is_at_work = |condition: &Value| {
+            condition["type"] == "Reconciling"
+                && condition["reason"] == "Progressing"
+                && !text(&condition["message"]).contains("health checks")
+        };
         object["kind"] == "Kustomization"
             && object["metadata"]["name"] == labels["kustomize.toolkit.fluxcd.io/name"]
             && object["metadata"]["deletionTimestamp"].is_null()
+            && object["spec"]["suspend"] != true
             && object["status"]["conditions"].as_array().is_some_and(|conditions| conditions.iter().any(is_at_work))
     })
 }

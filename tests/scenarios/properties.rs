@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use testkit::delete_review;
 
-use crate::scenario::{judge, pack};
+use crate::scenario::{Inputs, pack};
 
 const NOW: &str = "2026-03-01T12:00:00Z";
 
@@ -113,7 +113,7 @@ impl Owner {
 }
 
 fn outcome(state: &[Value], object: &Value, user: &str) -> String {
-    judge(state, &delete_review(object, user), None, Some(NOW)).outcome
+    Inputs::new(state, None, Some(NOW)).judge(&delete_review(object, user)).outcome
 }
 
 proptest! {

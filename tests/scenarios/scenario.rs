@@ -329,31 +329,35 @@ impl Inputs {
 
 pub fn explain(review: &Path, state: &Path) -> Answer {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gcguard"));
-    Answer::of(&command.args(["explain", "-o", "json", "--review"]).arg(review).arg("--state").arg(state).output().unwrap())
+    Answer::of(
+        &command.args(["explain", "-o", "json", "--review"]).arg(review).arg("--state").arg(state).output().unwrap(),
+    )
 }
 
 impl Answer {
-pub fn of(output: &Output) -> Self {
-    let Ok(answer) = serde_json::from_slice::<Value>(&output.stdout) else {
-        return Self {
-            outcome: "error".into(),
-            message: String::from_utf8_lossy(&output.stderr).into(),
-            ..Self::default()
+    pub fn of(output: &Output) -> Self {
+        let Ok(answer) = serde_json::from_slice::<Value>(&output.stdout) else {
+            return Self {
+                outcome: "error".into(),
+                message: String::from_utf8_lossy(&output.stderr).into(),
+                ..Self::default()
+            };
         };
-    };
-    let words: Vec<_> = [&answer["verdict"], &answer["rule"]].into_iter().filter_map(Value::as_str).collect();
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let list =
-        |list: &Value, item: &dyn Fn(&Value) -> String| list.as_array().into_iter().flatten().map(item).collect();
-    Self {
-        outcome: words.join(" "),
-        message: text(&answer["findings"][0]["message"]),
-        owners: list(&answer["findings"][0]["owners"], &|it| format!("{} {}", text(&it["name"]), text(&it["claim"]))),
-        takes: list(&answer["alsoDeletes"], &|it| {
-            format!("{}/{}", text(&it["object"]["kind"]), text(&it["object"]["name"]))
-        }),
+        let words: Vec<_> = [&answer["verdict"], &answer["rule"]].into_iter().filter_map(Value::as_str).collect();
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let list =
+            |list: &Value, item: &dyn Fn(&Value) -> String| list.as_array().into_iter().flatten().map(item).collect();
+        Self {
+            outcome: words.join(" "),
+            message: text(&answer["findings"][0]["message"]),
+            owners: list(&answer["findings"][0]["owners"], &|it| {
+                format!("{} {}", text(&it["name"]), text(&it["claim"]))
+            }),
+            takes: list(&answer["alsoDeletes"], &|it| {
+                format!("{}/{}", text(&it["object"]["kind"]), text(&it["object"]["name"]))
+            }),
+        }
     }
-}
 }
 
 #[test]

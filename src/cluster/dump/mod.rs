@@ -29,6 +29,8 @@ pub struct Dump {
     ended: BTreeSet<ObjectKey>,
     /// The types that the CRDs among the objects define.
     defined: Vec<Served>,
+    /// The API version in which the files have each kind, by its key prefix. kubectl deletes in the version that it gets in.
+    versions: HashMap<String, String>,
     /// The files that hold no document, as a `kubectl get` that failed leaves them.
     empty: Vec<String>,
 }

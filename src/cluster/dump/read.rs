@@ -77,6 +77,8 @@ impl Collector for Reader {
         } else if object.key.is_crd() {
             self.files.defined.extend(Served::defined_by(&object, json));
         }
+        let version = api_version.rsplit('/').next().unwrap_or_default();
+        self.files.versions.entry(ObjectKey::kind_prefix(typed.group(), kind)).or_insert_with(|| version.into());
         self.origins.entry(object.key.clone()).or_insert(origin);
         self.files.add_index_items(&object, json);
         self.files.keep(object);

@@ -2,7 +2,7 @@
 
 use super::Dump;
 use crate::cluster::api::{Served, Types};
-use crate::model::Resource;
+use crate::model::{ObjectKey, Resource};
 
 /// The short names of common types, for `--state`, where there is no API server to ask.
 const SHORT_NAMES: &[(&str, &str, &[&str])] = &[
@@ -79,8 +79,9 @@ impl Dump {
                 Some(object) => !object.key.namespace().is_empty(),
                 None => !CLUSTER_SCOPED.contains(&kind),
             };
+            let version = self.versions.get(&ObjectKey::kind_prefix(group, kind)).map_or("", String::as_str);
             types.0.push(Served {
-                resource: Resource::new(group, "", kind, &plural_of(kind)),
+                resource: Resource::new(group, version, kind, &plural_of(kind)),
                 is_namespaced,
                 aliases: short_names.iter().map(|name| (*name).into()).collect(),
             });
@@ -92,7 +93,6 @@ impl Dump {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::ObjectKey;
 
     fn named(text: &str) -> Result<Vec<String>, String> {
         let types = Dump::default().types();

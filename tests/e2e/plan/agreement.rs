@@ -10,7 +10,8 @@ use crate::support::helm::{Flavour, Releases, hook, with_each_helm};
 use crate::support::objects::{
     annotated, kind_of, name_of, object, protected, reading, service, widget, widget_crd, with,
 };
-use crate::support::{Site, setting};
+use crate::support::records::{flux_marked, kustomization, reconciling};
+use crate::support::{Site, setting, wait_until_guarded};
 
 /// Some of a dozen objects, with the marks and references that decide their fate.
 fn source(site: &Site, random: &mut fastrand::Rng) -> Vec<Value> {
@@ -141,4 +142,37 @@ fn the_documented_role_is_enough_and_less_is_never_a_pass() {
         [format!("ConfigMap {here}/keys protected"), format!("Service {here}/web")]
     );
     assert_eq!(outcome(&plan(&[&settings, &site.config_map("keys")])), (0, vec![format!("Service {here}/web")]));
+}
+
+/// Flux can change an immutable ConfigMap only by deleting it, so that delete is no prune.
+#[test]
+fn explain_and_plan_read_from_the_cluster_whether_a_config_map_is_immutable() {
+    let Some(site) = Site::guarded("immutable") else { return };
+    let here = &site.namespace;
+    let flux = site.api.as_service_account("flux-system", "kustomize-controller");
+    for (name, is_immutable) in [("mutable", false), ("immutable", true)] {
+        let map = with(site.config_map(name), "immutable", json!(is_immutable));
+        let objects = [map, reading(here, name, name)].map(|object| flux_marked(object, here, name));
+        for object in &objects {
+            site.api.apply(object, "fieldManager=kustomize-controller").ok();
+        }
+        site.api.put(&reconciling(kustomization(here, name, &objects)));
+        let [map, deployment] = &objects;
+        wait_until_guarded(site.api, deployment);
+        if is_immutable {
+            flux.dry_delete(map).ok();
+        } else {
+            wait_until_guarded(&flux, map);
+            flux.dry_delete(map).denied("in-use");
+        }
+        let flags = format!("-n {here} {}", site.policy_flag());
+        let explain = format!(
+            "gcguard explain configmap/{name} --as system:serviceaccount:flux-system:kustomize-controller {flags}"
+        );
+        let plan = format!("gcguard plan --owner flux/{name} -f - {flags}");
+        for output in [site.shell.run(&explain), site.shell.run_with_input(&plan, &deployment.to_string())] {
+            assert_eq!(output.code, Some(i32::from(!is_immutable)), "{}", output.text());
+            assert_eq!(output.stdout.contains("[in-use]"), !is_immutable, "{}", output.text());
+        }
+    }
 }

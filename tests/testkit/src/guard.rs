@@ -17,6 +17,7 @@ pub struct GuardBuilder {
     chart_account: bool,
     has_flow_schema: bool,
     is_capped: bool,
+    log_level: Option<OsString>,
     policy: String,
     folder: Scratch,
 }
@@ -52,6 +53,11 @@ impl GuardBuilder {
         self
     }
 
+    pub fn log_level(mut self, level: &str) -> Self {
+        self.log_level = Some(level.into());
+        self
+    }
+
     /// Under the limits of [`capped`].
     pub fn capped(mut self) -> Self {
         self.is_capped = true;
@@ -74,11 +80,11 @@ impl GuardBuilder {
 
     /// Starts it, and waits only until it listens. With no kubeconfig it needs `--state`.
     pub fn spawn(self) -> Guard {
-        let Self { binary, arguments, kubeconfig, policy, folder, .. } = self;
+        let Self { binary, arguments, kubeconfig, policy, folder, log_level, .. } = self;
         let identity = Identity::new(&folder, "webhook");
         let mut command = if self.is_capped { capped(binary) } else { Command::new(binary) };
         command.env_clear().env("HOME", folder.path()).envs(kubeconfig.map(|file| ("KUBECONFIG", file)));
-        command.envs(std::env::var_os("GCGUARD_LOG").map(|level| ("GCGUARD_LOG", level)));
+        command.envs(log_level.map(|level| ("GCGUARD_LOG", level)));
         command.args(["serve", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]);
         command.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file).args(arguments);
         let process = Process::spawn(&mut command);
@@ -121,6 +127,7 @@ impl Guard {
             chart_account: false,
             has_flow_schema: true,
             is_capped: false,
+            log_level: std::env::var_os("GCGUARD_LOG"),
             policy: String::new(),
             folder: Scratch::default(),
         }
