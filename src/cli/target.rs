@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::cluster::api::{Api, Collection, Served, Types, View, view_of};
+use crate::cluster::api::{Api, Collection, Served, Types, View, view_of_one};
 use crate::cluster::dump::Dump;
 use crate::formats::text::{first_few, prose};
 use crate::model::{Object, Record, Resource};
@@ -48,7 +48,7 @@ impl<'a> Target<'a> {
             let namespace = if served.is_namespaced { namespace } else { "" };
             let key = resource.key(namespace, self.name);
             let is_record = record_kinds().any(|kind| kind.role.deletes_others() && kind.holds(&key));
-            let view = if is_record { View::Whole } else { view_of(resource) };
+            let view = if is_record { View::Whole } else { view_of_one(resource) };
             let json = api.get(&Collection::new(resource.clone(), namespace, view), self.name).await;
             if let Some(json) = json.map_err(|error| anyhow!("cannot read {key}: {}", error.in_detail()))? {
                 let object = Object::parse(&resource.group, &resource.kind, &json)?;

@@ -5,6 +5,7 @@
 
 mod agreement;
 mod properties;
+mod prunes;
 mod scenario;
 
 use std::fs;

@@ -81,6 +81,7 @@ pub struct PlainDelete {
     pub about: String,
     pub object: Value,
     pub user: String,
+    /// As the scenario writes it out.
     pub state: Vec<Value>,
     pub inputs: Inputs,
     /// The webhook's verdict and rule.
@@ -171,7 +172,7 @@ impl Scenario {
             Some(PlainDelete {
                 object: state[find(&state, case.delete.as_ref()?)].clone(),
                 user: case.review_in(&state)["request"]["userInfo"]["username"].as_str()?.into(),
-                inputs: self.inputs(&case, &state),
+                inputs: self.inputs(&case, &packed(state.clone())),
                 state,
                 about: case.about,
                 expect: case.expect,
@@ -187,7 +188,6 @@ impl Scenario {
             merge(&mut state[place], patch);
         }
         state.retain(|object| !object.is_null());
-        state.iter_mut().for_each(pack);
         state
     }
 
@@ -196,9 +196,14 @@ impl Scenario {
     }
 
     fn run(&self, case: &Case) -> Answer {
-        let state = self.state_of(case);
+        let state = packed(self.state_of(case));
         self.inputs(case, &state).judge(&case.review.clone().unwrap_or_else(|| case.review_in(&state)))
     }
+}
+
+fn packed(mut state: Vec<Value>) -> Vec<Value> {
+    state.iter_mut().for_each(pack);
+    state
 }
 
 fn find(state: &[Value], name: &str) -> usize {

@@ -7,10 +7,10 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::api_services::api_services;
-use super::client::{Api, Collection, Error, View, view_of};
+use super::client::{Api, Collection, Error, view_of_one};
 use super::discovery::served_types;
 use super::types::Types;
-use crate::model::{Detail, Object, ObjectKey, Resource};
+use crate::model::{Object, ObjectKey, Resource};
 
 pub struct Discovered {
     pub types: Types,
@@ -77,13 +77,13 @@ impl Catalog {
         let built_in = [Resource::namespaces(), Resource::volumes(), Resource::crds(), Resource::pvcs()];
         if let Some(resource) = built_in.into_iter().find(|resource| key.is(&resource.group, &resource.kind)) {
             let namespace = if key.is_pvc() { key.namespace() } else { "" };
-            let view = view_of(&resource);
+            let view = view_of_one(&resource);
             let json = self.api.get(&Collection::new(resource, namespace, view), key.name()).await?;
             return json.as_deref().map(parse).transpose();
         }
         // `list` is the only verb that RBAC gives gcguard on every type.
         let list = async |resource: Resource, key: ObjectKey| {
-            let view = if Detail::may_be_immutable(&key) { View::Whole } else { view_of(&resource) };
+            let view = view_of_one(&resource);
             let named = Collection::new(resource, key.namespace(), view).named(key.name());
             let mut listed = Vec::new();
             self.api.list(&named, 0, |json| listed.push(parse(json))).await?;

@@ -133,7 +133,12 @@ impl View {
     }
 }
 
-/// The view that holds all that the rules read of this type.
+/// The view that holds all that the rules read of one object whose own delete they may judge.
+pub fn view_of_one(resource: &Resource) -> View {
+    if Detail::may_be_immutable(&resource.key("", "")) { View::Whole } else { view_of(resource) }
+}
+
+/// The view that holds all that the rules read of the objects in a list.
 pub fn view_of(resource: &Resource) -> View {
     if Detail::exists_for(&resource.key("", "")) { View::Whole } else { View::Metadata }
 }

@@ -12,7 +12,7 @@ mod types;
 
 pub use self::api_services::{ApiService, api_services};
 pub use self::catalog::Catalog;
-pub use self::client::{Api, Collection, Error, View, connect, connect_to, parse, view_of};
+pub use self::client::{Api, Collection, Error, View, connect, connect_to, parse, view_of, view_of_one};
 pub use self::discovery::{Served, served_types, served_version};
 pub use self::follow::{Change, SILENCE, Start};
 #[cfg(any(test, fuzzing))]
