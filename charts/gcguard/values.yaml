@@ -144,6 +144,8 @@ podSecurityContext:
   seccompProfile:
     type: RuntimeDefault
 
+# warn, info or debug. At debug each review says why it was allowed or refused: see docs/monitoring.md.
+logLevel: info
 extraArgs: []
 fullnameOverride: ""
 

@@ -73,7 +73,7 @@ fn judge_with(
     let claims = case.into_claims();
     let all_claims = || claims.iter().flat_map(|found| &found.claims);
     for claim in all_claims() {
-        debug!(owner = %claim.owner.id, claim = ?claim.intent, marks = ?claim.marks, is_leaving = claim.is_leaving, "owner");
+        debug!(owner = %claim.owner.id, claim = ?claim.intent, marks = ?claim.marks, is_leaving = claim.is_leaving, "listed");
     }
     if has_findings || assessment.grant.is_some() {
         let hides = |claim: &Claim| claim.intent == Intent::Dropping && tools::status(&claim.owner).hides_refusals;
@@ -109,6 +109,11 @@ fn routine_reason(
         let is_due = request.is_delete() && policy.kinds().is_due_to_go(&request.object, &request.user, now);
         is_due.then_some("it has expired, or has been moved")
     }
+}
+
+fn listed(mut rules: Vec<RuleId>) -> String {
+    rules.dedup();
+    rules.into_iter().map(RuleId::as_str).collect::<Vec<_>>().join(",")
 }
 
 /// A rule that lacked a fact.
@@ -151,8 +156,7 @@ impl Evaluation<'_> {
                 continue;
             }
             match check(self.case) {
-                Ok(None) if tracing::enabled!(tracing::Level::DEBUG) => silent.push(rule.id.as_str()),
-                Ok(None) => {}
+                Ok(None) => silent.push(rule.id),
                 Ok(Some(finding)) => {
                     let action = self.action(&finding);
                     debug!(rule = %rule.id, ?action, proof = ?finding.proof, counts = finding.question.is_some(), "finding");
@@ -160,7 +164,9 @@ impl Evaluation<'_> {
                 }
                 Err(gap) => {
                     let why = self.cause(&gap);
-                    debug!(rule = %rule.id, "cannot tell: {}", plain(&why));
+                    if gap != Gap::Pending {
+                        debug!(rule = %rule.id, "cannot tell: {}", plain(&why));
+                    }
                     unjudged.push(Unjudged {
                         rule,
                         worst: self.action(&Finding::new(rule.id, String::new(), "")),
@@ -169,8 +175,10 @@ impl Evaluation<'_> {
                 }
             }
         }
-        silent.dedup();
-        debug!(rules = %silent.join(","), "found nothing");
+        // While a fact is pending, the rules run again.
+        if !self.is_pending.get() {
+            debug!(rules = %listed(silent), "found nothing");
+        }
         let is_refused = findings.iter().any(|(finding, action)| *action == Action::Deny && finding.question.is_none());
         if !is_refused {
             let gravest = unjudged.into_iter().min_by_key(|gap| (Reverse(gap.worst), !gap.rule.guards_data));

@@ -97,9 +97,14 @@ impl Undo {
         let deadline = Instant::now() + passing.ctx.deadline;
         let Passing { request, engine, ctx, .. } = *passing;
         let object = &request.object;
-        let Some((receipt, takes_claims)) = self.receipt_for(passing).await else { return };
+        let Some((receipt, takes_claims)) = self.receipt_for(passing).await else {
+            tracing::debug!("undo does not save it");
+            return;
+        };
         let save = Save { undo: self, receipt: &receipt, takes_claims, engine, ctx, deadline };
         let Saved { kept, failure } = Box::pin(save.run(object)).await;
+
+        tracing::debug!(volumes_kept = kept.len(), has_failed = failure.is_some(), "undo has looked at it");
 
         // Any other delete's claims are kept when their own turn comes.
         let is_kept = |claim: &ObjectKey| {

@@ -19,6 +19,13 @@ fn the_chart_renders_the_same_bytes_every_time_with_no_certificate_in_them() {
 }
 
 #[test]
+fn the_log_level_reaches_the_replicas() {
+    let Some(chart) = Rendered::with("logLevel: debug") else { return };
+    let container = &chart.find("Deployment")["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(container["env"], json!([{"name": "GCGUARD_LOG", "value": "debug"}]));
+}
+
+#[test]
 fn an_application_sets_status_is_reviewed_only_where_its_deletes_can_be_held() {
     for (policy, expected) in [
         ("{}", true),
