@@ -85,14 +85,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(
-        key: &ObjectKey,
-        owner: OwnerId,
-        state: impl Any + Send + Sync,
-        entries: Result<Vec<Entry>, String>,
-    ) -> Self {
-        let fault = entries.as_ref().err().cloned();
-        let mut entries = entries.unwrap_or_default();
+    pub fn new(key: &ObjectKey, owner: OwnerId, state: impl Any + Send + Sync, mut entries: Vec<Entry>) -> Self {
         entries.sort_unstable();
         entries.dedup_by(|later, earlier| later.key == earlier.key);
         Self {
@@ -100,21 +93,34 @@ impl Record {
             owner,
             version: Box::default(),
             anchor: None,
-            fault,
+            fault: None,
             source: None,
             entries: entries.into(),
             state: Arc::new(state),
         }
     }
 
+    /// A record whose list may have been unreadable. It then keeps its state, and has a fault in place of entries.
+    pub fn from_result(
+        key: &ObjectKey,
+        owner: OwnerId,
+        state: impl Any + Send + Sync,
+        entries: Result<Vec<Entry>, impl fmt::Display>,
+    ) -> Self {
+        match entries {
+            Ok(entries) => Self::new(key, owner, state, entries),
+            Err(fault) => Self { fault: Some(fault.to_string()), ..Self::new(key, owner, state, Vec::new()) },
+        }
+    }
+
     /// A record of which nothing could be read.
-    pub fn corrupt(key: &ObjectKey, owner: OwnerId, fault: impl Into<String>) -> Self {
-        Self::new(key, owner, (), Err(fault.into()))
+    pub fn corrupt(key: &ObjectKey, owner: OwnerId, fault: impl fmt::Display) -> Self {
+        Self::from_result(key, owner, (), Err(fault))
     }
 
     /// The same record after a write by its tool.
     pub fn rewritten(&self, state: impl Any + Send + Sync, entries: impl IntoIterator<Item = Entry>) -> Self {
-        let written = Self::new(&self.key, self.owner.clone(), state, Ok(entries.into_iter().collect()));
+        let written = Self::new(&self.key, self.owner.clone(), state, entries.into_iter().collect());
         Self { anchor: self.anchor.clone(), source: self.source, ..written }
     }
 

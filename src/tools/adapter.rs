@@ -1,5 +1,6 @@
-//! What a tool's file provides: a [`Declaration`], and four traits that read its records, judge by them, foresee a change
-//! and advise its user. What only some tools have is a field with a default, in [`status`](super::status), and not a method.
+//! What a tool's file provides: a [`Declaration`], and four traits that read its records, judge by them, foresee a
+//! change and advise its user. What only some tools have is a field with a default, in [`status`](super::status), and
+//! not a method.
 
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ pub struct Declaration {
     pub kinds: &'static [&'static RecordKind],
     /// The annotations among its marks, which are kept on the owners that other owners deploy.
     pub mark_annotations: &'static [&'static str],
-    /// Whether objects that it never touched often have its labels.
+    /// Whether its labels are ones that charts set too, so that objects which it never touched often have them.
     pub has_common_labels: bool,
     /// Whether it stores its whole plan in a record before it acts.
     pub announces: bool,
@@ -151,13 +152,13 @@ pub struct Renamed {
     pub renderer: &'static str,
 }
 
-/// An owner in the middle of a change: it has applied its new source, and is about to delete.
+/// An owner in the middle of a change: it has applied its new source, and is about to prune.
 pub struct Midway {
-    /// With the records that it has by then.
+    /// The owner, with its records as they are at that point.
     pub owner: Owner,
-    /// The keys that it had, of which the change may keep any.
+    /// The keys that it listed before the change, whether the change keeps them or not.
     pub had: Vec<ObjectKey>,
-    /// What it has put on each object of its source, if it wants only objects that have them.
+    /// The annotations that it has put on each object of its source, if it claims only objects that have them.
     pub annotations: Labels,
     /// Present if the tool stores its whole plan before it acts.
     pub announcement: Option<Announcement>,
@@ -207,7 +208,7 @@ pub struct Advice {
     pub after_mass_prune: Option<Message>,
     /// What to do when undo has restored its objects, if its records still say that it is uninstalled.
     pub reinstate: Option<Message>,
-    /// Gives its change as a whole an override.
+    /// Sets an override for the whole change, in place of one on each object.
     pub give_consent: Option<Command>,
     /// Deletes its records and nothing else, for a tool whose records outlive their use.
     pub forget: Option<Command>,

@@ -1,11 +1,12 @@
 //! Flux Operator's ResourceSet and FluxInstance. They keep Flux's inventory and, like Flux, delete before they store
 //! the new one, so only the `Reconciling` condition tells that one may be pruning.
+//! <https://github.com/controlplaneio-fluxcd/flux-operator/blob/v0.58.1/internal/controller/resourceset_controller.go>
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::flux::{REQUESTED_AT, Status, may_be_replaced};
+use super::flux::{REQUESTED_AT, Status, has_setting, may_be_replaced};
 use super::{
     Advice, Advisor, Backing, Context, Declaration, Judge, Marks, Midway, OwnerStatus, Planner, Position, PruneStyle,
     Query, Reader, RecordKind, Retry, Role, marked,
@@ -27,7 +28,7 @@ const TOOL: Tool = Tool(&ToolName {
     id: "fluxoperator",
     place: 5,
     owner_noun: |owner| {
-        if place(owner).0 == &SETS { "Flux Operator ResourceSet" } else { "Flux Operator FluxInstance" }
+        if kind_of(owner) == &SETS { "Flux Operator ResourceSet" } else { "Flux Operator FluxInstance" }
     },
 });
 
@@ -78,7 +79,12 @@ fn owner_name(kind: &RecordKind, name: &str) -> String {
     if kind == usual_kind(name) { name.into() } else { format!("{}.{name}", kind.kind) }
 }
 
-fn place(owner: &OwnerId) -> (&'static RecordKind, &str) {
+fn kind_of(owner: &OwnerId) -> &'static RecordKind {
+    kind_and_name(owner).0
+}
+
+/// The reverse of [`owner_name`].
+fn kind_and_name(owner: &OwnerId) -> (&'static RecordKind, &str) {
     let spelled_out = |kind: &'static RecordKind| Some((kind, owner.name.strip_prefix(kind.kind)?.strip_prefix('.')?));
     spelled_out(&SETS).or_else(|| spelled_out(&INSTANCES)).unwrap_or_else(|| (usual_kind(&owner.name), &owner.name))
 }
@@ -95,26 +101,27 @@ fn marked_owner(object: &Object, kind: &RecordKind) -> Option<OwnerId> {
 }
 
 fn marks(owner: &Owner, object: &Object) -> Marks {
-    Marks::of(marked_owner(object, place(&owner.id).0), |marked| marked == owner.id)
+    Marks::of(marked_owner(object, kind_of(&owner.id)), |marked| marked == owner.id)
 }
 
 impl Reader for FluxOperator {
     fn read(&self, object: &Object, json: &str) -> Option<Record> {
-        let (key, kind) = (&object.key, if SETS.holds(&object.key) { &SETS } else { &INSTANCES });
+        let key = &object.key;
+        let kind = if SETS.holds(key) { &SETS } else { &INSTANCES };
         let owner = OwnerId::new(TOOL, key.namespace(), &owner_name(kind, key.name()));
         let json::Body::<Spec, Status> { spec, status } = match json::parse(json) {
             Ok(body) => body,
             Err(fault) => return Some(Record::corrupt(key, owner, fault)),
         };
-        let is_disabled = object.annotation(RECONCILE).is_some_and(is_off);
+        let is_disabled = object.annotation(RECONCILE).is_some_and(|value| value.eq_ignore_ascii_case("disabled"));
         let has_providers = spec.inputs_from.is_some_and(|providers| !providers.is_empty());
         let state =
             State { is_disabled, is_applying: status.is_applying(), has_pruned: status.has_pruned(), has_providers };
-        Some(Record::new(key, owner, state, status.entries()))
+        Some(Record::from_result(key, owner, state, status.entries()))
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
-        let (kind, name) = place(owner);
+        let (kind, name) = kind_and_name(owner);
         vec![kind.get(&OwnerId::new(TOOL, &owner.namespace, name))]
     }
 
@@ -127,13 +134,10 @@ impl Reader for FluxOperator {
     }
 }
 
-fn is_off(value: &str) -> bool {
-    value.eq_ignore_ascii_case("disabled")
-}
-
 impl Judge for FluxOperator {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
-        let ((_, state), marks) = (owner.records_of::<State>().next()?, marks(owner, context.object));
+        let (_, state) = owner.records_of::<State>().next()?;
+        let marks = marks(owner, context.object);
         let may_be_pruning = state.is_applying && !state.is_disabled && context.sent_by_controller(marks);
         let intent = if may_be_pruning { Intent::Unsure } else { Intent::Wanted };
         Some(Position { intent, marks, backing: Backing::Reconciled })
@@ -152,8 +156,9 @@ impl Judge for FluxOperator {
         OwnerStatus {
             cascades: state.is_some_and(|state| !state.is_disabled),
             // A FluxInstance forgets what it could not delete.
-            retries: place(&owner.id).0 == &SETS,
-            // Pull requests are what most providers give, and only the provider itself would tell.
+            // <https://github.com/controlplaneio-fluxcd/flux-operator/blob/v0.58.1/internal/controller/fluxinstance_controller.go>
+            retries: kind_of(&owner.id) == &SETS,
+            // Most input providers list pull requests. Only the provider's own object says so, and that is not read.
             makes_previews: state.is_some_and(|state| state.has_providers),
             idle_since: state.is_some_and(|state| state.has_pruned).then_some(""),
             ..OwnerStatus::plain(owner)
@@ -162,15 +167,16 @@ impl Judge for FluxOperator {
 
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         // A FluxInstance takes the finalizer off its Kustomization first, so that what that deploys stays.
-        let is_disarmed = |key: &ObjectKey| place(&owner.id).0 == &INSTANCES && key.kind() == "Kustomization";
+        // <https://github.com/controlplaneio-fluxcd/flux-operator/blob/v0.58.1/internal/controller/fluxinstance_uninstaller.go>
+        let loses_finalizer = |key: &ObjectKey| kind_of(&owner.id) == &INSTANCES && key.kind() == "Kustomization";
         self.owner_status(owner).cascades
             && marks(owner, object) == Marks::This
             && !self.spares(owner, object)
-            && !is_disarmed(&object.key)
+            && !loses_finalizer(&object.key)
     }
 
     fn spares(&self, _: &Owner, object: &Object) -> bool {
-        object.label(PRUNE).into_iter().chain(object.annotation(PRUNE)).any(is_off)
+        has_setting(object, PRUNE, "disabled")
     }
 }
 
@@ -191,7 +197,7 @@ impl Planner for FluxOperator {
 
 impl Advisor for FluxOperator {
     fn way_out(&self, owner: &Owner, object: &Object) -> Message {
-        if self.owner_status(owner).is_deleting || place(&owner.id).0 == &INSTANCES {
+        if self.owner_status(owner).is_deleting || kind_of(&owner.id) == &INSTANCES {
             return "Flux Operator carries on and forgets the object, which stays in place".into();
         }
         let keep = shell::annotate(object, &[&format!("{PRUNE}=disabled")]);

@@ -1,5 +1,7 @@
 //! kpt and other users of cli-utils. An object is still listed while it is pruned, and `destroy` writes nothing first:
 //! its only trace is the UID precondition on the DELETE.
+//! <https://github.com/kubernetes-sigs/cli-utils/blob/v0.37.2/pkg/apply/prune/prune.go>
+//! <https://github.com/kubernetes-sigs/cli-utils/blob/v0.37.2/pkg/apply/solver/solver.go>
 
 use std::collections::BTreeMap;
 
@@ -56,18 +58,26 @@ pub static DECLARATION: Declaration = Declaration {
 
 struct Kpt;
 
+#[derive(Debug, thiserror::Error)]
+enum ReadError {
+    #[error(transparent)]
+    ParseJson(#[from] json::Error),
+    #[error(transparent)]
+    ParseId(#[from] inventory_id::Malformed),
+}
+
 struct Inventory {
     id: Option<String>,
     /// A prune has been announced and not yet carried out.
     prune_is_pending: bool,
-    /// Only ever midway, since a real `destroy` writes nothing first.
+    /// Only true in a planned change, since a real `destroy` writes nothing before it deletes.
     is_destroying: bool,
 }
 
 fn is_pruning(owner: &Owner, key: &ObjectKey) -> bool {
     owner
         .records_of::<Inventory>()
-        .any(|(record, it)| it.prune_is_pending && record.lists(key) == Some(EntryState::Dropped))
+        .any(|(record, inventory)| inventory.prune_is_pending && record.lists(key) == Some(EntryState::Dropped))
 }
 
 impl Reader for Kpt {
@@ -75,12 +85,13 @@ impl Reader for Kpt {
         let id = object.label(INVENTORY_ID);
         let mut state = Inventory { id: id.map(Into::into), prune_is_pending: false, is_destroying: false };
         let entries = if GROUPS.holds(&object.key) {
-            json::parse(json).map_err(String::from).map(|group| state.read_group(&group))
+            state.read_group(json)
+        } else if id.is_some() {
+            state.read_config_map(json)
         } else {
-            id?;
-            json::parse(json).map_err(String::from).and_then(|map| state.read_config_map(&map))
+            return None;
         };
-        Some(Record::new(&object.key, OwnerId::named_after(TOOL, &object.key), state, entries))
+        Some(Record::from_result(&object.key, OwnerId::named_after(TOOL, &object.key), state, entries))
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
@@ -94,8 +105,10 @@ impl Reader for Kpt {
 
     /// The mark is an id, not a name, so following it means a search.
     fn marked_owners(&self, object: &Object, listers: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
-        let id = object.annotation(OWNING_INVENTORY).filter(|id| listers.is_empty() && is_label_value(id));
-        Vec::from_iter(id.map(|id| OwnerId::new(TOOL, "", id)))
+        match object.annotation(OWNING_INVENTORY) {
+            Some(id) if listers.is_empty() && is_label_value(id) => vec![OwnerId::new(TOOL, "", id)],
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -103,7 +116,7 @@ impl Judge for Kpt {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let key = &context.object.key;
         let (state, inventory) =
-            owner.records_of::<Inventory>().find_map(|(record, it)| Some((record.lists(key)?, it)))?;
+            owner.records_of::<Inventory>().find_map(|(record, inventory)| Some((record.lists(key)?, inventory)))?;
         let marks = Marks::of(context.object.annotation(OWNING_INVENTORY), |id| inventory.id.as_deref() == Some(id));
         // kpt deletes what a Namespace or a CRD holds before the container, so what is intact by then is to stay.
         let looks_like_kpt = context.sent_by(marks).is_some_and(|request| {
@@ -131,13 +144,15 @@ impl Judge for Kpt {
         false
     }
 
+    /// <https://github.com/kubernetes-sigs/cli-utils/blob/v0.37.2/pkg/common/common.go>
     fn spares(&self, _: &Owner, object: &Object) -> bool {
         object.annotation("cli-utils.sigs.k8s.io/on-remove") == Some("keep")
             || object.annotation("client.lifecycle.config.k8s.io/deletion") == Some("detach")
     }
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        owner.records_of::<Inventory>().all(|(_, it)| !it.is_destroying).then(|| Shrinkage::marked_in(owner))
+        let is_destroying = owner.records_of::<Inventory>().any(|(_, inventory)| inventory.is_destroying);
+        if is_destroying { None } else { Some(Shrinkage::marked_in(owner)) }
     }
 }
 
@@ -154,13 +169,15 @@ impl Planner for Kpt {
     }
 
     /// With the default inventory policy, `strict`.
+    /// <https://github.com/kubernetes-sigs/cli-utils/blob/v0.37.2/pkg/inventory/policy.go>
     fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {
-        let (key, mark) = (&object.key, object.annotation(OWNING_INVENTORY));
+        let key = &object.key;
+        let mark = object.annotation(OWNING_INVENTORY);
         let is_still_used = key.is_namespace()
             && change.manifest.as_ref().is_some_and(|manifest| {
                 midway.home() == key.name() || manifest.entries().any(|entry| entry.key.namespace() == key.name())
             });
-        let is_own = midway.records_of::<Inventory>().any(|(_, it)| it.id.as_deref() == mark);
+        let is_own = midway.records_of::<Inventory>().any(|(_, inventory)| inventory.id.as_deref() == mark);
         is_own && !is_still_used && !self.spares(midway, object)
     }
 }
@@ -187,6 +204,7 @@ impl Advisor for Kpt {
 impl Inventory {
     fn state_of(&mut self, status: &Status) -> EntryState {
         // kpt will not prune a Namespace that it still applies into, or that holds its inventory.
+        // <https://github.com/kubernetes-sigs/cli-utils/blob/v0.37.2/pkg/apply/filter/local-namespaces-filter.go>
         let is_still_used = status.actuation == "Skipped" && status.key().is_namespace();
         if status.strategy != "Delete" || is_still_used {
             return EntryState::Live;
@@ -195,7 +213,8 @@ impl Inventory {
         EntryState::Dropped
     }
 
-    fn read_group(&mut self, group: &Group) -> Vec<Entry> {
+    fn read_group(&mut self, json: &str) -> Result<Vec<Entry>, ReadError> {
+        let group: Group = json::parse(json)?;
         let listed = group.spec.resources.iter().map(|status| Entry { key: status.key(), state: EntryState::Live });
         let mut entries: Vec<Entry> = listed.collect();
         entries.sort_unstable();
@@ -205,10 +224,11 @@ impl Inventory {
                 entries[place].state = entries[place].state.min(self.state_of(status));
             }
         }
-        entries
+        Ok(entries)
     }
 
-    fn read_config_map(&mut self, map: &ConfigMap) -> Result<Vec<Entry>, String> {
+    fn read_config_map(&mut self, json: &str) -> Result<Vec<Entry>, ReadError> {
+        let map: ConfigMap = json::parse(json)?;
         let mut entries = Vec::with_capacity(map.data.len());
         for (id, status) in &map.data {
             let status = if status.is_empty() { Status::default() } else { json::parse(status)? };

@@ -1,5 +1,5 @@
-//! One file a deploy tool. Its adapter reads the tool's records and says what an owner means to do with an object. The
-//! labels and annotations that name an owner, its marks, are private to it.
+//! One module for each deploy tool. Its adapter reads the tool's records and says what an owner means to do with an
+//! object. Only the adapter knows the tool's marks: the labels and annotations by which an object names its owner.
 //!
 //! Pulumi and Kusion keep no records in the cluster, so their files have no adapter.
 
@@ -43,7 +43,7 @@ use crate::model::{
     Shrinkage, Tool,
 };
 
-/// Each at its `place`.
+/// Indexed by each tool's `place`.
 static ADAPTERS: &[&Declaration] = &[
     &kubevela::DECLARATION,
     &helm::DECLARATION,
@@ -57,7 +57,8 @@ pub fn all_tools() -> impl Iterator<Item = Tool> + Clone {
     ADAPTERS.iter().map(|adapter| adapter.tool)
 }
 
-/// The owners that the object's marks name, with each tool set up as it usually is. Marks get copied, and prove nothing.
+/// The owners that the object's marks name, with each tool set up as it usually is. Marks get copied, and prove
+/// nothing.
 pub fn marked_owners(object: &Object) -> Vec<OwnerId> {
     all_tools().flat_map(|tool| adapter(tool).reader.marked_owners(object, &[], &Settings::default())).collect()
 }
@@ -94,7 +95,7 @@ impl JsonSchema for Tool {
     }
 }
 
-/// What an adapter may look at, besides the owner, to tell a claim.
+/// What an adapter may look at, besides the owner, to work out the owner's claim on an object.
 pub struct Context<'a> {
     pub object: &'a Object,
     /// The request, unless this owner cannot be the one that sent it.
@@ -109,13 +110,14 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The request, if this owner could have sent it: a tool prunes only what is not marked for another owner.
     fn sent_by(&self, marks: Marks) -> Option<&Request> {
-        self.request.filter(|_| marks != Marks::Other)
+        if marks == Marks::Other { None } else { self.request }
     }
 
     fn sent_by_controller(&self, marks: Marks) -> bool {
         self.sent_by(marks).is_some_and(|request| request.user.service_account().is_some())
     }
 
+    /// The other owners of the same tool that list the object.
     fn rivals<'a>(&'a self, owner: &'a Owner) -> impl Iterator<Item = &'a Owner> {
         self.listers.iter().map(|other| &**other).filter(|other| other.id.tool == owner.id.tool && other.id != owner.id)
     }
@@ -131,7 +133,11 @@ pub enum Marks {
 
 impl Marks {
     fn of<T>(marks: Option<T>, name_this_owner: impl FnOnce(T) -> bool) -> Self {
-        marks.map_or(Self::Nobody, |marks| if name_this_owner(marks) { Self::This } else { Self::Other })
+        match marks.map(name_this_owner) {
+            Some(true) => Self::This,
+            Some(false) => Self::Other,
+            None => Self::Nobody,
+        }
     }
 }
 
@@ -143,6 +149,7 @@ pub struct Position {
     pub backing: Backing,
 }
 
+/// What stands behind a claim, and so how far it can be trusted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Backing {
     /// A controller keeps the record true.
@@ -155,7 +162,7 @@ pub enum Backing {
     Doomed { tracker: ObjectKey, remedy: Message },
 }
 
-/// What an unsure owner would be doing, had it sent the delete.
+/// What an owner whose claim is `Unsure` is doing, if it is the sender of the delete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PruneStyle {
     /// Anything: it also deletes in order to make an object anew, or to clean up.
@@ -169,12 +176,14 @@ pub enum PruneStyle {
 }
 
 impl Shrinkage {
-    /// From one answer for each object that the owner had: is it dropped?
+    /// `dropped` has an item for each object that the owner had, which is true if the owner is dropping it.
     fn tally(dropped: impl Iterator<Item = bool>) -> Self {
-        dropped.fold(Self { dropped: 0, had: 0 }, |sum, is| Self {
-            dropped: sum.dropped + usize::from(is),
-            had: sum.had + 1,
-        })
+        let mut sum = Self { dropped: 0, had: 0 };
+        for is_dropped in dropped {
+            sum.had += 1;
+            sum.dropped += usize::from(is_dropped);
+        }
+        sum
     }
 
     /// For a tool whose one record marks what it is about to remove.
@@ -187,17 +196,21 @@ impl Shrinkage {
 /// For a tool whose one record marks what it is about to remove: that record's entries during a change.
 fn entries_during(change: &Change, record: &Record) -> impl Iterator<Item = Entry> {
     record.entries().iter().map(|Entry { key, state }| {
-        let due = if change.keeps(key) { EntryState::Live } else { EntryState::Dropped };
-        Entry { key: key.clone(), state: if *state == EntryState::Hook { *state } else { due } }
+        let state = match state {
+            EntryState::Hook => EntryState::Hook,
+            _ if change.keeps(key) => EntryState::Live,
+            _ => EntryState::Dropped,
+        };
+        Entry { key: key.clone(), state }
     })
 }
 
-/// One number for the words that say what an owner deploys, and where to.
-fn fingerprint(words: impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(words)
+/// A hash of the fields that say what an owner deploys and where to. It is only compared within one process.
+fn fingerprint(fields: impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(fields)
 }
 
-/// A path in a source, however it is spelled.
+/// A path in a repository, without a leading `./` or a trailing slash.
 fn bare_path(path: &str) -> &str {
     path.trim_start_matches(['.', '/']).trim_end_matches('/')
 }

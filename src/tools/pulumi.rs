@@ -1,11 +1,12 @@
 //! Pulumi keeps its state outside the cluster, and leaves no mark on an object but a field manager, with a random name
 //! for each logical resource.
+//! <https://github.com/pulumi/pulumi-kubernetes/blob/v4.32.0/provider/pkg/provider/provider.go>
 
 use crate::model::fields::{Leaves, Manager};
 use crate::model::shell::{self, kubectl};
 use crate::model::{Message, Object, Proof, message, names};
 
-/// More than any real object has. Pairs are compared, so the rest are passed over.
+/// The most field managers that are compared pair by pair. No real object has as many.
 const MAX_MANAGERS: usize = 16;
 
 pub fn is_resource_manager(name: &str) -> bool {
@@ -15,6 +16,7 @@ pub fn is_resource_manager(name: &str) -> bool {
 
 /// A create by POST (provider 4.29 and later) has this one name for every resource. The resource folds it into a
 /// manager of its own at its first real update, but not in that update's preview.
+/// <https://github.com/pulumi/pulumi-kubernetes/blob/v4.32.0/provider/pkg/await/await.go>
 fn is_creator(manager: &Manager) -> bool {
     manager.name == "pulumi-kubernetes" && manager.is_main() && !manager.is_apply()
 }
@@ -45,12 +47,19 @@ pub fn writers(object: &Object) -> impl Iterator<Item = &Manager> {
 /// restates one value would count.
 fn overlap(one: &Leaves, other: &Leaves) -> Option<Proof> {
     let shared = one.intersection(other).count();
-    if shared * 2 >= one.len().max(other.len()) { Some(Proof::Strong) } else { (shared > 0).then_some(Proof::Weak) }
+    if shared * 2 >= one.len().max(other.len()) {
+        Some(Proof::Strong)
+    } else if shared > 0 {
+        Some(Proof::Weak)
+    } else {
+        None
+    }
 }
 
 /// One Pulumi resource, as `managedFields` has it.
 struct Writer<'a> {
-    place: usize,
+    /// Its index in `managedFields`.
+    index: usize,
     manager: &'a Manager,
     fields: Leaves,
 }
@@ -74,7 +83,8 @@ impl Writer<'_> {
 
     /// A JSON patch, because an empty apply would also remove the fields that only this manager has.
     fn removal(&self, object: &Object) -> Message {
-        let (path, name) = (format!("/metadata/managedFields/{}", self.place), &self.manager.name);
+        let path = format!("/metadata/managedFields/{}", self.index);
+        let name = &self.manager.name;
         let steps =
             format!(r#"[{{"op":"test","path":"{path}/manager","value":"{name}"}},{{"op":"remove","path":"{path}"}}]"#);
         message![name.as_str(), " with ", kubectl("patch", &object.key, &["--type=json", "-p", &steps])]
@@ -91,17 +101,19 @@ pub struct Contest<'a> {
 
 pub fn contest(object: &Object) -> Option<Contest<'_>> {
     let written = object.meta.managed_fields.iter().enumerate().filter(|(_, manager)| has_written(manager));
-    written.clone().nth(1)?;
+    if written.clone().count() < 2 {
+        return None;
+    }
     let writers =
-        written.take(MAX_MANAGERS).map(|(place, manager)| Writer { place, manager, fields: manager.leaves() });
+        written.take(MAX_MANAGERS).map(|(index, manager)| Writer { index, manager, fields: manager.leaves() });
     let writers: Vec<_> = writers.collect();
     let pairs = writers.iter().enumerate().flat_map(|(n, one)| writers[n + 1..].iter().map(move |other| (one, other)));
     // One manager appears once for each API version that it has updated.
     let pairs = pairs.filter(|(one, other)| one.manager.name != other.manager.name);
     let overlaps = pairs.filter_map(|(one, other)| Some((one.contests(other)?, one, other)));
     let (proof, one, other) = overlaps.min_by_key(|(proof, ..)| *proof == Proof::Weak)?;
-    // The other order would let the retried delete through. Times do not tell which manager is the stale one, and nor
-    // does the old resource's state if it was created by POST.
+    // Removing the manager first would let the retried delete through. Times do not tell which manager is stale, and
+    // nor does the old resource's state if it was created by POST.
     let remedy = message![
         "First drop the old resource with pulumi state delete and its URN (after a forced replacement, import a stack \
          export without its entry marked delete). Then remove its field manager, as ",
@@ -124,7 +136,8 @@ pub fn adopted_from<'a>(old: &'a Object, new: &Object, manager: &str) -> Option<
     }
     let fields_now = |name: &str| applier(new, name).map(Manager::leaves);
     let declared = fields_now(manager);
-    // A Patch resource is a second manager too. It adds fields or forces a few, so afterwards the two share next to none.
+    // A Patch resource is a second manager too. It adds fields or forces a few, so afterwards the two share next to
+    // none.
     appliers(old).take(MAX_MANAGERS).find(|first| {
         declared.as_ref().is_none_or(|declared| {
             let kept = fields_now(&first.name).unwrap_or_default();
@@ -139,7 +152,7 @@ pub fn may_be_the_same_resource(old: &Object, new: &Object, manager: &str, is_pr
     if !is_resource_manager(manager) {
         return false;
     }
-    if !old.meta.managed_fields.iter().any(|it| is_creator(it) && it.has_annotation(names::OWNER)) {
+    if !old.meta.managed_fields.iter().any(|writer| is_creator(writer) && writer.has_annotation(names::OWNER)) {
         return is_preview && changes_data(old, new, manager);
     }
     // A CRD is updated by PUT, with no fold before it. An upsert is always an apply.
@@ -148,17 +161,17 @@ pub fn may_be_the_same_resource(old: &Object, new: &Object, manager: &str, is_pr
 
 /// Whether an apply by a new manager changes the data of a ConfigMap or Secret. Pulumi replaces those for that, and
 /// previews the replacement as an upsert, just as it does a rename. Most others fail validation first.
+/// <https://github.com/pulumi/pulumi-kubernetes/blob/v4.32.0/provider/pkg/provider/diff.go>
 fn changes_data(old: &Object, new: &Object, manager: &str) -> bool {
     let keys = |object: &Object, name: &str| {
-        applier(object, name).map(|it| ["f:data", "f:binaryData"].map(|field| it.below(&[field]))).unwrap_or_default()
+        let data_keys = |writer: &Manager| ["f:data", "f:binaryData"].map(|field| writer.below(&[field]));
+        applier(object, name).map(data_keys).unwrap_or_default()
     };
     let declared = keys(new, manager);
     // A changed value moves its key to the new manager.
-    (old.key.is("", "ConfigMap") || old.key.is("", "Secret"))
-        && appliers(old).next().is_some()
-        && !appliers(old)
-            .take(MAX_MANAGERS)
-            .any(|first| keys(old, &first.name) == declared && keys(new, &first.name) == declared)
+    let is_unchanged_for = |first: &Manager| keys(old, &first.name) == declared && keys(new, &first.name) == declared;
+    let holds_data = old.key.is("", "ConfigMap") || old.key.is("", "Secret");
+    holds_data && appliers(old).next().is_some() && !appliers(old).take(MAX_MANAGERS).any(is_unchanged_for)
 }
 
 #[cfg(test)]

@@ -39,7 +39,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// Whether it bears on no claim.
+    /// Whether records of this role list no objects, and so make no claim.
     pub fn is_auxiliary(self) -> bool {
         matches!(self, Self::Generator | Self::Setting)
     }
@@ -87,8 +87,8 @@ pub fn record_status(object: &Object) -> RecordStatus {
     statuses.find(|status| status.owner.is_some() || status.may_be_trimmed).unwrap_or_default()
 }
 
-/// The owner of which the object is a record. `record` is the object as [`doomed_record`] reads it, which counts over its
-/// metadata: a HelmRelease can name its release as it likes.
+/// The owner of which the object is a record. `record` is the object as [`doomed_record`] reads it. It takes
+/// precedence over the metadata, since a HelmRelease can give its release any name.
 pub fn owner_of_record(object: &Object, record: Option<&Record>) -> Option<OwnerId> {
     record.map(|record| record.owner.clone()).or_else(|| record_status(object).owner)
 }
@@ -99,7 +99,7 @@ pub fn change_begun_by(object: &Object, json: &str) -> Option<Arc<Change>> {
     kinds.find_map(|kind| adapter(kind.tool).planner.begun_by(object, json)).map(Arc::new)
 }
 
-/// The entries that stand for owners in turn.
+/// The entries that are owners themselves, such as the Applications of an app of apps.
 pub fn children(owner: &Owner) -> impl Iterator<Item = &Entry> {
     let kinds = record_kinds().filter(|kind| kind.role == Role::Anchor);
     kinds.flat_map(|kind| owner.entries_of_kind(kind.group, kind.kind))

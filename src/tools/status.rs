@@ -1,4 +1,5 @@
-//! What an adapter reports about an owner, an object or a record. A tool fills in only the fields that it has a notion of.
+//! What an adapter reports about an owner, an object or a record. A tool fills in only the fields that it has a notion
+//! of.
 
 use jiff::Timestamp;
 
@@ -12,19 +13,20 @@ pub struct OwnerStatus<'a> {
     pub cascades: bool,
     /// The record that shows an uninstall under way, and when that was written.
     pub uninstall: Option<(&'a ObjectKey, Option<Timestamp>)>,
-    /// When its current sync began, which tells one prune whose deletes come all at once from the next.
+    /// When its current sync began. For a tool that sends all deletes at once, this separates one prune from the next.
     pub prune_began: Option<Timestamp>,
     /// It sends a refused delete again, so a delete of one of its children can be refused now and allowed later.
     pub retries: bool,
-    /// As it deletes now, it would not show its user a refusal.
+    /// In its current operation, it would not show its user that a delete was refused.
     pub hides_refusals: bool,
     /// Its children are previews, which come and go with pull requests.
     pub makes_previews: bool,
-    /// `Some` while it is trying no delete. The text is empty, unless only a change of this time shows that it has run.
+    /// `Some` while it is trying no delete. The text is a timestamp for a tool whose runs show only as a change of that
+    /// timestamp, and otherwise empty.
     pub idle_since: Option<&'a str>,
     /// It is going to apply its source for the first time.
     pub is_new: bool,
-    /// Its next run would take an object that is marked for it.
+    /// Its next run would adopt an object that has its marks.
     pub can_adopt: bool,
     /// Its spec has changed, and it has yet to act on that.
     pub is_outdated: bool,
@@ -51,7 +53,7 @@ pub struct Consent<'a> {
 }
 
 impl<'a> OwnerStatus<'a> {
-    /// What holds for every tool.
+    /// The defaults that every adapter starts from.
     pub fn plain(owner: &Owner) -> Self {
         Self { is_deleting: owner.anchor().is_some_and(Object::is_terminating), cascades: true, ..Self::default() }
     }
@@ -69,7 +71,7 @@ impl<'a> OwnerStatus<'a> {
         self.is_outdated || self.progress.zip(other.progress).is_some_and(lags)
     }
 
-    /// A change that began while its consent was valid is seen to its end.
+    /// The override for the whole change. It stays valid for a change that began before it expired.
     pub fn valid_consent(&self, now: Timestamp) -> Option<&'a Grant> {
         let Consent { written, began } = self.consent.as_ref()?;
         written.is_valid(began.map_or(now, |began| began.min(now))).then_some(&written.grant)
@@ -79,14 +81,14 @@ impl<'a> OwnerStatus<'a> {
 /// What one tool's marks and field managers on an object say, whichever owner they name.
 #[derive(Default)]
 pub struct ObjectStatus {
-    /// The tool has marked it as one to delete when it is no longer wanted. Copied marks, and an object that the tool was
-    /// told to leave, do not count.
+    /// The tool has marked it as one to delete when it is no longer wanted. Copied marks, and an object that the tool
+    /// was told to leave, do not count.
     pub is_prunable: bool,
     /// The tool's controller is deleting it, and it has the tool's marks but none of its writes.
     pub is_pruned_unwritten: bool,
     /// The delete is from a controller that reads keep marks from a cache, and so can miss one that is new.
     pub keep_mark_may_be_missed: bool,
-    /// The generator that made it, if it is an owner and that generator is the one deleting it.
+    /// The generator, such as an ApplicationSet, that made the object and is now deleting it.
     pub pruned_by_generator: Option<OwnerId>,
     /// The owner that someone has marked it for by hand, so that the owner can adopt it, and when.
     pub promised_to: Option<(OwnerId, Option<Timestamp>)>,

@@ -1,7 +1,7 @@
 //! Decoding of the compressed lists inside records, within a fixed size.
 
 use std::cell::RefCell;
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 
 use base64::Engine;
 use flate2::bufread::GzDecoder;
@@ -11,6 +11,21 @@ const MAX_MIB: u64 = 32;
 /// Lets zstd use a window of that size, and no larger.
 const MAX_WINDOW_LOG: u32 = 25;
 
+/// No variant quotes the data, which may be a Secret's.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("its data is not base64")]
+    DecodeBase64,
+    #[error("its data is not UTF-8")]
+    DecodeUtf8,
+    #[error("zstd could not start: {0}")]
+    StartZstd(io::Error),
+    #[error("its {format} data is corrupt ({cause})")]
+    Decompress { format: &'static str, cause: io::Error },
+    #[error("it unpacks to more than {MAX_MIB} MiB")]
+    TooLarge,
+}
+
 type Gzip = GzDecoder<Cursor<Vec<u8>>>;
 
 thread_local! {
@@ -19,11 +34,11 @@ thread_local! {
     static GZIP: RefCell<Gzip> = RefCell::new(GzDecoder::new(Cursor::default()));
 }
 
-pub fn base64(text: &[u8]) -> Result<Vec<u8>, String> {
-    base64::engine::general_purpose::STANDARD.decode(text).map_err(|_| "its data is not base64".into())
+pub fn base64(text: &[u8]) -> Result<Vec<u8>, Error> {
+    base64::engine::general_purpose::STANDARD.decode(text).map_err(|_| Error::DecodeBase64)
 }
 
-pub fn gzip(packed: Vec<u8>) -> Result<String, String> {
+pub fn gzip(packed: Vec<u8>) -> Result<String, Error> {
     GZIP.with_borrow_mut(|decoder| {
         decoder.reset(Cursor::new(packed));
         let text = bounded(Members(decoder), "gzip");
@@ -36,9 +51,10 @@ pub fn gzip(packed: Vec<u8>) -> Result<String, String> {
 struct Members<'a>(&'a mut Gzip);
 
 impl Read for Members<'_> {
-    fn read(&mut self, into: &mut [u8]) -> std::io::Result<usize> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         loop {
-            let (read, input) = (self.0.read(into)?, self.0.get_mut());
+            let read = self.0.read(into)?;
+            let input = self.0.get_mut();
             if read > 0 || into.is_empty() || input.position() == input.get_ref().len() as u64 {
                 return Ok(read);
             }
@@ -48,24 +64,23 @@ impl Read for Members<'_> {
     }
 }
 
-pub fn zstd(packed: &[u8]) -> Result<String, String> {
-    let failed = |error| format!("zstd could not start: {error}");
-    let mut decoder = zstd::Decoder::with_buffer(packed).map_err(failed)?;
-    decoder.window_log_max(MAX_WINDOW_LOG).map_err(failed)?;
+pub fn zstd(packed: &[u8]) -> Result<String, Error> {
+    let mut decoder = zstd::Decoder::with_buffer(packed).map_err(Error::StartZstd)?;
+    decoder.window_log_max(MAX_WINDOW_LOG).map_err(Error::StartZstd)?;
     bounded(decoder, "zstd")
 }
 
-pub fn utf8(bytes: Vec<u8>) -> Result<String, String> {
-    String::from_utf8(bytes).map_err(|_| "its data is not UTF-8".into())
+pub fn utf8(bytes: Vec<u8>) -> Result<String, Error> {
+    String::from_utf8(bytes).map_err(|_| Error::DecodeUtf8)
 }
 
-fn bounded(decoder: impl Read, format: &str) -> Result<String, String> {
+fn bounded(decoder: impl Read, format: &'static str) -> Result<String, Error> {
     let mut bytes = Vec::new();
     let mut decoder = decoder.take(MAX_MIB << 20);
-    let corrupt = |error| format!("its {format} data is corrupt ({error})");
+    let corrupt = |cause| Error::Decompress { format, cause };
     decoder.read_to_end(&mut bytes).map_err(corrupt)?;
     if decoder.into_inner().read(&mut [0]).map_err(corrupt)? > 0 {
-        return Err(format!("it unpacks to more than {MAX_MIB} MiB"));
+        return Err(Error::TooLarge);
     }
     utf8(bytes)
 }
@@ -78,16 +93,15 @@ mod tests {
     fn gzip_has_any_number_of_members_and_a_corrupt_stream_leaves_nothing_behind() {
         let packed = [&b"one "[..], b"", b"two"].map(testkit::gzip).concat();
         for corrupt in [packed[..packed.len() - 1].to_vec(), [&packed[..], b"more"].concat(), Vec::new()] {
-            assert!(gzip(corrupt).unwrap_err().starts_with("its gzip data is corrupt"));
-            assert_eq!(gzip(packed.clone()).as_deref(), Ok("one two"));
+            assert!(gzip(corrupt).unwrap_err().to_string().starts_with("its gzip data is corrupt"));
+            assert_eq!(gzip(packed.clone()).unwrap(), "one two");
         }
     }
 
     #[test]
     fn the_limit_is_exactly_32_mib() {
-        let unpacked =
-            |size| zstd(&zstd::encode_all(std::io::repeat(b' ').take(size), 1).unwrap()).map(|text| text.len());
-        assert_eq!(unpacked(32 << 20), Ok(32 << 20));
-        assert_eq!(unpacked((32 << 20) + 1), Err("it unpacks to more than 32 MiB".into()));
+        let unpacked = |size| zstd(&zstd::encode_all(io::repeat(b' ').take(size), 1).unwrap()).map(|text| text.len());
+        assert_eq!(unpacked(32 << 20).unwrap(), 32 << 20);
+        assert_eq!(unpacked((32 << 20) + 1).unwrap_err().to_string(), "it unpacks to more than 32 MiB");
     }
 }

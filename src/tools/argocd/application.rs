@@ -14,7 +14,7 @@ use crate::tools::{bare_path, fingerprint};
 pub struct Application {
     pub activity: Activity,
     pub cascades: bool,
-    /// The sync under way does, where the default is the foreground.
+    /// The sync under way prunes with background propagation. The default is foreground.
     pub prunes_in_background: bool,
     /// When the latest sync began.
     pub sync_began: Option<Timestamp>,
@@ -23,9 +23,9 @@ pub struct Application {
     pub destination: Destination,
     pub project: String,
     pub sync_options: Vec<String>,
-    /// The entries that may be neither in its source nor its to prune, in order.
+    /// The entries with the status `Unknown`, sorted. Argo CD could not tell whether they are in its source.
     pub unknown: Box<[ObjectKey]>,
-    /// The entries that the next sync creates or changes, in order.
+    /// The entries that the next sync creates or changes, sorted.
     pub out_of_sync: Box<[ObjectKey]>,
 }
 
@@ -65,7 +65,7 @@ pub fn read(object: &Object, json: &str) -> Record {
         (None, "Failed" | "Error") if status.reconciled_at <= *finished_at => Activity::Failed,
         (None, _) => Activity::Idle,
     };
-    let sources: Vec<_> = spec.source.iter().chain(&spec.sources).map(Source::words).collect();
+    let sources: Vec<_> = spec.source.iter().chain(&spec.sources).map(Source::identity).collect();
     let source = (!sources.is_empty()).then(|| fingerprint((sources, &spec.destination)));
     let state = Application {
         activity,
@@ -78,11 +78,11 @@ pub fn read(object: &Object, json: &str) -> Record {
         destination: spec.destination,
         project: spec.project,
         sync_options: spec.sync_policy.sync_options,
-        unknown: keys_of(|it| it.status == "Unknown"),
-        out_of_sync: keys_of(|it| it.status == "OutOfSync" && !it.requires_pruning),
+        unknown: keys_of(|resource| resource.status == "Unknown"),
+        out_of_sync: keys_of(|resource| resource.status == "OutOfSync" && !resource.requires_pruning),
     };
     let entries = status.resources.iter().filter_map(Reported::entry).collect();
-    let mut record = Record::new(&object.key, owner, state, Ok(entries));
+    let mut record = Record::new(&object.key, owner, state, entries);
     record.source = source;
     record
 }
@@ -119,7 +119,7 @@ struct Source {
 }
 
 impl Source {
-    fn words(&self) -> [&str; 3] {
+    fn identity(&self) -> [&str; 3] {
         [self.repository.trim_end_matches('/').trim_end_matches(".git"), bare_path(&self.path), &self.chart]
     }
 }
@@ -219,6 +219,7 @@ impl Reported {
         let state = match (self.hook, self.requires_pruning) {
             (true, _) => EntryState::Hook,
             // When Argo CD cannot render the source it compares with nothing, and so flags every object.
+            // <https://github.com/argoproj/argo-cd/blob/v3.4.3/controller/state.go>
             (_, true) if self.status != "Unknown" => EntryState::Dropped,
             // An operator's child that inherited the app's mark is reported with no status.
             _ if self.status.is_empty() => return None,

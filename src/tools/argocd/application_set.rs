@@ -1,4 +1,5 @@
 //! ApplicationSets. Nothing in one announces a delete: its status is written after the run.
+//! <https://github.com/argoproj/argo-cd/blob/v3.4.3/applicationset/controllers/applicationset_controller.go>
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -19,7 +20,7 @@ pub static SETS: RecordKind = RecordKind {
     selector: "",
 };
 
-/// Sets and Applications share one set of owner names. No Application's has a capital.
+/// Starts a set's owner name, to keep it apart from an Application's. An object's name cannot have a capital letter.
 const PREFIX: &str = "ApplicationSet.";
 
 pub struct ApplicationSet {
@@ -42,10 +43,14 @@ pub fn name_of(owner: &OwnerId) -> Option<&str> {
     owner.name.strip_prefix(PREFIX)
 }
 
+/// The set that made this Application, if the ApplicationSet controller is the one deleting it.
 pub fn deleting(object: &Object, user: &User) -> Option<OwnerId> {
-    user.service_account().filter(|(_, name)| name.ends_with("applicationset-controller"))?;
+    let (_, account) = user.service_account()?;
+    if !account.ends_with("applicationset-controller") {
+        return None;
+    }
     let mut references = object.meta.owner_references.iter();
-    let set = references.find(|it| it.controller == Some(true) && SETS.holds(&it.key("")))?;
+    let set = references.find(|reference| reference.controller == Some(true) && SETS.holds(&reference.key("")))?;
     Some(owner(object.key.namespace(), &set.name))
 }
 
@@ -54,7 +59,7 @@ pub fn deleting(object: &Object, user: &User) -> Option<OwnerId> {
 pub fn sparing_suspended_apps(set: &Value) -> Value {
     let preserving = |field: &str, keys: &[&str]| {
         let mut listed = set["spec"]["preservedFields"][field].as_array().cloned().unwrap_or_default();
-        listed.retain(|it| keys.iter().all(|key| it != key));
+        listed.retain(|present| keys.iter().all(|key| present != key));
         listed.extend(keys.iter().map(|key| json!(key)));
         listed
     };
@@ -66,14 +71,19 @@ pub fn sparing_suspended_apps(set: &Value) -> Value {
 
 /// `None` for one that is being deleted: its Applications then go on purpose.
 pub fn read(object: &Object, json: &str) -> Option<Record> {
-    let json::Body::<Generators, Status> { spec, status } =
-        json::parse(json).ok().filter(|_| !object.is_terminating())?;
-    let sound = status.conditions.into_iter().find(|it| it.r#type == "ErrorOccurred" && it.status == "False");
+    if object.is_terminating() {
+        return None;
+    }
+    let json::Body::<Generators, Status> { spec, status } = json::parse(json).ok()?;
+    let no_error = status
+        .conditions
+        .into_iter()
+        .find(|condition| condition.r#type == "ErrorOccurred" && condition.status == "False");
     let set = ApplicationSet {
         follows_pull_requests: spec.has_pull_requests(),
-        idle_since: sound.map(|it| it.last_transition_time),
+        idle_since: no_error.map(|condition| condition.last_transition_time),
     };
-    Some(Record::new(&object.key, owner(object.key.namespace(), object.key.name()), set, Ok(Vec::new())))
+    Some(Record::new(&object.key, owner(object.key.namespace(), object.key.name()), set, Vec::new()))
 }
 
 #[derive(Default, Deserialize)]

@@ -1,4 +1,5 @@
 //! Argo CD. It keeps no inventory: `status.resources` is a report, written by a loop that may lag behind a sync.
+//! <https://github.com/argoproj/argo-cd/blob/v3.4.3/controller/state.go>
 
 mod application;
 mod application_set;
@@ -69,15 +70,18 @@ fn application(owner: &Owner) -> Option<&Application> {
 struct AppName<'a>(&'a str);
 
 impl<'a> AppName<'a> {
-    /// From the tracking annotation, unless that was copied here from another object.
+    /// From the tracking annotation, `APP:GROUP/KIND:NAMESPACE/NAME`, unless that names another object and so was
+    /// copied.
+    /// <https://github.com/argoproj/argo-cd/blob/v3.4.3/util/argo/resource_tracking.go>
     fn annotated(object: &'a Object) -> Option<Self> {
         let (app, rest) = object.annotation(TRACKING_ID)?.split_once(':')?;
         let (group_kind, place) = rest.split_once(':')?;
-        let ((group, kind), (namespace, name)) = group_kind.split_once('/').zip(place.split_once('/'))?;
+        let (group, kind) = group_kind.split_once('/')?;
+        let (namespace, name) = place.split_once('/')?;
         object.key.is_meant_by(&ObjectKey::new(group, kind, namespace, name)).then_some(Self(app))
     }
 
-    /// The policy's label comes last, since most charts set its default.
+    /// From the tracking labels. The policy's comes last: most charts set its default, `app.kubernetes.io/instance`.
     fn labelled(object: &'a Object, settings: &Settings) -> impl Iterator<Item = Self> + use<'a> {
         let policy = ArgoCdPolicy::of(settings);
         [CHART_TRACKING_LABEL, &policy.tracking_label].map(|key| object.label(key)).into_iter().flatten().map(Self)
@@ -88,7 +92,8 @@ impl<'a> AppName<'a> {
     }
 }
 
-/// Charts set the tracking label to their release's name, so it is a mark only if it names an app that lists the object.
+/// Charts set the tracking label to their release's name, so it is a mark only if it names an app that lists the
+/// object.
 fn marks(owner: &Owner, context: &Context) -> Marks {
     let labelled = || {
         AppName::labelled(context.object, context.settings)
@@ -101,7 +106,8 @@ fn marks(owner: &Owner, context: &Context) -> Marks {
     }
 }
 
-/// Tracking by label, Argo CD lists, and prunes, whatever carries the app's name, such as a Helm release of that name.
+/// Whether Argo CD has never written the object. When it tracks by label, it still lists and prunes whatever carries
+/// the app's name, such as the objects of a Helm release of that name.
 fn was_never_applied(object: &Object) -> bool {
     !object.may_be_written_by(|manager| manager.starts_with("argocd"))
 }
@@ -116,10 +122,10 @@ impl Application {
         })
     }
 
-    /// Whether `Prune` or `Delete` is off for the object. Its own value counts over the app's.
+    /// Whether `Prune` or `Delete` is off for the object. The object's own option takes precedence over the app's.
     fn has_switched_off(&self, object: &Object, option: &str) -> bool {
         let mut options = sync_options(object).chain(self.sync_options.iter().map(String::as_str));
-        options.find_map(|it| it.strip_prefix(option)?.strip_prefix('=')) == Some("false")
+        options.find_map(|written| written.strip_prefix(option)?.strip_prefix('=')) == Some("false")
     }
 }
 
@@ -143,8 +149,11 @@ fn sync_options(object: &Object) -> impl Iterator<Item = &str> {
 
 /// The annotation that switches `Prune` or `Delete` off, and keeps the object's other sync options.
 fn switched_off(object: &Object, option: &str) -> String {
-    let others = sync_options(object).filter(|it| it.split('=').next() != Some(option));
-    format!("{SYNC_OPTIONS}={}{option}=false", others.flat_map(|it| [it, ","]).collect::<String>())
+    let off = format!("{option}=false");
+    let mut options: Vec<_> =
+        sync_options(object).filter(|written| written.split('=').next() != Some(option)).collect();
+    options.push(&off);
+    format!("{SYNC_OPTIONS}={}", options.join(","))
 }
 
 impl Reader for ArgoCd {
@@ -161,16 +170,21 @@ impl Reader for ArgoCd {
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
-        let set = application_set::name_of(owner).map(|name| SETS.get(&OwnerId::new(TOOL, &owner.namespace, name)));
-        vec![set.unwrap_or_else(|| APPLICATIONS.get(owner))]
+        match application_set::name_of(owner) {
+            Some(name) => vec![SETS.get(&OwnerId::new(TOOL, &owner.namespace, name))],
+            None => vec![APPLICATIONS.get(owner)],
+        }
     }
 
     fn marked_owners(&self, object: &Object, listers: &[OwnerId], settings: &Settings) -> Vec<OwnerId> {
         let name = AppName::annotated(object).or_else(|| AppName::labelled(object, settings).next());
-        let unknown = name.filter(|name| !listers.iter().any(|lister| name.names(lister)));
-        let place =
-            unknown.map(|AppName(name)| name.split_once('_').unwrap_or((&ArgoCdPolicy::of(settings).namespace, name)));
-        Vec::from_iter(place.and_then(|place| marked(TOOL, place)))
+        let Some(name) = name else { return Vec::new() };
+        if listers.iter().any(|lister| name.names(lister)) {
+            return Vec::new();
+        }
+        let own_namespace = &ArgoCdPolicy::of(settings).namespace;
+        let namespace_and_name = name.0.split_once('_').unwrap_or((own_namespace, name.0));
+        Vec::from_iter(marked(TOOL, namespace_and_name))
     }
 
     fn suspension(&self, record: &Value) -> Option<Value> {
@@ -204,7 +218,8 @@ impl Judge for ArgoCd {
         Some(Position { intent, marks, backing })
     }
 
-    /// A sync that no refresh came before prunes what the report still has as wanted.
+    /// A sync with no refresh before it prunes objects that `status.resources` still shows as wanted.
+    /// <https://github.com/argoproj/argo-cd/blob/v3.4.3/gitops-engine/pkg/sync/sync_context.go>
     fn prune_style(&self, owner: &Owner, request: &Request) -> PruneStyle {
         let is_by_hand = request.user.service_account().is_some_and(|(_, name)| name.ends_with("argocd-server"));
         let is_forced = sync_options(&request.object).any(|option| option == "Force=true");
@@ -220,7 +235,7 @@ impl Judge for ArgoCd {
             || object.annotation("helm.sh/resource-policy") == Some("keep");
         let is_marked =
             object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, settings).next().is_some();
-        // A hook's place is cleared before it is made, whoever made the last one.
+        // Before Argo CD creates a hook, it deletes any object of that name, whoever made it.
         let is_hook = object.is_marked_as_hook();
         let is_applied = AppName::annotated(object).is_some() && !was_never_applied(object);
         ObjectStatus {
@@ -254,6 +269,8 @@ impl Judge for ArgoCd {
         }
     }
 
+    /// See `shouldBeDeleted` in
+    /// <https://github.com/argoproj/argo-cd/blob/v3.4.3/controller/appcontroller.go>
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         application(owner).is_some_and(|app| app.cascades && !app.has_switched_off(object, "Delete"))
             && !object.key.is_crd()
@@ -288,7 +305,10 @@ impl Planner for ArgoCd {
 
     fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {
         let is_own = AppName::annotated(object).is_none_or(|name| name.names(&midway.id)) && !has_copied_mark(object);
-        is_own && if change.is_uninstall() { self.takes_along(midway, object) } else { !self.spares(midway, object) }
+        if !is_own {
+            return false;
+        }
+        if change.is_uninstall() { self.takes_along(midway, object) } else { !self.spares(midway, object) }
     }
 
     fn controller(&self, _: &Owner, settings: &Settings) -> Option<User> {

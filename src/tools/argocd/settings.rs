@@ -90,15 +90,18 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
     struct Secret {
         data: Cluster,
     }
-    let (key, owner) = (&object.key, OwnerId::named_after(TOOL, &object.key));
+    let key = &object.key;
+    let owner = OwnerId::named_after(TOOL, key);
     if PROJECTS.holds(key) {
         let project: json::Body<Project, serde::de::IgnoredAny> = json::parse(json).ok()?;
-        return Some(Record::new(key, owner, project.spec, Ok(Vec::new())));
+        return Some(Record::new(key, owner, project.spec, Vec::new()));
     }
-    object.label("argocd.argoproj.io/secret-type").filter(|kind| *kind == "cluster")?;
+    if object.label("argocd.argoproj.io/secret-type") != Some("cluster") {
+        return None;
+    }
     let Secret { data } = json::parse(json).ok()?;
     let text = |field: &str| unpack::base64(field.as_bytes()).and_then(unpack::utf8).ok();
-    Some(Record::new(key, owner, Cluster { name: text(&data.name)?, server: text(&data.server)? }, Ok(Vec::new())))
+    Some(Record::new(key, owner, Cluster { name: text(&data.name)?, server: text(&data.server)? }, Vec::new()))
 }
 
 /// Where an Application deploys to.
@@ -110,42 +113,47 @@ pub struct Destination {
     pub namespace: Box<str>,
 }
 
-/// Argo CD reads its settings in its own namespace. An Application is either there too, or in a tenant's, where the
-/// policy has to name Argo CD's. What a tenant writes beside its Applications bears on no others.
-fn homes<'a>(app: &'a ObjectKey, policy: &'a ArgoCdPolicy) -> [&'a str; 2] {
+/// The namespaces whose cluster Secrets and projects count for an app: its own, which is usually Argo CD's, and the one
+/// that the policy names as Argo CD's. So what a tenant writes in its namespace has no effect on others' apps.
+fn settings_namespaces<'a>(app: &'a ObjectKey, policy: &'a ArgoCdPolicy) -> [&'a str; 2] {
     [app.namespace(), &policy.namespace]
 }
 
 impl Destination {
     pub fn is_local(&self, app: &ObjectKey, settings: &Settings) -> bool {
         let policy = ArgoCdPolicy::of(settings);
-        let is_listed = |it: &str| policy.local_destinations.iter().any(|local| bare(local) == bare(it));
+        let is_listed = |name: &str| policy.local_destinations.iter().any(|local| bare(local) == bare(name));
         let is_here = |server: &str| bare(server) == "https://kubernetes.default.svc" || is_listed(server);
-        let clusters = |matches: fn(&Self, &Cluster) -> bool| {
-            let found = settings.records.values().filter_map(|record| Some((record, record.state::<Cluster>()?)));
-            let found = found.filter(move |(it, cluster)| {
-                matches(self, cluster) && homes(app, policy).contains(&it.key.namespace())
-            });
-            found.map(|(_, cluster)| cluster)
-        };
+        let namespaces = settings_namespaces(app, policy);
+        let records = settings.records.values().filter(|record| namespaces.contains(&record.key.namespace()));
+        let mut clusters = records.filter_map(|record| record.state::<Cluster>());
         if !self.server.is_empty() {
             return is_here(&self.server)
-                || clusters(|to, it| bare(&it.server) == bare(&to.server)).any(|it| is_listed(&it.name));
+                || clusters.any(|cluster| bare(&cluster.server) == bare(&self.server) && is_listed(&cluster.name));
         }
-        let mut named = clusters(|to, it| *it.name == *to.name).peekable();
-        // `in-cluster` needs no Secret, but one can give that name to another cluster.
-        is_listed(&self.name)
-            || named.peek().map(drop).map_or(&*self.name == "in-cluster", |()| named.any(|it| is_here(&it.server)))
+        if is_listed(&self.name) {
+            return true;
+        }
+        let mut named = clusters.filter(|cluster| *cluster.name == *self.name).peekable();
+        // `in-cluster` needs no Secret, but a Secret can give that name to another cluster:
+        // <https://github.com/argoproj/argo-cd/blob/v3.4.3/util/db/cluster.go>
+        if named.peek().is_none() {
+            return &*self.name == "in-cluster";
+        }
+        named.any(|cluster| is_here(&cluster.server))
     }
 
     /// Whether the project has Argo CD impersonate this ServiceAccount, for any destination.
     pub fn is_reached_as(&self, account: (&str, &str), app: &ObjectKey, project: &str, settings: &Settings) -> bool {
         let policy = ArgoCdPolicy::of(settings);
         let namespace = if self.namespace.is_empty() { app.namespace() } else { &self.namespace };
-        let projects = homes(app, policy).map(|home| ObjectKey::new(PROJECTS.group, PROJECTS.kind, home, project));
+        let projects = settings_namespaces(app, policy)
+            .map(|namespace| ObjectKey::new(PROJECTS.group, PROJECTS.kind, namespace, project));
         let projects = projects.iter().filter_map(|key| settings.records.get(key)?.state::<Project>());
-        let names = projects.flat_map(|it| &it.destination_service_accounts).map(|it| &*it.default_service_account);
-        names.map(|name| name.split_once(':').unwrap_or((namespace, name))).any(|named| named == account)
+        let mut accounts = projects.flat_map(|project| &project.destination_service_accounts);
+        accounts.any(|Account { default_service_account: name }| {
+            name.split_once(':').unwrap_or((namespace, name)) == account
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Before 1.9, kustomize-controller stores its new inventory even when the prune has failed, and so never tries again.
 //! It writes its conditions first, in a call of their own, and there it quotes each refusal.
+//! <https://github.com/fluxcd/kustomize-controller/blob/v1.8.5/internal/controller/kustomization_controller.go>
 
 use super::{KUSTOMIZATIONS, Wire};
 use crate::formats::json;
@@ -10,17 +11,19 @@ use crate::tools::record_kinds;
 const DELETE_FAILED: &str = " delete failed: admission webhook \"";
 const DENIED: &str = "gcguard.dev\" denied the request: [";
 
-/// The rule whose refusal this write of a Kustomization's status would have Flux forget, if it is one to come back to.
+/// The rule behind a refused prune that this write of a Kustomization's status would drop from the inventory.
 ///
-/// Any object that is only held is, and so is a child owner, which would go on deploying. Other refusals can last, and
-/// while the write fails the inventory does not learn of new objects either.
+/// Only two kinds of refusal count: one by a counting rule, which a release of the hold lifts, and one of a child
+/// owner, which would go on deploying. Other refusals can last for good, and while the write is refused the inventory
+/// does not learn of new objects either.
 pub fn forgotten_refusal(key: &ObjectKey, old: &str, new: &str) -> Option<RuleId> {
     if !KUSTOMIZATIONS.holds(key) {
         return None;
     }
     let old = json::parse::<Wire>(old).ok()?.status;
     let new = json::parse::<Wire>(new).ok()?.status;
-    let failure = new.conditions.iter().find(|it| it.r#type == "Ready" && it.reason == "PruneFailed")?;
+    let failure =
+        new.conditions.iter().find(|condition| condition.r#type == "Ready" && condition.reason == "PruneFailed")?;
     let had = old.entries().ok()?;
     let has = new.entries().ok()?;
     refusals(&failure.message).find_map(|(name, rule)| {

@@ -1,5 +1,6 @@
 //! Flux's kustomize-controller. It deletes before it writes the new inventory, so an object that it prunes is still
 //! listed, and only the `Reconciling` condition tells that it may be at work.
+//! <https://github.com/fluxcd/kustomize-controller/blob/v1.9.4/internal/controller/kustomization_controller.go>
 
 mod forgetting;
 
@@ -68,9 +69,10 @@ struct Kustomization {
     is_new: bool,
     /// Its spec has changed since its last run.
     is_outdated: bool,
-    /// Its last run of this revision failed before the prune, as one does whose replacement of an object is refused.
+    /// Its last run of this revision failed before the prune. That happens when the delete in a replacement is refused.
     has_failed_to_apply: bool,
-    /// The repository that it follows, and the revision of that which it last began to apply.
+    /// Fingerprints of the repository that it follows, and of the revision that it last began to apply. `None` while
+    /// suspended.
     progress: Option<(u64, u64)>,
     target_namespace: Box<str>,
     /// It gives its objects' names a prefix or a suffix.
@@ -83,11 +85,10 @@ fn state(owner: &Owner) -> Option<&Kustomization> {
 
 /// Whether the delete may be the first half of a replacement. The mark that asks for one may be in the source alone.
 pub fn may_be_replaced(request: &Request, force_mark: &str) -> bool {
-    let mut values = request.object.label(force_mark).into_iter().chain(request.object.annotation(force_mark));
-    request.object.is_immutable() || values.any(|value| value.eq_ignore_ascii_case("enabled"))
+    request.object.is_immutable() || has_setting(&request.object, force_mark, "enabled")
 }
 
-/// helm-controller counts generations in the same way.
+/// Whether the controller has yet to act on the latest spec. This holds for a HelmRelease too.
 pub fn is_outdated(object: &Object, observed_generation: Option<i64>) -> bool {
     observed_generation.is_some_and(|observed| observed < object.meta.generation)
 }
@@ -96,14 +97,16 @@ fn marks(object: &Object) -> Option<(&str, &str)> {
     object.label("kustomize.toolkit.fluxcd.io/namespace").zip(object.label("kustomize.toolkit.fluxcd.io/name"))
 }
 
+/// Flux takes a setting from a label or from an annotation, in upper or lower case.
+pub fn has_setting(object: &Object, key: &str, value: &str) -> bool {
+    let mut written = object.label(key).into_iter().chain(object.annotation(key));
+    written.any(|written| written.eq_ignore_ascii_case(value))
+}
+
 fn is_kept(object: &Object) -> bool {
-    [
-        (PRUNE, "disabled"),
-        ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
-        ("kustomize.toolkit.fluxcd.io/ssa", "ignore"),
-    ]
-    .iter()
-    .any(|(key, off)| object.label(key).into_iter().chain(object.annotation(key)).any(|v| v.eq_ignore_ascii_case(off)))
+    has_setting(object, PRUNE, "disabled")
+        || has_setting(object, "kustomize.toolkit.fluxcd.io/reconcile", "disabled")
+        || has_setting(object, "kustomize.toolkit.fluxcd.io/ssa", "ignore")
 }
 
 fn may_delete(owner: &Owner, object: &Object) -> bool {
@@ -128,6 +131,10 @@ impl Reader for Flux {
         let repository = spec.source_ref.as_ref().map(|SourceRef { kind, name, namespace }| {
             fingerprint((kind, name, namespace.as_deref().unwrap_or(object.key.namespace())))
         });
+        let progress = match repository {
+            Some(repository) if !spec.suspend => Some((repository, fingerprint(&status.last_attempted_revision))),
+            _ => None,
+        };
         let state = Kustomization {
             // A suspended Kustomization keeps whatever condition it had.
             may_be_pruning: !spec.suspend && status.is_applying(),
@@ -138,12 +145,13 @@ impl Reader for Flux {
             is_new: !spec.suspend && status.last_applied_revision.is_empty() && status.inventory.entries.is_empty(),
             is_outdated: !spec.suspend && is_outdated(object, status.observed_generation),
             has_failed_to_apply: status.has_failed_to_apply(),
-            progress: repository.filter(|_| !spec.suspend).map(|it| (it, fingerprint(&status.last_attempted_revision))),
+            progress,
             target_namespace: spec.target_namespace.as_str().into(),
             renames: !spec.name_prefix.is_empty() || !spec.name_suffix.is_empty(),
         };
-        let mut record = Record::new(&object.key, owner, state, status.entries());
-        record.source = repository.map(|it| fingerprint((it, bare_path(&spec.path), &spec.target_namespace)));
+        let mut record = Record::from_result(&object.key, owner, state, status.entries());
+        record.source =
+            repository.map(|repository| fingerprint((repository, bare_path(&spec.path), &spec.target_namespace)));
         Some(record)
     }
 
@@ -175,7 +183,8 @@ impl Judge for Flux {
     }
 
     fn prune_style(&self, owner: &Owner, request: &Request) -> PruneStyle {
-        // Nothing in a Secret shows that its type is changing, under a force mark that is only in the source.
+        // A Secret's type is immutable, so Flux replaces a Secret whose type changes if the source has the force mark.
+        // The live object shows neither. The only sign is that the last apply failed.
         let may_be_retyped = |state: &Kustomization| state.has_failed_to_apply && request.object.key.is("", "Secret");
         let only_prunes = state(owner).is_some_and(|state| state.prunes && !state.forces && !may_be_retyped(state));
         // A child is never replaced, as none of its fields is immutable.
@@ -230,10 +239,13 @@ impl Judge for Flux {
 }
 
 impl Planner for Flux {
-    /// What `flux build kustomization` prints has the marks, and is in its place already.
+    /// The output of `flux build kustomization` has the marks, and already has its final names and namespaces.
     fn place(&self, owner: &Owner, rendered: &Object) -> Result<Option<ObjectKey>, Renamed> {
         let key = &rendered.key;
-        let Some(state) = state(owner).filter(|_| marks(rendered).is_none()) else { return Ok(Some(key.clone())) };
+        if marks(rendered).is_some() {
+            return Ok(Some(key.clone()));
+        }
+        let Some(state) = state(owner) else { return Ok(Some(key.clone())) };
         if state.renames || key.as_str().contains("${") {
             return Err(Renamed { owner: owner.id.clone(), key: key.clone(), renderer: "flux build kustomization" });
         }
@@ -347,6 +359,10 @@ struct Condition {
 }
 
 impl Condition {
+    fn is_past_pruning(&self) -> bool {
+        self.r#type == "Ready" && (self.status == "True" || self.reason == "HealthCheckFailed")
+    }
+
     fn is_applying(&self) -> bool {
         match (self.r#type.as_str(), self.status.as_str(), self.reason.as_str()) {
             // Pruning is over, and the new inventory is stored, once health checks start.
@@ -377,9 +393,7 @@ impl Status {
 
     /// Whether its last run got past pruning.
     pub fn has_pruned(&self) -> bool {
-        let shows_it =
-            |it: &Condition| it.r#type == "Ready" && (it.status == "True" || it.reason == "HealthCheckFailed");
-        !self.is_applying() && self.conditions.iter().any(shows_it)
+        !self.is_applying() && self.conditions.iter().any(Condition::is_past_pruning)
     }
 
     fn has_failed_to_apply(&self) -> bool {
@@ -389,12 +403,11 @@ impl Status {
         })
     }
 
-    pub fn entries(&self) -> Result<Vec<Entry>, String> {
+    pub fn entries(&self) -> Result<Vec<Entry>, inventory_id::Malformed> {
         let mut entries = Vec::with_capacity(self.inventory.entries.len());
-        self.inventory
-            .entries
-            .iter()
-            .try_for_each(|entry| inventory_id::push(&mut entries, &entry.id, EntryState::Live))?;
+        for entry in &self.inventory.entries {
+            inventory_id::push(&mut entries, &entry.id, EntryState::Live)?;
+        }
         Ok(entries)
     }
 }

@@ -1,4 +1,6 @@
 //! What to tell a Helm user. After a refused delete, Helm 3 carries on as if it had passed, and Helm 4 fails.
+//! <https://github.com/helm/helm/blob/v3.19.0/pkg/kube/client.go>
+//! <https://github.com/helm/helm/blob/v4.0.0/pkg/kube/client.go>
 
 use super::revision::Status;
 use super::{Helm, Release};

@@ -14,6 +14,7 @@ const MAX_RELEASE_NAME: usize = 53;
 
 pub struct HelmRelease {
     /// A suspended HelmRelease is deleted without an uninstall.
+    /// <https://github.com/fluxcd/helm-controller/blob/v1.6.2/internal/controller/helmrelease_controller.go>
     pub suspended: bool,
     /// Its spec has changed, and the upgrade for that has not ended.
     pub is_outdated: bool,
@@ -38,10 +39,11 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
     };
     let owner = OwnerId::new(TOOL, stored_in.map_or(key.namespace(), String::as_str), &name);
     let is_outdated = !spec.suspend && is_outdated(object, status.observed_generation);
-    Some(Record::new(key, owner, HelmRelease { suspended: spec.suspend, is_outdated }, Ok(Vec::new())))
+    Some(Record::new(key, owner, HelmRelease { suspended: spec.suspend, is_outdated }, Vec::new()))
 }
 
 /// As helm-controller fits a long name into Helm's limit: 40 characters, a dash and 12 digits of its hash.
+/// <https://github.com/fluxcd/helm-controller/blob/v1.6.2/internal/release/name.go>
 fn shortened(name: String) -> String {
     if name.len() <= MAX_RELEASE_NAME {
         return name;

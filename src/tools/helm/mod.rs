@@ -1,5 +1,7 @@
 //! Helm 3 and 4, and Flux's helm-controller. Helm stores the new revision before it deletes anything, so its intent
 //! can be read. But it never checks that what it deletes is still its own.
+//! <https://github.com/helm/helm/blob/v3.19.0/pkg/action/upgrade.go>
+//! <https://github.com/helm/helm/blob/v3.19.0/pkg/kube/client.go>
 
 mod advice;
 mod helm_release;
@@ -31,6 +33,7 @@ const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
 /// `--cleanup-on-fail` stores `failed` first, and then deletes objects that the failed revision lists.
+/// <https://github.com/helm/helm/blob/v3.19.0/pkg/action/upgrade.go>
 const CLEAN_UP_TIME: SignedDuration = SignedDuration::from_mins(1);
 
 /// Superseded revisions decide nothing, so they are not even fetched.
@@ -83,22 +86,28 @@ impl<'a> Release<'a> {
 
     /// What a pending revision is compared with: an upgrade starts from the deployed one, a rollback from the last.
     fn base(&self) -> Option<&'a Record> {
+        if !self.newest.status.is_pending() {
+            return None;
+        }
         let older = self.owner.records_of::<Revision>().filter(|(_, revision)| revision.number < self.newest.number);
         let is_upgrade = self.newest.status == Status::PendingUpgrade;
         let base =
             older.max_by_key(|(_, revision)| (is_upgrade && revision.status == Status::Deployed, revision.number));
-        base.map(|(record, _)| record).filter(|_| self.newest.status.is_pending())
+        base.map(|(record, _)| record)
     }
 
     /// The revision that still runs after a failed upgrade, and that the next upgrade starts from.
     fn still_deployed(&self) -> Option<&'a Record> {
+        if self.newest.status != Status::Failed {
+            return None;
+        }
         let deployed = self.owner.records_of::<Revision>().filter(|(_, revision)| revision.status == Status::Deployed);
         let (record, _) = deployed.max_by_key(|(_, revision)| revision.number)?;
-        (self.newest.status == Status::Failed).then_some(record)
+        Some(record)
     }
 
     /// Whether a rollback is taking back the last change, or one that failed.
-    fn is_undoing(&self) -> bool {
+    fn is_rolling_back_last_change(&self) -> bool {
         let last = self
             .owner
             .records_of::<Revision>()
@@ -109,14 +118,14 @@ impl<'a> Release<'a> {
             })
     }
 
-    /// The revision that the change under way leaves, or that the next one will.
+    /// The revision that the change under way replaces. With no change under way, the newest one.
     fn outgoing(&self) -> Option<(&'a Record, &'a Revision)> {
         let record = self.base().unwrap_or(self.record);
         Some((record, record.state()?))
     }
 
     /// werf deletes some objects while the pending revision lists them, as Helm does a hook.
-    fn is_remaking(&self, Context { object, kinds, .. }: &Context) -> bool {
+    fn is_recreating(&self, Context { object, kinds, .. }: &Context) -> bool {
         self.newest.status.is_pending() && kinds.declares(kinds::Declaration::Recreation, object, &User::default())
     }
 
@@ -148,7 +157,9 @@ impl<'a> Release<'a> {
             && (namespace == stored_in || self.owner.anchor().is_some() || flux_namespace(object) == Some(stored_in))
     }
 
-    /// A rollback of the release that lost the object stamps the old marks back on it.
+    /// Whether this release has adopted the object from one that was installed earlier. The marks do not settle that: a
+    /// rollback of the release that lost the object stamps its marks back on.
+    /// <https://github.com/helm/helm/blob/v3.19.0/pkg/action/rollback.go>
     fn adopted(&self, context: &Context) -> bool {
         let key = &context.object.key;
         let installed_earlier = |rival: Release| rival.newest.first_deployed < self.newest.first_deployed;
@@ -179,15 +190,16 @@ fn flux_namespace(object: &Object) -> Option<&str> {
 }
 
 /// Helm adopts an object that has a release's annotations. Where it wrote them itself, it has done so already.
+/// <https://github.com/helm/helm/blob/v3.19.0/pkg/action/validate.go>
 fn promised_to(object: &Object) -> Option<(OwnerId, Option<Timestamp>)> {
-    let heir = marked(TOOL, marks(object)?)?;
+    let adopter = marked(TOOL, marks(object)?)?;
     let writers: Vec<_> = object.meta.managed_fields.iter().filter(|manager| manager.is_main()).collect();
     // The fields of a lone writer may not have been kept.
     let writer = writers.iter().find(|manager| writers.len() == 1 || manager.has_annotation(RELEASE_NAME));
     if writer.is_some_and(|writer| is_helm(&writer.name)) {
         return None;
     }
-    Some((heir, writer.and_then(|writer| writer.time)))
+    Some((adopter, writer.and_then(|writer| writer.time)))
 }
 
 impl Reader for Helm {
@@ -199,14 +211,20 @@ impl Reader for Helm {
     fn queries(&self, owner: &OwnerId, known: Option<&Owner>) -> Vec<Query> {
         let in_use =
             |kind: &&RecordKind| known.and_then(Release::of).is_none_or(|release| kind.holds(&release.record.key));
-        let stores = [&SECRETS, &CONFIG_MAPS].into_iter().filter(in_use).filter(|_| is_label_value(&owner.name));
-        let revisions = stores.map(|kind| kind.list(&owner.namespace, format!("{SELECTOR},name={}", owner.name)));
-        let helm_release = known.and_then(Owner::anchor).map(|anchor| Query {
-            kind: &HELM_RELEASES,
-            namespace: anchor.key.namespace().into(),
-            pick: Pick::Name(anchor.key.name().into()),
-        });
-        revisions.chain(helm_release).collect()
+        let mut queries = Vec::new();
+        if is_label_value(&owner.name) {
+            for kind in [&SECRETS, &CONFIG_MAPS].into_iter().filter(in_use) {
+                queries.push(kind.list(&owner.namespace, format!("{SELECTOR},name={}", owner.name)));
+            }
+        }
+        if let Some(anchor) = known.and_then(Owner::anchor) {
+            queries.push(Query {
+                kind: &HELM_RELEASES,
+                namespace: anchor.key.namespace().into(),
+                pick: Pick::Name(anchor.key.name().into()),
+            });
+        }
+        queries
     }
 
     fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
@@ -215,7 +233,8 @@ impl Reader for Helm {
     }
 
     fn record_status(&self, kind: &RecordKind, object: &Object) -> RecordStatus {
-        // This is its only id if it deploys to another cluster. Otherwise its body says which release it stands for.
+        // The metadata of a HelmRelease does not name its release, so it stands for itself. Its body gives a better id,
+        // unless it deploys to another cluster.
         if kind.role == Role::Anchor {
             return RecordStatus { owner: Some(OwnerId::named_after(TOOL, &object.key)), ..RecordStatus::default() };
         }
@@ -225,6 +244,7 @@ impl Reader for Helm {
             owner: name.map(|name| OwnerId::new(TOOL, object.key.namespace(), name)),
             is_history: name.is_some() && status.is_some_and(|status| status == "superseded"),
             // Helm trims whatever is not the deployed revision. Labels can be forged, but the name cannot.
+            // <https://github.com/helm/helm/blob/v3.19.0/pkg/storage/storage.go>
             may_be_trimmed: object.key.name().starts_with("sh.helm.release.v1.")
                 && status.is_some_and(|status| status != "deployed"),
         }
@@ -254,14 +274,22 @@ impl Judge for Helm {
         let key = &context.object.key;
         let marks = Marks::of(marks(context.object), |marks| release.is_named_by(context.object, marks));
         let wanted = || (marks == Marks::This || release.adopted(context)).then_some(Intent::Wanted);
-        let intent = if let Some(deployed) = release.still_deployed().filter(|_| release.record.lists(key).is_none()) {
+        let intent = if let Some(deployed) = release.still_deployed()
+            && release.record.lists(key).is_none()
+        {
             // No clean-up touches it: that deletes only what the failed revision made.
-            has_in_manifest(deployed, key).then(wanted)??
+            if !has_in_manifest(deployed, key) {
+                return None;
+            }
+            wanted()?
         } else if !has_in_manifest(release.record, key) {
-            has_in_manifest(release.base()?, key).then_some(Intent::Dropping)?
+            if !has_in_manifest(release.base()?, key) {
+                return None;
+            }
+            Intent::Dropping
         } else if self.owner_status(owner).is_deleting {
             Intent::Dropping
-        } else if release.is_remaking(context) {
+        } else if release.is_recreating(context) {
             return None;
         } else if release.may_be_cleaning_up(context.object, context.now) && context.sent_by(marks).is_some() {
             Intent::Unsure
@@ -279,7 +307,8 @@ impl Judge for Helm {
         let mut status = OwnerStatus { hides_refusals: true, ..OwnerStatus::plain(owner) };
         for (_, helm_release) in owner.records_of::<helm_release::HelmRelease>() {
             status.cascades &= !helm_release.suspended;
-            // A Kustomization gives a HelmRelease a generated name in its values, and at once prunes the old object.
+            // A Kustomization can point a HelmRelease's values at a newly generated ConfigMap and prune the old one at
+            // once, before the release is upgraded.
             status.is_outdated |= helm_release.is_outdated;
         }
         let Some(release) = Release::of(owner) else { return status };
@@ -298,6 +327,7 @@ impl Judge for Helm {
     }
 
     /// An uninstall reads the keep mark from the stored manifest, not from the object.
+    /// <https://github.com/helm/helm/blob/v3.19.0/pkg/action/uninstall.go>
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         self.owner_status(owner).cascades
             && Release::of(owner).is_some_and(|release| release.record.lists(&object.key) == Some(EntryState::Live))
@@ -317,7 +347,7 @@ impl Judge for Helm {
     }
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
-        let release = Release::of(owner).filter(|release| !release.is_undoing())?;
+        let release = Release::of(owner).filter(|release| !release.is_rolling_back_last_change())?;
         let had = release.base()?.entries().iter().filter(|entry| entry.state != EntryState::Hook);
         let had: BTreeSet<&ObjectKey> = had.map(|entry| &entry.key).collect();
         Some(Shrinkage::tally(had.into_iter().map(|key| release.record.lists(key).is_none())))

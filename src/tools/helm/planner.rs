@@ -13,21 +13,18 @@ fn in_manifest(revision: &Record) -> impl Iterator<Item = ObjectKey> {
 
 impl Release<'_> {
     /// The record that Helm would store for this change.
-    fn imagine(&self, change: &Change) -> Record {
+    fn predicted_record(&self, change: &Change) -> Record {
         let Some(manifest) = &change.manifest else {
             let uninstalling = Revision { status: Status::Uninstalling, written: [None; 2], ..self.newest.clone() };
             return self.record.rewritten(uninstalling, self.record.entries().to_vec());
         };
-        let (id, number) = (&self.owner.id, self.newest.number.saturating_add(1));
-        let key = ObjectKey::new(
-            "",
-            self.record.key.kind(),
-            &id.namespace,
-            &format!("sh.helm.release.v1.{}.v{number}", id.name),
-        );
+        let id = &self.owner.id;
+        let number = self.newest.number.saturating_add(1);
+        let name = format!("sh.helm.release.v1.{}.v{number}", id.name);
+        let key = ObjectKey::new("", self.record.key.kind(), &id.namespace, &name);
         let pending =
             Revision { number, status: Status::PendingUpgrade, consent: None, created: None, ..self.newest.clone() };
-        Record::new(&key, id.clone(), pending, Ok(manifest.entries().collect()))
+        Record::new(&key, id.clone(), pending, manifest.entries().collect())
     }
 }
 
@@ -37,7 +34,10 @@ impl Planner for Helm {
         if !["pending-upgrade", "pending-rollback", "uninstalling"].contains(&status) {
             return None;
         }
-        let (record, text) = revision::read_with_manifest(record, json).filter(|(it, _)| it.fault.is_none())?;
+        let (record, text) = revision::read_with_manifest(record, json)?;
+        if record.fault.is_some() {
+            return None;
+        }
         let Revision { status, namespace, .. } = record.state::<Revision>()?.clone();
         let users = move || manifest::Reader::new(&namespace).users(&text);
         let manifest = status.is_pending().then(|| Manifest::new(in_manifest(&record), users));
@@ -51,7 +51,7 @@ impl Planner for Helm {
 
     fn midway(&self, owner: &Owner, change: &Change) -> Option<Midway> {
         let before = Release::of(owner).filter(|release| release.newest.status != Status::Uninstalled)?;
-        let midway = owner.with(change.record.clone().unwrap_or_else(|| Arc::new(before.imagine(change))));
+        let midway = owner.with(change.record.clone().unwrap_or_else(|| Arc::new(before.predicted_record(change))));
         let release = Release::of(&midway)?;
         let (outgoing, revision) = release.outgoing()?;
         let has_failed = before.newest.status == Status::Failed;

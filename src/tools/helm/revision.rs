@@ -1,4 +1,5 @@
 //! One stored revision of a release: a Secret or a ConfigMap. Its chart and values are skipped, never kept.
+//! <https://github.com/helm/helm/blob/v3.19.0/pkg/storage/driver/secrets.go>
 
 use std::borrow::Cow;
 
@@ -13,6 +14,20 @@ use crate::model::fields::Manager;
 use crate::model::{End, Entry, Grant, Object, Override, OwnerId, Record, names};
 use crate::tools::unpack;
 
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("its status label is not one that Helm writes")]
+    UnknownStatus,
+    #[error("its type is a version other than helm.sh/release.v1")]
+    UnknownType,
+    #[error(transparent)]
+    ParseJson(#[from] json::Error),
+    #[error(transparent)]
+    Unpack(#[from] unpack::Error),
+    #[error(transparent)]
+    ReadManifest(#[from] manifest::Error),
+}
+
 #[derive(Clone)]
 pub struct Revision {
     pub number: u64,
@@ -22,18 +37,19 @@ pub struct Revision {
     pub first_deployed: Option<Timestamp>,
     /// The revision that a rollback has copied.
     pub copy_of: Option<u64>,
-    /// An override for the change that leaves this revision.
+    /// An override for the change that replaces this revision.
     pub consent: Option<Box<Override>>,
     /// Its label `allow-for`, which it may have inherited.
     pub consent_length: Option<Box<str>>,
-    /// Helm 4 wrote it, which records how it applies.
+    /// Helm 4 wrote it: only that version stores an `apply_method`.
     pub is_by_helm_4: bool,
     pub created: Option<Timestamp>,
     /// When it was last written, by the client's clock and by the API server's.
     pub written: [Option<Timestamp>; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Status {
     Deployed,
     Failed,
@@ -57,18 +73,14 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
 
 /// The manifest holds the data of the release's Secrets, so it must not outlive the request.
 pub fn read_with_manifest(object: &Object, json: &str) -> Option<(Record, String)> {
-    object.label("owner").filter(|owner| *owner == "helm")?;
-    let (name, number) = (object.label("name")?, object.label("version")?.parse().ok()?);
+    if object.label("owner") != Some("helm") {
+        return None;
+    }
+    let name = object.label("name")?;
+    let number = object.label("version")?.parse().ok()?;
     let status = match object.label("status")? {
         "superseded" => return None,
-        "deployed" => Status::Deployed,
-        "failed" => Status::Failed,
-        "pending-install" => Status::PendingInstall,
-        "pending-upgrade" => Status::PendingUpgrade,
-        "pending-rollback" => Status::PendingRollback,
-        "uninstalling" => Status::Uninstalling,
-        "uninstalled" => Status::Uninstalled,
-        _ => Status::Unknown,
+        label => label.parse().unwrap_or(Status::Unknown),
     };
     let by_client = object.label("modifiedAt").and_then(|seconds| Timestamp::from_second(seconds.parse().ok()?).ok());
     let by_server =
@@ -87,37 +99,45 @@ pub fn read_with_manifest(object: &Object, json: &str) -> Option<(Record, String
     };
     let read = match status {
         Status::Uninstalled => Ok(Default::default()),
-        Status::Unknown => Err("its status label is not one that Helm writes".into()),
+        Status::Unknown => Err(ReadError::UnknownStatus),
         _ => unwrap_release(object, json).and_then(|release| revision.read_release(&release)),
     };
-    let (entries, manifest) =
-        read.map_or_else(|fault| (Err(fault), String::new()), |(entries, text)| (Ok(entries), text));
-    Some((Record::new(&object.key, OwnerId::new(TOOL, object.key.namespace(), name), revision, entries), manifest))
+    let (entries, manifest) = match read {
+        Ok((entries, manifest)) => (Ok(entries), manifest),
+        Err(fault) => (Err(fault), String::new()),
+    };
+    let owner = OwnerId::new(TOOL, object.key.namespace(), name);
+    Some((Record::from_result(&object.key, owner, revision, entries), manifest))
 }
 
+/// The override for the change that replaces this revision.
+///
 /// It is a label, since Helm wipes a revision's annotations when an uninstall begins. Helm also copies labels to the
 /// next revision, so the value starts with the number of the one that it is meant for.
 fn consent(object: &Object, number: u64) -> Option<Box<Override>> {
     let (meant, reason) = object.label(names::ALLOW_RELEASE)?.split_once('.')?;
-    let has_set_it = |it: &Manager| it.has_label(names::ALLOW_RELEASE) || it.has_label(names::ALLOW_FOR);
+    let has_set_it = |manager: &Manager| manager.has_label(names::ALLOW_RELEASE) || manager.has_label(names::ALLOW_FOR);
     let end = End::counted(object, object.meta.labels.get(names::ALLOW_FOR), has_set_it);
     (meant.parse() == Ok(number)).then(|| Box::new(Override { grant: Grant::on(object, reason), end }))
 }
 
-pub fn unwrap_release(object: &Object, json: &str) -> Result<String, String> {
+/// The release's JSON. Helm gzips it, unless it is very old, and encodes it as base64. A Secret adds its own base64.
+/// <https://github.com/helm/helm/blob/v3.19.0/pkg/storage/driver/util.go>
+pub fn unwrap_release(object: &Object, json: &str) -> Result<String, ReadError> {
     let ReleaseJson { r#type, data } = json::parse(json)?;
     if r#type.starts_with("helm.sh/release.") && r#type != "helm.sh/release.v1" {
-        return Err("its type is a version other than helm.sh/release.v1".into());
+        return Err(ReadError::UnknownType);
     }
     let mut packed = unpack::base64(data.release.as_bytes())?;
     if SECRETS.holds(&object.key) {
         packed = unpack::base64(&packed)?;
     }
-    if packed.starts_with(&[0x1f, 0x8b, 0x08]) { unpack::gzip(packed) } else { unpack::utf8(packed) }
+    let is_gzip = packed.starts_with(&[0x1f, 0x8b, 0x08]);
+    Ok(if is_gzip { unpack::gzip(packed)? } else { unpack::utf8(packed)? })
 }
 
 impl Revision {
-    fn read_release(&mut self, json: &str) -> Result<(Vec<Entry>, String), String> {
+    fn read_release(&mut self, json: &str) -> Result<(Vec<Entry>, String), ReadError> {
         let release: Release = json::parse(json)?;
         if !release.namespace.is_empty() {
             self.namespace = release.namespace;
@@ -128,7 +148,9 @@ impl Revision {
         self.is_by_helm_4 = release.apply_method.is_some();
         let mut reader = manifest::Reader::new(&self.namespace);
         reader.add(&release.manifest)?;
-        release.hooks.iter().try_for_each(|hook| reader.add_hook(&hook.manifest))?;
+        for hook in &release.hooks {
+            reader.add_hook(&hook.manifest)?;
+        }
         Ok((reader.finish(), release.manifest))
     }
 }

@@ -1,4 +1,6 @@
-//! Helm deletes a release's newest revision while that says `uninstalling`, in its label and in its data.
+//! Makes restored revisions usable again. Helm marks the newest one `uninstalling`, in its label and in its data,
+//! before it deletes it, so that is what undo has saved.
+//! <https://github.com/helm/helm/blob/v3.19.0/pkg/action/uninstall.go>
 
 use std::io::Write;
 
@@ -17,13 +19,15 @@ pub fn revive(records: &mut [&mut Value]) {
     let status = if records.iter().any(|record| has_status(record, "deployed")) { "failed" } else { "deployed" };
     for record in records.iter_mut().filter(|record| has_status(record, "uninstalling")) {
         if let Some(data) = with_status(record, status) {
-            (record["data"]["release"], record["metadata"]["labels"]["status"]) = (data.into(), status.into());
+            record["data"]["release"] = data.into();
+            record["metadata"]["labels"]["status"] = status.into();
         }
     }
 }
 
 fn with_status(record: &Value, status: &str) -> Option<String> {
-    let (kind, json) = (record["kind"].as_str()?, record.to_string());
+    let kind = record["kind"].as_str()?;
+    let json = record.to_string();
     let release = unwrap_release(&Object::parse("", kind, &json).ok()?, &json).ok()?;
     let mut release: Value = serde_json::from_str(&release).ok()?;
     let info = release.get_mut("info")?.as_object_mut()?;

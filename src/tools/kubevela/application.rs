@@ -1,4 +1,4 @@
-//! An Application, boiled down to what tells whether its trackers are still needed.
+//! An Application, reduced to what tells whether its trackers are still needed.
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -59,13 +59,15 @@ impl Application {
         self.publish_version.as_deref().or(self.latest_revision.as_deref())
     }
 
-    /// A run that fits in one reconcile is stored only after it has done its deletes.
+    /// Whether the stored run is of an older revision. A new one may be under way all the same: a run that fits in one
+    /// reconcile is stored only after it has done its deletes.
     pub fn run_is_due(&self) -> bool {
         !self.restart_is_scheduled
             && self.run.as_ref().zip(self.due_revision()).is_some_and(|(run, due)| run.revision != due)
     }
 
     /// Whether a `resource-update` policy lets the controller delete the object in order to create it again.
+    /// <https://github.com/kubevela/kubevela/blob/v1.10.9/pkg/utils/apply/apply.go>
     pub fn may_recreate(&self, object: &Object) -> bool {
         self.recreated.iter().any(|selector| selector.matches(object))
     }
@@ -79,7 +81,8 @@ pub fn read(object: &Object, json: &str) -> Record {
     };
     let collection = spec.policies_of("garbage-collect").collect::<Vec<_>>();
     let rules = spec.policies_of("resource-update").flat_map(|properties| properties.rules);
-    let spec_writers = object.meta.managed_fields.iter().filter(|it| it.is_main() && it.below(&[]).contains("f:spec"));
+    let spec_writers =
+        object.meta.managed_fields.iter().filter(|manager| manager.is_main() && manager.below(&[]).contains("f:spec"));
     let refusal = format!("[{}]", RuleId::CurrentTracker);
     let app = Application {
         uid: object.meta.uid.clone(),
@@ -91,7 +94,7 @@ pub fn read(object: &Object, json: &str) -> Record {
             .as_ref()
             .map(|workflow| workflow.run(object.annotation(PUBLISH_VERSION), &status.applied_resources)),
         is_refused_a_takeover: status.workflow.as_ref().is_some_and(Workflow::is_refused_a_takeover),
-        is_retrying_a_refusal: status.conditions.iter().any(|it| it.message.contains(&refusal)),
+        is_retrying_a_refusal: status.conditions.iter().any(|condition| condition.message.contains(&refusal)),
         latest_revision: status.latest_revision.map(|revision| revision.name).filter(|name| !name.is_empty()),
         spec_written: spec_writers.filter_map(|manager| manager.time).max(),
         restart_is_scheduled: status.workflow_restart_scheduled_at.is_some(),
@@ -101,7 +104,7 @@ pub fn read(object: &Object, json: &str) -> Record {
         orphans_when_deleted: object.meta.finalizers.iter().any(|name| name == "app.oam.dev/orphan-resource"),
         recreated: rules.filter(|rule| !rule.strategy.recreate_fields.is_empty()).map(|rule| rule.selector).collect(),
     };
-    Record::new(&object.key, owner, app, Ok(Vec::new()))
+    Record::new(&object.key, owner, app, Vec::new())
 }
 
 type Wire = json::Body<Spec, Status>;
@@ -181,6 +184,7 @@ struct Selector {
 
 impl Selector {
     /// As in KubeVela: every condition that is set must hold, and an empty selector picks nothing.
+    /// <https://github.com/kubevela/kubevela/blob/v1.10.9/apis/core.oam.dev/v1alpha1/resource_policy_types.go>
     fn matches(&self, object: &Object) -> bool {
         let conditions = [
             (&self.component_names, object.label("app.oam.dev/component")),
@@ -225,6 +229,12 @@ struct Applied {
     kind: String,
     namespace: String,
     name: String,
+}
+
+impl Applied {
+    fn key(&self) -> ObjectKey {
+        ObjectKey::from_api_version(&self.api_version, &self.kind, &self.namespace, &self.name)
+    }
 }
 
 impl Status {
@@ -280,16 +290,18 @@ impl Workflow {
             |step: &Step| step.first_execute_time.is_some_and(|ran| self.start_time.is_none_or(|start| ran < start));
         // A later version keeps the id of a run that v1.5 began, and adds its own `status`.
         let is_v1_5 = without_hash != id && self.status.is_empty();
-        let key = |it: &Applied| ObjectKey::from_api_version(&it.api_version, &it.kind, &it.namespace, &it.name);
+
         Run {
             revision: if publish_version == Some(id) { id } else { bare }.into(),
             started: self.start_time,
             last_step: self.steps.iter().filter_map(|step| step.last_execute_time).max(),
             has_stale_steps: self.steps.iter().any(is_stale),
-            applied: is_v1_5.then(|| applied.iter().map(key).collect()),
+            applied: is_v1_5.then(|| applied.iter().map(Applied::key).collect()),
         }
     }
 
+    /// The step's message is the only trace. Its wording is from
+    /// <https://github.com/kubevela/kubevela/blob/v1.10.9/pkg/utils/apply/apply.go>
     fn is_refused_a_takeover(&self) -> bool {
         let mut steps = self.steps.iter().flat_map(|step| step.sub_steps.iter().chain([step]));
         steps.any(|step| step.message.contains("is managed by other application"))

@@ -8,9 +8,10 @@ use crate::formats::text::{count, prose};
 use crate::model::{Facts, Finding, Gap, Intent, Known, Object, Owner, OwnerClaim, Record, RuleId, Summary, message};
 
 pub fn judge_delete(record: &Arc<Record>, object: &Object, facts: &dyn Facts) -> Known<Option<Finding>> {
-    let (owners, namespace) = (facts.owners(&record.owner), facts.namespace(&record.owner.namespace));
-    let is_going = |object: Option<&Object>| object.is_some_and(Object::is_terminating);
-    if namespace.as_ref().is_ok_and(|namespace| is_going(namespace.as_deref())) {
+    // Both facts are asked for before either is needed, so that they are fetched together.
+    let owners = facts.owners(&record.owner);
+    let namespace = facts.namespace(&record.owner.namespace);
+    if namespace.as_ref().is_ok_and(|namespace| namespace.as_deref().is_some_and(Object::is_terminating)) {
         return Ok(None);
     }
     let Some(mut owner) = owners?.first().map(|owner| Owner::clone(owner)) else { return Ok(None) };
@@ -20,10 +21,10 @@ pub fn judge_delete(record: &Arc<Record>, object: &Object, facts: &dyn Facts) ->
     owner.put(record.clone());
     let unreadable = |record: &Record| Gap::Unreadable(record.describe_fault());
     let Some(app) = App::of(&owner) else {
-        return owner
-            .records()
-            .find(|record| record.fault.is_some())
-            .map_or(Ok(None), |record| Err(unreadable(record)));
+        return match owner.records().find(|record| record.fault.is_some()) {
+            Some(faulty) => Err(unreadable(faulty)),
+            None => Ok(None),
+        };
     };
     let Some(placed) = app.trackers().find(|placed| placed.record.key == record.key) else { return Ok(None) };
     if record.fault.is_some() {
@@ -34,6 +35,7 @@ pub fn judge_delete(record: &Arc<Record>, object: &Object, facts: &dyn Facts) ->
     if let Some(sibling) = app.fault() {
         return Err(unreadable(sibling));
     }
+    // The finding stands only once the namespace is known not to be terminating.
     namespace?;
     Ok(Some(finding(&app, &placed, dependence, object)))
 }

@@ -1,4 +1,5 @@
 //! KubeVela, from v1.5. An Application's objects are listed in ResourceTrackers, whose finalizer deletes them.
+//! <https://github.com/kubevela/kubevela/blob/v1.10.9/pkg/resourcekeeper/gc.go>
 
 mod application;
 mod collection;
@@ -79,13 +80,13 @@ fn may_delete(owner: &Owner, object: &Object) -> bool {
 fn backing(app: &App, context: &Context) -> Option<Backing> {
     let key = &context.object.key;
     let trackers: Vec<(PlacedTracker, EntryState)> =
-        app.trackers().filter_map(|it| Some((it, it.record.lists(key)?))).collect();
-    // A tombstone is void once a later generation has applied the object again.
-    let is_revived = |grave: &PlacedTracker| {
-        let is_later = |it: &PlacedTracker| grave.place == Place::History && it.is_newer_than(grave);
-        trackers.iter().any(|(it, state)| *state != EntryState::Dropped && is_later(it))
+        app.trackers().filter_map(|placed| Some((placed, placed.record.lists(key)?))).collect();
+    // An entry that is marked as deleted no longer counts once a later generation has applied the object again.
+    let is_applied_again = |deleted_in: &PlacedTracker| {
+        deleted_in.place == Place::History
+            && trackers.iter().any(|(other, state)| *state != EntryState::Dropped && other.is_newer_than(deleted_in))
     };
-    if trackers.iter().any(|(it, state)| *state == EntryState::Dropped && !is_revived(it)) {
+    if trackers.iter().any(|(placed, state)| *state == EntryState::Dropped && !is_applied_again(placed)) {
         return None;
     }
     let mut backing = None;
@@ -107,20 +108,29 @@ impl Reader for KubeVela {
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
-        let trackers = is_label_value(&owner.name)
-            .then(|| TRACKERS.list("", format!("{APP_NAME}={},{APP_NAMESPACE}={}", owner.name, owner.namespace)));
-        trackers.into_iter().chain([APPLICATIONS.get(owner)]).collect()
+        let mut queries = Vec::new();
+        if is_label_value(&owner.name) {
+            queries.push(TRACKERS.list("", format!("{APP_NAME}={},{APP_NAMESPACE}={}", owner.name, owner.namespace)));
+        }
+        queries.push(APPLICATIONS.get(owner));
+        queries
     }
 
     /// A tracker has its app's labels too, but no tracker lists it.
     fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
-        marked_apps(object).filter(|_| !TRACKERS.holds(&object.key)).filter_map(|app| marked(TOOL, app)).collect()
+        if TRACKERS.holds(&object.key) {
+            return Vec::new();
+        }
+        marked_apps(object).filter_map(|app| marked(TOOL, app)).collect()
     }
 
     /// Trackers that have outlived their app hold nothing, readable or not.
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {
         owner.anchor()?;
-        App::of(owner).map_or_else(|| owner.records().find(|record| record.fault.is_some()), |app| app.fault())
+        match App::of(owner) {
+            Some(app) => app.fault(),
+            None => owner.records().find(|record| record.fault.is_some()),
+        }
     }
 
     fn suspension(&self, _: &Value) -> Option<Value> {
@@ -131,17 +141,21 @@ impl Reader for KubeVela {
 impl Judge for KubeVela {
     fn claim(&self, owner: &Owner, context: &Context) -> Option<Position> {
         let app = App::of(owner)?;
-        app.trackers().find(|placed| placed.record.lists(&context.object.key).is_some())?;
+        if app.trackers().all(|placed| placed.record.lists(&context.object.key).is_none()) {
+            return None;
+        }
         let marks = marks(owner, context.object);
-        let Some(backing) = backing(&app, context).filter(|_| !self.owner_status(owner).is_deleting) else {
+        let backing = if self.owner_status(owner).is_deleting { None } else { backing(&app, context) };
+        let Some(backing) = backing else {
             return Some(Position { intent: Intent::Dropping, marks, backing: Backing::Reconciled });
         };
         let state: &Application = app.state;
-        let may_be_pruning = backing == Backing::Reconciled
-            && ((context.sent_by(marks).is_some()
-                && (state.progress == Progress::Running || state.may_recreate(context.object)))
-                || (context.sent_by_controller(marks) && state.run_is_due()));
+        let may_be_in_a_run = context.sent_by(marks).is_some()
+            && (state.progress == Progress::Running || state.may_recreate(context.object));
+        let may_be_in_an_unstored_run = context.sent_by_controller(marks) && state.run_is_due();
+        let may_be_pruning = backing == Backing::Reconciled && (may_be_in_a_run || may_be_in_an_unstored_run);
         // The entry is written before the apply, which fails for as long as another app's labels stand.
+        // <https://github.com/kubevela/kubevela/blob/v1.10.9/pkg/resourcekeeper/dispatch.go>
         let is_sharer = marked_apps(context.object).any(|(namespace, name)| owner.id.is(namespace, name));
         let is_waiting = marks == Marks::Other && !is_sharer && state.is_refused_a_takeover;
         Some(Position {
@@ -166,10 +180,12 @@ impl Judge for KubeVela {
 
     fn shrinkage(&self, owner: &Owner) -> Option<Shrinkage> {
         let app = App::of(owner).filter(|app| !app.state.keeps_legacy_resources)?;
-        let had = app.trackers().filter(|it| it.place != Place::Current).flat_map(|it| it.record.entries());
+        let had =
+            app.trackers().filter(|placed| placed.place != Place::Current).flat_map(|placed| placed.record.entries());
         let had: BTreeSet<&ObjectKey> =
             had.filter(|entry| entry.state != EntryState::Dropped).map(|entry| &entry.key).collect();
-        let is_kept = |key| app.trackers().any(|it| it.place != Place::History && it.record.lists(key).is_some());
+        let is_kept =
+            |key| app.trackers().any(|placed| placed.place != Place::History && placed.record.lists(key).is_some());
         Some(Shrinkage::tally(had.into_iter().map(|key| !is_kept(key))))
     }
 }

@@ -14,15 +14,14 @@ impl Planner for KubeVela {
     fn midway(&self, owner: &Owner, change: &Change) -> Option<Midway> {
         let app = App::of(owner)?;
         let Some(manifest) = &change.manifest else { return Some(Midway::of(owner.clone())) };
-        let (key, current) = (
-            ObjectKey::new(TRACKERS.group, TRACKERS.kind, "", ""),
-            Tracker::current(app.state.generation, app.state.publish_version.clone()),
-        );
-        let midway = owner.with(Record::new(&key, owner.id.clone(), current, Ok(manifest.entries().collect())));
-        let older = app.trackers().filter(|placed| placed.place != Place::Root);
-        Some(Midway::of(older.fold(midway, |midway, placed| {
-            midway.with(placed.record.rewritten(placed.tracker.collected(), placed.record.entries().to_vec()))
-        })))
+        let key = ObjectKey::new(TRACKERS.group, TRACKERS.kind, "", "");
+        let current = Tracker::current(app.state.generation, app.state.publish_version.clone());
+        let mut midway = owner.with(Record::new(&key, owner.id.clone(), current, manifest.entries().collect()));
+        for older in app.trackers().filter(|placed| placed.place != Place::Root) {
+            let collected = older.record.rewritten(older.tracker.collected(), older.record.entries().to_vec());
+            midway.put(collected.into());
+        }
+        Some(Midway::of(midway))
     }
 
     fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool {

@@ -1,4 +1,5 @@
-//! A ResourceTracker, boiled down to keys and to what tells its place among the app's trackers.
+//! A ResourceTracker, reduced to keys and to what tells its place among the app's trackers.
+//! <https://github.com/kubevela/kubevela/blob/v1.10.9/apis/core.oam.dev/v1beta1/resourcetracker_types.go>
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -12,13 +13,25 @@ use crate::formats::json::{self, or_default};
 use crate::model::{End, Entry, EntryState, Grant, Object, ObjectKey, Override, OwnerId, Record, names};
 use crate::tools::unpack;
 
+#[derive(Debug, thiserror::Error)]
+enum ReadError {
+    #[error(transparent)]
+    ParseJson(#[from] json::Error),
+    #[error(transparent)]
+    Unpack(#[from] unpack::Error),
+    #[error("its type is not one that KubeVela writes")]
+    UnknownType,
+    #[error("its compression is neither gzip nor zstd")]
+    UnknownCompression,
+}
+
 #[derive(Clone, Default)]
 pub struct Tracker {
     pub is_root: bool,
     pub generation: i64,
     pub app_uid: Option<String>,
     pub publish_version: Option<String>,
-    /// The label is never refreshed, so revisions made within one generation show only in the manifests.
+    /// The app revisions that it holds. Its own label names only the first, so the others are read from its manifests.
     pub revisions: BTreeSet<String>,
     pub created: Option<Timestamp>,
     pub deleted: Option<Timestamp>,
@@ -32,7 +45,7 @@ impl Tracker {
         self.deleted.is_some()
     }
 
-    /// Once a run that succeeded has made it history, and the controller has deleted it with nobody objecting.
+    /// This tracker as it will be after the next successful run: superseded, and deleted by the controller.
     pub fn collected(&self) -> Self {
         let allow_delete = Some(Override { grant: Grant::default(), end: End::Never });
         Self { generation: -1, publish_version: None, deleted: Some(Timestamp::MIN), allow_delete, ..self.clone() }
@@ -68,23 +81,23 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
         Ok(spec) => tracker.read_spec(spec),
         Err(fault) => Err(fault.into()),
     };
-    Some(Record::new(&object.key, OwnerId::new(TOOL, namespace, name), tracker, entries))
+    Some(Record::from_result(&object.key, OwnerId::new(TOOL, namespace, name), tracker, entries))
 }
 
 impl Tracker {
-    fn read_spec(&mut self, spec: Spec) -> Result<Vec<Entry>, String> {
+    fn read_spec(&mut self, spec: Spec) -> Result<Vec<Entry>, ReadError> {
         self.generation = spec.application_generation;
         self.is_root = match spec.r#type.as_str() {
             "root" => true,
             "versioned" => false,
-            _ => return Err("its type is not one that KubeVela writes".into()),
+            _ => return Err(ReadError::UnknownType),
         };
         let packed = || unpack::base64(spec.compression.data.as_bytes());
         let unpacked = match spec.compression.r#type.as_str() {
             "" => return Ok(self.read_entries(spec.managed_resources)),
             "gzip" => unpack::gzip(packed()?)?,
             "zstd" => unpack::zstd(&packed()?)?,
-            _ => return Err("its compression is neither gzip nor zstd".into()),
+            _ => return Err(ReadError::UnknownCompression),
         };
         Ok(self.read_entries(json::parse::<json::List<_>>(&unpacked)?.0))
     }

@@ -20,10 +20,22 @@ const MAX_LIST_DEPTH: usize = 8;
 const MAX_DOCUMENT_NODES: usize = 250_000;
 const MAX_DOCUMENT_TEXT: usize = 8 << 20;
 /// A few bytes of aliases can fill a document's limits, and a release can have any number of documents. So all of them
-/// share this much room, for the text that is read, the keys that are kept, and the two costs below.
-const ROOM: usize = 32 << 20;
+/// share this budget, in bytes, for the text that is read, the keys that are kept, and the two costs below.
+const BUDGET: usize = 32 << 20;
 const NODE_COST: usize = 16;
 const DOCUMENT_COST: usize = 128;
+
+/// No variant quotes the manifest, which may hold a Secret's data. The YAML parser's own message would.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The first document has the number 1.
+    #[error("document {number} of its manifest is not readable YAML")]
+    ParseDocument { number: usize },
+    #[error("its manifest expands to more than {} MiB", BUDGET >> 20)]
+    TooLarge,
+    #[error("its manifest has more than 100,000 objects")]
+    TooManyObjects,
+}
 
 /// Reads the manifests of one release.
 pub struct Reader<'a> {
@@ -38,39 +50,43 @@ impl<'a> Reader<'a> {
         Self { namespace, entries: Vec::new(), used: 0 }
     }
 
-    pub fn add(&mut self, manifest: &str) -> Result<(), String> {
+    pub fn add(&mut self, manifest: &str) -> Result<(), Error> {
         for (index, text) in documents(manifest).enumerate() {
-            // The parser's own message would quote the manifest, and with it a Secret's data.
             let document = self.document(text);
             self.spend(DOCUMENT_COST)?;
-            let document =
-                document.ok_or_else(|| format!("document {} of its manifest is not readable YAML", index + 1))?;
+            let document = document.ok_or(Error::ParseDocument { number: index + 1 })?;
             self.collect(document, 0)?;
         }
         Ok(())
     }
 
     /// Helm parses a hook only when it runs, so a release can hold one that is not even YAML.
-    pub fn add_hook(&mut self, manifest: &str) -> Result<(), String> {
+    pub fn add_hook(&mut self, manifest: &str) -> Result<(), Error> {
         let first = self.entries.len();
         if self.add(manifest).is_err() {
+            // An unreadable hook is skipped, but an exhausted budget is still an error.
             self.spend(0)?;
             self.entries.truncate(first);
         }
-        self.entries[first..].iter_mut().for_each(|entry| entry.state = EntryState::Hook);
+        for entry in &mut self.entries[first..] {
+            entry.state = EntryState::Hook;
+        }
         Ok(())
     }
 
     /// The workloads and bindings, with what they name. One that cannot be read is left out.
     pub fn users(mut self, manifest: &str) -> Vec<Object> {
-        let may_be_one = |text: &&str| UsingKind::all().any(|it| text.contains(it.kind));
-        let mut texts = documents(manifest).filter(may_be_one);
-        let (mut open, mut users) = (Vec::<Value>::new(), Vec::new());
-        while let Some(text) = texts.next().filter(|_| self.spend(DOCUMENT_COST).is_ok()) {
-            open.extend(self.parse(text));
-            while let Some(mut object) = open.pop() {
+        let may_be_one = |text: &&str| UsingKind::all().any(|using| text.contains(using.kind));
+        let mut unvisited = Vec::<Value>::new();
+        let mut users = Vec::new();
+        for text in documents(manifest).filter(may_be_one) {
+            if self.spend(DOCUMENT_COST).is_err() {
+                break;
+            }
+            unvisited.extend(self.parse(text));
+            while let Some(mut object) = unvisited.pop() {
                 if let Some(Value::Array(items)) = object.get_mut("items") {
-                    open.append(items);
+                    unvisited.append(items);
                 }
                 let word = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
                 let [version, kind, namespace, name] =
@@ -88,18 +104,18 @@ impl<'a> Reader<'a> {
         self.entries
     }
 
-    fn spend(&mut self, cost: usize) -> Result<(), String> {
+    fn spend(&mut self, cost: usize) -> Result<(), Error> {
         self.used += cost;
-        if self.used > ROOM {
-            Err(format!("its manifest expands to more than {} MiB", ROOM >> 20))
+        if self.used > BUDGET {
+            Err(Error::TooLarge)
         } else if self.entries.len() > MAX_ITEMS {
-            Err("its manifest has more than 100,000 objects".into())
+            Err(Error::TooManyObjects)
         } else {
             Ok(())
         }
     }
 
-    /// By the cheapest way that is certain.
+    /// Tries the cheapest reader first: the head line by line, then the head as YAML, then the whole document as YAML.
     fn document(&mut self, text: &str) -> Option<Document> {
         let head = head(text);
         if let Some(document) = head.as_deref().and_then(plain::read) {
@@ -127,9 +143,9 @@ impl<'a> Reader<'a> {
             },
         };
         // The report comes whether or not the parse succeeds.
-        let options = options.with_budget_report(move |it| {
-            let (nodes, text) =
-                (it.nodes + it.recorded_anchor_events, it.total_scalar_bytes + it.recorded_anchor_bytes);
+        let options = options.with_budget_report(move |report| {
+            let nodes = report.nodes + report.recorded_anchor_events;
+            let text = report.total_scalar_bytes + report.recorded_anchor_bytes;
             reported.set(nodes * NODE_COST + text);
         });
         let document = serde_saphyr::from_str_with_options::<Option<T>>(text, options);
@@ -137,8 +153,10 @@ impl<'a> Reader<'a> {
         document.ok().map(Option::unwrap_or_default)
     }
 
-    fn collect(&mut self, document: Document, depth: usize) -> Result<(), String> {
-        if let Some(items) = document.items.filter(|_| depth < MAX_LIST_DEPTH) {
+    fn collect(&mut self, document: Document, depth: usize) -> Result<(), Error> {
+        if let Some(items) = document.items
+            && depth < MAX_LIST_DEPTH
+        {
             return items.into_iter().flatten().try_for_each(|item| self.collect(item, depth + 1));
         }
         let Metadata { name, namespace, annotations } = document.metadata.unwrap_or_default();
@@ -156,6 +174,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Splits as Helm does, on lines that start with three dashes.
+/// <https://github.com/helm/helm/blob/v3.19.0/pkg/releaseutil/manifest.go>
 fn documents(manifest: &str) -> impl Iterator<Item = &str> {
     manifest.strip_prefix("---").unwrap_or(manifest).split("\n---").filter(|text| !text.trim().is_empty())
 }
@@ -164,7 +183,8 @@ fn documents(manifest: &str) -> impl Iterator<Item = &str> {
 /// `None` where lines do not tell them apart for certain.
 fn head(document: &str) -> Option<String> {
     let mut unseen = vec!["apiVersion", "kind", "metadata"];
-    let (mut head, mut inside) = (String::new(), false);
+    let mut head = String::new();
+    let mut inside = false;
     for line in document.split_inclusive('\n') {
         if !line.starts_with([' ', '\t', '\r', '\n', '#', '-']) {
             let (key, _) = line.split_once(':').filter(|(key, _)| key.chars().all(|c| c.is_ascii_alphanumeric()))?;

@@ -1,5 +1,6 @@
 //! A document's head in the form that nearly every chart renders: one `key: value` a line. Reading that takes a tenth
-//! of the YAML parser's time, which for the benchmark's releases would be as long as all the rest of a start.
+//! of the YAML parser's time. With the benchmark's releases, the parser would double the time that gcguard takes to
+//! start.
 //!
 //! Whatever is in any doubt is left to the parser. The tests and the fuzzer check each result against it.
 

@@ -2,7 +2,7 @@ use super::*;
 
 const MAP: &str = "apiVersion: v1\nkind: ConfigMap\n";
 
-fn entries(manifest: &str, namespace: &str) -> Result<Vec<Entry>, String> {
+fn entries(manifest: &str, namespace: &str) -> Result<Vec<Entry>, Error> {
     let mut reader = Reader::new(namespace);
     reader.add(manifest).map(|()| reader.finish())
 }
@@ -44,14 +44,14 @@ fn the_keep_mark_is_trimmed_and_of_any_case() {
 #[test]
 fn an_error_names_the_document_and_quotes_nothing() {
     let manifest = format!("{MAP}metadata: {{name: a}}\n---\nkind: [hunter2\n");
-    assert_eq!(entries(&manifest, "shop").unwrap_err(), "document 2 of its manifest is not readable YAML");
+    assert_eq!(entries(&manifest, "shop").unwrap_err().to_string(), "document 2 of its manifest is not readable YAML");
 }
 
 #[test]
 fn an_alias_bomb_is_an_error() {
     let levels = (1..12).map(|n| format!("l{n}: &l{n} {{items: [{}]}}\n", vec![format!("*l{}", n - 1); 9].join(",")));
     let manifest = format!("l0: &l0 {{kind: x}}\n{}items: [*l11]\n", levels.collect::<Vec<_>>().concat());
-    assert_eq!(entries(&manifest, "shop").unwrap_err(), "document 1 of its manifest is not readable YAML");
+    assert_eq!(entries(&manifest, "shop").unwrap_err().to_string(), "document 1 of its manifest is not readable YAML");
 }
 
 #[test]
@@ -156,6 +156,6 @@ fn a_release_may_reach_its_limits_but_not_pass_them() {
         |used, listed| Reader { namespace: "shop", entries: vec![entry.clone(); listed], used }.add_hook(&object);
     let last = (32 << 20) - 128 - entry.key.as_str().len();
     assert_eq!(one_more(last, 99_999), Ok(()));
-    assert_eq!(one_more(last + 1, 0), Err("its manifest expands to more than 32 MiB".into()));
-    assert_eq!(one_more(0, 100_000), Err("its manifest has more than 100,000 objects".into()));
+    assert_eq!(one_more(last + 1, 0).unwrap_err().to_string(), "its manifest expands to more than 32 MiB");
+    assert_eq!(one_more(0, 100_000).unwrap_err().to_string(), "its manifest has more than 100,000 objects");
 }
