@@ -22,7 +22,8 @@ fn the_chart_renders_the_same_bytes_every_time_with_no_certificate_in_them() {
 fn the_log_level_reaches_the_replicas() {
     let Some(chart) = Rendered::with("logLevel: debug") else { return };
     let container = &chart.find("Deployment")["spec"]["template"]["spec"]["containers"][0];
-    assert_eq!(container["env"], json!([{"name": "GCGUARD_LOG", "value": "debug"}]));
+    assert_eq!(container["env"][0]["name"], "POD_NAMESPACE");
+    assert_eq!(container["env"][1], json!({"name": "GCGUARD_LOG", "value": "debug"}));
 }
 
 #[test]

@@ -74,6 +74,10 @@ env:
     valueFrom:
       fieldRef:
         fieldPath: metadata.namespace
+  {{- with .Values.logLevel }}
+  - name: GCGUARD_LOG
+    value: {{ . }}
+  {{- end }}
 resources:
   {{- toYaml .Values.resources | nindent 2 }}
 {{- end }}

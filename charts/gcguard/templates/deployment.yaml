@@ -96,10 +96,6 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ . | quote }}
             {{- end }}
-          {{- with .Values.logLevel }}
-          env:
-            - {name: GCGUARD_LOG, value: {{ . }}}
-          {{- end }}
           ports:
             - {name: webhook, containerPort: {{ .Values.ports.webhook }}}
             - {name: metrics, containerPort: {{ .Values.ports.metrics }}}
