@@ -181,6 +181,7 @@ impl Evaluation<'_> {
         }
         let is_refused = findings.iter().any(|(finding, action)| *action == Action::Deny && finding.question.is_none());
         if !is_refused {
+            // One gap is reported: that of the strictest rule, and of two such, the one that guards data.
             let gravest = unjudged.into_iter().min_by_key(|gap| (Reverse(gap.worst), !gap.rule.guards_data));
             findings.extend(gravest.map(|gap| self.lack_of_evidence(gap)));
         }
@@ -188,7 +189,7 @@ impl Evaluation<'_> {
         findings
     }
 
-    /// Not knowing is never treated more harshly than the worst that the rule could have found.
+    /// What cannot be told is refused only if the delete could not be undone, and the rule could have refused it.
     fn lack_of_evidence(&self, Unjudged { rule, worst, why }: Unjudged) -> (Finding, Action) {
         let Case { object, request, policy, .. } = self.case;
         // RBAC cannot grant every custom resource without granting Secrets, so with no Secrets no CRD could be deleted.
@@ -204,41 +205,45 @@ impl Evaluation<'_> {
         let remedy =
             message!["Try again. To delete it unchecked, first run ", allow(object, request.override_annotation())];
         let finding = Finding::new(outcome, summary, remedy);
-        let cap = if worst >= Action::Warn { Action::Deny } else { worst };
-        let action = self.action(&finding).min(cap);
+        // A rule that would only have audited, or is switched off here, must not speak up because it lacks a fact.
+        let action = if worst < Action::Warn { self.action(&finding).min(worst) } else { self.action(&finding) };
         (finding, action)
     }
 
-    /// An override is either on the object itself, or is a consent to the whole change that the request is a part of.
+    /// Adds each finding to the assessment, as standing or as overridden. There are two kinds of override: the annotation on
+    /// the object itself, and a *consent* to the whole change, such as a Helm upgrade, that the request is a part of.
     fn apply_overrides(&self, findings: Vec<(Finding, Action)>, assessment: &mut Assessment) {
         let Case { request, now, .. } = *self.case;
-        let written = request.written_override();
-        let lapse = written.as_ref().and_then(|written| written.flaw(now));
-        let grant = if lapse.is_none() { written.map(|valid| valid.grant) } else { None };
+        let annotation = request.written_override();
+        let why_void = annotation.as_ref().and_then(|annotation| annotation.flaw(now));
+        let on_object = if why_void.is_none() { annotation.map(|valid| valid.grant) } else { None };
         let consent = self.consent(&findings);
-        let is_grant_needed = findings.iter().any(|(finding, _)| finding.question.is_none());
-        for (mut finding, action) in findings {
-            let flaw = match &grant {
-                Some(grant) => self.guardrail_flaw(&finding, grant),
-                None => lapse.map(Into::into),
-            };
-            let is_granted = grant.is_some() && flaw.is_none() && !finding.is_beyond_override;
-            let is_consented = consent.is_some() && rules::is_covered_by_consent(&finding);
-            if let Some(flaw) = flaw {
-                finding.summary.add(&format!("Its override {flaw}."));
-            }
-            if is_granted || is_consented {
-                debug!(rule = %finding.rule, "an override on {} lifts it", if is_granted { "the object" } else { "its change" });
-                assessment.add_overridden(finding, action);
-            } else {
-                assessment.add(finding, action);
-            }
-        }
-        if grant.is_some() && !is_grant_needed && request.is_delete() {
+        // Each use of an override is audited. A finding that waits for a count leaves no line when it is overridden.
+        if on_object.is_some() && request.is_delete() && findings.iter().all(|(finding, _)| finding.question.is_some())
+        {
             let summary = format!("{} carried an override, though no rule stood in the way.", request.object.key);
             assessment.add_overridden(Finding::new(RuleId::Override, summary, ""), Action::Audit);
         }
-        assessment.grant = grant.or(consent);
+        for (mut finding, action) in findings {
+            let why_not_enough = match &on_object {
+                Some(grant) => self.guardrail_flaw(&finding, grant),
+                None => why_void.map(Into::into),
+            };
+            let is_granted = on_object.is_some() && why_not_enough.is_none() && !finding.is_beyond_override;
+            let is_consented = consent.is_some() && rules::is_covered_by_consent(&finding);
+            if let Some(why) = why_not_enough {
+                finding.summary.add(&format!("Its override {why}."));
+            }
+            if !is_granted && !is_consented {
+                assessment.add(finding, action);
+                continue;
+            }
+            if !self.is_pending.get() {
+                debug!(rule = %finding.rule, "an override on {} lifts it", if is_granted { "the object" } else { "its change" });
+            }
+            assessment.add_overridden(finding, action);
+        }
+        assessment.grant = on_object.or(consent);
     }
 
     /// It is looked for only if it would lift something.

@@ -42,6 +42,15 @@ enum Standing {
     MustWait,
 }
 
+/// Whether the same request could get another answer a moment later.
+enum Finality {
+    Final,
+    /// It could, so the client is asked to send it again.
+    Provisional,
+    /// The rest of its prune is still arriving. That is provisional too, and worth saying only if nothing else refuses it.
+    Gathering,
+}
+
 /// What came of putting a finding's question to the holds.
 #[derive(Clone)]
 pub enum Counted {
@@ -120,41 +129,18 @@ impl Assessment {
             owners: self.owners.clone(),
             ..Decision::default()
         };
-        let is_in_doubt = self.is_in_doubt();
-        let mut gathering = None;
-        for entry in &self.entries {
-            let mut ruling =
-                Ruling { finding: entry.finding.clone(), verdict: self.verdict(entry), enforced: entry.action };
-            let denies = ruling.verdict == Verdict::Deny;
-            match (&entry.finding.question, &entry.counted) {
-                (None, _) if denies && is_in_doubt => {
-                    ruling.finding.summary.add("The API server did not confirm that, so try again.");
+        let mut if_alone = None;
+        for (ruling, finality) in self.entries.iter().filter_map(|entry| self.ruling(entry)) {
+            match finality {
+                Finality::Final => decision.rulings.push(ruling),
+                Finality::Provisional => {
+                    decision.rulings.push(ruling);
                     decision.is_provisional = true;
                 }
-                (None, _) => decision.is_provisional |= entry.standing == Standing::MustWait,
-                (Some(_), Some(Counted::Answered(Answer::Released { .. }, _))) => {}
-                (Some(question), Some(Counted::Answered(Answer::TooMany { counted, .. }, advice))) => {
-                    (question.report_excess)(&mut ruling.finding, question, *counted);
-                    if !advice.is_empty() {
-                        ruling.finding.remedy = message![ruling.finding.remedy, " ", advice.clone()];
-                    }
-                }
-                (Some(question), Some(Counted::Answered(Answer::NotYet, _))) => {
-                    explain_wait(&mut ruling.finding, question, denies);
-                    if denies && question.count.is_concurrent() {
-                        gathering.get_or_insert(ruling);
-                        continue;
-                    }
-                }
-                (Some(_), Some(Counted::Failed(cause))) if denies => {
-                    ruling = self.not_counted(entry.finding.rule, cause)
-                }
-                (Some(_), None | Some(Counted::Answered(Answer::Passes, _) | Counted::Failed(_))) => continue,
+                Finality::Gathering => if_alone = if_alone.or(Some(ruling)),
             }
-            decision.rulings.push(ruling);
         }
-        // A request that is refused anyway need not come again.
-        if let Some(ruling) = gathering
+        if let Some(ruling) = if_alone
             && decision.denial().is_none()
         {
             decision.rulings.push(ruling);
@@ -162,6 +148,44 @@ impl Assessment {
         }
         decision.rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
         decision
+    }
+
+    /// `None` for a finding that the count does not bear out.
+    fn ruling(&self, entry: &Entry) -> Option<(Ruling, Finality)> {
+        let mut ruling =
+            Ruling { finding: entry.finding.clone(), verdict: self.verdict(entry), enforced: entry.action };
+        if let Some(question) = &entry.finding.question {
+            return self.after_count(ruling, question, entry.counted.as_ref()?);
+        }
+        if ruling.verdict == Verdict::Deny && self.is_in_doubt() {
+            ruling.finding.summary.add("The API server did not confirm that, so try again.");
+            return Some((ruling, Finality::Provisional));
+        }
+        Some((ruling, if entry.standing == Standing::MustWait { Finality::Provisional } else { Finality::Final }))
+    }
+
+    fn after_count(&self, mut ruling: Ruling, question: &Question, counted: &Counted) -> Option<(Ruling, Finality)> {
+        let denies = ruling.verdict == Verdict::Deny;
+        let mut finality = Finality::Final;
+        match counted {
+            // Its verdict is `override` already.
+            Counted::Answered(Answer::Released { .. }, _) => {}
+            Counted::Answered(Answer::TooMany { counted, .. }, advice) => {
+                (question.report_excess)(&mut ruling.finding, question, *counted);
+                if !advice.is_empty() {
+                    ruling.finding.remedy = message![ruling.finding.remedy, " ", advice.clone()];
+                }
+            }
+            Counted::Answered(Answer::NotYet, _) => {
+                explain_wait(&mut ruling.finding, question, denies);
+                if denies && question.count.is_concurrent() {
+                    finality = Finality::Gathering;
+                }
+            }
+            Counted::Failed(cause) if denies => ruling = self.not_counted(ruling.finding.rule, cause),
+            Counted::Answered(Answer::Passes, _) | Counted::Failed(_) => return None,
+        }
+        Some((ruling, finality))
     }
 
     fn verdict(&self, entry: &Entry) -> Verdict {

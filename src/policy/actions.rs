@@ -37,7 +37,10 @@ impl Policy {
         let action_of = |rule| {
             let exempts =
                 |exemption: &Exemption| exemption.includes_rule(rule) && exemption.covers(finding, request, namespace);
-            if self.all_exemptions().any(exempts) {
+            if let Some(place) = self.all_exemptions().position(exempts) {
+                let entry =
+                    if place < self.exemptions.len() { format!("exemptions.{place}") } else { "providers".into() };
+                tracing::debug!(%rule, "{entry} of the policy exempts the requester");
                 return Action::Disabled;
             }
             self.action_without_exemptions(rule, |scope| scope.conditions().match_finding(finding, request, namespace))

@@ -134,6 +134,11 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_valid_word() {
         "kinds:\n- kind: Db.example.com\n  claims:\n  - {nameLabel: 'a b'}\n  - {nameLabel: db, labels: {'example.com/*': x}}",
         "kinds:\n- kind: Secret\n  marks:\n  - {declares: scratch}\n  - {declares: scratch, name: '*'}\n  - {declares: expiry, name: a}\n  - {declares: retirement, name: a}",
         "kinds:\n- kind: Secret\n  marks:\n  - {declares: scratch, labels: {temporary: true}}",
+        "kinds:\n- {kind: Db, role: task}\n- {kind: Deployment, saved: false}\n- {kind: PVC, churns: true}\n- {kind: '*.', saved: false}",
+        "kinds:\n- {kind: Postgresql.acid.zalan.do, replace: true}\n- {kind: Db.example.com, replace: true}",
+        "kinds:\n- {kind: PersistentVolumeClaim, saved: false}",
+        "kinds:\n- kind: Secret\n  marks:\n  - {declares: scratch, name: '?*'}\n  - {declares: scratch, account: shop/op}\n  - {declares: scratch, name: ^a.*$}",
+        "kinds:\n- kind: Db.example.com\n  claims:\n  - {nameLabel: app.kubernetes.io/instance}\n  - {nameLabel: db, wiped: {finalizer: ''}}",
         "---\nmode: audit",
         "---\napiVersion: gcguard.dev/v1\nkind: Policy",
     ];

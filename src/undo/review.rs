@@ -151,9 +151,9 @@ impl Undo {
                 || object.key.is_pvc()
                 || object.key.is_namespace()
                 || object.key.is_crd());
-        if claim_owners.is_empty()
-            && (is_rerun || worth::fate_when_saving(ctx.policy.kinds(), object) != Fate::Restored)
-        {
+        // A claim that is deleted by itself is scratch only if `data-loss` takes it for that, which `is_churn` has asked.
+        let is_disposable = !object.key.is_pvc() && worth::is_disposable(ctx.policy.kinds(), index, object);
+        if claim_owners.is_empty() && (is_rerun || is_disposable || worth::likely_fate(object) != Fate::Restored) {
             return None;
         }
         let until = ctx.now.checked_add(ctx.policy.undo.keep()).ok()?;

@@ -18,7 +18,6 @@ use crate::cluster::api::{self, Collection, View, list_objects};
 use crate::decision::impact::{Edge, Goal, Impact, Routes};
 use crate::engine::{Engine, RequestContext};
 use crate::formats::text::prose;
-use crate::model::kinds::Kinds;
 use crate::model::{Detail, Facts, Gap, IndexView, Object, ObjectKey, Operation, Request, Resource, User, UsingKind};
 
 /// How many calls one Namespace makes at once.
@@ -114,7 +113,6 @@ impl Save<'_> {
         Ok(found.filter(|LiveObject { object, json, .. }| {
             let is_worth_it = match worth::fate(object, json) {
                 _ if self.takes_claims => true,
-                _ if worth::is_disposable(self.kinds(), object) => false,
                 Fate::Restored => true,
                 // It is saved only to be named. Clearing away old Jobs, and an operator's old snapshots, is routine.
                 Fate::WouldRunAgain if worth::runs(&object.key) => self.receipt.is_uninstall,
@@ -125,8 +123,8 @@ impl Save<'_> {
         }))
     }
 
-    fn kinds(&self) -> Kinds<'_> {
-        self.ctx.policy.kinds()
+    fn is_disposable(&self, object: &Object) -> bool {
+        worth::is_disposable(self.ctx.policy.kinds(), self.engine.source().index(), object)
     }
 
     /// Gives those that it has kept, and why not all are.
@@ -158,13 +156,15 @@ impl Save<'_> {
             return Ok(Vec::new());
         }
         let held = self.walk(object, Goal::Claims, self.deadline.saturating_duration_since(Instant::now())).await?;
-        let claims = held.into_iter().filter(|claim| worth::fate_when_saving(self.kinds(), claim) == Fate::Restored);
+        let claims =
+            held.into_iter().filter(|claim| worth::likely_fate(claim) == Fate::Restored && !self.is_disposable(claim));
         Ok(claims.map(Arc::unwrap_or_clone).collect())
     }
 
     /// What the Namespace holds of the walk's goal. What follows it from elsewhere is saved at its own delete.
     async fn walk(&self, namespace: &Object, goal: Goal, deadline: Duration) -> Result<Vec<Arc<Object>>, Error> {
         let mut delete = Request::delete(namespace.clone(), None, User::default());
+        // So that the walk does not follow owner references out of the Namespace.
         delete.operation = Operation::Delete { orphans_dependents: true, has_uid_precondition: true };
         let ctx = RequestContext { deadline, ..self.ctx };
         let impact = self.engine.gather(ctx, |facts: &dyn Facts| Impact::of(&delete, facts, ctx.policy, goal)).await;
@@ -221,8 +221,7 @@ impl Save<'_> {
             Collection::new(Resource::new("", "v1", "Endpoints", "endpoints"), service.key.namespace(), View::Whole);
         let found = self.undo.api.find_all(&all, &[service.key.name()].into()).await?.pop();
         let is_hand_made = |json: &String| {
-            Object::parse("", "Endpoints", json)
-                .is_ok_and(|it| worth::fate_when_saving(self.kinds(), &it) == Fate::Restored)
+            Object::parse("", "Endpoints", json).is_ok_and(|it| worth::likely_fate(&it) == Fate::Restored)
         };
         Ok(found.filter(is_hand_made).map(|json| (all.resource, json)))
     }
@@ -268,7 +267,7 @@ impl Save<'_> {
 
     fn add(&self, bundle: &Mutex<Bundle>, resource: &Resource, object: &Object, json: &str) {
         let fate = worth::fate(object, json);
-        if fate != Fate::Forgotten && !worth::is_disposable(self.kinds(), object) {
+        if fate != Fate::Forgotten && !self.is_disposable(object) {
             let is_listed = !self.engine.source().index().listers(&object.key).is_empty();
             let mut bundle = bundle.lock();
             bundle.add(resource, object, json, worth::priority(object, fate, is_listed));
@@ -307,7 +306,9 @@ impl Save<'_> {
     ) -> Result<Vec<Collection>, Error> {
         let asked = Instant::now();
         let contents = self.walk(namespace, Goal::Contents, deadline).await?;
-        let worthy = contents.iter().filter(|object| worth::fate_when_saving(self.kinds(), object) != Fate::Forgotten);
+        let worthy = contents
+            .iter()
+            .filter(|object| worth::likely_fate(object) != Fate::Forgotten && !self.is_disposable(object));
         let mut kinds: BTreeSet<_> = worthy.map(|it| (it.key.group(), it.key.kind())).collect();
         // The engine does not list these, and passes over an aggregated API that is slow or down.
         kinds.extend([("", "Pod"), ("coordination.k8s.io", "Lease")]);

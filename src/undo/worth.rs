@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::decision::rules::is_part_of_an_app;
 use crate::formats::json;
 use crate::formats::text::prose;
 use crate::model::kinds::{self, Declaration, Kinds};
-use crate::model::{Detail, Object, ObjectKey, User, task};
+use crate::model::{Detail, IndexView, Object, ObjectKey, User, task};
 use crate::tools::{Role, is_tracker, record_kinds, record_status};
 
 /// What a restore does with an object.
@@ -59,17 +60,13 @@ pub fn priority(object: &Object, fate: Fate, is_listed: bool) -> Priority {
 
 /// Whether the table of kinds says not to save it. Only saving asks: whatever has been saved is restored, even if the policy's
 /// rows have changed since.
-pub fn is_disposable(kinds: Kinds, object: &Object) -> bool {
-    !kinds.is_worth_saving(&object.key) || kinds.declares(Declaration::Scratch, object, &User::default())
+pub fn is_disposable(kinds: Kinds, index: &dyn IndexView, object: &Object) -> bool {
+    let is_marked = kinds.declares(Declaration::Scratch, object, &User::default());
+    !kinds.is_worth_saving(&object.key) || (is_marked && !is_part_of_an_app(index, object))
 }
 
-/// As far as the metadata and the table of kinds tell.
-pub fn fate_when_saving(kinds: Kinds, object: &Object) -> Fate {
-    if is_disposable(kinds, object) { Fate::Forgotten } else { likely_fate(object) }
-}
-
-/// As far as the metadata tells. The body can only make an object less worth restoring.
-fn likely_fate(object: &Object) -> Fate {
+/// Its [`fate`] as far as the metadata tells. The body can only make an object less worth restoring.
+pub fn likely_fate(object: &Object) -> Fate {
     let key = &object.key;
     if object.is_terminating() || object.is_ephemeral_claim() || is_tracker(key) {
         return Fate::Forgotten;
@@ -93,6 +90,7 @@ fn likely_fate(object: &Object) -> Fate {
     }
 }
 
+/// What a restore does with the object, given whole.
 pub fn fate(object: &Object, json: &str) -> Fate {
     let key = &object.key;
     let Body { metadata, status } = json::parse(json).unwrap_or_default();

@@ -127,9 +127,12 @@ impl<'a> Walk<'a> {
                 self.take_each(self.routes.instances_of(resource), key, Edge::Instances);
             }
             (Detail::BoundTo { volume, .. }, Goal::Volumes | Goal::Everything) => {
-                let volume = self.known(self.facts.object(&ObjectKey::of_volume(volume))).flatten();
-                if let Some(volume) = volume.filter(|volume| matches!(volume.detail, Detail::Reclaimed { .. })) {
-                    self.take(volume, key, Edge::Volume);
+                match self.known(self.facts.object(&ObjectKey::of_volume(volume))).flatten() {
+                    Some(volume) if matches!(volume.detail, Detail::Reclaimed { .. }) => {
+                        self.take(volume, key, Edge::Volume)
+                    }
+                    Some(volume) => tracing::debug!("{key} is no data loss: {} is retained", volume.key),
+                    None => {}
                 }
             }
             // Collecting a tracker is how KubeVela prunes, and a prune is judged an object at a time.

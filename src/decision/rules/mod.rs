@@ -36,7 +36,7 @@ use std::cell::OnceCell;
 use jiff::Timestamp;
 
 pub use self::consent::{consent, is_covered_by_consent};
-pub use self::last_copy::{is_plain_scratch, is_scratch};
+pub use self::last_copy::{is_part_of_an_app, is_plain_scratch, is_scratch};
 use crate::decision::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::decision::impact::{Goal, Impact};
 use crate::formats::text::first_few;

@@ -11,7 +11,7 @@ use crate::model::{Object, ObjectKey};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "KindClaims")]
-pub struct Claims {
+pub struct ClaimSelector {
     /// The label whose value is the resource's name.
     pub name_label: String,
     #[serde(default, skip_serializing_if = "Patterns::is_empty")]
@@ -29,7 +29,7 @@ pub struct Wiped {
     /// Only if the resource has this finalizer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Pattern")]
-    finalizer: Option<Pattern>,
+    pub finalizer: Option<Pattern>,
     /// Not if the resource has these annotations.
     #[serde(default, skip_serializing_if = "Patterns::is_empty")]
     pub unless_annotated: Patterns,
@@ -38,7 +38,7 @@ pub struct Wiped {
     pub unless_labelled: Patterns,
 }
 
-impl Claims {
+impl ClaimSelector {
     fn resource_name<'a>(&self, claim: &'a Object) -> Option<&'a str> {
         if self.labels.fit(&claim.meta.labels) { claim.label(&self.name_label) } else { None }
     }

@@ -85,8 +85,11 @@ impl<'a> Kinds<'a> {
     }
 }
 
-/// `None` for anything but a time in UTC or a length, such as `forever`.
+/// A time with no offset is in UTC. `None` for anything but a time or a length, such as `forever`.
 fn expiry(value: &str, created: Option<Timestamp>) -> Option<Timestamp> {
+    if let Ok(time) = value.parse::<Timestamp>() {
+        return Some(time);
+    }
     if let Ok(time) = value.trim_end_matches('Z').parse::<civil::DateTime>() {
         return TimeZone::UTC.to_timestamp(time).ok();
     }
@@ -108,6 +111,7 @@ mod tests {
             ("1w", "2026-03-08T00:00:00Z"),
             ("2026-04-01", "2026-04-01T00:00:00Z"),
             ("2026-04-01T10:20", "2026-04-01T10:20:00Z"),
+            ("2026-04-01T02:20:30-08:00", "2026-04-01T10:20:30Z"),
             ("2026-04-01T102030Z", "2026-04-01T10:20:30Z"),
             ("2026-04-01T10:20:30Z", "2026-04-01T10:20:30Z"),
         ];

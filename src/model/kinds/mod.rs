@@ -9,9 +9,9 @@ mod row;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-pub use self::claims::{Claims, Link};
+pub use self::claims::{ClaimSelector, Link};
 pub use self::marks::{Declaration, Mark};
-pub use self::pattern::Patterns;
+pub use self::pattern::{Pattern, Patterns};
 pub use self::row::{Fixed, KindName, RestoreOrder, Role, Row};
 use super::ObjectKey;
 
@@ -52,10 +52,13 @@ pub struct Kinds<'a> {
 }
 
 impl<'a> Kinds<'a> {
-    /// The policy's come first, so where one value is asked for, theirs counts.
+    /// Where one value is asked for, the first row that has one counts. So the policy's come first, and of those, a row for
+    /// one kind comes before a row for its group.
     fn rows(self) -> impl Iterator<Item = &'a Row> {
         let is_replaced = move |row: &Row| self.own.iter().any(|own| own.replace && own.kind == row.kind);
-        self.own.iter().chain(built_in().iter().filter(move |row| !is_replaced(row)))
+        let exact = self.own.iter().filter(|row| !row.kind.is_wildcard());
+        let broad = self.own.iter().filter(|row| row.kind.is_wildcard());
+        exact.chain(broad).chain(built_in().iter().filter(move |row| !is_replaced(row)))
     }
 
     fn rows_for(self, key: &ObjectKey) -> impl Iterator<Item = &'a Row> {
@@ -87,6 +90,17 @@ mod tests {
     fn the_table_is_well_formed_and_has_one_row_for_a_kind() {
         let rows: Vec<Row> = serde_saphyr::from_str(TEXT).unwrap();
         assert_eq!(rows.iter().map(|row| row.kind.to_string()).collect::<BTreeSet<_>>().len(), rows.len());
+    }
+
+    #[test]
+    fn a_row_for_a_kind_counts_over_one_for_its_group_in_either_order() {
+        let text = "[{kind: '*.example.com', saved: false}, {kind: Db.example.com, saved: true}]";
+        let mut own: Vec<Row> = serde_saphyr::from_str(text).unwrap();
+        for _ in 0..2 {
+            let is_saved = |kind| Kinds { own: &own }.is_worth_saving(&ObjectKey::new("example.com", kind, "a", "b"));
+            assert_eq!(["Db", "Run"].map(is_saved), [true, false]);
+            own.reverse();
+        }
     }
 
     #[test]

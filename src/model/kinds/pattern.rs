@@ -19,8 +19,8 @@ impl Pattern {
         self.0.matches(text)
     }
 
-    pub fn matches_all(&self) -> bool {
-        self.0.pattern() == "*"
+    pub fn text(&self) -> String {
+        self.0.pattern()
     }
 }
 

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::claims::Claims;
+use super::claims::ClaimSelector;
 use super::marks::Mark;
 
 /// What gcguard is to know about one kind.
@@ -26,7 +26,7 @@ pub struct Row {
     pub marks: Vec<Mark>,
     /// The volume claims that belong to an object of this kind, and have no owner reference to say so.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub claims: Vec<Claims>,
+    pub claims: Vec<ClaimSelector>,
     /// Its controller makes and deletes these all day. A freeze, and a guardrail that names no kinds, let that pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "bool")]
@@ -109,7 +109,7 @@ impl KindName {
 
 impl From<String> for KindName {
     fn from(text: String) -> Self {
-        let (kind, group) = text.split_once('.').unwrap_or((&text, ""));
+        let (kind, group) = text.split_once('.').filter(|(_, group)| !group.is_empty()).unwrap_or((&text, ""));
         Self { group: group.into(), kind: kind.into() }
     }
 }

@@ -120,7 +120,8 @@ async fn decide(guard: &Guard, uid: &str, request: &Request, now: Timestamp, lef
     for ruling in &decision.rulings {
         debug!(rule = %ruling.finding.rule, verdict = %ruling.verdict.as_str(), "ruling");
     }
-    debug!(mode = ?policy.mode, "{}", if decision.denial().is_some() { "refused" } else { "allowed" });
+    let is_paused = guard.pause.lasts_until(now).is_some();
+    debug!(mode = ?policy.mode, is_paused, "{}", if decision.denial().is_some() { "refused" } else { "allowed" });
     decision
 }
 

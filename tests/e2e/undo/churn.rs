@@ -1,9 +1,10 @@
 //! What comes and goes all day takes neither disks nor room.
 
 use serde_json::json;
+use testkit::wait_until;
 
 use super::{Cluster, Disk};
-use crate::support::objects::{job, labelled, object, owned_by, widget, widget_crd, with};
+use crate::support::objects::{deployment, job, labelled, namespace, object, owned_by, widget, widget_crd, with};
 use crate::support::volumes::claim;
 
 #[test]
@@ -39,4 +40,24 @@ fn scratch_is_not_kept_and_a_members_disk_is() {
     leaving.wait_until("Released Retain kept");
     operator.delete(&api.put(&owned_by(secret("password"), &database))).ok();
     assert_eq!(user.items().iter().filter(|item| *item == "Secret/password").count(), 1);
+}
+
+#[test]
+fn a_claim_that_a_workload_names_is_kept_whatever_mark_it_has() {
+    let Some(cluster) = Cluster::shared() else { return };
+    for (name, by_namespace) in [("marked", false), ("marked-inside", true)] {
+        let user = cluster.user(name);
+        let (api, here) = (user.api, &user.namespace);
+        let marked = labelled(claim(here, "cache"), "volsync.backube/cleanup", "1");
+        let disk = Disk::bound_to(api, &api.put(&marked));
+        let mut web = deployment(here, "web", "web:1");
+        web["spec"]["replicas"] = 0.into();
+        web["spec"]["template"]["spec"]["volumes"] =
+            json!([{"name": "cache", "persistentVolumeClaim": {"claimName": "cache"}}]);
+        api.put(&web);
+        let deleted = if by_namespace { namespace(here) } else { disk.claim.clone() };
+        wait_until("it is taken for data", || api.dry_delete(&disk.claim).warnings().concat().contains("[data-loss]"));
+        api.delete(&deleted).ok();
+        disk.wait_until("Released Retain kept");
+    }
 }

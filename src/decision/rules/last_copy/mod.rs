@@ -11,20 +11,35 @@ pub use self::scratch::{is_plain_scratch, is_scratch};
 use super::Case;
 use crate::decision::impact::garbage;
 use crate::model::kinds::Declaration;
-use crate::model::{ContentsOf, Detail, Gap, Known, Object};
+use crate::model::{ContentsOf, Detail, Gap, IndexView, Known, Object};
 
 pub fn is_last_copy(case: &Case, claim: &Object, volume: &Object) -> Known<bool> {
-    if is_scratch(case, claim)? || proven(is_made_anew(case, claim))? || proven(has_lost_its_node(case, claim, volume))?
-    {
-        return Ok(false);
+    let reason = why_it_may_go(case, claim, volume)?;
+    if let Some(reason) = reason {
+        tracing::debug!("{} is no data loss: {reason}", claim.key);
     }
-    if is_deployed(case, claim) || case.ordinary_account().is_none() {
-        return Ok(true);
-    }
-    let is_routine = case.kinds().declares(Declaration::Retirement, claim, &case.request.user)
-        || proven(follows_its_owner(case, claim))?
-        || proven(member::is_one_of_several(case, claim))?;
-    Ok(!is_routine)
+    Ok(reason.is_none())
+}
+
+fn why_it_may_go(case: &Case, claim: &Object, volume: &Object) -> Known<Option<&'static str>> {
+    Ok(if is_scratch(case, claim)? {
+        Some("it is scratch")
+    } else if proven(is_made_anew(case, claim))? {
+        Some("each run of its deploy tool makes it anew")
+    } else if proven(has_lost_its_node(case, claim, volume))? {
+        Some("its local disk has left with its node")
+    } else if is_deployed(case.facts.index(), claim) || case.ordinary_account().is_none() {
+        // The other reasons take an operator's word, on a claim that is the operator's own.
+        None
+    } else if case.kinds().declares(Declaration::Retirement, claim, &case.request.user) {
+        Some("it is marked for retirement")
+    } else if proven(follows_its_owner(case, claim))? {
+        Some("it follows a resource that has been deleted")
+    } else if proven(member::is_one_of_several(case, claim))? {
+        Some("its operator drops it, and another member stays")
+    } else {
+        None
+    })
 }
 
 /// What cannot be read proves nothing.
@@ -35,13 +50,18 @@ fn proven(evidence: Known<bool>) -> Known<bool> {
     }
 }
 
-/// Whether it is in a deploy tool's source. Argo CD also lists an operator's claim that has inherited its label.
-fn is_deployed(case: &Case, claim: &Object) -> bool {
-    claim.meta.owner_references.is_empty() && !case.facts.index().listers(&claim.key).is_empty()
+/// Whether a deploy tool has it in its source, or a workload names it. It is then not scratch, whatever marks it has.
+pub fn is_part_of_an_app(index: &dyn IndexView, object: &Object) -> bool {
+    is_deployed(index, object) || is_named_by_a_workload(index, object)
 }
 
-fn is_named_by_a_workload(case: &Case, claim: &Object) -> bool {
-    !case.facts.index().users(&claim.key).is_empty()
+/// Argo CD also lists an operator's claim that has inherited its label, so one with an owner reference does not count.
+fn is_deployed(index: &dyn IndexView, object: &Object) -> bool {
+    object.meta.owner_references.is_empty() && !index.listers(&object.key).is_empty()
+}
+
+fn is_named_by_a_workload(index: &dyn IndexView, object: &Object) -> bool {
+    !index.users(&object.key).is_empty()
 }
 
 /// A hook's disk, which each run deletes first. A chart can also use a hook to make the claim of its database.
@@ -50,7 +70,7 @@ fn is_made_anew(case: &Case, claim: &Object) -> Known<bool> {
         claim.is_marked_as_hook() || case.kinds().declares(Declaration::Recreation, claim, &case.request.user);
     Ok(claim.key == case.object.key
         && is_declared
-        && !is_named_by_a_workload(case, claim)
+        && !is_named_by_a_workload(case.facts.index(), claim)
         && operator::is_unmounted(case, claim)?)
 }
 

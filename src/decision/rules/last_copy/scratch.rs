@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Case, is_deployed, is_named_by_a_workload, operator, proven};
+use super::{Case, is_part_of_an_app, operator, proven};
 use crate::model::kinds::{Declaration, Kinds, Role};
 use crate::model::{Detail, Known, Object, ObjectKey, User};
 
@@ -22,7 +22,7 @@ fn belongs_to_a_task(kinds: Kinds, object: &Object) -> bool {
 }
 
 pub fn is_scratch(case: &Case, claim: &Object) -> Known<bool> {
-    if is_deployed(case, claim) || is_named_by_a_workload(case, claim) {
+    if is_part_of_an_app(case.facts.index(), claim) {
         return Ok(false);
     }
     let user = &case.request.user;
