@@ -10,7 +10,7 @@ use super::shortened;
 use super::throttled::ThrottledApi;
 use crate::cluster::api::{Collection, Error as ApiError, View, Write};
 use crate::formats::text::prose;
-use crate::model::{Object, ObjectKey, Owner, Resource};
+use crate::model::{Message, Object, ObjectKey, Owner, Resource};
 use crate::tools::record_kinds;
 
 /// When more Events than this are remembered, all are forgotten, and a repeat starts a new one.
@@ -107,13 +107,8 @@ fn message(batch: &Batch<Regarding>) -> String {
     let who = format!("{}{}", finding.user.name, finding.about_override(200));
     let outcome = if matches!(finding.verdict.as_str(), "warn" | "audit") { " was not refused" } else { "" };
     let text = format!("{} by {}{outcome}: {}", finding.operation, prose(&who), finding.message);
-    let mut text = shortened(text, 1_024);
-    // If the cut fell inside a command, all of that command goes, so that nobody runs half of it.
-    let ends_in_a_command = text.matches('`').count() % 2 == 1;
-    if ends_in_a_command && let Some(open) = text.rfind('`') {
-        text.replace_range(open.., "...");
-    }
-    text
+    // If the cut falls inside a command, all of that command goes, so that nobody runs half of it.
+    Message::from_stored(&shortened(text, 1_024)).to_string()
 }
 
 fn event(batch: &Batch<Regarding>, name: &str) -> Value {

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Action, Decision, Intent, Object, OwnerClaim, Request, RuleId, Ruling, Scale, Tool};
+use crate::model::{
+    Action, Decision, Heard, Intent, Object, OwnerClaim, Request, RuleId, Ruling, Scale, Tool, Verdict,
+};
 
 pub(super) const SCHEMA_VERSION: u32 = 1;
 /// A cascade can involve thousands of owners.
@@ -108,23 +110,40 @@ impl Line {
             owners.iter().take(MAX_OWNERS).map(OwnerLine::from).collect()
         };
         let lines = decision.rulings.iter().map(|ruling| Self {
-            schema_version: SCHEMA_VERSION,
-            time,
-            cluster: None,
-            verdict: ruling.verdict.as_str(),
-            rule: ruling.finding.rule,
-            operation: request.operation_name(),
-            dry_run: request.dry_run,
-            user: Requester { name: request.user.name.clone(), groups: request.user.groups.clone() },
-            object: (&request.object).into(),
             owners: owners_of(ruling),
             message: ruling.finding.message(),
             enforced: ruling.enforced,
             override_reason: decision.grant_for(ruling).map(|grant| grant.reason.clone()),
             override_by: decision.grant_for(ruling).and_then(|grant| grant.by.clone()),
             scale: ruling.finding.scale.clone(),
-            request_uid: request_uid.into(),
+            ..Self::bare(request_uid, request, ruling.finding.rule, ruling.verdict, time)
         });
         lines.collect()
+    }
+
+    /// As much of a line as a client can fill in from the webhook's answer.
+    pub fn of_heard(request_uid: &str, request: &Request, heard: &Heard, time: Timestamp) -> Self {
+        Self { message: heard.to_string(), ..Self::bare(request_uid, request, heard.rule, heard.verdict, time) }
+    }
+
+    fn bare(request_uid: &str, request: &Request, rule: RuleId, verdict: Verdict, time: Timestamp) -> Self {
+        Self {
+            schema_version: SCHEMA_VERSION,
+            time,
+            cluster: None,
+            verdict: verdict.as_str(),
+            rule,
+            operation: request.operation_name(),
+            dry_run: request.dry_run,
+            user: Requester { name: request.user.name.clone(), groups: request.user.groups.clone() },
+            object: (&request.object).into(),
+            owners: Vec::new(),
+            message: String::new(),
+            enforced: if verdict == Verdict::Deny { Action::Deny } else { Action::Warn },
+            override_reason: None,
+            override_by: None,
+            scale: None,
+            request_uid: request_uid.into(),
+        }
     }
 }

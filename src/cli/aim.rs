@@ -1,8 +1,10 @@
-//! Aiming printed commands at the cluster that gcguard was told to read.
+//! The commands in a message, as they are printed: aimed at the cluster that gcguard was told to read, and highlighted.
 
 use std::path::Path;
 
-use crate::formats::text::{prose, quoted};
+use super::output::Style;
+use crate::formats::text::{plain, prose};
+use crate::model::{Command, Message, Piece, message};
 
 /// How a program is told which cluster to use.
 enum Choice {
@@ -29,40 +31,51 @@ impl Choice {
     }
 }
 
-/// `text`, in which each command stands in backticks, with each one aimed or followed by what to do before running it.
-pub fn commands_in(text: &str, kubeconfig: Option<&Path>, context: Option<&str>) -> String {
+/// The message with each command aimed, or followed by what to do before running it.
+pub fn aimed(message: &Message, kubeconfig: Option<&Path>, context: Option<&str>) -> Message {
     let kubeconfig = kubeconfig.map(Path::to_string_lossy);
-    let (mut aimed, mut rest) = (String::new(), text);
-    while let Some((before, opened)) = rest.split_once('`') {
-        aimed += before;
-        // A stored message may be cut short, and half a command cannot be aimed or run.
-        let Some((command, after)) = opened.split_once('`') else { return aimed + "..." };
-        aimed += &aim(command, kubeconfig.as_deref(), context);
-        rest = after;
-    }
-    aimed + rest
+    let pieces = message.pieces().iter().map(|piece| match piece {
+        Piece::Text(text) => text.as_str().into(),
+        Piece::Command(command) => aim(command.clone(), kubeconfig.as_deref(), context),
+    });
+    pieces.fold(Message::default(), Message::followed_by)
 }
 
-fn aim(command: &str, kubeconfig: Option<&str>, context: Option<&str>) -> String {
-    let (program, arguments) = command.split_at(command.find(' ').unwrap_or(command.len()));
+fn aim(mut command: Command, kubeconfig: Option<&str>, context: Option<&str>) -> Message {
+    let program = command.program().to_owned();
     let remark = |kubeconfig: Option<&str>| {
         let places = [("context", context), ("kubeconfig", kubeconfig)].into_iter();
         let places: Vec<_> = places.filter_map(|(what, name)| Some(format!("the {what} {}", prose(name?)))).collect();
         if places.is_empty() { String::new() } else { format!(" (first point {program} at {})", places.join(" of ")) }
     };
-    match Choice::of(program) {
+    match Choice::of(&program) {
         Choice::Flags(context_flag) => {
-            let flags = [("--kubeconfig", kubeconfig), (context_flag, context)].into_iter();
-            let flags = flags.filter_map(|(flag, value)| Some(format!(" {}", quoted(&format!("{flag}={}", value?)))));
-            format!("`{program}{}{arguments}`", flags.collect::<String>())
+            if let Some(context) = context {
+                command = command.with_flag(&format!("{context_flag}={context}"));
+            }
+            if let Some(file) = kubeconfig {
+                command = command.with_flag(&format!("--kubeconfig={file}"));
+            }
+            command.into()
         }
         Choice::Environment => {
-            let variable = kubeconfig.map(|file| format!("KUBECONFIG={} ", quoted(file))).unwrap_or_default();
-            format!("`{variable}{command}`{}", remark(None))
+            if let Some(file) = kubeconfig {
+                command = command.with_variable("KUBECONFIG", file);
+            }
+            message![command, remark(None)]
         }
-        Choice::Login => format!("`{command}` (first log {program} in to this cluster's server)"),
-        Choice::Unknown => format!("`{command}`{}", remark(kubeconfig)),
+        Choice::Login => message![command, format!(" (first log {program} in to this cluster's server)")],
+        Choice::Unknown => message![command, remark(kubeconfig)],
     }
+}
+
+/// The message as one line that is safe for a terminal, with its commands made to stand out.
+pub fn highlighted(message: &Message) -> String {
+    let pieces = message.pieces().iter().map(|piece| match piece {
+        Piece::Text(text) => plain(text).into_owned(),
+        Piece::Command(command) => format!("`{}`", Style::Strong.paint(&plain(&command.line()))),
+    });
+    pieces.collect()
 }
 
 #[cfg(test)]
@@ -80,14 +93,27 @@ mod tests {
             ("`novel`.", "`novel` (first point novel at the context prod of the kubeconfig my file)."),
             ("or `kubectl delete cm/a -n sh...", "or ..."),
         ];
-        for (text, aimed) in cases {
-            assert_eq!(commands_in(text, Some("my file".as_ref()), Some("prod")), aimed);
+        for (text, expected) in cases {
+            let message = Message::from_stored(text);
+            assert_eq!(aimed(&message, Some("my file".as_ref()), Some("prod")).to_string(), expected);
         }
+    }
+
+    #[test]
+    fn backticks_in_text_make_no_command() {
+        let text = message!["The server said `kubectl delete ns/prod`. Run ", Command::new("kubectl", ["get", "ns"])];
+        assert_eq!(
+            aimed(&text, None, Some("prod")).to_string(),
+            "The server said `kubectl delete ns/prod`. Run `kubectl --context=prod get ns`"
+        );
     }
 
     #[test]
     fn with_no_flag_only_a_program_that_ignores_the_kubeconfig_gets_a_remark() {
         let text = "Run `kubectl get ns`, `vela ls` or `novel`, then `argocd app list`";
-        assert_eq!(commands_in(text, None, None), format!("{text} (first log argocd in to this cluster's server)"));
+        assert_eq!(
+            aimed(&Message::from_stored(text), None, None).to_string(),
+            format!("{text} (first log argocd in to this cluster's server)")
+        );
     }
 }

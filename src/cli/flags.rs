@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use jiff::{SignedDuration, Timestamp};
 
 use super::aim;
 use crate::cluster::api::Api;
-use crate::model::Tool;
+use crate::model::{Message, Tool};
 use crate::tools::{TOOL_IDS, all_tools};
 
 /// A reason is copied into every audit line that it lifts.
@@ -35,9 +35,19 @@ impl Connection {
         Ok(api)
     }
 
-    /// Adds this connection's flags to each command in `text`, so that a pasted command cannot hit another cluster.
-    pub fn aim(&self, text: &(impl ToString + ?Sized)) -> String {
-        aim::commands_in(&text.to_string(), self.kubeconfig.as_deref(), self.context.as_deref())
+    /// Adds this connection's flags to each command, so that a pasted command cannot hit another cluster.
+    pub fn aim(&self, message: &Message) -> Message {
+        aim::aimed(message, self.kubeconfig.as_deref(), self.context.as_deref())
+    }
+
+    /// The message as a line for a person to read: aimed, and highlighted.
+    pub fn line(&self, message: &Message) -> String {
+        aim::highlighted(&self.aim(message))
+    }
+
+    /// The error that ends a command with this advice.
+    pub fn error(&self, message: &Message) -> anyhow::Error {
+        anyhow!("{}", self.aim(message))
     }
 }
 

@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 
 use super::flags::reason;
 use super::install::{Install, TeamFlags};
-use super::output::{Style, age, print, print_json, remark, table, with_commands};
+use super::output::{Style, age, print, print_json, remark, table};
 use super::probe::inquire;
 use crate::cluster::api::{Api, CallError, Collection, Reply, View, Write, served_version};
 use crate::formats::text::{count, first_few, plain, prose};
 use crate::model::shell::command;
-use crate::model::{OwnerId, RuleId};
+use crate::model::{Message, OwnerId, RuleId, message};
 use crate::server::webhook::Inquiry;
 use crate::state::holds::config_map::{self, HoldsConfigMap, NAME, RELEASE, RELEASED_BY};
 use crate::state::holds::{Hold, Item, Shown, State, release_advice};
@@ -119,8 +119,9 @@ impl<'a> Session<'a> {
     }
 
     fn no_such_hold(&self, id: &str) -> anyhow::Error {
-        let list = self.common.connection.aim(&command(["gcguard", "holds", "-n", &self.namespace]));
-        anyhow!("there is no hold {}. It may have ended by itself: see {list}", prose(id))
+        let list = command(["gcguard", "holds", "-n", &self.namespace]);
+        let why = format!("there is no hold {}. It may have ended by itself: see ", prose(id));
+        self.common.connection.error(&message![why, list])
     }
 
     async fn list(&self) -> Result<ExitCode> {
@@ -179,7 +180,7 @@ impl<'a> Session<'a> {
                 prose(&team)
             )?;
         } else if shown.is_held() {
-            writeln!(text, "\n{}", with_commands(&self.common.connection.aim(&release_advice(id, &self.namespace))))?;
+            writeln!(text, "\n{}", self.common.connection.line(&release_advice(id, &self.namespace)))?;
         }
         print(&text).map(|()| ExitCode::SUCCESS)
     }
@@ -204,17 +205,19 @@ impl<'a> Session<'a> {
                 None => break Hold { items: Vec::new(), ..before },
                 _ if began.elapsed() < CONFIRM_TIMEOUT => tokio::time::sleep(Duration::from_millis(100)).await,
                 _ => {
-                    let status = self.common.connection.aim(&command(["gcguard", "status", "-n", &self.namespace]));
-                    remark(&format!("gcguard: the release is stored, but no replica has taken it up: see {status}"));
+                    let status = command(["gcguard", "status", "-n", &self.namespace]);
+                    let why = message!["the release is stored, but no replica has taken it up: see ", status];
+                    remark(&format!("gcguard: {}", self.common.connection.aim(&why)));
                     return Ok(ExitCode::from(1));
                 }
             }
         };
         let steps = self.wake_parents(&hold).await;
         if self.common.format.is_json() {
+            let steps: Vec<String> = steps.iter().map(|step| self.common.connection.aim(step).to_string()).collect();
             print_json(&json!({ "hold": to_json(id, &Shown::of(&hold)), "retry": steps }))?;
         } else {
-            let steps: Vec<String> = steps.iter().map(|step| with_commands(step) + "\n").collect();
+            let steps: Vec<String> = steps.iter().map(|step| self.common.connection.line(step) + "\n").collect();
             print(&format!("Released {released} on {}.\n{}", plain(&hold.subject), steps.concat()))?;
         }
         Ok(ExitCode::SUCCESS)
@@ -222,22 +225,19 @@ impl<'a> Session<'a> {
 
     /// Asks each parent to reconcile now, since a controller that was refused may back off for an hour. Returns a line
     /// for each: that it was asked, or what the user has to run.
-    async fn wake_parents(&self, hold: &Hold) -> Vec<String> {
+    async fn wake_parents(&self, hold: &Hold) -> Vec<Message> {
         let mut parents: Vec<_> =
             hold.items.iter().filter_map(|item| Some(item.target.parent.as_ref()?.id())).collect();
         parents.sort_unstable();
         parents.dedup();
         let mut steps = Vec::new();
         if parents.is_empty() && !hold.items.is_empty() {
-            steps.push("Run the refused command again.".to_owned());
+            steps.push("Run the refused command again.".into());
         }
         for parent in parents {
             steps.push(match self.wake(&parent).await {
-                Some(()) => format!("{parent} has been asked to try again."),
-                None => self
-                    .common
-                    .connection
-                    .aim(&format!("For {parent}, {}", adapter(parent.tool).advisor.retry(&parent).advice)),
+                Some(()) => format!("{parent} has been asked to try again.").into(),
+                None => message![format!("For {parent}, "), adapter(parent.tool).advisor.retry(&parent).advice],
             });
         }
         steps

@@ -85,12 +85,6 @@ impl Style {
     }
 }
 
-/// `text` with what stands in backticks made to stand out.
-pub fn with_commands(text: &str) -> String {
-    let paint = |(place, part): (usize, &str)| if place % 2 == 1 { Style::Strong.paint(part) } else { part.into() };
-    text.split('`').enumerate().map(paint).collect::<Vec<_>>().join("`")
-}
-
 /// Columns as kubectl prints them. Each cell is made safe for a terminal, so it cannot be painted.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows = rows.into_iter().map(|row| row.map(|cell| plain(&cell).into_owned()));

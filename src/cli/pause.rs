@@ -13,6 +13,7 @@ use super::output::{print, remark};
 use super::probe::Probe;
 use crate::cluster::api::{Api, CallError, Write};
 use crate::formats::text::prose;
+use crate::model::message;
 use crate::model::shell::command;
 use crate::state::pause::{self, CONFIG_MAP, PauseConfigMap};
 
@@ -58,10 +59,9 @@ pub async fn pause(PauseArgs { length, reason, common }: PauseArgs) -> Result<Ex
     let stored = store(&api, &install, Write::Apply(CONFIG_MAP), &config_map).await;
     stored.map_err(|why| anyhow!("cannot store the pause in the namespace {}: {why}", install.namespace))?;
     let code = confirm(&api, &install, &common.connection, Some(end)).await;
-    let resume = common.connection.aim(&command(["gcguard", "resume", "-n", &install.namespace]));
-    print(&format!(
-        "Paused until {end}: gcguard refuses nothing, and audits what it would have. To end it, run {resume}\n"
-    ))?;
+    let resume = message!["To end it, run ", command(["gcguard", "resume", "-n", &install.namespace])];
+    let resume = common.connection.aim(&resume);
+    print(&format!("Paused until {end}: gcguard refuses nothing, and audits what it would have. {resume}\n"))?;
     Ok(code)
 }
 
@@ -105,12 +105,12 @@ async fn confirm(api: &Api, install: &Install<'_>, connection: &Connection, end:
             }
             Ok(Probe::Answered { .. }) => break "the replica that answers has not taken it up: see its log".into(),
             Ok(Probe::Unanswered | Probe::CallFailed(_)) => {
-                let status = connection.aim(&command(["gcguard", "status", "-n", &install.namespace]));
-                break format!("no replica answers, and a pause does not lift what an outage blocks: see {status}");
+                let status = command(["gcguard", "status", "-n", &install.namespace]);
+                break message!["no replica answers, and a pause does not lift what an outage blocks: see ", status];
             }
             Err(why) => return unproven(&why.to_string()),
         }
     };
-    remark(&format!("gcguard: the change is stored, but {why}"));
+    remark(&format!("gcguard: the change is stored, but {}", connection.aim(&why)));
     ExitCode::from(1)
 }

@@ -4,19 +4,19 @@ use std::fmt::Write;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::aggregated::{self, AggregatedApi};
-use super::flags::duration;
+use super::flags::{Connection, duration};
 use super::install::{CHART_LABEL, Install, TeamFlags, Webhook};
 use super::output::{Style, age, print, print_json};
 use super::probe::{Probe, inquire};
 use crate::cluster::api::{Api, Collection, View, list_objects};
 use crate::formats::text::{plain, prose};
 use crate::model::shell::command;
-use crate::model::{ObjectKey, Resource, names};
+use crate::model::{Message, ObjectKey, Resource, message, names};
 use crate::policy::Mode;
 use crate::server::webhook::Report;
 
@@ -88,7 +88,7 @@ pub async fn run(Args { wait, flags }: Args) -> Result<ExitCode> {
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
     };
-    let status = outcome.map_err(|error| anyhow!(flags.connection.aim(&error.to_string())))?;
+    let status = outcome?;
     if flags.format.is_json() {
         print_json(&status)?;
     } else {
@@ -100,8 +100,8 @@ pub async fn run(Args { wait, flags }: Args) -> Result<ExitCode> {
 async fn check(api: &Api, flags: &TeamFlags) -> Result<Status> {
     let install = Install::find(api, flags.namespace.as_deref()).await;
     let own_namespace = flags.namespace.as_deref().unwrap_or(api.default_namespace());
-    let evidence = Evidence::gather(api, &install, own_namespace).await?;
-    let message = flags.connection.aim(&evidence.describe(&install.namespace));
+    let evidence = Evidence::gather(api, &install, own_namespace, &flags.connection).await?;
+    let message = flags.connection.aim(&evidence.describe(&install.namespace)).to_string();
     let (report, denial) = match evidence {
         Evidence::Canary { probe: Probe::Answered { report, denial }, .. } => (Some(report), denial),
         Evidence::Inquiry { report, .. } => (report, None),
@@ -128,7 +128,7 @@ async fn check(api: &Api, flags: &TeamFlags) -> Result<Status> {
 
 impl Evidence {
     /// Tries the canary, or else an inquiry in the caller's own `namespace`.
-    async fn gather(api: &Api, install: &Install<'_>, namespace: &str) -> Result<Self> {
+    async fn gather(api: &Api, install: &Install<'_>, namespace: &str, connection: &Connection) -> Result<Self> {
         let why_no_canary = match install.canary().await {
             Ok(Some(canary)) => {
                 return Ok(match Probe::send(api, &canary).await? {
@@ -137,7 +137,7 @@ impl Evidence {
                 });
             }
             Ok(None) if install.is_unregistered() => return Ok(Self::NotInstalled),
-            Ok(None) => anyhow!(no_canary(&install.namespace)),
+            Ok(None) => connection.error(&no_canary(&install.namespace)),
             Err(error) => error,
         };
         let is_administrator = install.webhooks.is_some();
@@ -150,7 +150,7 @@ impl Evidence {
         Ok(Self::Inquiry { namespace: namespace.into(), report })
     }
 
-    fn describe(&self, gcguard_namespace: &str) -> String {
+    fn describe(&self, gcguard_namespace: &str) -> Message {
         let pods = command(["kubectl", "get", "pods", "-n", gcguard_namespace]);
         match self {
             Self::NotInstalled => "It is not installed in this cluster.".into(),
@@ -158,33 +158,35 @@ impl Evidence {
                 "Its registration is gone. The next helm upgrade of its release puts that back.".into()
             }
             Self::Canary { canary, probe: Probe::Answered { .. } } => {
-                format!("It answered a dry-run delete of {canary}.")
+                format!("It answered a dry-run delete of {canary}.").into()
             }
             Self::Canary { canary, probe: Probe::Unanswered } => {
-                format!("A dry-run delete of {canary} passed with no answer from it. See {pods}")
+                message![format!("A dry-run delete of {canary} passed with no answer from it. See "), pods]
             }
             Self::Canary { probe: Probe::CallFailed(why), .. } => {
-                format!("The API server cannot call it: {}. See {pods}", prose(why))
+                message![format!("The API server cannot call it: {}. See ", prose(why)), pods]
             }
             Self::Inquiry { namespace, report: Some(_) } => {
-                format!("It answered a dry run in the namespace {}.", prose(namespace))
+                format!("It answered a dry run in the namespace {}.", prose(namespace)).into()
             }
             Self::Inquiry { namespace, report: None } => {
-                format!("A dry run in the namespace {} passed with no answer from it.", prose(namespace))
+                format!("A dry run in the namespace {} passed with no answer from it.", prose(namespace)).into()
             }
         }
     }
 }
 
-fn no_canary(namespace: &str) -> String {
+fn no_canary(namespace: &str) -> Message {
     let create = command(["kubectl", "create", "configmap", "gcguard-canary", "-n", namespace]);
     let canary = format!("{}=true", names::CANARY);
     let label = command(["kubectl", "label", "configmap", "gcguard-canary", "-n", namespace, &canary]);
-    format!(
-        "the namespace {} has no canary to try a delete on. If gcguard runs elsewhere, name its namespace with -n. If \
-         it was installed without the chart, run {create} and {label}",
-        prose(namespace),
-    )
+    message![
+        format!("the namespace {} has no canary to try a delete on. ", prose(namespace)),
+        "If gcguard runs elsewhere, name its namespace with -n. If it was installed without the chart, run ",
+        create,
+        " and ",
+        label
+    ]
 }
 
 async fn replicas(api: &Api, namespace: &str) -> Option<Replicas> {

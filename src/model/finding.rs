@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use super::{Intent, Message, ObjectKey, OwnerId, Question, RuleId, Scale};
-use crate::formats::text::{NAMED, first_few};
+use super::{Intent, Message, ObjectKey, OwnerId, Question, RuleId, Scale, Verdict};
+use crate::formats::text::{NAMED, first_few, plain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Proof {
@@ -168,7 +168,51 @@ impl Finding {
         format!("{} {}", self.headline(), self.remedy).trim_end().into()
     }
 
+    /// [`Heard::parse`] reads this format back.
     pub fn headline(&self) -> String {
         format!("[{}] {}", self.rule, self.summary)
+    }
+}
+
+/// A denial or a warning as a client gets it from the webhook. That is all that a client learns of a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Heard {
+    pub rule: RuleId,
+    pub verdict: Verdict,
+    pub message: Message,
+}
+
+impl Heard {
+    /// From `[rule] Text`, as [`Finding::message`] and [`Ruling::warning`](super::Ruling::warning) write it. `None` for
+    /// any other text.
+    pub fn parse(text: &str, verdict: Verdict) -> Option<Self> {
+        let (rule, message) = text.strip_prefix('[')?.split_once("] ")?;
+        Some(Self { rule: rule.parse().ok()?, verdict, message: Message::from_stored(&plain(message)) })
+    }
+}
+
+impl Display for Heard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}] {}", self.rule, self.message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::message;
+    use crate::model::shell::command;
+
+    #[test]
+    fn a_client_hears_the_rule_and_the_commands_of_a_denial() {
+        let remedy = message!["Run ", command(["kubectl", "get", "cm/`a] b"])];
+        let denial = Finding::new(RuleId::Protected, "It is [x] protected.".to_owned(), remedy.clone()).message();
+        let heard = Heard::parse(&denial, Verdict::Deny).unwrap();
+        assert_eq!(heard.rule, RuleId::Protected);
+        assert_eq!(heard.message, message!["It is [x] protected. ", remedy]);
+        assert_eq!(heard.to_string(), denial);
+        for other in ["[status] {}", "refused: [protected] It is.", ""] {
+            assert_eq!(Heard::parse(other, Verdict::Warn), None);
+        }
     }
 }

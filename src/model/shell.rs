@@ -6,8 +6,9 @@ use super::{Command, Message, Object, ObjectKey, message, names};
 
 /// From its words, of which the first is the program.
 pub fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> Command {
-    let mut words = words.into_iter().map(str::to_owned);
-    Command { program: words.next().unwrap_or_default(), arguments: words.collect() }
+    let mut words = words.into_iter();
+    let program = words.next().unwrap_or_default();
+    Command::new(program, words)
 }
 
 /// `TYPE/NAME`, not yet quoted.
@@ -99,8 +100,8 @@ mod tests {
     fn a_hostile_name_stays_one_argument() {
         let key = ObjectKey::new("rbac.authorization.k8s.io", "ClusterRole", "", "a; rm -rf $HOME");
         assert_eq!(
-            kubectl("get", &key, &[]).to_string(),
-            "`kubectl get 'clusterrole.rbac.authorization.k8s.io/a; rm -rf $HOME'`"
+            kubectl("get", &key, &[]).line(),
+            "kubectl get 'clusterrole.rbac.authorization.k8s.io/a; rm -rf $HOME'"
         );
     }
 }

@@ -117,7 +117,8 @@ impl Undo {
         let is_all_kept = |finding: &Finding| {
             finding.wipes_data && finding.at_stake.iter().all(is_kept) && (!object.key.is_pvc() || is_kept(&object.key))
         };
-        assessment.remark(&format!("Undo puts that off: see {}.", command(["gcguard", "undo", "list"])), is_all_kept);
+        let remark = message!["Undo puts that off: see ", command(["gcguard", "undo", "list"]), "."];
+        assessment.remark(&remark.to_string(), is_all_kept);
         if let Some(volume) = kept.iter().find(|volume| volume.whole.object.is_terminating()) {
             let summary =
                 format!("{} is being deleted too. Undo keeps its disk, which nothing will wipe.", volume.key());
@@ -199,7 +200,8 @@ impl Undo {
             if part.missing.len() < NAMED {
                 part.missing.push(missing);
             } else if part.missing.len() == NAMED {
-                part.missing.push("more was not saved, as `gcguard audit --rule undo` shows".into());
+                let audit = command(["gcguard", "audit", "--rule", "undo"]);
+                part.missing.push(message!["more was not saved, as ", audit, " shows"].to_string());
             }
         }
     }
@@ -226,7 +228,8 @@ impl Undo {
             Ok(Some(_)) => format!("{key} was retained only for undo, and is now retained for good."),
             Err(cause) => {
                 let forget = label(volume, &[&format!("{}-", names::KEPT)]);
-                format!("{key} is retained only for undo, and will be wiped: {cause}. To keep it, run {forget}")
+                let fate = format!("{key} is retained only for undo, and will be wiped: {cause}.");
+                message![fate, " To keep it, run ", forget].to_string()
             }
         };
         Some(notice(summary))

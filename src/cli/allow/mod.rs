@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use self::selection::{Selection, list_everything};
 use super::ask::{Basis, served_types};
 use super::flags::{Connection, Format, Namespaces, duration, end_after, reason};
-use super::output::{age, key_json, print, print_json, remark, table, with_commands};
+use super::output::{age, key_json, print, print_json, remark, table};
 use super::target::Found;
 use crate::cluster::api::{Api, CallError, Collection, Reply, View, Write};
 use crate::formats::text::count;
@@ -170,9 +170,9 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
     }
     let next =
         if edit.dry_run { retry::Next::default() } else { retry::next(&changed, *update, &basis, &opened).await };
-    let steps: Vec<String> = next.steps.iter().map(|step| edit.connection.aim(step)).collect();
-    let refusals: Vec<String> = next.refusals.iter().map(|refusal| edit.connection.aim(refusal)).collect();
+    let retry::Next { steps, refusals } = next;
     if edit.format.is_json() {
+        let steps: Vec<String> = steps.iter().map(|step| edit.connection.aim(step).to_string()).collect();
         let objects: Vec<Value> = changed.iter().map(|found| key_json(&found.object.key)).collect();
         print_json(
             &json!({ "objects": objects, "until": end, "dryRun": edit.dry_run, "retry": steps, "stillRefused": refusals }),
@@ -185,7 +185,7 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
         );
         let mut text = edit.headline(&what, &changed);
         refusals.iter().try_for_each(|refusal| writeln!(text, "Still refused for you: {refusal}"))?;
-        steps.iter().try_for_each(|step| writeln!(text, "{}", with_commands(step)))?;
+        steps.iter().try_for_each(|step| writeln!(text, "{}", edit.connection.line(step)))?;
         print(&text)?;
     }
     Ok(if problems.is_empty() && !refusals.is_empty() { ExitCode::from(1) } else { conclude(&problems) })

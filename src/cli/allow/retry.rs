@@ -8,14 +8,14 @@ use crate::cli::ask::{Basis, Opened};
 use crate::cli::target::Found;
 use crate::formats::text::NAMED;
 use crate::model::shell::kubectl;
-use crate::model::{Finding, OwnerId, Request, User};
+use crate::model::{Finding, Message, OwnerId, Request, User, message};
 use crate::tools::adapter;
 
 const CONCURRENT_QUESTIONS: usize = 8;
 
 #[derive(Default)]
 pub struct Next {
-    pub steps: Vec<String>,
+    pub steps: Vec<Message>,
     /// The denials that the override does not lift, as under a guardrail.
     pub refusals: Vec<String>,
 }
@@ -48,14 +48,15 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
         pruners.extend(pruning.iter().map(|claim| claim.owner.id.clone()));
         keepers.extend(wanting.iter().map(|claim| claim.owner.id.clone()));
     }
-    next.steps.extend(pruners.iter().map(|owner| format!("If {owner} was refused, {}", retry(owner))));
+    next.steps.extend(pruners.iter().map(|owner| message![format!("If {owner} was refused, "), retry(owner)]));
     match &by_hand[..] {
         [] => {}
-        commands if commands.len() <= NAMED => {
-            next.steps.push(format!(
-                "Run the refused delete again, or delete by hand with {}",
-                commands.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
-            ));
+        [first, others @ ..] if others.len() < NAMED => {
+            let mut step = message!["Run the refused delete again, or delete by hand with ", first.clone()];
+            for command in others {
+                step = message![step, " and ", command.clone()];
+            }
+            next.steps.push(step);
         }
         _ => next.steps.push("Run the refused delete again.".into()),
     }
@@ -64,10 +65,10 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
 }
 
 /// Flux and kpt still list what they prune, so an owner that seems to want an object may be the one that was refused.
-fn keeps(owner: &OwnerId) -> String {
-    format!("{owner} will make again what it still wants. If it was refused a prune, {}", retry(owner))
+fn keeps(owner: &OwnerId) -> Message {
+    message![format!("{owner} will make again what it still wants. If it was refused a prune, "), retry(owner)]
 }
 
-fn retry(owner: &OwnerId) -> String {
-    adapter(owner.tool).advisor.retry(owner).advice.to_string()
+fn retry(owner: &OwnerId) -> Message {
+    adapter(owner.tool).advisor.retry(owner).advice
 }

@@ -21,6 +21,7 @@ use super::flags::{Connection, Format};
 use super::output::{Style, age, print, print_json, remark, table};
 use crate::audit::{AuditRecord, StoredLine};
 use crate::formats::text::{count, json_for_terminals, plain};
+use crate::model::Message;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -133,7 +134,7 @@ fn text_line(AuditRecord { count, last_time, finding, .. }: &AuditRecord, connec
     let style = if finding.verdict == "deny" { Style::Bad } else { Style::Caution };
     let repeats = if *count > 1 { format!(" (x{count})") } else { String::new() };
     let reason = finding.about_override(1_024);
-    let message = connection.aim(&finding.message);
+    let message = connection.aim(&Message::from_stored(&finding.message));
     let text = format!("{} by {}{repeats}{reason}: {message}", finding.operation, finding.user.name);
     format!("{last_time:.0} {} {}\n", style.paint(&plain(&verdict(finding))), plain(&text))
 }

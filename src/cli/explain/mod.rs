@@ -21,7 +21,7 @@ use super::{dump_gaps, plan};
 use crate::cluster::index::Index;
 use crate::decision::impact::{Goal, Impact};
 use crate::formats::text::{first_few, plain};
-use crate::model::{Decision, Gap, Intent, ObjectKey, Operation, Request, Ruling, Tool};
+use crate::model::{Gap, Heard, Intent, ObjectKey, Operation, Request, Ruling, Tool};
 use crate::server::webhook::review::Review;
 
 const FROM_WEBHOOK: &str = "The verdict is the webhook's answer to a dry run. Owners, and what else would go, are shown as far as \
@@ -61,7 +61,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         let question = plan::Question { owner, namespace: namespace.as_deref(), rendered: None, asker, inputs };
         return plan::answer(question, &basis, &opened, if args.format.is_json() { "json" } else { "text" }).await;
     }
-    let (review, webhook_decision) = match given_review {
+    let (review, heard) = match given_review {
         Some(review) => (review, None),
         None => simulate_delete(&args, &basis, &opened).await?,
     };
@@ -69,19 +69,18 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let Some(request) = &review.request {
         explanation = explain(request, &basis, &opened).await;
     }
-    if let Some(mut decision) = webhook_decision {
-        for Ruling { finding, .. } in &mut decision.rulings {
-            let own = explanation.decision.rulings.iter().find(|own| own.finding.rule == finding.rule);
-            finding.more = own.map(|own| own.finding.more.clone()).unwrap_or_default();
+    let connection = &args.inputs.connection;
+    if let Some(mut heard) = heard {
+        for Heard { message, .. } in &mut heard {
+            *message = connection.aim(message);
         }
-        explanation = Explanation { decision, notes: vec![FROM_WEBHOOK.into()], is_partial: false, ..explanation };
+        explanation =
+            Explanation { heard: Some(heard), notes: vec![FROM_WEBHOOK.into()], is_partial: false, ..explanation };
         basis.origin = "the webhook's own".into();
     }
     for Ruling { finding, .. } in &mut explanation.decision.rulings {
-        finding.summary = args.inputs.connection.aim(&finding.summary).into();
-        for text in [&mut finding.remedy, &mut finding.more] {
-            *text = args.inputs.connection.aim(text).into();
-        }
+        finding.remedy = connection.aim(&finding.remedy);
+        finding.more = connection.aim(&finding.more);
     }
     if args.format.is_json() {
         print_json(&explanation.to_json(&review, &basis))?;
@@ -101,7 +100,7 @@ fn namespace_in_question(args: &Args) -> Option<&str> {
 
 /// The review that the delete would cause. If the caller may not read every record, also the webhook's own verdict,
 /// from a dry run.
-async fn simulate_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<(Review, Option<Decision>)> {
+async fn simulate_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<(Review, Option<Vec<Heard>>)> {
     let [target] = &Target::all(&args.target)?[..] else { bail!("explain takes one object") };
     let namespace = args.namespace.as_deref();
     let found = match (&basis.api, opened.engine.source().held()) {
@@ -116,13 +115,13 @@ async fn simulate_delete(args: &Args, basis: &Basis, opened: &Opened) -> Result<
         *orphans_dependents = args.cascade.as_deref() == Some("orphan");
     }
     request.is_in_background = args.cascade.as_deref() == Some("background");
-    let webhook_decision = match &basis.api {
+    let heard = match &basis.api {
         Some(api) if !opened.unread.is_empty() && args.inputs.are_actual() && args.asker.is_caller() => {
             dry_run::verdict(api, &found.resource, &request).await
         }
         _ => None,
     };
-    Ok((Review { uid: String::new(), status_write: None, request: Some(request) }, webhook_decision))
+    Ok((Review { uid: String::new(), status_write: None, request: Some(request) }, heard))
 }
 
 /// `helm/web`, unless the cluster has a type of that name.
@@ -174,7 +173,16 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
     let mut residents: Vec<_> = engine.source().index().all_owners().iter().map(|owner| owner.id.clone()).collect();
     residents.retain(|id| key.is_namespace() && &*id.namespace == key.name());
     residents.sort_unstable();
-    Explanation { decision, holders, residents, taken, unlisted: impact.unread, notes, is_partial: !unread.is_empty() }
+    Explanation {
+        decision,
+        heard: None,
+        holders,
+        residents,
+        taken,
+        unlisted: impact.unread,
+        notes,
+        is_partial: !unread.is_empty(),
+    }
 }
 
 /// For an object that an owner wants, and whose delete meets no rule.

@@ -56,7 +56,8 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
     }
     for reason in report.reasons() {
         let summary = format!("{} {}", reason.ruling.verdict.as_str(), reason.summary());
-        text += &block([&*summary].into_iter().chain(report.remedy(&reason).as_deref()));
+        let remedy = report.remedy(&reason).map(ToString::to_string);
+        text += &block([&*summary].into_iter().chain(remedy.as_deref()));
     }
     if !report.notes.is_empty() {
         text += &block(report.notes.iter().map(String::as_str));

@@ -95,7 +95,7 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     }
     for Step { decision, .. } in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
         for ruling in &mut decision.rulings {
-            ruling.finding.remedy = inputs.connection.aim(&ruling.finding.remedy).into();
+            ruling.finding.remedy = inputs.connection.aim(&ruling.finding.remedy);
         }
     }
     let report = Report::new(change, forecast, notes, basis);

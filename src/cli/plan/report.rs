@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
-use crate::cli::output::{Style, key_json, with_commands};
+use crate::cli::output::{Style, key_json};
 use crate::engine::{Forecast, Step};
 use crate::formats::text::{count, first_few, plain};
-use crate::model::{Change, Gap, ObjectKey, Ruling, Verdict};
+use crate::model::{Change, Gap, Message, ObjectKey, Ruling, Verdict};
 
 pub struct Report {
     change: Arc<Change>,
@@ -138,12 +139,12 @@ impl Report {
     }
 
     /// What to do about a denial that would really happen. If the opening request is refused, no delete follows it.
-    pub fn remedy<'a>(&self, reason: &Reason<'a>) -> Option<String> {
+    pub fn remedy<'a>(&self, reason: &Reason<'a>) -> Option<&'a Message> {
         let finding = &reason.ruling.finding;
         let opening = self.opening.as_ref().and_then(|step| step.decision.denial());
         let would_happen =
             reason.ruling.verdict == Verdict::Deny && opening.is_none_or(|denial| denial.rule == finding.rule);
-        would_happen.then(|| finding.remedy.to_string())
+        would_happen.then_some(&finding.remedy)
     }
 
     pub fn to_json(&self) -> Value {
@@ -185,7 +186,7 @@ impl Report {
                 reason.summary()
             )?;
             if let Some(remedy) = self.remedy(&reason) {
-                writeln!(text, "  {}", with_commands(&remedy))?;
+                writeln!(text, "  {}", highlighted(remedy))?;
             }
         }
         writeln!(text, "\n{} {}", Style::Strong.paint("Policy:"), self.policy)?;

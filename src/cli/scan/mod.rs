@@ -11,10 +11,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::hazards::{Hazard, Listing, Report};
+use super::aim::highlighted;
 use super::ask::{Basis, Inputs, served_types};
 use super::dump_gaps;
 use super::flags::{Format, Namespaces};
-use super::output::{Style, key_json, print, print_json, progress_bar, table, with_commands};
+use super::output::{Style, key_json, print, print_json, progress_bar, table};
 use crate::cluster::dump::{Dump, Snapshot, Unread};
 use crate::cluster::index::Watch;
 use crate::cluster::source::Source;
@@ -198,7 +199,7 @@ impl Outcome {
                 "objects": hazard.objects.iter().map(key_json).collect::<Vec<_>>(),
                 "owners": owners.collect::<Vec<_>>(),
                 "message": hazard.summary,
-                "fix": hazard.fix,
+                "fix": hazard.fix.to_string(),
             })
         };
         let (hazards, warnings) = self.split();
@@ -219,7 +220,7 @@ impl Outcome {
             let level = if hazard.is_warning { Style::Caution.paint("warning") } else { Style::Bad.paint("hazard") };
             let rule = hazard.rule.map(|rule| format!(" [{rule}]")).unwrap_or_default();
             writeln!(text, "{level} {}{rule}", Style::Strong.paint(&hazard.check.to_string()))?;
-            writeln!(text, "  {}\n  Fix: {}\n", hazard.summary, with_commands(&hazard.fix))?;
+            writeln!(text, "  {}\n  Fix: {}\n", hazard.summary, highlighted(&hazard.fix))?;
         }
         let coverage = &self.report.coverage;
         let tools = self.tools.iter().map(|row| {

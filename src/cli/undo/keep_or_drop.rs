@@ -11,10 +11,10 @@ use serde_json::json;
 
 use super::flags::Common;
 use super::session::Session;
-use crate::cli::output::{print, print_json, remark, with_commands};
+use crate::cli::output::{print, print_json, remark};
 use crate::formats::text::count;
 use crate::model::shell::{kubectl, label};
-use crate::model::{ObjectKey, names};
+use crate::model::{Message, ObjectKey, message, names};
 use crate::undo::Mistake;
 use crate::undo::parts::Part;
 use crate::undo::restore::{Options, Restore, Selection, suspended};
@@ -57,7 +57,7 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode> {
     // A workload's claims can be in other IDs.
     let selection = Selection { ids: vec![id.clone()], ..Selection::default() };
     let restore = Restore { store, selection: &selection, options: &Options::default(), timeout: Duration::ZERO };
-    let needed = restore.expiring_volumes().await?;
+    let needed = restore.expiring_volumes().await.map_err(|error| session.error(&error))?;
     for name in &needed {
         let updated = Volume::update(&store.api, name, Volume::stopping_the_clock).await;
         updated.map_err(|error| anyhow!("cannot keep {}: {}", ObjectKey::of_volume(name), error.in_detail()))?;
@@ -77,9 +77,8 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode> {
             too_late.iter().map(|name| format!("The wipe of {name} has begun already.\n")).collect::<Vec<_>>().concat();
         let drop = session.command(&["drop", &id]);
         let volumes = count(kept.len(), "volume");
-        print(&with_commands(
-            &session.aim(&format!("{late}{} stays, with {volumes}, until you run {drop}\n", mistake.title())),
-        ))?;
+        let stays = message![format!("{} stays, with {volumes}, until you run ", mistake.title()), drop];
+        print(&(late + &session.line(&stays)))?;
     }
     Ok(ExitCode::from(u8::from(!too_late.is_empty())))
 }
@@ -136,17 +135,19 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode> {
         print_json(&json!({"dropped": ids(&mistakes), "wiped": wiped, "left": left, "wanted": ids(&wanted)}))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let done = format!(
+    let mut text = format!(
         "Dropped {}, and gave {} back to be wiped.\n",
         count(mistakes.len(), "ID"),
         count(wiped.len(), "volume")
     );
-    let left = left.iter().map(|(volume, why)| format!("{} is not wiped, and stays listed: it {why}\n", volume.key()));
-    let wanted = ids(&wanted).into_iter().map(|id| {
-        format!("{id} stays, since its clock is stopped. To drop it, run {}\n", session.command(&["drop", &id]))
-    });
-    let text: String = [done].into_iter().chain(left).chain(wanted).collect();
-    print(&with_commands(&session.aim(&text)))?;
+    for (volume, why) in left {
+        text += &session.line(&message![format!("{} is not wiped, and stays listed: it ", volume.key()), why]);
+    }
+    for id in ids(&wanted) {
+        let drop = session.command(&["drop", &id]);
+        text += &session.line(&message![id, " stays, since its clock is stopped. To drop it, run ", drop]);
+    }
+    print(&text)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -159,8 +160,8 @@ async fn check_nothing_waits(session: &Session<'_>, mistakes: &[Mistake]) -> Res
         };
         if let Some(mistake) = mistakes.iter().find(has_claim) {
             let restore = session.command(&["restore", &mistake.id()]);
-            let why = format!("a restore has suspended {object}, so nothing was dropped. To resume it, run {restore}");
-            bail!(session.aim(&why));
+            let why = format!("a restore has suspended {object}, so nothing was dropped.");
+            return Err(session.common.connection.error(&message![why, " To resume it, run ", restore]));
         }
     }
     Ok(())
@@ -176,18 +177,18 @@ fn confirm(ids: usize, volumes: usize) -> Result<()> {
     Ok(())
 }
 
-fn changed_by_hand(volume: &Volume) -> String {
+fn changed_by_hand(volume: &Volume) -> Message {
     let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
     let why = if volume.whole.object.has_protect_label() { "has the protect label" } else { "was changed by hand" };
-    format!("{why}. To take it off the list, run {forget}")
+    message![why, ". To take it off the list, run ", forget]
 }
 
-fn in_doubt(volume: &Volume, doubt: &Doubt) -> String {
+fn in_doubt(volume: &Volume, doubt: &Doubt) -> Message {
     match doubt {
-        Doubt::Shared(_) => format!(
-            "stays while {doubt}. To leave the storage to that one, run {}",
+        Doubt::Shared(_) => message![
+            format!("stays while {doubt}. To leave the storage to that one, run "),
             kubectl("delete", volume.key(), &[])
-        ),
-        Doubt::AwaitedBy(_) => format!("stays while {doubt}"),
+        ],
+        Doubt::AwaitedBy(_) => format!("stays while {doubt}").into(),
     }
 }

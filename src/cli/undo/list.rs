@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::rows::{Context, Row, VolumeRow, VolumeState};
 use super::session::Session;
-use crate::cli::output::{Style, age, key_json, print, print_json, remark, table, with_commands};
+use crate::cli::output::{Style, age, key_json, print, print_json, remark, table};
 use crate::formats::text::{count, first_few, plain, prose};
-use crate::model::ObjectKey;
+use crate::model::{Message, ObjectKey, message};
 use crate::undo::Mistake;
 use crate::undo::contents::Contents;
 use crate::undo::restore::{Selection, in_order, suspended};
@@ -140,12 +140,17 @@ fn render_details(row: &Row, keys: &[&ObjectKey], session: &Session) -> String {
         );
     }
     let restore = session.command(&["restore", id]);
-    text + &with_commands(&session.aim(&format!("\n{}To bring it back, run {restore}\n", missing_lines(&row.missing))))
+    let missing: Vec<Message> = row.missing.iter().map(|line| Message::from_stored(line)).collect();
+    text.push('\n');
+    text += &missing_lines(&missing, session);
+    text + &session.line(&message!["To bring it back, run ", restore])
 }
 
 /// A line for each thing that could not be saved, or has been lost since.
-pub fn missing_lines(missing: &[String]) -> String {
-    let stop = |why: &str| if why.ends_with('`') { "" } else { "." };
-    let line = |why: &String| format!("{} {}{}\n", Style::Caution.paint("Incomplete:"), plain(why), stop(why));
+pub fn missing_lines(missing: &[Message], session: &Session) -> String {
+    let line = |why: &Message| {
+        let stop = if why.ends_with_command() { "" } else { "." };
+        format!("{} {}", Style::Caution.paint("Incomplete:"), session.line(&message![why.clone(), stop]))
+    };
     missing.iter().map(line).collect()
 }

@@ -1,19 +1,19 @@
 //! `undo restore`: its flags, and how its outcome is told.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::flags::{Common, Filter};
 use super::list::missing_lines;
 use super::session::Session;
 use crate::cli::flags::duration;
-use crate::cli::output::{Style, key_json, print, print_json, progress_bar, remark, with_commands};
-use crate::formats::text::{count, plain};
+use crate::cli::output::{Style, key_json, print, print_json, progress_bar, remark};
+use crate::formats::text::count;
 use crate::model::ObjectKey;
 use crate::undo::restore::{Event, Options, Outcome, Report, Restore, Selection};
 
@@ -70,9 +70,10 @@ impl Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let session = Session::open(&args.common).await?;
     let store = &session.store;
-    let aimed = |error: crate::undo::restore::Error| anyhow!(session.aim(&error.to_string()));
+
     let selection = Selection { ids: args.ids.clone(), only: args.only.clone(), ..args.filter.selection() };
-    let (picked, _) = selection.pick(store.read().await?.mistakes, &store.namespace).map_err(aimed)?;
+    let (picked, _) =
+        selection.pick(store.read().await?.mistakes, &store.namespace).map_err(|error| session.error(&error))?;
     let words = args.words(picked.iter().map(crate::undo::Mistake::id).collect(), &store.namespace);
     let options = Options { replace: args.replace, allow_empty: args.allow_empty, into: args.into.clone(), words };
     let restore = Restore { store, selection: &selection, options: &options, timeout: args.timeout };
@@ -86,51 +87,56 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         };
         restore.run(tell).await
     };
-    let report = report.map_err(aimed)?;
+    let report = report.map_err(|error| session.error(&error))?;
     if report.plan.outcomes.is_empty() && !args.only.is_empty() {
         bail!("this ID has nothing that --only names");
     }
     if session.is_json() {
         print_json(&as_json(&report, args.dry_run, &session))?;
     } else {
-        print(&with_commands(&session.aim(&as_text(&report, args.dry_run)?)))?;
+        print(&as_text(&report, args.dry_run, &session)?)?;
     }
     Ok(ExitCode::from(u8::from(!report.plan.has_all_that_was_asked_for())))
 }
 
 fn as_json(Report { incident, plan, changes }: &Report, dry_run: bool, session: &Session) -> Value {
     let item = |(key, outcome): &(ObjectKey, Outcome)| {
-        let message = session.aim(outcome.message());
+        let message = session.json_text(&outcome.message());
         json!({"object": key_json(key), "outcome": outcome.word(), "message": message})
     };
-    let aimed = |lines: &[String]| lines.iter().map(|line| session.aim(line)).collect::<Vec<_>>();
+
     json!({
         "dryRun": dry_run,
         "ids": incident.mistakes.iter().map(|(id, _)| id).collect::<Vec<_>>(),
         "complete": plan.is_complete(),
         "items": plan.outcomes.iter().map(item).collect::<Vec<_>>(),
-        "missing": aimed(&plan.missing),
-        "notes": aimed(&plan.notes),
+        "missing": plan.missing.iter().map(|why| session.json_text(why)).collect::<Vec<_>>(),
+        "notes": plan.notes,
         "steps": plan.steps.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "changes": changes,
     })
 }
 
-fn as_text(Report { incident, plan, .. }: &Report, dry_run: bool) -> Result<String, std::fmt::Error> {
+fn as_text(
+    Report { incident, plan, .. }: &Report,
+    dry_run: bool,
+    session: &Session,
+) -> Result<String, std::fmt::Error> {
     let mut text = String::new();
     for (number, step) in (1..).zip(&plan.steps) {
         writeln!(text, "{number:>4}. {step}")?;
     }
-    let mut explained = BTreeMap::new();
+    let mut explained = HashMap::new();
     for (key, outcome) in plan.outcomes.iter().filter(|(_, outcome)| !outcome.is_as_it_was()) {
         let style = if outcome.is_back() { Style::Caution } else { Style::Bad };
         let word = style.paint(&format!("{:<12}", outcome.word()));
+        let why = outcome.message();
         // A long reason, such as one about the whole Namespace, is given once.
-        match explained.get(outcome.message()) {
-            Some(first) if outcome.message().contains('`') => writeln!(text, "{word} {key}: as {first}")?,
-            _ => writeln!(text, "{word} {key}: {}", plain(outcome.message()))?,
+        match explained.get(&why) {
+            Some(first) if why.has_command() => writeln!(text, "{word} {key}: as {first}")?,
+            _ => write!(text, "{word} {key}: {}", session.line(&why))?,
         }
-        explained.entry(outcome.message()).or_insert(key);
+        explained.entry(why).or_insert(key);
     }
     plan.notes.iter().try_for_each(|note| writeln!(text, "{} {note}", Style::Caution.paint("Note:")))?;
     let tally = |is_meant: fn(&Outcome) -> bool| plan.outcomes.iter().filter(|(_, outcome)| is_meant(outcome)).count();
@@ -142,7 +148,7 @@ fn as_text(Report { incident, plan, .. }: &Report, dry_run: bool) -> Result<Stri
     write!(
         text,
         "{}{verb} {} of {titles}.",
-        missing_lines(&plan.missing),
+        missing_lines(&plan.missing, session),
         count(tally(|outcome| *outcome == Outcome::Restored), "object")
     )?;
     for (what, number) in [

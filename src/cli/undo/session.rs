@@ -1,14 +1,14 @@
 //! The connection of an undo command to the store of saved objects.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 
 use super::flags::Common;
 use crate::cli::install::Install;
 use crate::cluster::api::{Api, Page, View};
 use crate::formats::text::prose;
-use crate::model::Object;
 use crate::model::shell::command;
-use crate::undo::restore::Selection;
+use crate::model::{Command, Message, Object, message};
+use crate::undo::restore::{self, Selection};
 use crate::undo::store::Store;
 use crate::undo::{Mistake, parts};
 
@@ -28,13 +28,12 @@ impl<'a> Session<'a> {
         if registered.as_ref() != Some(&namespace) && namespace_with_saved_objects(&api, &namespace).await.is_none() {
             let home = if registered.is_some() { registered } else { namespace_with_saved_objects(&api, "").await };
             if let Some(home) = home {
-                let instead =
-                    common.connection.aim(&command(["gcguard", "undo", "list", "-n", &home, "--in", &namespace]));
+                let instead = command(["gcguard", "undo", "list", "-n", &home, "--in", &namespace]);
                 let namespace = prose(&namespace);
                 let home = prose(&home);
-                bail!(
-                    "-n names gcguard's own namespace, which is {home} and not {namespace}. For what was deleted in {namespace}, run {instead}"
-                );
+                let why = format!("-n names gcguard's own namespace, which is {home} and not {namespace}.");
+                let advice = message![why, format!(" For what was deleted in {namespace}, run "), instead];
+                return Err(common.connection.error(&advice));
             }
         }
         Ok(Self { store: Store::new(api, namespace), common })
@@ -44,21 +43,30 @@ impl<'a> Session<'a> {
         self.common.format.is_json()
     }
 
-    /// Aims the commands in `text` at this cluster.
-    pub fn aim(&self, text: &str) -> String {
-        self.common.connection.aim(text)
+    /// The message with its commands aimed, for JSON output.
+    pub fn json_text(&self, message: &Message) -> String {
+        self.common.connection.aim(message).to_string()
     }
 
-    /// `gcguard undo WORDS -n NAMESPACE`. [`Self::aim`] adds the connection's flags.
-    pub fn command(&self, words: &[&str]) -> String {
-        command([&["gcguard", "undo"], words, &["-n", &self.store.namespace]].concat()).to_string()
+    /// The message with its commands aimed and highlighted, and a line break.
+    pub fn line(&self, message: &Message) -> String {
+        self.common.connection.line(message) + "\n"
+    }
+
+    pub fn error(&self, error: &restore::Error) -> anyhow::Error {
+        self.common.connection.error(&error.message())
+    }
+
+    /// `gcguard undo WORDS -n NAMESPACE`.
+    pub fn command(&self, words: &[&str]) -> Command {
+        command([&["gcguard", "undo"], words, &["-n", &self.store.namespace]].concat())
     }
 
     /// The mistake with this ID, and all others.
     pub async fn find(&self, id: &str) -> Result<(Mistake, Vec<Mistake>)> {
         let selection = Selection { ids: vec![id.into()], ..Selection::default() };
         let picked = selection.pick(self.store.read().await?.mistakes, &self.store.namespace);
-        let (mut picked, others) = picked.map_err(|error| anyhow!(self.aim(&error.to_string())))?;
+        let (mut picked, others) = picked.map_err(|error| self.error(&error))?;
         Ok((picked.swap_remove(0), others))
     }
 }

@@ -9,7 +9,7 @@ use super::step::{Action, Stage};
 use super::workloads;
 use crate::formats::text::prose;
 use crate::model::shell::{kubectl, label};
-use crate::model::{ObjectKey, names};
+use crate::model::{Message, ObjectKey, message, names};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 use crate::undo::receipt::to_annotation;
@@ -36,7 +36,7 @@ impl<'a> Planner<'a> {
             return self.compare(item, live);
         }
         if let Some(why) = self.why_volume_is_unusable(item, name, volume.as_ref(), own) {
-            return self.without_volume(item, &why, live);
+            return self.without_volume(item, why, live);
         }
         if own.is_none()
             && let Some(other) = live
@@ -52,10 +52,10 @@ impl<'a> Planner<'a> {
             self.step(key, Stage::Reserve, Action::Reserve { volume: name.into() });
         }
         if !self.wait(key, Stage::Bind, format!("{key} is bound")) {
-            return Err(NotBack::Failed(format!(
-                "it has not bound to its volume. See why with {}",
+            return Err(NotBack::Failed(message![
+                "it has not bound to its volume. See why with ",
                 kubectl("describe", key, &[])
-            )));
+            ]));
         }
         if own.is_some() { Ok(Outcome::Restored) } else { self.create(item, manifest(&item.saved)) }
     }
@@ -67,15 +67,15 @@ impl<'a> Planner<'a> {
         name: &str,
         volume: Option<&Volume>,
         own: Option<&FullObject>,
-    ) -> Option<String> {
+    ) -> Option<Message> {
         if self.coming.contains(&ObjectKey::of_volume(name)) {
             return None;
         }
-        let gone = format!("its volume {} is gone", prose(name));
+        let gone = Message::from(format!("its volume {} is gone", prose(name)));
         let Some(volume) = volume.filter(|volume| !volume.whole.object.is_terminating()) else { return Some(gone) };
         let holder = volume.claim_key();
         if !holder.name().is_empty() && holder != *item.key() {
-            return Some(format!("its volume {} has been given to {holder}", prose(name)));
+            return Some(format!("its volume {} has been given to {holder}", prose(name)).into());
         }
         let is_safe = volume.is_retained()
             || volume.claim_uid().is_empty()
@@ -89,24 +89,26 @@ impl<'a> Planner<'a> {
         // Someone has set `Retain` again after the wipe began, and the provisioner may or may not have acted by then.
         if volume.mark.as_ref().is_some_and(|mark| mark.wipe_began.is_some()) {
             let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
-            return Some(format!(
-                "the wipe of its volume had begun. If its data is whole, run {forget} and restore again"
-            ));
+            return Some(message![
+                "the wipe of its volume had begun. If its data is whole, run ",
+                forget,
+                " and restore again"
+            ]);
         }
         None
     }
 
-    fn without_volume(&mut self, item: &Item, why: &str, live: Option<&FullObject>) -> Result<Outcome, NotBack> {
+    fn without_volume(&mut self, item: &Item, why: Message, live: Option<&FullObject>) -> Result<Outcome, NotBack> {
         if !self.options.allow_empty {
             let anyway = self.options.command(&["--allow-empty"]);
-            return Err(NotBack::LeftOut(format!("{why}. To go on with an empty one, run {anyway}")));
+            return Err(NotBack::LeftOut(message![why, ". To go on with an empty one, run ", anyway]));
         }
         if live.is_none() {
             let mut empty = manifest(&item.saved);
             empty["spec"]["volumeName"].take();
             self.create(item, empty)?;
         }
-        Ok(Outcome::Differs(format!("{why}, so it does not have its old data")))
+        Ok(Outcome::Differs(message![why, ", so it does not have its old data"]))
     }
 
     /// Fails without `--replace`. The claim that is in the way may be the one with the real data, which only the ages of
@@ -126,19 +128,19 @@ impl<'a> Planner<'a> {
             _ => "a newer claim without this data is in its place".into(),
         };
         let replace = self.options.command(&["--replace"]);
-        Err(NotBack::LeftOut(format!("{what}. To stop its Pods and swap it out, keeping its volume, run {replace}")))
+        Err(NotBack::LeftOut(message![what, ". To stop its Pods and swap it out, keeping its volume, run ", replace]))
     }
 
     /// For a volume that was deleted itself.
     pub(super) fn volume(&mut self, item: &Item, live: Option<&FullObject>) -> Result<Outcome, NotBack> {
         let key = item.key();
-        let saved = Volume::of(item.saved.clone()).map_err(|error| NotBack::Failed(error.to_string()))?;
+        let saved = Volume::of(item.saved.clone()).map_err(|error| NotBack::Failed(error.to_string().into()))?;
         let claim = self.live.standing(&saved.claim_key())?.filter(|claim| claim.volume_name() == Some(key.name()));
         if let Some(live) = live {
             if let Some(claim) = claim.filter(|claim| claim.phase() == "Lost")
                 && !self.wait(key, Stage::Bind, format!("{} is bound again", claim.key()))
             {
-                return Ok(Outcome::Differs(format!("{} has not bound to it again", claim.key())));
+                return Ok(Outcome::Differs(format!("{} has not bound to it again", claim.key()).into()));
             }
             return self.compare(item, live);
         }
@@ -147,10 +149,13 @@ impl<'a> Planner<'a> {
             && let Some(claim) = claim
             && self.live.get(key)?.is_some()
         {
-            return Err(NotBack::LeftOut(format!(
-                "its delete cannot be taken back, but it stays with its data for as long as {} does",
-                claim.key()
-            )));
+            return Err(NotBack::LeftOut(
+                format!(
+                    "its delete cannot be taken back, but it stays with its data for as long as {} does",
+                    claim.key()
+                )
+                .into(),
+            ));
         }
         if !saved.is_retained() && !saved.claim_uid().is_empty() && !still_has_its_claim {
             return Err(NotBack::LeftOut(
@@ -212,7 +217,9 @@ impl<'a> Planner<'a> {
                 || (blocker.key().is_pvc() && workloads::may_belong_to(&blocker.saved, &item.saved))
         };
         if let Some(blocker) = self.blockers.iter().find(blocks) {
-            return Some(NotBack::Failed(format!("it waits for {}, or it could start without that", blocker.key())));
+            return Some(NotBack::Failed(
+                format!("it waits for {}, or it could start without that", blocker.key()).into(),
+            ));
         }
         if stage == Stage::Owner && self.blocked_ids.contains(&*item.id) {
             return Some(NotBack::Failed(
@@ -226,7 +233,7 @@ impl<'a> Planner<'a> {
         match self.lost_claim(workload)? {
             Some(why) if !self.options.allow_empty => {
                 let anyway = self.options.command(&["--allow-empty"]);
-                Err(NotBack::LeftOut(format!("{why}, and it would start on an empty disk. To let it, run {anyway}")))
+                Err(NotBack::LeftOut(message![why, ", and it would start on an empty disk. To let it, run ", anyway]))
             }
             _ => Ok(()),
         }

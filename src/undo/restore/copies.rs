@@ -67,6 +67,6 @@ impl<'a> Planner<'a> {
         Err(NotBack::LeftOut(format!(
             "it was deleted more than once, and is not the same in each ID. First restore the one that you want by itself: see {}",
             first_few(&ids, ids.len())
-        )))
+        ).into()))
     }
 }

@@ -30,7 +30,7 @@ impl Live {
     fn check(&self, group: &str, kind: &str, namespace: &str) -> Result<(), NotBack> {
         let failure_in = |namespace| self.unreadable.get(&ObjectKey::new(group, kind, namespace, ""));
         let Some(error) = failure_in(namespace).or_else(|| failure_in("")) else { return Ok(()) };
-        Err(NotBack::Failed(format!("the type {} cannot be read: {}", prose(kind), error.in_detail())))
+        Err(NotBack::Failed(format!("the type {} cannot be read: {}", prose(kind), error.in_detail()).into()))
     }
 
     /// The live object, even if it is terminating.
@@ -52,7 +52,7 @@ impl Live {
 
     pub fn volume(&self, name: &str) -> Result<Option<Volume>, NotBack> {
         let volume = self.get(&ObjectKey::of_volume(name))?.cloned().map(Volume::of);
-        volume.transpose().map_err(|error| NotBack::Failed(error.to_string()))
+        volume.transpose().map_err(|error| NotBack::Failed(error.to_string().into()))
     }
 
     /// The volume that this claim names.

@@ -42,8 +42,8 @@ use self::step::{Action, Stage};
 use super::CALLS;
 use super::store::{ReadError, Store};
 use crate::formats::text::prose;
-use crate::model::ObjectKey;
 use crate::model::shell::{command, kubectl};
+use crate::model::{Message, ObjectKey, message};
 
 /// The shortest time between two looks at the cluster, while waiting.
 const POLL: Duration = Duration::from_millis(200);
@@ -52,23 +52,48 @@ const REMAKE_TIME: Duration = Duration::from_secs(10);
 /// How often a step is taken that has no lasting effect.
 const TRIES: usize = 5;
 
-#[derive(Debug, thiserror::Error)]
+/// It has no `Display`, since most variants advise a command, which the caller has to aim: see [`Self::message`].
+#[derive(Debug)]
 pub enum Error {
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    #[error("there is no ID {}. It may have expired: see {}", prose(id), list_command(namespace))]
-    NoSuchId { id: String, namespace: String },
-    #[error("no ID matches: see {}", list_command(namespace))]
-    NoIdMatches { namespace: String },
+    Read(ReadError),
+    NoSuchId {
+        id: String,
+        namespace: String,
+    },
+    NoIdMatches {
+        namespace: String,
+    },
     /// `--only` names something that was not saved.
-    #[error("this ID has no {}", prose(pick))]
-    NoSuchObject { pick: String },
-    #[error("{key} is still terminating, so nothing was restored. See why with {}", kubectl("describe", key, &[]))]
-    StillTerminating { key: ObjectKey },
+    NoSuchObject {
+        pick: String,
+    },
+    StillTerminating {
+        key: ObjectKey,
+    },
 }
 
-fn list_command(namespace: &str) -> String {
-    command(["gcguard", "undo", "list", "-n", namespace]).to_string()
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Self {
+        Self::Read(error)
+    }
+}
+
+impl Error {
+    pub fn message(&self) -> Message {
+        let list = |namespace: &str| command(["gcguard", "undo", "list", "-n", namespace]);
+        match self {
+            Self::Read(error) => error.to_string().into(),
+            Self::NoSuchId { id, namespace } => {
+                message![format!("there is no ID {}. It may have expired: see ", prose(id)), list(namespace)]
+            }
+            Self::NoIdMatches { namespace } => message!["no ID matches: see ", list(namespace)],
+            Self::NoSuchObject { pick } => format!("this ID has no {}", prose(pick)).into(),
+            Self::StillTerminating { key } => message![
+                format!("{key} is still terminating, so nothing was restored. See why with "),
+                kubectl("describe", key, &[])
+            ],
+        }
+    }
 }
 
 pub struct Restore<'a> {

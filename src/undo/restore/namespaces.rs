@@ -6,7 +6,7 @@ use super::manifest::trace_name;
 use super::outcome::NotBack;
 use super::plan::Planner;
 use crate::formats::text::{first_few, prose};
-use crate::model::ObjectKey;
+use crate::model::{ObjectKey, message};
 use crate::tools::marked_owners;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
@@ -37,8 +37,8 @@ impl Planner<'_> {
         let Some(live) = self.live.standing(&key)? else {
             return match self.outcomes.get(&key) {
                 _ if is_namespace => Ok(()),
-                Some(_) => Err(NotBack::Failed(format!("it waits for {key}"))),
-                None => Err(NotBack::LeftOut(format!("{key} is gone. Make it again, and run {}", into()))),
+                Some(_) => Err(NotBack::Failed(format!("it waits for {key}").into())),
+                None => Err(NotBack::LeftOut(message![format!("{key} is gone. Make it again, and run "), into()])),
             };
         };
         if !is_newer(live, item) || self.options.into.iter().any(|name| name == key.name()) {
@@ -50,10 +50,10 @@ impl Planner<'_> {
             None => Some("nothing shows who had the old one".into()),
         };
         let Some(doubt) = doubt else { return Ok(()) };
-        Err(NotBack::LeftOut(format!(
-            "{key} has been made again, and may be someone else's: {doubt}. If it is the same team's, run {}",
+        Err(NotBack::LeftOut(message![
+            format!("{key} has been made again, and may be someone else's: {doubt}. If it is the same team's, run "),
             into()
-        )))
+        ]))
     }
 
     fn doubt_about(&self, live: &FullObject, old: &Item) -> Result<Option<String>, NotBack> {

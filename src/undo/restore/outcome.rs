@@ -1,5 +1,7 @@
 //! What has become of one saved object.
 
+use crate::model::Message;
+
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Outcome {
@@ -7,14 +9,14 @@ pub enum Outcome {
     /// It was never deleted, or is there again as it was.
     There,
     /// It is there, under another address.
-    Readdressed(String),
+    Readdressed(Message),
     /// It is there, but not as it was.
-    Differs(String),
+    Differs(Message),
     /// It cannot come back as things are: another has its name, or its volume cannot be used.
     #[strum(serialize = "left out")]
-    LeftOut(String),
+    LeftOut(Message),
     /// Another try may succeed.
-    Failed(String),
+    Failed(Message),
 }
 
 impl Outcome {
@@ -30,18 +32,18 @@ impl Outcome {
         self.into()
     }
 
-    pub fn message(&self) -> &str {
+    pub fn message(&self) -> Message {
         match self {
-            Self::Restored | Self::There => "",
-            Self::Readdressed(why) | Self::Differs(why) | Self::LeftOut(why) | Self::Failed(why) => why,
+            Self::Restored | Self::There => Message::default(),
+            Self::Readdressed(why) | Self::Differs(why) | Self::LeftOut(why) | Self::Failed(why) => why.clone(),
         }
     }
 }
 
 /// Why an object is not back. It ends the planning of that object.
 pub enum NotBack {
-    LeftOut(String),
-    Failed(String),
+    LeftOut(Message),
+    Failed(Message),
 }
 
 impl From<NotBack> for Outcome {

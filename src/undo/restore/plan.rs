@@ -11,8 +11,8 @@ use super::outcome::{NotBack, Outcome};
 use super::step::{Action, Stage, Step};
 use super::suspend::Suspension;
 use crate::formats::text::first_few;
-use crate::model::ObjectKey;
 use crate::model::shell::{command, kubectl};
+use crate::model::{Command, Message, ObjectKey, message};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 use crate::undo::worth::{self, Fate};
@@ -30,8 +30,8 @@ pub struct Options {
 }
 
 impl Options {
-    pub(super) fn command(&self, flags: &[&str]) -> String {
-        command(self.words.iter().map(String::as_str).chain(flags.iter().copied())).to_string()
+    pub(super) fn command(&self, flags: &[&str]) -> Command {
+        command(self.words.iter().map(String::as_str).chain(flags.iter().copied()))
     }
 }
 
@@ -56,7 +56,7 @@ pub struct Plan {
     /// As they will be if every step succeeds.
     pub outcomes: Vec<(ObjectKey, Outcome)>,
     /// What is not back, other than single objects.
-    pub missing: Vec<String>,
+    pub missing: Vec<Message>,
     pub notes: Vec<String>,
     /// `--only` has left something out.
     is_partial: bool,
@@ -111,7 +111,8 @@ pub fn plan(incident: &Incident, live: &Live, options: &Options, progress: &Prog
     planner.suspend_and_resume();
     let mut notes = planner.notes_on_pruners();
     notes.extend(planner.notes_on_ids());
-    let missing = [incident.missing.clone(), planner.still_uninstalled()].concat();
+    let mut missing: Vec<Message> = incident.missing.iter().map(|line| Message::from_stored(line)).collect();
+    missing.extend(planner.still_uninstalled());
     let Planner { mut steps, mut outcomes, .. } = planner;
     steps.sort_by_key(|step| step.stage);
     let of_items: Vec<_> = items.iter().filter_map(|item| outcomes.remove_entry(item.key())).collect();
@@ -162,7 +163,7 @@ impl<'a> Planner<'a> {
     fn restore(&mut self, item: &'a Item) -> Result<Outcome, NotBack> {
         let key = item.key();
         if let Some(why) = self.progress.failed.get(key) {
-            return Err(NotBack::Failed(why.clone()));
+            return Err(NotBack::Failed(why.as_str().into()));
         }
         self.check_decided(item)?;
         self.check_namespace(item)?;
@@ -178,7 +179,9 @@ impl<'a> Planner<'a> {
         match live {
             Some(live) if live.uid() == item.saved.uid() => Ok(Outcome::There),
             Some(_) if item.fate == Fate::WouldRunAgain && worth::runs(key) => Ok(Outcome::There),
-            _ if item.fate == Fate::WouldRunAgain => Err(NotBack::LeftOut(item.caveat.clone().unwrap_or_default())),
+            _ if item.fate == Fate::WouldRunAgain => {
+                Err(NotBack::LeftOut(item.caveat.as_deref().unwrap_or_default().into()))
+            }
             Some(live) => self.compare(item, live),
             None => {
                 self.check_not_reinstalled(item)?;
@@ -198,16 +201,16 @@ impl<'a> Planner<'a> {
         let going = if matches!(stage, Stage::Container | Stage::Owner) { Stage::Ending } else { Stage::Going };
         let goes_with_namespace = self.coming.contains(&ObjectKey::of_namespace(key.namespace()));
         if self.live.get(key)?.is_some() && !goes_with_namespace && !self.wait(key, going, format!("{key} has gone")) {
-            return Err(NotBack::Failed(format!(
-                "it is still terminating. See why with {}",
+            return Err(NotBack::Failed(message![
+                "it is still terminating. See why with ",
                 kubectl("describe", key, &[])
-            )));
+            ]));
         }
         let has_owners = !item.saved.object.meta.owner_references.is_empty();
         let managers = if has_owners { None } else { Some(setting_managers(old_managers(&item.saved))) };
         self.step(key, stage, Action::Create { manifest: FullObject { value, ..item.saved.clone() }, managers });
         self.coming.insert(key.clone());
-        Ok(item.caveat.clone().map_or(Outcome::Restored, Outcome::Differs))
+        Ok(item.caveat.as_deref().map_or(Outcome::Restored, |caveat| Outcome::Differs(caveat.into())))
     }
 
     fn notes_on_ids(&self) -> Vec<String> {

@@ -9,7 +9,7 @@ use super::plan::Planner;
 use super::step::{Action, Purpose, Stage};
 use crate::formats::text::first_few;
 use crate::model::shell::{allow, kubectl};
-use crate::model::{OwnerReference, names};
+use crate::model::{OwnerReference, message, names};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 use crate::undo::worth::Fate;
@@ -38,26 +38,30 @@ impl<'a> Planner<'a> {
         let body = if is_whole { compare::in_body(saved, live) } else { Vec::new() };
         if !body.is_empty() && !is_ours && !key.is_pvc() && !key.is_volume() && !key.is_namespace() {
             self.check_not_reinstalled(item)?;
-            return Err(NotBack::LeftOut(format!(
-                "another is in its place, which differs in {}. To have the old one, run {} and {}, and restore again",
-                first_few(&body, body.len()),
+            return Err(NotBack::LeftOut(message![
+                format!("another is in its place, which differs in {}. ", first_few(&body, body.len())),
+                "To have the old one, run ",
                 allow(&live.object, names::ALLOW_DELETE),
+                " and ",
                 kubectl("delete", key, &[]),
-            )));
+                ", and restore again"
+            ]));
         }
         if is_unfinished(live) {
             self.finish(item, live)?;
         }
         let differences = if is_whole { [body, compare::in_metadata(saved, live)].concat() } else { body };
         if !differences.is_empty() {
-            return Ok(Outcome::Differs(format!("it has another {}", first_few(&differences, differences.len()))));
+            return Ok(Outcome::Differs(
+                format!("it has another {}", first_few(&differences, differences.len())).into(),
+            ));
         }
         if let Some(change) = self.change_of_address(saved, live) {
-            return Ok(Outcome::Readdressed(change));
+            return Ok(Outcome::Readdressed(change.into()));
         }
         let lost_claim = self.lost_claim(item)?;
         if let Some(why) = item.caveat.clone().or(lost_claim).or_else(|| self.lost_owner(item)) {
-            return Ok(Outcome::Differs(why));
+            return Ok(Outcome::Differs(why.into()));
         }
         Ok(if self.progress.made.contains(key) { Outcome::Restored } else { Outcome::There })
     }

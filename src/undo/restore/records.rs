@@ -6,7 +6,7 @@ use super::compare;
 use super::outcome::NotBack;
 use super::plan::Planner;
 use crate::formats::text::first_few;
-use crate::model::{EntryState, Owner, OwnerId};
+use crate::model::{EntryState, Message, Owner, OwnerId, message};
 use crate::tools::advice;
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
@@ -16,7 +16,7 @@ impl Planner<'_> {
         match self.live.records.get(owner) {
             Some(Ok(records)) => Ok(records),
             Some(Err(error)) => {
-                Err(NotBack::Failed(format!("the records of {owner} cannot be read: {}", error.in_detail())))
+                Err(NotBack::Failed(format!("the records of {owner} cannot be read: {}", error.in_detail()).into()))
             }
             None => Ok(&[]),
         }
@@ -37,7 +37,7 @@ impl Planner<'_> {
         if self.live_records(&owner)?.iter().filter(is_saved_kind).all(is_ours) {
             return Ok(());
         }
-        Err(NotBack::LeftOut(format!("{owner} has been installed again, and keeps its own records")))
+        Err(NotBack::LeftOut(format!("{owner} has been installed again, and keeps its own records").into()))
     }
 
     /// For each owner that has pruned what is now back, and still does not want it.
@@ -58,13 +58,13 @@ impl Planner<'_> {
     }
 
     /// For each owner whose records have outlived its uninstall, and still say so.
-    pub(super) fn still_uninstalled(&self) -> Vec<String> {
+    pub(super) fn still_uninstalled(&self) -> Vec<Message> {
         let of_owner = |id: &OwnerId| {
             let mut owner = Owner::new(id.clone());
             for record in self.live_records(id).ok()?.iter().filter_map(FullObject::as_record) {
                 owner.put(Arc::new(record));
             }
-            Some(format!("{id} is not installed. {}", advice(&owner).reinstate?))
+            Some(message![format!("{id} is not installed. "), advice(&owner).reinstate?])
         };
         self.incident.uninstalled.iter().filter_map(of_owner).collect()
     }

@@ -16,7 +16,7 @@ use super::step::{Action, Purpose, Stage};
 use super::workloads;
 use crate::formats::text::first_few;
 use crate::model::shell::kubectl;
-use crate::model::{ObjectKey, Override, Record, Resource, Settings, names, signature};
+use crate::model::{ObjectKey, Override, Record, Resource, Settings, message, names, signature};
 use crate::tools::{RecordKind, Role, adapter, marked_owners, record_kinds};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
@@ -165,11 +165,10 @@ impl<'a> Planner<'a> {
         // The Pods of a workload that was deleted too are about to go.
         let mut pods = self.pods_using(key).unwrap_or_default().into_iter().filter(|pod| !pod.object.is_terminating());
         match pods.find(|pod| !pod.object.has_controller() || matches!(self.workload_of(pod), Ok(Some(_)))) {
-            Some(pod) => Err(NotBack::LeftOut(format!(
-                "it is still terminating, since {} uses it. To stop its Pods for a moment, run {}",
-                pod.key(),
+            Some(pod) => Err(NotBack::LeftOut(message![
+                format!("it is still terminating, since {} uses it. To stop its Pods for a moment, run ", pod.key()),
                 self.options.command(&["--replace"])
-            ))),
+            ])),
             None => Ok(()),
         }
     }
@@ -213,21 +212,21 @@ impl<'a> Planner<'a> {
                 None if pod.object.has_controller() => {}
                 None => {
                     let delete = kubectl("delete", pod.key(), &[]);
-                    let why = format!(
-                        "{} uses it, and nothing would make that again. Run {delete}, and restore again",
-                        pod.key()
-                    );
-                    return Err(NotBack::LeftOut(why));
+                    let why = format!("{} uses it, and nothing would make that again.", pod.key());
+                    return Err(NotBack::LeftOut(message![why, " Run ", delete, ", and restore again"]));
                 }
             }
         }
         if let Some(pod) = pods.first()
             && !self.wait(key, Stage::Drain, format!("no Pod uses {key}"))
         {
-            return Err(NotBack::Failed(format!(
-                "{} still uses it. If an operator or an autoscaler keeps that running, pause it and restore again",
-                pod.key()
-            )));
+            return Err(NotBack::Failed(
+                format!(
+                    "{} still uses it. If an operator or an autoscaler keeps that running, pause it and restore again",
+                    pod.key()
+                )
+                .into(),
+            ));
         }
         self.suspend_with_owners(key, users, claim)
     }
@@ -280,7 +279,8 @@ impl<'a> Planner<'a> {
         let earlier: Vec<_> = earlier.filter_map(|object| Some((object, mark_on(object)?))).collect();
         for (target, mark) in marked.into_iter().chain(earlier) {
             if let Err(why) = self.resume(target, &mark) {
-                self.outcomes.insert(target.key().clone(), Outcome::Failed(format!("it stays suspended: {why}")));
+                self.outcomes
+                    .insert(target.key().clone(), Outcome::Failed(format!("it stays suspended: {why}").into()));
             }
         }
         self.take_overrides_back();

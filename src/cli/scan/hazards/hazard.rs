@@ -1,6 +1,6 @@
 //! What a scan finds.
 
-use crate::model::{Finding, ObjectKey, OwnerId, Proof, RuleId};
+use crate::model::{Finding, Message, ObjectKey, OwnerId, Proof, RuleId, message};
 
 /// What scan looks for, the gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
@@ -19,7 +19,7 @@ pub enum Check {
     StuckFinalizer,
 }
 
-/// Its text is safe to print, and each command in `fix` stands in backticks.
+/// Its text is safe to print.
 pub struct Hazard {
     pub check: Check,
     /// The rule that would refuse the accident.
@@ -30,11 +30,11 @@ pub struct Hazard {
     pub objects: Vec<ObjectKey>,
     pub owners: Vec<OwnerId>,
     pub summary: String,
-    pub fix: String,
+    pub fix: Message,
 }
 
 impl Hazard {
-    pub(super) fn new(check: Check, object: &ObjectKey, summary: String, fix: String) -> Self {
+    pub(super) fn new(check: Check, object: &ObjectKey, summary: String, fix: Message) -> Self {
         Self { check, rule: None, is_warning: false, objects: vec![object.clone()], owners: Vec::new(), summary, fix }
     }
 
@@ -47,7 +47,7 @@ impl Hazard {
                 check,
                 object,
                 finding.summary.to_string(),
-                format!("{} {}", finding.remedy, finding.more).trim_end().into(),
+                message![finding.remedy.clone(), " ", finding.more.clone()].trim_end(),
             )
         }
     }

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::hazard::{Check, Hazard};
 use crate::formats::text::{first_few, prose};
 use crate::model::shell::{annotate, kubectl, label};
-use crate::model::{End, Labels, Object, Override, names};
+use crate::model::{End, Labels, Object, Override, message, names};
 
 /// A deletion that takes longer than this is stuck.
 pub const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(15);
@@ -31,14 +31,14 @@ fn stuck_finalizer(object: &Object, now: Timestamp) -> Option<Hazard> {
         total => first_few(finalizers.iter().map(|name| prose(name)), total),
     };
     let summary = format!("{key} has been terminating since {since}, held by {held_by}.");
-    let mut fix = format!("See what it waits for with {}", kubectl("describe", key, &[]));
+    let mut fix = message!["See what it waits for with ", kubectl("describe", key, &[])];
     // Kubernetes' own finalizers wait for something real, such as a Pod that has the volume mounted.
     let is_foreign = |name: &String| {
         !name.contains("kubernetes.io/") && !name.ends_with("apiextensions.k8s.io") && name.contains(['.', '/'])
     };
     if !finalizers.is_empty() && finalizers.iter().all(is_foreign) {
         let release = kubectl("patch", key, &["--type=merge", "-p", r#"{"metadata":{"finalizers":null}}"#]);
-        fix = format!("{fix}. Only if its controller is gone for good, skip the clean-up with {release}");
+        fix = message![fix, ". Only if its controller is gone for good, skip the clean-up with ", release];
     }
     Some(Hazard::new(Check::StuckFinalizer, key, summary, fix))
 }
@@ -59,7 +59,7 @@ fn standing_override(object: &Object, annotation: &str, now: Timestamp) -> Optio
     let ends = [names::ALLOW_UNTIL, names::ALLOW_FOR].into_iter();
     let ends = ends.filter(|name| is_last && object.meta.annotations.contains_key(*name));
     let changes: Vec<String> = [annotation].into_iter().chain(ends).map(|name| format!("{name}-")).collect();
-    let fix = format!("Remove it with {}", annotate(object, &changes.iter().map(String::as_str).collect::<Vec<_>>()));
+    let fix = message!["Remove it with ", annotate(object, &changes.iter().map(String::as_str).collect::<Vec<_>>())];
     Some(Hazard { is_warning, ..Hazard::new(Check::StandingOverride, &object.key, summary, fix) })
 }
 
@@ -71,7 +71,7 @@ fn standing_deleter(object: &Object) -> Option<Hazard> {
     }
     let summary =
         format!("{} carries {}, so anyone can delete it as {}.", object.key, names::DELETING_AS, prose(owner));
-    let fix = format!("Remove it with {}", annotate(object, &[&format!("{}-", names::DELETING_AS)]));
+    let fix = message!["Remove it with ", annotate(object, &[&format!("{}-", names::DELETING_AS)])];
     Some(Hazard::new(Check::StandingOverride, &object.key, summary, fix))
 }
 
@@ -93,6 +93,6 @@ fn idle_protection(object: &Object) -> Option<Hazard> {
         as_label.or_else(|| find(&object.meta.annotations).map(|written| format!("the annotation {written}")))?;
     let right = format!("{}=true", names::PROTECT);
     let summary = format!("{} has {written}, which protects nothing: only the label {right} does.", object.key);
-    let fix = format!("Set the label in its source, and for now with {}", label(object, &[&right]));
+    let fix = message!["Set the label in its source, and for now with ", label(object, &[&right])];
     Some(Hazard::new(Check::IdleProtection, &object.key, summary, fix))
 }

@@ -18,7 +18,9 @@ use crate::cluster::dump::Dump;
 use crate::decision::claims::FoundClaims;
 use crate::engine::{Engine, RequestContext};
 use crate::model::shell::annotate;
-use crate::model::{Decision, IndexView, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User};
+use crate::model::{
+    Decision, IndexView, Message, Object, ObjectKey, Operation, OwnerId, Record, Request, RuleId, User, message,
+};
 use crate::tools::{adapter, is_tracker};
 
 #[derive(Default)]
@@ -150,13 +152,13 @@ fn is_spared(object: &Object, claims: &FoundClaims) -> bool {
 }
 
 /// The fix for a prune that has not been tried yet. A finding's own remedy assumes that gcguard has refused it.
-fn fix_before_prune(rule: RuleId, object: &Object, claims: &FoundClaims) -> Option<String> {
+fn fix_before_prune(rule: RuleId, object: &Object, claims: &FoundClaims) -> Option<Message> {
     match rule {
         RuleId::MassPrune => Some("Check that its source rendered in full, before it prunes.".into()),
         RuleId::SharedObject => {
             let pruner = claims.pruning().next().filter(|claim| !claim.is_leaving)?;
             let keep = annotate(object, &[&pruner.adapter().advisor.keep_mark(object)?]);
-            Some(format!("To make {} leave it in place, run {keep}", pruner.owner.id))
+            Some(message![format!("To make {} leave it in place, run ", pruner.owner.id), keep])
         }
         _ => None,
     }

@@ -8,7 +8,7 @@ use crate::cluster::index::Index;
 use crate::decision::claims::{Claim, FoundClaims};
 use crate::formats::text::{count, first_few};
 use crate::model::shell::annotate;
-use crate::model::{IndexView, Object, ObjectKey, Owner, OwnerId, RuleId};
+use crate::model::{IndexView, Object, ObjectKey, Owner, OwnerId, RuleId, message};
 use crate::tools::{Backing, Marks, adapter, advice};
 
 #[derive(Default)]
@@ -99,11 +99,14 @@ fn double_claim(owners: &BTreeSet<OwnerId>, objects: &[Object]) -> Option<Hazard
     );
     let keeps: BTreeSet<String> =
         owners.iter().filter_map(|owner| adapter(owner.tool).advisor.keep_mark(first)).collect();
-    let mut fix = "Leave each object in one source only.".to_owned();
+    let mut fix = message!["Leave each object in one source only."];
     if !keeps.is_empty() {
         let keep = annotate(first, &keeps.iter().map(String::as_str).collect::<Vec<_>>());
-        fix =
-            format!("{fix} Before you take one out of the others, tell the tools to leave it in place, as with {keep}");
+        fix = message![
+            fix,
+            " Before you take one out of the others, tell the tools to leave it in place, as with ",
+            keep
+        ];
     }
     Some(Hazard {
         rule: Some(RuleId::SharedObject),
@@ -124,7 +127,7 @@ fn leftover(Unattended { owner, lost, .. }: &Unattended) -> Option<Hazard> {
         count(lost.len(), "object"),
         names(lost.iter().map(|(_, object)| &object.key)),
     );
-    let fix = format!("If nobody upgrades the release any more, delete only its records, with {forget}");
+    let fix = message!["If nobody upgrades the release any more, delete only its records, with ", forget];
     Some(Hazard {
         rule: Some(RuleId::SharedObject),
         objects: lost.iter().map(|(_, object)| object.key.clone()).collect(),

@@ -11,7 +11,7 @@ use crate::cluster::index::Index;
 use crate::decision::claims::FoundClaims;
 use crate::formats::text::first_few;
 use crate::model::shell::{annotate, command};
-use crate::model::{Decision, IndexView, Object, ObjectKey, OwnerId, RuleId, Tool, User};
+use crate::model::{Decision, IndexView, Object, ObjectKey, OwnerId, RuleId, Tool, User, message};
 use crate::tools::{Declaration, Role, adapter, advice, all_tools, status};
 
 /// How far the absence of a record can be trusted.
@@ -86,9 +86,9 @@ impl Strays {
             let explain =
                 command(["gcguard", "explain", &format!("{}/{}", id.tool.id(), id.name), "-n", &id.namespace]);
             let mut fix =
-                format!("See what is left, and what stands in the way, with {explain}. Then uninstall it again.");
+                message!["See what is left, and what stands in the way, with ", explain, ". Then uninstall it again."];
             if let Some(forget) = advice(owner).forget {
-                fix = format!("{fix} To keep what is left instead, run {forget}");
+                fix = message![fix, " To keep what is left instead, run ", forget];
             }
             let mut hazard = Hazard::new(Check::StuckUninstall, record, summary, fix);
             hazard.objects.extend(refused.iter().map(|(key, _)| key.clone()));
@@ -110,9 +110,11 @@ fn stray(id: &OwnerId, objects: &[Object], index: &Index) -> Option<Hazard> {
         if objects.len() == 1 { "it" } else { "them" },
     );
     let keep = annotate(first, &[&tool.advisor.keep_mark(first)?]);
-    let fix = format!(
-        "Deploy what is still wanted from a source again, and delete the rest. If an object is meant to stand alone, say so as with {keep}"
-    );
+    let fix = message![
+        "Deploy what is still wanted from a source again, and delete the rest. ",
+        "If an object is meant to stand alone, say so as with ",
+        keep
+    ];
     Some(Hazard {
         // Leaving objects behind is an option of every tool but Helm, where only an error does it.
         is_warning: owner.is_none() || !tool.announces,
