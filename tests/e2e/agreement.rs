@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Shell, crds, wait_until};
+use testkit::{Api, PooledPlane, Shell, crds, wait_until};
 
 use crate::support::objects::{
     config_map, delete_review, kind_of, labelled, name_of, namespace_of, outcome, protected, widget, widget_crd,
     with_finalizer,
 };
 use crate::support::vela::{App, compressed};
-use crate::support::{GCGUARD, patient_guard, records, setting};
+use crate::support::{GCGUARD, records, setting, shipped_guard};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tool {
@@ -154,11 +154,11 @@ fn explain(shell: &Shell, flags: &str) -> (String, Value) {
 
 #[test]
 fn the_index_live_reads_and_a_dump_agree_and_no_deleting_owner_blocks_itself() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let (api, shell) = (plane.api(), plane.shell().with_program("gcguard", GCGUARD));
     crds::install_all(api);
     // Started first, so that its index is built from watch events. It is not registered: the worlds delete owners.
-    let guard = patient_guard().start(&plane);
+    let guard = shipped_guard().start(&plane);
     let seed = setting("GCGUARD_TEST_SEED", 1);
     let random = &mut Rng::with_seed(seed);
     let words: Vec<String> = (0..setting("GCGUARD_TEST_WORLDS", 16)).map(|number| format!("world-{number}")).collect();

@@ -2,20 +2,20 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, Helm, Shell, wait_until};
+use testkit::{Api, ControlPlane, Guard, Helm, PooledPlane, Shell, wait_until};
 
 use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{annotated, config_map, labelled, protected};
-use crate::support::{GCGUARD, Site, patient_guard};
+use crate::support::{GCGUARD, Site, shipped_guard};
 
 const POLICY: &str = "guardrails: [{name: ledgers, namespaces: [books], twoPeople: true}]";
 const BY: &str = "gcguard.dev/allowed-by";
 const SEAL: &str = "gcguard.dev/allow-seal";
 
-fn start() -> Option<(ControlPlane, Guard)> {
-    let plane = ControlPlane::start()?;
+fn start() -> Option<(PooledPlane, Guard)> {
+    let plane = PooledPlane::take()?;
     plane.api().namespace("books");
-    let guard = patient_guard().policy(POLICY).start(&plane);
+    let guard = shipped_guard().policy(POLICY).start(&plane);
     guard.register(&plane);
     Some((plane, guard))
 }
@@ -102,7 +102,7 @@ fn nobody_can_put_another_s_name_on_an_override() {
     assert!(forger.patch(&other, &on_other).body.contains(r#"failed calling webhook \"signature.gcguard.dev"#));
     shell(&plane).run("gcguard allow cm/other -n books --reason INC-7").ok();
     assert!(forger.delete(&other).body.contains(r#"failed calling webhook \"critical.gcguard.dev"#));
-    let guard = patient_guard().policy(POLICY).start(&plane);
+    let guard = shipped_guard().policy(POLICY).start(&plane);
     guard.register(&plane);
     forger.delete(&other).ok();
     assert_eq!(guard.audit()[0]["overrideBy"], "admin");

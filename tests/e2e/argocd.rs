@@ -3,15 +3,15 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
-use testkit::{ControlPlane, Guard, crds, wait_until};
+use testkit::{Guard, PooledPlane, crds, wait_until};
 
 use crate::support::objects::{config_map, labelled, object, with};
 use crate::support::records::{argo_application, argo_marked};
-use crate::support::{GCGUARD, patient_guard, wait_until_guarded};
+use crate::support::{GCGUARD, shipped_guard, wait_until_guarded};
 
 #[test]
 fn a_named_destination_follows_its_cluster_secret_and_the_policy_and_scan_names_the_others() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&crds::argo_application());
     api.install_crd(&crds::schemaless("argoproj.io", "AppProject", "Namespaced", &["v1alpha1"]));
@@ -19,7 +19,7 @@ fn a_named_destination_follows_its_cluster_secret_and_the_policy_and_scan_names_
     let data = api.put(&argo_marked(config_map("default", "data"), "argocd", "web"));
     let spec = json!({"project": "team", "destination": {"name": "prod", "namespace": "default"}});
     api.put(&with(argo_application("argocd", "web", std::slice::from_ref(&data)), "spec", spec));
-    let guard = patient_guard().start(&plane);
+    let guard = shipped_guard().start(&plane);
     guard.register(&plane);
     let scan = || plane.shell().with_program("gcguard", GCGUARD).run("gcguard scan").ok();
     api.dry_delete(&data).ok();
@@ -42,7 +42,7 @@ fn a_named_destination_follows_its_cluster_secret_and_the_policy_and_scan_names_
 
     cluster("https://prod.example");
     wait_until("the app is another cluster's", || api.dry_delete(&data).is_ok());
-    let listed = patient_guard().policy("readSecrets: false").start(&plane);
+    let listed = shipped_guard().policy("readSecrets: false").start(&plane);
     listed.register(&plane);
     let policy = "{apiVersion: gcguard.dev/v1, kind: Policy, readSecrets: false, argocd: {localDestinations: [prod]}}";
     listed.folder.write("policy.yaml", policy);
@@ -54,7 +54,7 @@ fn a_named_destination_follows_its_cluster_secret_and_the_policy_and_scan_names_
 /// As with RBAC that was written for an earlier release.
 #[test]
 fn with_no_right_to_projects_or_to_watch_claims_it_is_ready_and_judges() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&crds::argo_application());
     api.install_crd(&crds::schemaless("argoproj.io", "AppProject", "Namespaced", &["v1alpha1"]));
@@ -64,7 +64,7 @@ fn with_no_right_to_projects_or_to_watch_claims_it_is_ready_and_judges() {
     let rules = json!([{"apiGroups": ["*"], "resources": resources, "verbs": ["get", "list", "watch"]}]);
     api.put(&with(object("rbac.authorization.k8s.io/v1", "ClusterRole", "", "old"), "rules", rules));
     api.grant("old", "system:serviceaccount:default:old");
-    let guard = Guard::builder(GCGUARD).policy("tools: {helm: false, kpt: false}").flag("--deadline", "25s");
+    let guard = Guard::builder(GCGUARD).policy("tools: {helm: false, kpt: false}");
     let guard = guard.kubeconfig(&plane.kubeconfig_for("default", "old")).start(&plane);
     guard.register(&plane);
 

@@ -1,12 +1,12 @@
 //! Records that are corrupt, huge or of an unknown version.
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, crds, gzip, wait_until, zstd};
+use testkit::{Api, PooledPlane, crds, gzip, wait_until, zstd};
 
 use crate::support::objects::{config_map, name_of, object, with};
 use crate::support::records::{self, helm_secret};
 use crate::support::vela::{App, compressed, packed};
-use crate::support::{patient_guard, wait_until_guarded};
+use crate::support::{shipped_guard, wait_until_guarded};
 
 const NAMESPACE: &str = "default";
 
@@ -63,13 +63,13 @@ fn neighbours(api: &Api, name: &str) -> [Value; 5] {
 
 #[test]
 fn a_bad_record_is_reported_once_by_name_and_affects_only_its_own_owner() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     crds::install_all(api);
     let (trackers, inventories) = (bad_trackers(api), bad_inventories());
     let bad: Vec<Value> = trackers.iter().chain(&inventories).map(|record| api.put(record)).collect();
     let listed = neighbours(api, "listed");
-    let guard = patient_guard().start(&plane);
+    let guard = shipped_guard().start(&plane);
     guard.register(&plane);
 
     // Each bad record comes again through the watch, ahead of the second set of neighbours, and again in live reads.

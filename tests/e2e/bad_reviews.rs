@@ -1,12 +1,12 @@
 //! Reviews that are malformed, oversized or deeply nested, and the most extreme ones that are not.
 
 use serde_json::{Value, json};
-use testkit::{ControlPlane, Guard, Response, Scratch, crds};
+use testkit::{Guard, PooledPlane, Response, Scratch, crds};
 
 use crate::support::objects::{
     annotated, config_map, delete_review, object, outcome, protected, widget, widget_crd, with,
 };
-use crate::support::{patient_guard, records, wait_until_guarded};
+use crate::support::{records, shipped_guard, wait_until_guarded};
 
 const MIB: usize = 1024 * 1024;
 const SIZE_LIMIT: usize = 40 * MIB;
@@ -17,7 +17,7 @@ const PLACEHOLDER: &str = "placeholder";
 fn guard_without_a_cluster() -> Guard {
     let folder = Scratch::default();
     let guard =
-        patient_guard().flag("--state", folder.write("state.json", config_map("shop", "a").to_string())).spawn();
+        shipped_guard().flag("--state", folder.write("state.json", config_map("shop", "a").to_string())).spawn();
     guard.wait_until_ready();
     guard
 }
@@ -125,11 +125,11 @@ fn a_review_is_judged_as_deep_as_the_api_server_nests_and_refused_far_deeper() {
 
 #[test]
 fn the_largest_and_the_deepest_objects_that_the_api_server_stores_are_judged() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&widget_crd("deep"));
     api.install_crd(&crds::kustomization());
-    let guard = patient_guard().start(&plane);
+    let guard = shipped_guard().start(&plane);
     guard.register(&plane);
 
     // Stored as one byte and sent as six, twice in an update's review.

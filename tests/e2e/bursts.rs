@@ -4,11 +4,11 @@ use std::thread;
 
 use serde_json::{Value, json};
 use testkit::burst::{self, Adoption, Pipeline};
-use testkit::{Client, ControlPlane, Guard, GuardBuilder, Proxy, crds, wait_until};
+use testkit::{Client, ControlPlane, Guard, GuardBuilder, PooledPlane, Proxy, crds, wait_until};
 
 use crate::support::objects::{config_map, delete_review, object, outcome, protected, widget, widget_crd, with};
 use crate::support::records::{helm_marked, helm_revision, kustomization};
-use crate::support::{GCGUARD, patient_guard};
+use crate::support::{GCGUARD, shipped_guard};
 
 const READER: &str = "system:serviceaccount:default:reader";
 
@@ -19,7 +19,7 @@ fn judge(guard: &Guard, object: &Value) -> String {
 /// Gives the guard's metrics.
 fn an_uninstall_spares_what_was_adopted_and_an_ordinary_one_passes(guard: GuardBuilder) -> Option<String> {
     const OBJECTS: usize = 500;
-    let plane = ControlPlane::start()?;
+    let plane = PooledPlane::take()?;
     let adoption = Adoption::new(&plane, &Pipeline::on(&plane), "shop", OBJECTS)?;
     let guard = guard.start(&plane);
     guard.register(&plane);
@@ -35,7 +35,9 @@ fn an_uninstall_spares_what_was_adopted_and_an_ordinary_one_passes(guard: GuardB
 
 #[test]
 fn with_its_own_priority_level_no_read_waits_behind_a_burst() {
-    let Some(metrics) = an_uninstall_spares_what_was_adopted_and_an_ordinary_one_passes(patient_guard()) else {
+    // A read must only time out if it waits behind the burst, and not because the burst takes all of a small machine.
+    let guard = shipped_guard().flag("--deadline", "25s");
+    let Some(metrics) = an_uninstall_spares_what_was_adopted_and_an_ordinary_one_passes(guard) else {
         return;
     };
     assert!(metrics.contains(r#"gcguard_live_reads_total{fact="owner",result="timeout"} 0"#), "{metrics}");
@@ -132,6 +134,7 @@ fn namespaces_that_are_deleted_together_share_their_lists_and_each_gets_its_own_
     plane.store("configmaps", &(0..1_100).map(|n| config_map("default", &format!("filler-{n}"))).collect::<Vec<_>>());
     api.put(&kustomization("default", "apps", &[api.put(&config_map("preview-2", "wanted"))]));
     let proxy = Proxy::to(plane.address());
+    // The reads that are held up below must not time out.
     let guard =
         Guard::builder(GCGUARD).kubeconfig(&reader(&plane, proxy.address())).flag("--deadline", "2m").start(&plane);
 
@@ -157,7 +160,7 @@ fn namespaces_that_are_deleted_together_share_their_lists_and_each_gets_its_own_
 
 #[test]
 fn a_mass_prune_does_not_read_its_record_again_for_each_delete() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     let named = |_| config_map("default", &std::iter::repeat_with(fastrand::lowercase).take(40).collect::<String>());
     let objects: Vec<Value> = (0..2_000).map(named).collect();
@@ -168,7 +171,7 @@ fn a_mass_prune_does_not_read_its_record_again_for_each_delete() {
         [("rules: {mass-prune: warn}", "warn mass-prune", size / 10), ("", "deny mass-prune", size * 2)]
     {
         let proxy = Proxy::to(plane.address());
-        let guard = patient_guard().policy(policy).kubeconfig(&reader(&plane, proxy.address())).start(&plane);
+        let guard = shipped_guard().policy(policy).kubeconfig(&reader(&plane, proxy.address())).start(&plane);
         let before = proxy.received();
         objects[..20].iter().for_each(|object| assert_eq!(judge(&guard, object), expected));
         let read = proxy.received() - before;

@@ -1,23 +1,23 @@
 //! Who may call the webhook. Each caller has a loopback address of its own, and the test writes the Pods' status.
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, Shell, delete_review, wait_until};
+use testkit::{Api, Guard, GuardBuilder, PooledPlane, Shell, delete_review, wait_until};
 
 use crate::support::objects::{config_map, labelled, object, protected, with};
-use crate::support::patient_guard;
+use crate::support::shipped_guard;
 
 struct Network {
     guard: Guard,
     shell: Shell,
-    plane: ControlPlane,
+    plane: PooledPlane,
 }
 
 impl Network {
-    fn start() -> Option<Self> {
+    fn start(guard: GuardBuilder) -> Option<Self> {
         let curl = testkit::program("curl")?;
-        let plane = ControlPlane::start()?;
+        let plane = PooledPlane::take()?;
         // With the fewest rights that the chart gives.
-        let guard = patient_guard().policy("readSecrets: false").start(&plane);
+        let guard = guard.policy("readSecrets: false").start(&plane);
         let shell = plane.shell().with_program("curl", curl);
         shell.write("review.json", delete_review(&protected(config_map("default", "kept")), "victim").to_string());
         plane.api().namespace("team");
@@ -55,7 +55,7 @@ impl Network {
 
 #[test]
 fn a_tenants_pod_gets_no_answer_and_leaves_no_line_and_all_that_the_api_server_may_be_is_answered() {
-    let Some(network) = Network::start() else { return };
+    let Some(network) = Network::start(shipped_guard()) else { return };
     network.report(&network.starting_pod("team", "curious", false), "Running", "127.0.0.10");
     assert!(!network.is_answered("127.0.0.10") && network.guard.audit().is_empty());
     assert!(network.guard.logs().contains("refused a connection from Pod team/curious"));
@@ -74,7 +74,8 @@ fn a_tenants_pod_gets_no_answer_and_leaves_no_line_and_all_that_the_api_server_m
 
 #[test]
 fn a_pod_that_calls_before_its_address_is_reported_is_waited_for() {
-    let Some(network) = Network::start() else { return };
+    // A caller is waited for for half the deadline, and the test has to report the address within that time.
+    let Some(network) = Network::start(shipped_guard().flag("--deadline", "25s")) else { return };
     let pod = network.starting_pod("team", "quick", false);
     let pending = "/api/v1/pods?resourceVersion=0&fieldSelector=status.podIP%3D";
     wait_until("the API server's cache has it", || network.api().get_path(pending).body.contains("quick"));
@@ -89,7 +90,7 @@ fn a_pod_that_calls_before_its_address_is_reported_is_waited_for() {
 
 #[test]
 fn an_aggregated_api_server_is_answered_and_its_neighbour_is_not() {
-    let Some(network) = Network::start() else { return };
+    let Some(network) = Network::start(shipped_guard()) else { return };
     for (name, address) in [("server", "127.0.0.30"), ("neighbour", "127.0.0.31")] {
         network.report(&network.starting_pod("team", name, false), "Running", address);
     }

@@ -144,9 +144,9 @@ fn deleting_a_claim_is_refused_until_its_volume_is_retained() {
 
 #[test]
 fn a_broken_aggregated_api_shows_in_a_scan_and_does_not_block_a_namespaces_delete() {
-    let Some(plane) = testkit::ControlPlane::start() else { return };
+    let Some(plane) = testkit::PooledPlane::take() else { return };
     let api = plane.api();
-    let guard = crate::support::patient_guard().start(&plane);
+    let guard = crate::support::shipped_guard().start(&plane);
     guard.register(&plane);
     // Its Service does not exist, so the API server has nowhere to send a request.
     let spec = json!({
@@ -168,10 +168,10 @@ fn a_broken_aggregated_api_shows_in_a_scan_and_does_not_block_a_namespaces_delet
 
 #[test]
 fn with_no_right_to_read_secrets_namespaces_are_still_judged_and_crds_can_still_go() {
-    let Some(plane) = testkit::ControlPlane::start() else { return };
+    let Some(plane) = testkit::PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&widget_crd("shop"));
-    let guard = crate::support::patient_guard().policy("readSecrets: false").start(&plane);
+    let guard = crate::support::shipped_guard().policy("readSecrets: false").start(&plane);
     guard.register(&plane);
 
     let namespace = api.namespace("shop");

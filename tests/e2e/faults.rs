@@ -36,6 +36,7 @@ fn allow_reader(api: &Api, verbs: &[&str]) {
     api.grant("reader", READER);
 }
 
+/// For a test that holds a live read back, and then expects its result.
 fn patient() -> testkit::GuardBuilder {
     Guard::builder(GCGUARD).flag("--deadline", "2m")
 }
@@ -72,7 +73,7 @@ fn it_recovers_from_a_compaction_and_from_rbac_being_withdrawn() {
     let api = plane.api();
     api.install_crd(&crds::kustomization());
     allow_reader(api, &["get", "list", "watch"]);
-    let guard = patient().kubeconfig(&plane.kubeconfig_for("default", "reader")).start(&plane);
+    let guard = Guard::builder(GCGUARD).kubeconfig(&plane.kubeconfig_for("default", "reader")).start(&plane);
 
     let is_list = |call: &&Value| call["verb"] == "list" && call["objectRef"]["resource"] == "kustomizations";
     let lists = || plane.audited_requests().iter().filter(is_list).count();

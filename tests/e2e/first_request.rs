@@ -1,7 +1,7 @@
 //! What could only be refused halfway is judged at the request that begins it.
 
 use serde_json::{Value, json};
-use testkit::{ControlPlane, Helm, crds, wait_until};
+use testkit::{Helm, PooledPlane, crds, wait_until};
 
 use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{
@@ -9,7 +9,7 @@ use crate::support::objects::{
 };
 use crate::support::records::{flux_marked, kustomization};
 use crate::support::volumes::{bound, claim, provision};
-use crate::support::{Site, patient_guard, wait_until_guarded};
+use crate::support::{Site, shipped_guard, wait_until_guarded};
 
 #[test]
 fn a_parent_is_refused_for_its_protected_child_until_that_loses_its_label_and_an_override_does_not_do() {
@@ -32,7 +32,7 @@ fn a_parent_is_refused_for_its_protected_child_until_that_loses_its_label_and_an
 
 #[test]
 fn a_child_of_any_kind_is_found_and_so_is_one_under_a_guardrail() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&widget_crd("any"));
     let [labelled, guarded, plain] = ["labelled", "guarded", "plain"].map(|name| api.put(&config_map("default", name)));
@@ -40,7 +40,7 @@ fn a_child_of_any_kind_is_found_and_so_is_one_under_a_guardrail() {
     api.put(&owned_by(object("v1", "Secret", "default", "key"), &guarded));
     api.put(&owned_by(widget("any", "default", "other"), &plain));
     let guard =
-        patient_guard().policy("guardrails: [{name: keys, kinds: [Secret], namespaces: [default]}]").start(&plane);
+        shipped_guard().policy("guardrails: [{name: keys, kinds: [Secret], namespaces: [default]}]").start(&plane);
     guard.register(&plane);
     wait_until_guarded(api, &labelled);
     api.delete(&labelled).denied("protected").names(&["Widget default/kept"]);
@@ -52,10 +52,10 @@ fn a_child_of_any_kind_is_found_and_so_is_one_under_a_guardrail() {
 
 #[test]
 fn a_scale_down_that_would_take_guarded_claims_is_refused_in_either_form_until_they_are_retained() {
-    let Some(plane) = ControlPlane::builder().controllers("statefulset-controller").start() else { return };
+    let Some(plane) = PooledPlane::with_controllers("statefulset-controller") else { return };
     let (api, shell) = (plane.api(), plane.shell());
     let policy = "guardrails: [{name: disks, kinds: [PersistentVolumeClaim], namespaces: [guarded]}]";
-    let guard = patient_guard().policy(policy).start(&plane);
+    let guard = shipped_guard().policy(policy).start(&plane);
     guard.register(&plane);
     for namespace in ["guarded", "free"] {
         api.namespace(namespace);

@@ -1,14 +1,14 @@
 //! Flux Operator's records, under the chart's RBAC.
 
-use testkit::{ControlPlane, crds};
+use testkit::{PooledPlane, crds};
 
 use crate::support::objects::{config_map, labelled, with};
-use crate::support::patient_guard;
 use crate::support::records::{kustomization, reconciling};
+use crate::support::shipped_guard;
 
 #[test]
 fn what_a_resource_set_or_a_flux_instance_wants_is_refused_until_it_may_be_pruning() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     let owners = [("ResourceSet", "web", "resourceset."), ("FluxInstance", "flux", "")].map(|(kind, name, prefix)| {
         api.install_crd(&crds::schemaless("fluxcd.controlplane.io", kind, "Namespaced", &["v1"]));
@@ -21,7 +21,7 @@ fn what_a_resource_set_or_a_flux_instance_wants_is_refused_until_it_may_be_pruni
         (owner, object)
     });
 
-    let guard = patient_guard().start(&plane);
+    let guard = shipped_guard().start(&plane);
     guard.register(&plane);
     let operator = api.as_service_account("flux-system", "flux-operator");
     for (owner, object) in owners {

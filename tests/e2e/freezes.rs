@@ -1,11 +1,11 @@
 //! Change freezes, and what an upgrade has to delete under one. `tests/scenarios` has their hours.
 
 use serde_json::Value;
-use testkit::{ControlPlane, Helm, Kubelet, wait_until};
+use testkit::{Helm, Kubelet, PooledPlane, wait_until};
 
 use crate::support::helm::{Flavour, Releases, hook};
 use crate::support::objects::{config_map, deployment, job};
-use crate::support::{CONTROLLERS, patient_guard};
+use crate::support::{CONTROLLERS, shipped_guard};
 
 const POLICY: &str = "
 guardrails:
@@ -15,9 +15,9 @@ guardrails:
 
 #[test]
 fn upgrades_with_hooks_and_a_short_history_pass_and_a_delete_of_the_app_s_own_does_not() {
-    let Some(plane) = ControlPlane::builder().controllers(CONTROLLERS).start() else { return };
+    let Some(plane) = PooledPlane::with_controllers(CONTROLLERS) else { return };
     let (api, guard, _kubelet) =
-        (plane.api(), patient_guard().policy(POLICY).start(&plane), Kubelet::start(plane.api()));
+        (plane.api(), shipped_guard().policy(POLICY).start(&plane), Kubelet::start(plane.api()));
     guard.register(&plane);
     let count = |path: String| api.get_path(&path).ok()["items"].as_array().unwrap().len();
     for (namespace, helm) in [("prod-frozen-3", Helm::V3), ("prod-frozen-4", Helm::V4), ("prod-guarded-4", Helm::V4)] {

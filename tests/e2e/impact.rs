@@ -3,30 +3,30 @@
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
-use testkit::{ControlPlane, Guard, Helm, crds, wait_until};
+use testkit::{ControlPlane, Guard, Helm, PooledPlane, crds, wait_until};
 
 use crate::support::objects::{
     config_map, name_of, object, owned_by, stateful_set, widget, widget_crd, with, with_finalizer,
 };
 use crate::support::records::{argo_application, flux_marked, kustomization};
 use crate::support::volumes::{bind, claim, retain, volume_for};
-use crate::support::{GCGUARD, patient_guard, wait_until_guarded};
+use crate::support::{GCGUARD, shipped_guard, wait_until_guarded};
 
 const CONTROLLERS: &str = "garbage-collector-controller,statefulset-controller,persistentvolume-binder-controller";
 
 fn cluster() -> Option<&'static ControlPlane> {
-    static CLUSTER: OnceLock<Option<(Guard, ControlPlane)>> = OnceLock::new();
+    static CLUSTER: OnceLock<Option<(Guard, PooledPlane)>> = OnceLock::new();
     let start = || {
-        let plane = ControlPlane::builder().controllers(CONTROLLERS).start()?;
+        let plane = PooledPlane::with_controllers(CONTROLLERS)?;
         let set = crds::schemaless("argoproj.io", "ApplicationSet", "Namespaced", &["v1alpha1"]);
         for crd in [crds::argo_application(), set, widget_crd("db")] {
             plane.api().install_crd(&crd);
         }
-        let guard = patient_guard().start(&plane);
+        let guard = shipped_guard().start(&plane);
         guard.register(&plane);
         Some((guard, plane))
     };
-    CLUSTER.get_or_init(start).as_ref().map(|(_, plane)| plane)
+    CLUSTER.get_or_init(start).as_ref().map(|(_, plane)| &**plane)
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn an_application_set_and_its_namespace_answer_for_their_apps_volumes_elsewhere(
 
 #[test]
 fn a_nested_owner_is_read_at_the_version_that_is_served_and_not_at_all_if_its_tool_is_off() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&crds::schemaless("kustomize.toolkit.fluxcd.io", "Kustomization", "Namespaced", &["v1beta2"]));
     api.install_crd(&crds::argo_application());
@@ -130,7 +130,7 @@ fn a_nested_owner_is_read_at_the_version_that_is_served_and_not_at_all_if_its_to
     let app = api.put(&flux_marked(argo_application("default", "app", &[]), "default", "root"));
     let root = api.put(&old(kustomization("default", "root", &[child, app])));
     let policy = "readSecrets: false\ntools: {argocd: false}\nrules: {partial-evidence: deny}";
-    let guard = patient_guard().policy(policy).start(&plane);
+    let guard = shipped_guard().policy(policy).start(&plane);
     guard.register(&plane);
 
     api.delete(&root).denied("data-loss").names(&["default/data"]);
@@ -141,7 +141,7 @@ fn a_nested_owner_is_read_at_the_version_that_is_served_and_not_at_all_if_its_to
 
 #[test]
 fn a_delete_that_leads_to_nothing_costly_reads_nothing() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&widget_crd("db"));
     api.install_crd(&crds::kustomization());
@@ -149,7 +149,7 @@ fn a_delete_that_leads_to_nothing_costly_reads_nothing() {
     bind(api, owned_by(claim("default", "data"), &database));
     let set = api.put(&owned_by(stateful_set("default", "other"), &other));
     let apps = api.put(&kustomization("default", "apps", &[config_map("default", "settings")]));
-    let guard = patient_guard().start(&plane);
+    let guard = shipped_guard().start(&plane);
     guard.register(&plane);
     let has_read =
         || guard.metrics().lines().any(|line| line.starts_with("gcguard_live_reads") && !line.ends_with(" 0"));

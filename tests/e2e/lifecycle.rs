@@ -4,11 +4,11 @@ use std::io::Write;
 use std::net::TcpStream;
 
 use serde_json::Value;
-use testkit::{ControlPlane, Proxy, crds, wait_until};
+use testkit::{ControlPlane, PooledPlane, Proxy, crds, wait_until};
 
 use crate::support::objects::{config_map, delete_review, outcome};
 use crate::support::vela::App;
-use crate::support::{Site, patient_guard, records, wait_until_guarded};
+use crate::support::{Site, records, shipped_guard, wait_until_guarded};
 
 /// A ConfigMap that a Kustomization wants.
 fn tracked(site: &Site) -> Value {
@@ -24,7 +24,7 @@ fn it_is_alive_at_once_and_ready_only_when_its_index_is_filled() {
     let proxy = Proxy::to(site.plane.address());
     proxy.stall();
     let guard =
-        patient_guard().kubeconfig(&site.plane.write_kubeconfig(proxy.address(), site.plane.admin_token())).spawn();
+        shipped_guard().kubeconfig(&site.plane.write_kubeconfig(proxy.address(), site.plane.admin_token())).spawn();
 
     wait_until("it is waiting for the API server", || proxy.held() > 0);
     assert_eq!(guard.health.get("/healthz").unwrap().status, 200);
@@ -45,7 +45,7 @@ fn on_sigterm_it_turns_unready_answers_the_review_in_flight_and_exits_cleanly() 
     let review = delete_review(&tracked(&site), "alice");
     let proxy = Proxy::to(site.plane.address());
     let kubeconfig = site.plane.write_kubeconfig(proxy.address(), site.plane.admin_token());
-    let guard = patient_guard().kubeconfig(&kubeconfig).flag("--drain-delay", "0s").start(site.plane);
+    let guard = shipped_guard().kubeconfig(&kubeconfig).flag("--drain-delay", "0s").start(site.plane);
     // Neither a client that never speaks nor one that stops halfway may hold up the exit for ever.
     let _silent = TcpStream::connect(guard.webhook.address()).unwrap();
     let mut halfway = TcpStream::connect(guard.health.address()).unwrap();
@@ -68,7 +68,7 @@ fn on_sigterm_it_turns_unready_answers_the_review_in_flight_and_exits_cleanly() 
 fn during_the_drain_delay_it_still_answers_and_asks_clients_to_reconnect() {
     let state = testkit::Scratch::default();
     let file = state.write("state.json", config_map("shop", "plain").to_string());
-    let guard = patient_guard().flag("--state", file).flag("--drain-delay", "25s").spawn();
+    let guard = shipped_guard().flag("--state", file).flag("--drain-delay", "25s").spawn();
     guard.wait_until_ready();
     let review = delete_review(&config_map("shop", "plain"), "alice").to_string();
     assert_eq!(guard.post(review.as_bytes()).unwrap().header("connection"), None);
@@ -84,9 +84,9 @@ fn during_the_drain_delay_it_still_answers_and_asks_clients_to_reconnect() {
 
 #[test]
 fn tools_may_be_absent_then_installed_removed_and_installed_again_while_it_runs() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
-    let guard = patient_guard().start(&plane);
+    let guard = shipped_guard().start(&plane);
     guard.register(&plane);
     let namespace = api.namespace("shop");
     let objects = ["kubevela", "flux", "argocd", "kpt"].map(|name| config_map("shop", name));
@@ -137,7 +137,7 @@ fn an_ordinary_allowed_delete_makes_no_api_call() {
     api.put(&records::kustomization("default", "shop", &tracked));
     api.put(&records::helm_revision("default", "shop", 1, "deployed", &[config_map("default", "other")]));
     api.grant("cluster-admin", USER);
-    let guard = patient_guard().kubeconfig(&plane.kubeconfig_for("default", "counted")).start(&plane);
+    let guard = shipped_guard().kubeconfig(&plane.kubeconfig_for("default", "counted")).start(&plane);
     guard.register(&plane);
     let reads = || -> Vec<Value> {
         let requests = plane.audited_requests().into_iter().filter(|request| request["verb"] != "watch");

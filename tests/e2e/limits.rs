@@ -9,13 +9,13 @@ use testkit::{Guard, Scratch, capped, gzip, zstd};
 use crate::support::objects::{config_map, delete_review, labelled, object, outcome, protected, with};
 use crate::support::records::{helm_marked, helm_secret};
 use crate::support::vela::packed;
-use crate::support::{GCGUARD, patient_guard};
+use crate::support::{GCGUARD, shipped_guard};
 
 const MIB: usize = 1 << 20;
 
 fn guard_of(state: &[Value]) -> Guard {
     let folder = Scratch::default();
-    patient_guard().capped().flag("--state", folder.write("state.json", json!(state).to_string())).spawn()
+    shipped_guard().capped().flag("--state", folder.write("state.json", json!(state).to_string())).spawn()
 }
 
 fn report(case: &str, guard: &Guard) {

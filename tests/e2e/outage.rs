@@ -5,7 +5,7 @@ use testkit::{ControlPlane, Guard, Proxy, crds, wait_until};
 
 use crate::support::objects::{config_map, delete_review, outcome, protected, widget_crd};
 use crate::support::vela::App;
-use crate::support::{GCGUARD, Site, patient_guard, records, wait_until_guarded};
+use crate::support::{GCGUARD, Site, records, shipped_guard, wait_until_guarded};
 
 /// The proxy holds its bytes until the test is over, so any answer at all shows that the deadline ended the wait.
 fn it_answers_from_what_it_knows(fail: fn(&Proxy, &Guard), of_wanted: &str) {
@@ -58,7 +58,7 @@ fn after_the_api_server_restarts_it_catches_up_with_what_it_missed() {
     let [released, adopted] = ["released", "adopted"].map(|name| [api.put(&config_map("default", name))]);
     let old = api.put(&records::kustomization("default", "old", &released));
     let proxy = Proxy::to(plane.address());
-    let guard = patient_guard().kubeconfig(&plane.write_kubeconfig(proxy.address(), plane.admin_token())).start(&plane);
+    let guard = shipped_guard().kubeconfig(&plane.write_kubeconfig(proxy.address(), plane.admin_token())).start(&plane);
 
     // These writes predate the new server's watch cache, so only a fresh list can show them.
     proxy.cut();
@@ -80,7 +80,7 @@ fn after_the_api_server_restarts_it_catches_up_with_what_it_missed() {
 #[test]
 fn a_crd_whose_instances_nobody_has_listed_yet_is_judged_at_the_first_try() {
     let Some(site) = Site::unguarded("cold") else { return };
-    let guard = Guard::builder(GCGUARD).flag("--deadline", "25s").start(site.plane);
+    let guard = Guard::builder(GCGUARD).start(site.plane);
     let crd = site.api.put(&widget_crd(&site.namespace));
     let is_established = |crd: Value| crd["status"]["conditions"].to_string().contains("InitialNamesAccepted");
     wait_until("the CRD is established", || is_established(site.api.get(&crd).ok()));

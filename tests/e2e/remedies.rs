@@ -99,7 +99,7 @@ fn an_app_is_rescued_from_a_tracker_that_was_deleted_while_the_guard_was_away() 
     app.edit_and_revert();
     site.api.delete(&tracker).ok();
 
-    let guard = crate::support::patient_guard().start(site.plane);
+    let guard = crate::support::shipped_guard().start(site.plane);
     let controller = format!("system:serviceaccount:{}:{}", CONTROLLER.0, CONTROLLER.1);
     let response = guard.review(&crate::support::objects::delete_review(&web[0], &controller));
     let denial = Denial::expect(response["status"]["message"].as_str().unwrap_or_default(), "current-tracker");

@@ -1,10 +1,10 @@
 //! Forms of request, overrides, and the policy's modes.
 
 use serde_json::{Value, json};
-use testkit::ControlPlane;
+use testkit::PooledPlane;
 
 use crate::support::objects::{self, annotated, config_map, labelled, protected, with_finalizer};
-use crate::support::{Site, patient_guard, records, seconds_from_now, wait_until_guarded};
+use crate::support::{Site, records, seconds_from_now, shipped_guard, wait_until_guarded};
 
 #[test]
 fn a_dry_run_is_judged_like_the_real_delete() {
@@ -86,13 +86,13 @@ fn in_an_ephemeral_namespace_only_the_protect_label_counts() {
 
 #[test]
 fn the_policy_caps_rules_switches_tools_off_and_binds_owners() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.install_crd(&testkit::crds::kustomization());
     let tracked = api.put(&config_map("default", "tracked"));
     api.put(&records::kustomization("default", "shop", std::slice::from_ref(&tracked)));
     let start = |policy| {
-        let guard = patient_guard().policy(policy).start(&plane);
+        let guard = shipped_guard().policy(policy).start(&plane);
         guard.register(&plane);
         guard
     };

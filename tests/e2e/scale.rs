@@ -6,16 +6,17 @@ use serde_json::{Value, json};
 use testkit::{ControlPlane, Guard, Response, crds, wait_until};
 
 use crate::support::objects::{config_map, protected, widget, widget_crd};
-use crate::support::{GCGUARD, patient_guard, records, setting, wait_until_guarded};
+use crate::support::{GCGUARD, records, setting, shipped_guard, wait_until_guarded};
 
 fn instances() -> u64 {
     setting("GCGUARD_TEST_INSTANCES", 5_000)
 }
 
-/// A size that was asked for must fit the default deadline. The everyday size only has to take several pages.
+/// A size that was asked for must fit the default deadline. The everyday size only has to take several pages,
+/// and is read by a debug build on a busy machine.
 fn guard(plane: &ControlPlane) -> Guard {
     let asked = std::env::var_os("GCGUARD_TEST_INSTANCES").is_some();
-    let guard = if asked { Guard::builder(GCGUARD) } else { patient_guard() }.start(plane);
+    let guard = if asked { Guard::builder(GCGUARD) } else { shipped_guard().flag("--deadline", "25s") }.start(plane);
     guard.register(plane);
     guard
 }

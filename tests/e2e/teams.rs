@@ -1,7 +1,7 @@
 //! What a namespace's admin sees, with no right outside it.
 
 use serde_json::{Value, json};
-use testkit::{ControlPlane, Shell, crds, wait_for, wait_until};
+use testkit::{PooledPlane, Shell, crds, wait_for, wait_until};
 
 use crate::support::GCGUARD;
 use crate::support::objects::{config_map, deployment, protected, service, with};
@@ -15,7 +15,7 @@ fn json_of(shell: &Shell, line: &str) -> Value {
 
 #[test]
 fn a_team_sees_its_own_findings_verdicts_and_holds_and_no_other_team_s() {
-    let Some(plane) = ControlPlane::builder().controllers("clusterrole-aggregation-controller").start() else { return };
+    let Some(plane) = PooledPlane::with_controllers("clusterrole-aggregation-controller") else { return };
     let api = plane.api();
     crds::install_all(api);
     let guard = plane.install(GCGUARD, POLICY);

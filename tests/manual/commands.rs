@@ -1,5 +1,6 @@
 //! The commands that the manual prints, each page's on a cluster of its own.
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use testkit::manual::{Block, Page, is_shown_as};
 use testkit::{Guard, HostDisk, Identity, Output, wait_until};
@@ -23,11 +24,12 @@ fn is_run(block: &Block) -> bool {
 fn each_command_works_and_prints_what_is_shown() {
     let mut pages = pages_for_users();
     pages.retain(|page| page.blocks().iter().any(is_run));
-    let failures = std::thread::scope(|scope| {
-        let shares = pages.chunks(pages.len().div_ceil(WORKERS));
-        let workers: Vec<_> =
-            shares.map(|pages| scope.spawn(|| pages.iter().flat_map(failures).collect::<Vec<_>>())).collect();
-        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect::<Vec<_>>()
+    let queue = Mutex::new(pages.iter());
+    let next_page = || queue.lock().next();
+    let failures: Vec<String> = std::thread::scope(|scope| {
+        let work = || std::iter::from_fn(&next_page).flat_map(failures).collect::<Vec<_>>();
+        let workers = [(); WORKERS].map(|()| scope.spawn(work));
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
     assert!(failures.is_empty(), "\n{}", failures.join("\n\n"));
 }

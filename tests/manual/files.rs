@@ -1,6 +1,6 @@
 //! The YAML that the manual prints.
 
-use testkit::{ControlPlane, Helm, program, yaml};
+use testkit::{Helm, PooledPlane, program, yaml};
 
 use crate::{pages_for_users, shop};
 
@@ -8,7 +8,7 @@ pub const POLICY_HEAD: &str = "apiVersion: gcguard.dev/v1\nkind: Policy\n";
 
 #[test]
 fn each_policy_manifest_and_set_of_values_is_accepted() {
-    let Some((plane, amtool)) = ControlPlane::start().zip(program("amtool")) else { return };
+    let Some((plane, amtool)) = PooledPlane::take().zip(program("amtool")) else { return };
     let Some(shell) = plane.shell().with_helm(Helm::V4) else { return };
     let shell =
         shell.with_program("gcguard", shop::GCGUARD).with_program("amtool", amtool).with_env("ROOT", shop::ROOT);

@@ -1,7 +1,7 @@
 //! The cluster of the tour and of the manual's examples: the release `web` in the namespace `shop`, with its data.
 
 use serde_json::{Value, json};
-use testkit::{ControlPlane, Guard, Helm, HostDisk, Shell};
+use testkit::{Guard, Helm, HostDisk, PooledPlane, Shell};
 
 pub const GCGUARD: &str = env!("CARGO_BIN_EXE_gcguard");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -12,13 +12,13 @@ const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,clu
 pub struct Shop {
     /// Its folder has `chart`, `values.yaml`, and `typo.yaml` with one key misspelt.
     pub shell: Shell,
-    pub plane: ControlPlane,
+    pub plane: PooledPlane,
 }
 
 impl Shop {
     /// `None` means that a program is missing.
     pub fn start() -> Option<Self> {
-        let plane = ControlPlane::builder().controllers(CONTROLLERS).start()?;
+        let plane = PooledPlane::with_controllers(CONTROLLERS)?;
         let shell = plane.shell().with_helm(Helm::V4)?.with_program("gcguard", GCGUARD).with_env("ROOT", ROOT);
         shell.run(r#"cp -r "$ROOT/tests/tour/chart" chart"#).ok();
         shell.write("values.yaml", "persistence:\n  enabled: true\n");

@@ -9,7 +9,7 @@ use serde_json::Value;
 use testkit::{Api, ControlPlane, Guard, GuardBuilder, wait_for, yaml};
 
 use crate::support::objects::{object, protected};
-use crate::support::patient_guard;
+use crate::support::shipped_guard;
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/gcguard");
 
@@ -21,7 +21,7 @@ fn install_crd(plane: &ControlPlane) {
 
 /// A guard that keeps records, under one limit such as `count=5`.
 fn recording(limit: &str) -> GuardBuilder {
-    patient_guard().flag("--record", format!("--record-max-{limit}"))
+    shipped_guard().flag("--record", format!("--record-max-{limit}"))
 }
 
 /// An object whose delete is refused with no read of the cluster.

@@ -7,7 +7,7 @@ use testkit::{ControlPlane, Helm, program, yaml};
 
 use super::{CHART, metric, protected_role};
 use crate::support::objects::config_map;
-use crate::support::patient_guard;
+use crate::support::shipped_guard;
 
 const ALERT_TESTS: &str = include_str!("alerts.yaml");
 /// What Prometheus adds to each series.
@@ -75,7 +75,7 @@ fn the_alerts_fire_when_they_should_and_every_query_names_series_that_are_really
 /// From a guard that has refused a controller, and an API server that has then failed to call it, open and closed.
 fn real_scrapes(plane: &ControlPlane) -> String {
     let api = plane.api();
-    let guard = patient_guard().start(plane);
+    let guard = shipped_guard().start(plane);
     guard.register(plane);
     let role = api.put(&protected_role("reader"));
     api.as_service_account("ci", "pruner").delete(&role).denied("protected");

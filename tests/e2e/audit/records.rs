@@ -1,7 +1,7 @@
 //! Findings in the cluster.
 
 use serde_json::{Value, json};
-use testkit::{ControlPlane, Helm, Proxy, Scratch, crds, wait_for, wait_until};
+use testkit::{ControlPlane, Helm, PooledPlane, Proxy, Scratch, crds, wait_for, wait_until};
 
 use super::{CHART, install_crd, items, metric, protected_role, record_of, recording, records};
 use crate::support::objects::{annotated, config_map, delete_review, namespace, outcome, protected};
@@ -107,7 +107,7 @@ fn without_ages(table: &str) -> String {
 
 #[test]
 fn records_outlive_the_replica_the_namespace_and_an_uninstall_and_then_expire_by_count_and_by_age() {
-    let Some(plane) = ControlPlane::builder().controllers("namespace-controller").start() else { return };
+    let Some(plane) = PooledPlane::with_controllers("namespace-controller") else { return };
     let Some(shell) = plane.shell().with_env("CHART", CHART).with_helm(Helm::V4) else { return };
     let api = plane.api();
     shell.run(r#"helm install trial "$CHART" -n trial --create-namespace"#).ok();
@@ -145,7 +145,7 @@ fn records_outlive_the_replica_the_namespace_and_an_uninstall_and_then_expire_by
 
 #[test]
 fn answers_never_wait_for_the_cluster_and_what_cannot_be_stored_is_counted() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let proxy = Proxy::to(plane.address());
     let guard =
         recording("count=100").kubeconfig(&plane.write_kubeconfig(proxy.address(), plane.admin_token())).start(&plane);
@@ -175,7 +175,7 @@ fn answers_never_wait_for_the_cluster_and_what_cannot_be_stored_is_counted() {
 /// A starting API server gives these answers too briefly to be caught, so the right and the CRD really come late.
 #[test]
 fn a_403_or_a_404_that_passes_loses_no_finding_and_one_that_lasts_is_logged_and_holds_up_no_other() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     let guard = recording("count=100").kubeconfig(&plane.kubeconfig_for("default", "late")).spawn();
     let figure = |name: &str, sink: &str| metric(&guard, &format!(r#"gcguard_audit_{name}{{sink="{sink}"}}"#));

@@ -2,16 +2,16 @@
 
 use insta::assert_snapshot;
 use serde_json::{Value, json};
-use testkit::{ControlPlane, Guard, Shell, wait_for, wait_until};
+use testkit::{ControlPlane, Guard, PooledPlane, Shell, wait_for, wait_until};
 
 use super::{json_of, session};
 use crate::support::objects::{config_map, labelled, object, protected, with};
-use crate::support::{GCGUARD, patient_guard};
+use crate::support::{GCGUARD, shipped_guard};
 
 const POLICY: &str = "guardrails: [{name: ledgers, selector: {matchLabels: {ledger: 'true'}}}]";
 
 fn start_replica(plane: &ControlPlane) -> Guard {
-    patient_guard().policy(POLICY).flag("--namespace", "gcguard").start(plane)
+    shipped_guard().policy(POLICY).flag("--namespace", "gcguard").start(plane)
 }
 
 /// The `nth` audit line about a pause, as its operation and user.
@@ -23,7 +23,7 @@ fn pause_line(guard: &Guard, nth: usize) -> String {
 
 #[test]
 fn an_operator_can_see_the_guard_pause_it_and_resume_it() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let (api, shell) = (plane.api(), plane.shell().with_program("gcguard", GCGUARD));
     let mut shown = session(&shell, &["gcguard status"]);
     api.namespace("gcguard");

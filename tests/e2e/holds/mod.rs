@@ -5,24 +5,24 @@ mod flux;
 mod teardown;
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, Shell, crds, delete_review, wait_until};
+use testkit::{Api, Guard, PooledPlane, Shell, crds, delete_review, wait_until};
 
 use crate::support::objects::{deployment, object, outcome, with};
-use crate::support::{GCGUARD, patient_guard};
+use crate::support::{GCGUARD, shipped_guard};
 
 struct Pair {
     replicas: [Guard; 2],
     shell: Shell,
-    plane: ControlPlane,
+    plane: PooledPlane,
 }
 
 impl Pair {
     fn start(policy: &str) -> Option<Self> {
-        let plane = ControlPlane::start()?;
+        let plane = PooledPlane::take()?;
         crds::install_all(plane.api());
         plane.api().install_crd(&crds::schemaless("argoproj.io", "ApplicationSet", "Namespaced", &["v1alpha1"]));
         plane.api().namespace("shop");
-        let replicas = [(); 2].map(|()| patient_guard().policy(policy).start(&plane));
+        let replicas = [(); 2].map(|()| shipped_guard().policy(policy).start(&plane));
         replicas[0].register(&plane);
         Some(Self { replicas, shell: plane.shell().with_program("gcguard", GCGUARD), plane })
     }
@@ -37,7 +37,7 @@ impl Pair {
     }
 
     fn restart(&mut self) {
-        self.replicas = self.replicas.each_ref().map(|old| patient_guard().policy(&old.policy).start(&self.plane));
+        self.replicas = self.replicas.each_ref().map(|old| shipped_guard().policy(&old.policy).start(&self.plane));
         self.take_turns(0);
     }
 

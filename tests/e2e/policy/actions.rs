@@ -10,7 +10,7 @@ use crate::support::objects::{
     service, with,
 };
 use crate::support::records::{flux_marked, helm_marked, helm_revision, kustomization};
-use crate::support::{GCGUARD, patient_guard};
+use crate::support::{GCGUARD, shipped_guard};
 
 const POLICY: &str = "
 providers: [eks, gke, aks]
@@ -34,7 +34,7 @@ fn cluster() -> Option<&'static (ControlPlane, Guard)> {
     let start = || {
         let plane = ControlPlane::start()?;
         plane.api().install_crd(&crds::kustomization());
-        let guard = patient_guard().policy(POLICY).start(&plane);
+        let guard = shipped_guard().policy(POLICY).start(&plane);
         guard.register(&plane);
         Some((plane, guard))
     };

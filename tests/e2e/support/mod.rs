@@ -22,9 +22,9 @@ pub const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller
     endpointslice-controller,persistentvolume-binder-controller,persistentvolumeclaim-protection-controller,\
     persistentvolume-protection-controller";
 
-/// A guard with the chart's RBAC, and a deadline so long that a loaded machine does not change a verdict.
-pub fn patient_guard() -> GuardBuilder {
-    Guard::builder(GCGUARD).chart_account().flag("--deadline", "25s")
+/// A guard as the chart runs it: with its RBAC, and the default deadline of 5 s.
+pub fn shipped_guard() -> GuardBuilder {
+    Guard::builder(GCGUARD).chart_account()
 }
 
 /// A number from the environment, for the tests that have a long form.
@@ -53,7 +53,7 @@ impl Cluster {
     fn start(policy: Option<&str>) -> Option<Self> {
         let plane = ControlPlane::builder().controllers(CONTROLLERS).start()?;
         crds::install_all(plane.api());
-        let guard = policy.map(|policy| patient_guard().policy(policy).start(&plane));
+        let guard = policy.map(|policy| shipped_guard().policy(policy).start(&plane));
         if let Some(guard) = &guard {
             guard.register(&plane);
             // Otherwise "no denial" could mean that nobody was asked.

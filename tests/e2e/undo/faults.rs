@@ -10,7 +10,7 @@ use super::stories::secret;
 use super::{Cluster, Disk, UNDO, User, lenient, obstacle, obstruct};
 use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{config_map, labelled, object, owned_by, service, with};
-use crate::support::patient_guard;
+use crate::support::shipped_guard;
 use crate::support::volumes::claim;
 
 /// Refuses this operation on what has the label `blocked` for this namespace, so that a restore stops there.
@@ -76,7 +76,7 @@ fn a_restore_that_was_stopped_at_any_step_can_be_run_again() {
 /// Deletes the claim through a new replica, which is killed while the API server holds back its write of this resource.
 fn delete_and_kill(user: &User, disk: &Disk, resource: &str, failure_policy: &str) -> bool {
     let (plane, here) = (&user.cluster.plane, &user.namespace);
-    let victim = patient_guard().policy(&lenient(UNDO)).start(plane);
+    let victim = shipped_guard().policy(&lenient(UNDO)).start(plane);
     let mut webhooks = plane.chart_webhooks(UNDO);
     for webhook in &mut webhooks {
         webhook["failurePolicy"] = failure_policy.into();
@@ -178,7 +178,7 @@ fn a_delete_that_cannot_be_saved_passes_with_a_warning_unless_the_policy_refuses
     obstruct(cluster.api(), "veto", &[veto]);
     for (action, is_refused) in [("warn", false), ("deny", true)] {
         let policy = format!("undo: {{enabled: true, ifNotKept: {action}}}\nrules: {{data-loss: disabled}}");
-        cluster.replicas = vec![patient_guard().policy(&lenient(&policy)).kubeconfig(&account).start(&cluster.plane)];
+        cluster.replicas = vec![shipped_guard().policy(&lenient(&policy)).kubeconfig(&account).start(&cluster.plane)];
         cluster.replicas[0].register(&cluster.plane);
         let user = cluster.user("unsaved");
         let (disk, web) = (user.disk("data"), user.api.put(&service(&user.namespace, "web")));

@@ -17,11 +17,11 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
-use testkit::{Api, ControlPlane, Guard, Helm, HostDisk, Output, Shell, crds, wait_until};
+use testkit::{Api, Guard, Helm, HostDisk, Output, PooledPlane, Shell, crds, wait_until};
 
 use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{name_of, namespace_of, object, with};
-use crate::support::{CONTROLLERS, GCGUARD, patient_guard};
+use crate::support::{CONTROLLERS, GCGUARD, shipped_guard};
 
 const UNDO: &str = "undo: {enabled: true}";
 const KEPT: &str = "gcguard.dev/kept";
@@ -41,12 +41,12 @@ fn lenient(policy: &str) -> String {
 
 struct Cluster {
     replicas: Vec<Guard>,
-    plane: ControlPlane,
+    plane: PooledPlane,
 }
 
 impl Cluster {
     fn start(policy: &str, replicas: usize) -> Option<Self> {
-        let plane = ControlPlane::builder().controllers(CONTROLLERS).start()?;
+        let plane = PooledPlane::with_controllers(CONTROLLERS)?;
         crds::install_all(plane.api());
         let mut cluster = Self { replicas: Vec::new(), plane };
         cluster.restart(policy, replicas);
@@ -66,7 +66,7 @@ impl Cluster {
     /// Kills the replicas, and starts others with the chart's rights for this policy.
     fn restart(&mut self, policy: &str, replicas: usize) {
         self.replicas.clear();
-        self.replicas.extend((0..replicas).map(|_| patient_guard().policy(&lenient(policy)).start(&self.plane)));
+        self.replicas.extend((0..replicas).map(|_| shipped_guard().policy(&lenient(policy)).start(&self.plane)));
         match self.replicas.first() {
             Some(first) => first.register(&self.plane),
             None => self.plane.unregister(),

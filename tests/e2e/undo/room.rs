@@ -1,12 +1,15 @@
 //! More than there is room for, and copies that are hard to remove.
 
 use base64::Engine;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use testkit::{delete_review, wait_until};
+use testkit::{Api, delete_review, wait_until};
 
 use super::stories::secret;
 use super::{Cluster, User, obstacle, obstruct};
-use crate::support::objects::{config_map, labelled, namespace, with};
+use crate::support::objects::{config_map, labelled, name_of, namespace, with};
+
+const SAVED: &str = "gcguard.dev/saved";
 
 /// A Secret that does not compress.
 fn noise(namespace: &str, name: &str, kib: usize) -> Value {
@@ -21,6 +24,26 @@ fn delete(user: &User, object: &Value) -> String {
 
 fn copies(user: &User) -> usize {
     user.shell.run("kubectl get secrets -l gcguard.dev/saved -o name").ok().lines().count()
+}
+
+/// Moves the times of all saved objects 50 s back: past the 45 s that undo gives a delete to happen, and short of the
+/// minute that parts two IDs. It begins with the oldest, so that they settle in the same order as by waiting.
+fn age_copies(api: &Api) {
+    let listed = api.get_path(&format!("/api/v1/namespaces/default/secrets?labelSelector={SAVED}")).ok();
+    let mut copies = Vec::new();
+    for copy in listed["items"].as_array().unwrap() {
+        let part: Value = serde_json::from_str(copy["metadata"]["annotations"][SAVED].as_str().unwrap()).unwrap();
+        let time: Timestamp = part["receipt"]["time"].as_str().unwrap().parse().unwrap();
+        copies.push((time, name_of(copy), part));
+    }
+    copies.sort_by_key(|(time, ..)| *time);
+    for (time, name, mut part) in copies {
+        part["receipt"]["time"] = (time - SignedDuration::from_secs(50)).to_string().into();
+        let answer =
+            api.patch(&secret("default", name), &json!({"metadata": {"annotations": {SAVED: part.to_string()}}}));
+        // A replica may have removed it by now.
+        assert!(answer.is_ok() || answer.status == 404, "{answer:?}");
+    }
 }
 
 #[test]
@@ -43,6 +66,7 @@ fn the_biggest_accident_stays_and_a_noisy_tenant_pushes_out_only_its_own() {
     cluster.replicas[1].review(&delete_review(&staying, "ann"));
 
     // Room is made once the deletes have settled, and that also removes what was saved for one that never happened.
+    age_copies(cluster.api());
     wait_until("an eviction is audited", || {
         cluster.audited(&noisy.namespace).iter().any(|line| line["operation"] == "EVICT")
     });

@@ -5,7 +5,7 @@ use testkit::{Proxy, wait_until};
 
 use super::{Cluster, Disk, UNDO};
 use crate::support::objects::{config_map, namespace, owned_by};
-use crate::support::patient_guard;
+use crate::support::shipped_guard;
 use crate::support::volumes::claim;
 
 #[test]
@@ -58,7 +58,7 @@ fn a_replica_that_cannot_reach_the_api_server_has_the_delete_sent_again() {
     let proxy = Proxy::to(plane.address());
     let kubeconfig = plane.write_kubeconfig(proxy.address(), plane.admin_token());
     let guard =
-        patient_guard().policy(&format!("{UNDO}\nrules: {{data-loss: disabled}}")).kubeconfig(&kubeconfig).start(plane);
+        shipped_guard().policy(&format!("{UNDO}\nrules: {{data-loss: disabled}}")).kubeconfig(&kubeconfig).start(plane);
     guard.register(plane);
     let user = cluster.user("slow");
     let disk = user.disk("data");
@@ -87,7 +87,7 @@ fn a_namespace_whose_volume_went_first_does_not_get_stuck() {
 
     // Where a volume can never be kept, it is the Namespace's own delete that is refused.
     let account = cluster.plane.chart_kubeconfig("", true);
-    let powerless = patient_guard().policy(&cluster.replicas[0].policy).kubeconfig(&account).start(&cluster.plane);
+    let powerless = shipped_guard().policy(&cluster.replicas[0].policy).kubeconfig(&account).start(&cluster.plane);
     powerless.register(&cluster.plane);
     let denial = user.api.delete(&namespace(&user.namespace)).denied("undo");
     denial.names(&["RBAC forbids it"]).run(&user.shell, "allow-delete");

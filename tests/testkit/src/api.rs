@@ -89,6 +89,10 @@ impl Api {
         }
     }
 
+    pub(crate) fn forget_types(&self) {
+        self.discovery.lock().clear();
+    }
+
     fn discover(&self, root: &str, kind: &str) -> Option<(String, bool)> {
         let list = Some(self.get_path(root)).filter(Response::is_ok)?.json();
         list["resources"].as_array()?.iter().find_map(|resource| {

@@ -49,6 +49,10 @@ pub fn resource_group() -> Value {
 
 /// Installs every stand-in.
 pub fn install_all(api: &crate::Api) {
+    // All are sent first, so that the API server sets them up side by side.
+    for crd in all() {
+        api.put(&crd);
+    }
     for crd in all() {
         api.install_crd(&crd);
     }

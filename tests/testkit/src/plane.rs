@@ -4,11 +4,10 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use crate::etcd::Etcd;
 use crate::{Api, Client, Helm, Identity, Process, Scratch, Shell, free_port, program, wait_until};
 
 #[derive(Default)]
@@ -49,20 +48,17 @@ impl PlaneBuilder {
         let folder = Scratch::default();
         let identity = Identity::new(&folder, "apiserver");
         let address = SocketAddr::from(([127, 0, 0, 1], free_port()));
-        let etcd_address = SocketAddr::from(([127, 0, 0, 1], free_port()));
-        let etcd_url = format!("http://{etcd_address}");
-        let etcd = start_etcd(&etcd, &folder, &etcd_url);
+        let etcd = Etcd::start(&etcd, &folder);
         // Random, so that another user of this machine cannot take it from the source code.
         let token =
             rcgen::KeyPair::generate().expect("a key").serialize_pem().replace(|c| !char::is_alphanumeric(c), "");
         let mut flags = self.flags(&folder, &identity, &token);
-        flags.extend([format!("--etcd-servers={etcd_url}"), format!("--secure-port={}", address.port())]);
+        flags.extend([format!("--etcd-servers={}", etcd.url()), format!("--secure-port={}", address.port())]);
         let client = Client::tls(address, &identity.cert_pem);
         let mut plane = ControlPlane {
             controller_manager: None,
             api_server: Mutex::new(None),
             etcd,
-            etcd_client: Client::plain(etcd_address),
             api_server_command: (api_server, flags),
             api: Api::new(client.clone(), &token),
             kubeconfig: PathBuf::new(),
@@ -75,7 +71,9 @@ impl PlaneBuilder {
         };
         plane.kubeconfig = plane.write_kubeconfig(address, &plane.token);
         plane.start_api_server();
-        plane.controller_manager = controller_manager.map(|(binary, names)| plane.start_controllers(&binary, names));
+        if let Some((binary, controllers)) = controller_manager {
+            plane.start_controllers(&binary, controllers);
+        }
         Some(plane)
     }
 
@@ -113,22 +111,11 @@ impl PlaneBuilder {
     }
 }
 
-fn start_etcd(binary: &Path, folder: &Scratch, url: &str) -> Process {
-    let peer = format!("http://127.0.0.1:{}", free_port());
-    let mut command = Command::new(binary);
-    command.env_clear().arg("--data-dir").arg(folder.path().join("etcd"));
-    command.args(["--listen-client-urls", url, "--advertise-client-urls", url]);
-    command.args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]);
-    command.args(["--initial-cluster", &format!("default={peer}"), "--unsafe-no-fsync", "--log-level=error"]);
-    Process::spawn(&mut command)
-}
-
 /// A cluster with no nodes. The fields drop in order: processes first, their folder last.
 pub struct ControlPlane {
     controller_manager: Option<Process>,
     api_server: Mutex<Option<Process>>,
-    etcd: Process,
-    etcd_client: Client,
+    pub(crate) etcd: Etcd,
     api_server_command: (PathBuf, Vec<String>),
     api: Api,
     client: Client,
@@ -212,27 +199,20 @@ impl ControlPlane {
     /// Writes objects straight into etcd, many times faster than the API would create them.
     /// `resource` is `configmaps`, or `GROUP/PLURAL` for a custom resource.
     pub fn store(&self, resource: &str, objects: &[Value]) {
-        const MOST_IN_A_TRANSACTION: usize = 128;
-        let put = |object: &Value| {
+        let entry = |object: &Value| {
             let place = ["namespace", "name"].into_iter().filter_map(|field| object["metadata"][field].as_str());
             let key = format!("/registry/{resource}/{}", place.collect::<Vec<_>>().join("/"));
             let mut object = object.clone();
             object["metadata"]["uid"] = key.clone().into();
             object["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z".into();
-            let [key, value] = [key, object.to_string()].map(|text| BASE64_STANDARD.encode(text));
-            json!({"requestPut": {"key": key, "value": value}})
+            (key, object.to_string())
         };
-        for batch in objects.chunks(MOST_IN_A_TRANSACTION) {
-            let body = json!({"success": batch.iter().map(put).collect::<Vec<_>>()}).to_string();
-            self.etcd_client.send("POST", "/v3/kv/txn", &[], body.as_bytes()).expect("etcd answers").ok();
-        }
+        self.etcd.put_all(objects.iter().map(entry));
     }
 
     /// Makes etcd forget every revision but the newest.
     pub fn compact(&self) {
-        let call = |path, body: Value| self.etcd_client.send("POST", path, &[], body.to_string().as_bytes());
-        let now = call("/v3/kv/range", json!({"key": "AA=="})).expect("etcd answers").ok();
-        call("/v3/kv/compaction", json!({"revision": now["header"]["revision"]})).expect("etcd answers").ok();
+        self.etcd.compact();
     }
 
     /// Kills the API server. etcd keeps the data.
@@ -248,7 +228,7 @@ impl ControlPlane {
         let process = Process::spawn(go_program(binary).args(flags));
         let answers = |path| self.api.try_send("GET", path, "application/json", b"").is_ok_and(|reply| reply.is_ok());
         wait_until("the API server is ready", || {
-            self.etcd.assert_running();
+            self.etcd.process.assert_running();
             process.assert_running();
             answers("/readyz") && answers("/api/v1/namespaces/default") && answers("/api/v1/namespaces/kube-system")
         });
@@ -266,7 +246,7 @@ impl ControlPlane {
         processes.map(Process::last_words).collect::<Vec<_>>().join("\n---\n")
     }
 
-    fn start_controllers(&self, binary: &Path, controllers: &str) -> Process {
+    pub(crate) fn start_controllers(&mut self, binary: &Path, controllers: &str) {
         let mut command = go_program(binary);
         command.arg("--kubeconfig").arg(self.write_kubeconfig(self.address(), &format!("{}kcm", self.token)));
         command.arg("--root-ca-file").arg(&self.identity.cert_file);
@@ -279,7 +259,11 @@ impl ControlPlane {
             process.assert_running();
             self.api.get_path("/api/v1/namespaces/default/serviceaccounts/default").is_ok()
         });
-        process
+        self.controller_manager = Some(process);
+    }
+
+    pub(crate) fn stop_controllers(&mut self) {
+        self.controller_manager = None;
     }
 }
 
