@@ -142,7 +142,12 @@ fn world(api: &Api, random: &mut Rng, word: &str) -> Vec<Case> {
     cases
 }
 
-/// The outcome as [`outcome`] writes it, and a denial's message.
+/// The outcome, and a denial's message.
+fn verdict(response: &Value) -> (String, Value) {
+    (outcome(response), response["status"]["message"].clone())
+}
+
+/// The same from `gcguard explain`.
 fn explain(shell: &Shell, flags: &str) -> (String, Value) {
     let output = shell.run(&format!("gcguard explain --review review.json -o json {flags}"));
     let answer: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
@@ -177,6 +182,8 @@ fn the_index_live_reads_and_a_dump_agree_and_no_deleting_owner_blocks_itself() {
     let custom: Vec<String> = custom.map(|crd| name_of(&crd).to_owned()).collect();
     shell.run(&format!("mkdir state; kubectl get {} -A -o json > state/custom.json", custom.join(","))).ok();
     shell.run("kubectl get namespaces,crds,configmaps,secrets -A -o yaml > state/core.yaml").ok();
+    // A server reads the dump once, where `explain` would read it again for each case.
+    let on_the_dump = shipped_guard().flag("--state", shell.folder().join("state")).spawn();
 
     let mut reached = BTreeSet::new();
     for Case { object, abandoned } in &cases {
@@ -186,9 +193,12 @@ fn the_index_live_reads_and_a_dump_agree_and_no_deleting_owner_blocks_itself() {
             format!("seed {seed}: {user} deletes {} {}/{}", kind_of(object), namespace_of(object), name_of(object));
         shell.write("review.json", review.to_string());
         let response = guard.review(&review);
-        let served = (outcome(&response), response["status"]["message"].clone());
+        let served = verdict(&response);
         assert_eq!(explain(&shell, ""), served, "live reads against the index; {case}");
-        assert_eq!(explain(&shell, "--state state"), served, "the dump against the index; {case}");
+        assert_eq!(verdict(&on_the_dump.review(&review)), served, "the dump against the index; {case}");
+        if !reached.contains(&served.0) {
+            assert_eq!(explain(&shell, "--state state"), served, "explain on the dump against the index; {case}");
+        }
         assert!(!abandoned || response["allowed"] == true, "only deleting owners list it; {case}: {response}");
         reached.insert(served.0);
         reached.extend(abandoned.then(|| "abandoned".to_owned()));
