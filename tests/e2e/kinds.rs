@@ -1,6 +1,6 @@
 //! A policy's own rows in the table of kinds, on a live cluster.
 
-use testkit::{ControlPlane, Guard, wait_until};
+use testkit::{Guard, PooledPlane, wait_until};
 
 use crate::support::objects::{labelled, name_of, widget, widget_crd, with_finalizer};
 use crate::support::volumes::{bound, claim};
@@ -8,7 +8,7 @@ use crate::support::{GCGUARD, wait_until_guarded};
 
 #[test]
 fn a_row_that_is_added_while_it_runs_guards_the_resource_and_lets_its_operator_finish() {
-    let Some(plane) = ControlPlane::builder().start() else { return };
+    let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     api.namespace("shop");
     let crd = widget_crd("shop");
