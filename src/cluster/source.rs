@@ -20,7 +20,7 @@ pub struct Source {
 
 enum Reader {
     Live(Box<Live>),
-    Dump(Dump),
+    Dump(Box<Dump>),
 }
 
 impl Source {
@@ -31,7 +31,11 @@ impl Source {
 
     /// The files are taken as the whole cluster.
     pub fn files(files: Dump, policy: &Policy) -> Self {
-        Self { index: Arc::new(files.index(policy)), reader: Reader::Dump(files), reads: LiveReads::default() }
+        Self {
+            index: Arc::new(files.index(policy)),
+            reader: Reader::Dump(Box::new(files)),
+            reads: LiveReads::default(),
+        }
     }
 
     pub fn index(&self) -> &Index {

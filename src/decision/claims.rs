@@ -215,7 +215,7 @@ impl<'a> ClaimFinder<'a> {
             match adapter(owner.id.tool).reader.fault(&owner) {
                 // An owner that is being deleted wants nothing, whatever its unreadable record lists.
                 Some(record) if !status(&owner).is_deleting => {
-                    unreadable.push((owner.id.clone(), record.describe_fault()))
+                    unreadable.push((owner.id.clone(), record.describe_fault()));
                 }
                 _ if owner.lists(&object.key) => listers.push(owner),
                 _ => {}

@@ -129,7 +129,7 @@ impl<'a> Walk<'a> {
             (Detail::BoundTo { volume, .. }, Goal::Volumes | Goal::Everything) => {
                 match self.known(self.facts.object(&ObjectKey::of_volume(volume))).flatten() {
                     Some(volume) if matches!(volume.detail, Detail::Reclaimed { .. }) => {
-                        self.take(volume, key, Edge::Volume)
+                        self.take(volume, key, Edge::Volume);
                     }
                     Some(volume) => tracing::debug!("{key} is no data loss: {} is retained", volume.key),
                     None => {}

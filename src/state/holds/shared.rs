@@ -30,7 +30,7 @@ const MAX_QUEUED: usize = 4_096;
 type Reply = oneshot::Sender<Result<Answer, Error>>;
 
 enum Job {
-    Ask(Ask, Option<Reply>),
+    Ask(Box<Ask>, Option<Reply>),
     Forget(Retrying, Timestamp),
     EndPass(OwnerId, Reply),
 }
@@ -123,7 +123,7 @@ impl Shared {
             return self.observe(stored.table.clone(), &ask, index);
         }
         if let Some(answer @ Answer::TooMany { .. }) = self.count_alone(&ask, index) {
-            self.write_later(Job::Ask(ask, None));
+            self.write_later(Job::Ask(Box::new(ask), None));
             return Ok(answer);
         }
         // A refusal need not wait for its write, unless a release may be on its way.
@@ -133,13 +133,13 @@ impl Shared {
             if matches!(answer, Ok(Answer::TooMany { .. })) {
                 // The copy may not show yet that a generator's last pass has ended.
                 if table != stored.table || ask.question.count.generator().is_some() {
-                    self.write_later(Job::Ask(ask, None));
+                    self.write_later(Job::Ask(Box::new(ask), None));
                 }
                 return answer;
             }
         }
         let stops_a_run = matches!(ask.question.count, Count::Run { .. });
-        let answer = self.await_write(|reply| Job::Ask(ask, Some(reply))).await;
+        let answer = self.await_write(|reply| Job::Ask(Box::new(ask), Some(reply))).await;
         // The run's next delete may go to another replica, which answers from its copy.
         if stops_a_run {
             sleep(WATCH_LAG).await;
@@ -182,7 +182,7 @@ impl Shared {
         if let Some(answer) = table.settled(ask, index) {
             return Ok(answer);
         }
-        self.enqueue(Job::Ask(ask.clone(), None))?;
+        self.enqueue(Job::Ask(Box::new(ask.clone()), None))?;
         self.is_urgent.notify_one();
         observed.push_back(ask.clone());
         table.ask(ask, index)

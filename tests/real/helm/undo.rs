@@ -43,7 +43,7 @@ fn public_charts_come_back_as_they_were_or_the_difference_is_named() {
         let deployments = api.get_path(&api.collection(&deployment(chart, ""))).ok()["items"].take();
         until_running(
             &stage,
-            &Vec::from_iter(deployments.as_array().unwrap().iter().map(|it| deployment(chart, name(it)))),
+            &deployments.as_array().unwrap().iter().map(|it| deployment(chart, name(it))).collect::<Vec<_>>(),
         );
         for way in [
             format!("helm uninstall {chart} -n {chart} --wait; kubectl delete pvc --all -n {chart}"),
