@@ -3,6 +3,7 @@
 //! To bring those files up to date, run `GCGUARD_GENERATE=1 cargo test --lib generated`.
 
 mod condition;
+mod data_kinds;
 mod guardrails;
 mod questions;
 mod routing;
@@ -26,6 +27,11 @@ struct Generated {
 
 const GENERATED: &[Generated] = &[
     Generated { path: "docs/policy.schema.json", between: None, text: || format!("{:#}\n", crate::policy::schema()) },
+    Generated {
+        path: "docs/data-kinds.md",
+        between: Some(("<!-- Generated from src/model/kinds/data.yaml -->\n", "\n<!-- End -->")),
+        text: data_kinds::list,
+    },
     Generated { path: "charts/gcguard/templates/_generated.tpl", between: None, text: templates::all },
     Generated {
         path: "charts/gcguard/values.schema.json",

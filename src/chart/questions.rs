@@ -8,9 +8,10 @@
 
 use std::collections::BTreeSet;
 
-use super::condition::{Case, Condition, RELEASE, any, if_policy};
+use super::condition::{Case, Condition, RELEASE, all, any, if_policy};
 use crate::model::fields::Manager;
-use crate::model::kinds::built_in_where;
+use crate::model::kinds::crossplane::{self, CLAIM_FINALIZER, COMPOSITE_FINALIZER};
+use crate::model::kinds::{Row, built_in_data_kinds, built_in_where, families};
 use crate::model::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS, Detail, Object, Operation, names};
 use crate::policy::{ForeignMetadata, Pattern};
 use crate::tools::{Role, record_kinds, record_status};
@@ -26,6 +27,7 @@ const PULUMI: &str = "pulumi-kubernetes";
 
 const USER: &str = "request.userInfo.username";
 const OWNERS: &str = "oldObject.metadata.ownerReferences";
+const FINALIZERS: &str = "oldObject.metadata.finalizers";
 const MANAGED_FIELDS: &str = "oldObject.metadata.managedFields";
 const MANAGER: &str = "request.options.fieldManager";
 const HAS_MANAGER: &str = "has(request.options.fieldManager) && has(request.options) && request.options != null";
@@ -128,6 +130,47 @@ pub fn ephemeral_claim() -> Condition {
     Condition::new(cel, |Case { request, .. }| {
         request.object.meta.owner_references.len() <= MAX_SCANNED && request.object.is_ephemeral_claim()
     })
+}
+
+/// The object may stand for data outside the cluster, or is a Crossplane claim or composite. The table's kinds are told by
+/// their names and the first word of their groups, since their full names would crowd out the guardrails. A kind that a policy
+/// replaces still counts.
+pub fn holder() -> Condition {
+    let short = |group: &str, kind: &str| format!("{kind}.{}", group.split('.').next().unwrap_or_default());
+    let custom = built_in_data_kinds().filter(|name| !name.group.is_empty());
+    let names: BTreeSet<String> = custom.map(|name| short(&name.group, &name.kind)).collect();
+    let listed = names.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
+    let cel = format!(
+        r#"request.kind.group.contains('.') &&
+        (' {listed} '.contains(' ' + request.kind.kind + '.' + request.kind.group.split('.')[0] + ' ')
+        {{{{- range dig "kinds" list .Values.policy }}}}{{{{ if dig "data" "holds" "" . }}}} ||
+        {{{{ if hasPrefix "*." .kind }}}}'*.' + request.kind.group{{{{ else }}}}{FULL_KIND}{{{{ end }}}} == {{{{ toJson .kind }}}}
+        {{{{- end }}}}{{{{ end }}}} ||
+        has({FINALIZERS}) && size({FINALIZERS}) <= {MAX_SCANNED} &&
+        ('{CLAIM_FINALIZER}' in {FINALIZERS} || '{COMPOSITE_FINALIZER}' in {FINALIZERS}))"#
+    );
+    let custom = Condition::new(cel, move |case| {
+        let object = &case.request.object;
+        let key = &object.key;
+        let holds_it = |row: &Row| {
+            row.kind.covers(key.group(), key.kind()) && row.data.as_ref().is_some_and(|data| !data.holds.is_empty())
+        };
+        let is_composing = crossplane::is_claim(object) || crossplane::is_composite(object);
+        !key.is_built_in()
+            && (names.contains(&short(key.group(), key.kind()))
+                || case.policy.kinds().own.iter().any(holds_it)
+                || (is_composing && object.meta.finalizers.len() <= MAX_SCANNED))
+    });
+    any([custom, labelled_as_data()])
+}
+
+/// A Secret with the label of a built-in family.
+fn labelled_as_data() -> Condition {
+    let labels: Vec<&str> = families().iter().filter_map(|family| family.data.label.as_deref()).collect();
+    let map = "oldObject.metadata.labels";
+    let cel = format!("has({map}) && {}.exists(label, label in {map})", strings(&labels));
+    let has_one = move |case: &Case| labels.iter().any(|label| case.request.object.meta.labels.contains_key(*label));
+    all([secret(), Condition::new(cel, has_one)])
 }
 
 pub fn in_own_namespace() -> Condition {

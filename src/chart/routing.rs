@@ -129,12 +129,12 @@ fn claimed() -> Condition {
     any([all([is::owned(), is::uncontrolled()]), is::contested()])
 }
 
-/// The delete of a claim that `data-loss` could refuse.
+/// The delete of a claim or a holder that `data-loss` could refuse.
 fn may_wipe_data() -> Condition {
     if_policy(
         r#"include "gcguard.anyRuleDenies" (list . "data-loss")"#,
         |policy| policy.mode == Mode::Enforce && policy.may_deny(RuleId::DataLoss),
-        all([is::pvc(), is::bound(), !is::ephemeral_claim()]),
+        any([all([is::pvc(), is::bound(), !is::ephemeral_claim()]), is::holder()]),
     )
 }
 

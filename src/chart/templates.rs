@@ -1,11 +1,14 @@
 //! The chart's `_generated.tpl`: one named template for each thing that the binary knows.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::{COMMAND, routing, signatures};
 use crate::cluster::index::Watch;
 use crate::model::HoldKind;
 use crate::model::RuleId;
+use crate::model::kinds::built_in_data_kinds;
 use crate::policy::{Policy, limits};
 
 pub fn all() -> String {
@@ -17,6 +20,7 @@ pub fn all() -> String {
             "The RBAC rules for the workloads, bindings, protected objects and records that are watched.",
             watch_rules(),
         ),
+        ("gcguard.builtInDataGroups", "The API groups of the built-in kinds that hold data, as JSON.", data_groups()),
         (
             "gcguard.keepsHolds",
             "Empty unless a rule that counts is on.",
@@ -51,6 +55,11 @@ fn built_in_guardrails() -> String {
     let guardrails: Vec<_> = policy.guardrails().collect();
     // Helm would take braces in a guardrail's message for a template.
     format!("{:#}", json!(guardrails)).replace("{{", r"\u007b\u007b")
+}
+
+fn data_groups() -> String {
+    let groups = built_in_data_kinds().map(|name| name.group.as_str()).filter(|group| !group.is_empty());
+    format!("{:#}", json!(groups.collect::<BTreeSet<_>>()))
 }
 
 fn watch_rules() -> String {

@@ -121,7 +121,7 @@ impl Basis {
     /// An engine over the live cluster, or else over these files. `namespace` is the one that the question is about.
     pub async fn open(&self, state: &[PathBuf], namespace: Option<&str>) -> Result<Opened> {
         let Some(api) = &self.api else {
-            let files = Dump::load(state)?;
+            let files = Dump::load(state, self.policy.kinds())?;
             let types = files.types();
             return Ok(Opened { engine: Engine::new(Source::files(files, &self.policy)), types, unread: Vec::new() });
         };

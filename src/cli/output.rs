@@ -10,6 +10,7 @@ use jiff::SignedDuration;
 use serde::Serialize;
 
 use crate::formats::text::{json_for_terminals, plain};
+use crate::model::Destroyed;
 use crate::model::{ObjectKey, Verdict};
 
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
@@ -38,6 +39,10 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 /// An object's key as the audit line has it.
+pub fn destroyed_json(thing: &Destroyed) -> serde_json::Value {
+    serde_json::json!({ "object": key_json(&thing.holder), "holds": thing.holds })
+}
+
 pub fn key_json(key: &ObjectKey) -> serde_json::Value {
     serde_json::json!({ "group": key.group(), "kind": key.kind(), "namespace": key.namespace(), "name": key.name() })
 }

@@ -101,7 +101,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         crate::cluster::index::keep_filled(&api, &index, &policy);
         (Source::live(api.clone(), index), Some(api))
     } else {
-        (Source::files(Dump::load(&args.state)?, &policy.borrow()), None)
+        (Source::files(Dump::load(&args.state, policy.borrow().kinds())?, &policy.borrow()), None)
     };
     let tls = tls::start(&args.tls, api.clone(), args.namespace.as_deref()).await?;
     let log = audit::Log::start(std::io::stdout());

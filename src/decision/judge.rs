@@ -194,7 +194,7 @@ impl Evaluation<'_> {
         let Case { object, request, policy, .. } = self.case;
         // RBAC cannot grant every custom resource without granting Secrets, so with no Secrets no CRD could be deleted.
         let is_crd = object.key.is_crd() && policy.reads_secrets();
-        let may_wipe = rule.guards_data && object.key.is_pvc();
+        let may_wipe = rule.guards_data && (object.key.is_pvc() || policy.kinds().data_of(object).is_some());
         let cannot_be_undone = is_tracker(&object.key) || object.key.is_namespace() || is_crd || may_wipe;
         let outcome = if cannot_be_undone && worst == Action::Deny && !self.is_routine {
             RuleId::NoEvidence

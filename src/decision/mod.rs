@@ -3,6 +3,7 @@
 pub mod claims;
 pub mod impact;
 pub mod judge;
+pub mod outside;
 pub mod rehearsal;
 pub mod rules;
 pub mod verdict;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Change, Detail, Fact, Facts, IndexView, Known, Labels, Manifest, Need, Object, ObjectKey, Operation, Owner,
-    OwnerId, Record, Request, Resource, Settings, User, UsingKind, names,
+    Change, Detail, Fact, Facts, Holders, IndexView, Known, Labels, Manifest, Need, Object, ObjectKey, Operation,
+    Owner, OwnerId, Record, Request, Resource, Series, Settings, User, UsingKind, names,
 };
 use crate::tools::{Announcement, Midway, Planner, adapter};
 
@@ -161,6 +161,18 @@ impl IndexView for Rehearsal<'_> {
 
     fn is_protected(&self, key: &ObjectKey) -> bool {
         self.facts.index().is_protected(key)
+    }
+
+    fn holders(&self, which: Holders) -> Vec<ObjectKey> {
+        self.facts.index().holders(which)
+    }
+
+    fn is_harmless(&self, holder: &ObjectKey) -> bool {
+        self.facts.index().is_harmless(holder)
+    }
+
+    fn series(&self, member: &ObjectKey, name: &str) -> Option<Series> {
+        self.facts.index().series(member, name)
     }
 
     fn running(&self, key: &str) -> Option<String> {

@@ -5,7 +5,7 @@ use tracing::debug;
 
 use super::{Engine, RequestContext};
 use crate::decision::verdict::{Assessment, Counted};
-use crate::model::{Answer, Count, Message, Request, Verdict};
+use crate::model::{Answer, Count, Finding, Message, Request, Verdict};
 use crate::state::holds::{self, Ask, Enforcement};
 
 impl Engine {
@@ -17,7 +17,7 @@ impl Engine {
             let mut question = open.question.clone();
             match &mut question.count {
                 Count::Run { would_wipe_data, .. } => {
-                    *would_wipe_data = so_far.with_verdict(Verdict::Deny).any(|finding| finding.wipes_data);
+                    *would_wipe_data = so_far.with_verdict(Verdict::Deny).any(Finding::loses_data);
                 }
                 // What is refused anyway spends nothing, though it is still a part of its plan.
                 Count::Budget { .. } if so_far.denial().is_some() => continue,

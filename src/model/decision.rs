@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{Finding, Grant, OwnerClaim};
+use super::{Destroyed, Finding, Grant, OwnerClaim};
 
 /// What the policy says to do about a rule's findings, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -86,6 +86,11 @@ impl Decision {
 
     pub fn lacks_evidence(&self) -> bool {
         self.rulings.iter().any(|ruling| ruling.verdict != Verdict::Override && ruling.finding.rule.is_about_evidence())
+    }
+
+    /// What the delete would destroy outside the cluster, whether or not it is refused.
+    pub fn destroys(&self) -> impl Iterator<Item = &Destroyed> {
+        self.rulings.iter().flat_map(|ruling| &ruling.finding.destroys)
     }
 
     pub fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &Finding> {

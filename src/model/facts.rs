@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{HOST_NAME, Object, ObjectKey, Owner, OwnerId, Record, Request, Resource, Settings, User};
+use super::{HOST_NAME, Holders, Object, ObjectKey, Owner, OwnerId, Record, Request, Resource, Series, Settings, User};
 
 pub type Known<T> = Result<T, Gap>;
 
@@ -31,7 +31,7 @@ pub enum Need {
     Owners(OwnerId),
     /// That the index has seen this owner being deleted, and with that all that its tool wrote before.
     Departure(OwnerId),
-    /// At whichever version the cluster serves. The key may give a cluster-scoped object a namespace, as records do.
+    /// At whichever version the cluster serves, and with the fields that the table of kinds names. The key may give a cluster-scoped object a namespace, as records do.
     Object(ObjectKey),
     Contents(ContentsOf),
     /// Whether this object's status says that it is a task which is over.
@@ -139,6 +139,15 @@ pub trait IndexView {
 
     /// Whether the object with this key has the protect label, or is known to be under a guardrail.
     fn is_protected(&self, key: &ObjectKey) -> bool;
+
+    /// In the order of their keys.
+    fn holders(&self, which: Holders) -> Vec<ObjectKey>;
+
+    /// Whether the holder with this key is known to have settings under which its delete destroys nothing.
+    fn is_harmless(&self, holder: &ObjectKey) -> bool;
+
+    /// The series of this name among the holders of this key's kind and namespace. `None` while that kind's watch is stale.
+    fn series(&self, member: &ObjectKey, name: &str) -> Option<Series>;
 
     /// The uid of the workload with this key, if it runs.
     fn running(&self, key: &str) -> Option<String>;

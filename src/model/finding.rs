@@ -30,6 +30,21 @@ pub struct OwnerClaim {
     pub intent: Intent,
 }
 
+/// A thing outside the cluster that a delete would destroy.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Destroyed {
+    pub holder: ObjectKey,
+    /// As in "a database".
+    pub holds: String,
+}
+
+/// `a database (Instance shop/db)`, safe to print.
+impl Display for Destroyed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", plain(&self.holds), self.holder)
+    }
+}
+
 /// What would be lost, and why. It holds no time or request id: KubeVela copies a denial into a status, and a changed
 /// status requeues the app at once.
 #[derive(Clone, Debug, Default)]
@@ -96,6 +111,10 @@ pub struct Finding {
     pub takes_protected: bool,
     /// Whether volumes would be wiped: those of the claims at stake, and that of the object itself if it is a claim.
     pub wipes_data: bool,
+    /// The things outside the cluster that would be destroyed. The object's own can be one.
+    pub destroys: Vec<Destroyed>,
+    /// The sentence of the remedy that says how to keep the first of those, if there is a way.
+    pub to_keep: Message,
     /// An override on the request's object does not lift it, since a later delete would be refused all the same.
     pub is_beyond_override: bool,
     /// The policy's guardrails behind it. An override needs RBAC's consent for each.
@@ -121,6 +140,8 @@ impl Finding {
             at_stake: Vec::new(),
             takes_protected: false,
             wipes_data: false,
+            destroys: Vec::new(),
+            to_keep: Message::default(),
             is_beyond_override: false,
             guardrails: Vec::new(),
             recheck: Recheck::Live,
@@ -148,6 +169,10 @@ impl Finding {
 
     pub fn weak_if(self, weak: bool) -> Self {
         Self { proof: if weak { Proof::Weak } else { self.proof }, ..self }
+    }
+
+    pub fn loses_data(&self) -> bool {
+        self.wipes_data || !self.destroys.is_empty()
     }
 
     pub fn is_about_protection(&self) -> bool {

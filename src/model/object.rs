@@ -84,6 +84,8 @@ pub enum Detail {
     Defines(Box<Resource>),
     /// A workload, a CronJob or a binding.
     Uses(Arc<Usage>),
+    /// A custom resource, with the fields that the table of kinds names. Only `Kinds::with_fields` reads those.
+    Fields(Arc<kinds::FieldValues>),
 }
 
 impl Object {

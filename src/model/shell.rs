@@ -72,6 +72,12 @@ pub fn label(object: &Object, changes: &[&str]) -> Command {
     edit("label", object, changes)
 }
 
+/// With gcguard's field manager, since Flux takes off what kubectl's has set.
+pub fn merge_patch(object: &Object, patch: &serde_json::Value) -> Command {
+    let manager = format!("--field-manager={}", names::FIELD_MANAGER);
+    kubectl("patch", &object.key, &[&manager, "--type=merge", "-p", &patch.to_string()])
+}
+
 /// As `KEY=VALUE`, where `present` is the value now. A write that changes nothing would not start the hour again.
 pub fn for_an_hour(present: Option<&str>) -> String {
     format!("{}={}", names::ALLOW_FOR, if present == Some("1h") { "60m" } else { "1h" })

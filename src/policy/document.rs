@@ -143,9 +143,13 @@ impl Policy {
         self.guardrails.iter().chain(BUILT_IN_GUARDRAILS.iter().filter(move |built_in| !is_replaced(built_in)))
     }
 
-    /// Whether an entry of `owners` lets `user` delete on behalf of the declared `owner`.
     pub fn kinds(&self) -> Kinds<'_> {
         Kinds { own: &self.kinds }
+    }
+
+    /// Whether both have the same rows under `kinds`.
+    pub fn has_rows_of(&self, other: &Self) -> bool {
+        serde_json::to_value(&self.kinds).ok() == serde_json::to_value(&other.kinds).ok()
     }
 
     /// Hands each tool its own section.
@@ -153,6 +157,7 @@ impl Policy {
         settings.set_section(self.argocd.clone());
     }
 
+    /// Whether an entry of `owners` lets `user` delete on behalf of the declared `owner`.
     pub fn binds(&self, user: &User, owner: &str) -> bool {
         self.owners.iter().any(|binding| binding.subjects().include(user) && Pattern::any(&binding.owns, owner))
     }

@@ -1,8 +1,8 @@
 //! The checks of a row under `kinds`. Each refuses a row that would do nothing, or far more than its writer meant.
 
-use super::syntax;
+use super::{data_rows, syntax};
 use crate::model::ObjectKey;
-use crate::model::kinds::{self, ClaimSelector, Declaration, Fixed, KindName, Mark, Pattern, Patterns, Row};
+use crate::model::kinds::{self, ClaimSelector, Declaration, Fixed, KindName, Kinds, Mark, Pattern, Patterns, Row};
 
 /// Labels that the claims of many unrelated apps have.
 const COMMON_LABELS: [&str; 5] = ["app", "component", "instance", "name", "release"];
@@ -14,16 +14,23 @@ pub fn flaws(row: &Row) -> Vec<(String, String)> {
         flaws.push(("fixed".into(), Some("only a built-in row can have \"fixed\"".into())));
     }
     for (n, mark) in row.marks.iter().enumerate() {
-        flaws.push((format!("marks.{n}"), mark_flaw(&row.kind, mark)));
+        flaws.push((format!("marks.{n}"), mark_flaw(row, mark)));
     }
     for (n, selector) in row.claims.iter().enumerate() {
         flaws.push((format!("claims.{n}"), selector_flaw(selector)));
+    }
+    if let Some(data) = &row.data {
+        flaws.extend(data_rows::flaws(row, data));
     }
     flaws.into_iter().filter_map(|(field, cause)| Some((field, cause?))).collect()
 }
 
 fn is_built_in(name: &KindName) -> bool {
-    kinds::built_in().iter().any(|row| row.kind == *name)
+    built_in_kinds().any(|other| other == name)
+}
+
+fn built_in_kinds() -> impl Iterator<Item = &'static KindName> {
+    kinds::built_in().iter().map(|row| &row.kind).chain(kinds::built_in_data_kinds())
 }
 
 fn kind_flaw(name @ KindName { group, kind }: &KindName) -> Option<String> {
@@ -41,7 +48,7 @@ fn kind_flaw(name @ KindName { group, kind }: &KindName) -> Option<String> {
     let text = name.to_string();
     let is_near =
         |other: &&KindName| other.kind.eq_ignore_ascii_case(kind) && (group.is_empty() || other.group == *group);
-    if let Some(meant) = kinds::built_in().iter().map(|row| &row.kind).find(is_near) {
+    if let Some(meant) = built_in_kinds().find(is_near) {
         return Some(format!("{text:?} is not a kind here. Did you mean {:?}?", meant.to_string()));
     }
     let lacks_group =
@@ -51,14 +58,14 @@ fn kind_flaw(name @ KindName { group, kind }: &KindName) -> Option<String> {
 
 fn purpose_flaw(row: &Row) -> Option<String> {
     let is_about_one_kind = row.role.is_some() || !row.claims.is_empty();
-    let has_settings = row.churns.is_some() || row.saved.is_some();
+    let has_settings = row.churns.is_some() || row.saved.is_some() || row.data.is_some();
     let says_something = is_about_one_kind || has_settings || !row.marks.is_empty() || row.fixed != Fixed::default();
     let holds_data =
         ["PersistentVolumeClaim", "PersistentVolume", "Namespace"].iter().any(|kind| row.kind.covers("", kind));
     let cause = if row.replace && !is_built_in(&row.kind) {
         "there is no built-in row for this kind to replace"
     } else if !says_something && !row.replace {
-        "this row says nothing: give it role, marks, claims, churns or saved"
+        "this row says nothing: give it role, marks, claims, data, churns or saved"
     } else if row.kind.is_wildcard() && is_about_one_kind {
         "role and claims are about one kind, so this row cannot have a star"
     } else if row.kind.is_wildcard() && row.kind.group.is_empty() && has_settings {
@@ -71,7 +78,10 @@ fn purpose_flaw(row: &Row) -> Option<String> {
     Some(cause.into())
 }
 
-fn mark_flaw(kind: &KindName, mark: &Mark) -> Option<String> {
+fn mark_flaw(row: &Row, mark: &Mark) -> Option<String> {
+    let kinds = Kinds { own: std::slice::from_ref(row) };
+    let holds_data =
+        row.kind.covers("", "PersistentVolumeClaim") || !kinds.data_of_kind(&row.kind.group, &row.kind.kind).is_empty();
     let has_keys = !mark.labels.is_empty() || !mark.annotations.is_empty();
     let names = || [&mark.name, &mark.account].into_iter().flatten();
     let narrows = |pattern: &Pattern| pattern.text().contains(|c| c != '*' && c != '?');
@@ -82,8 +92,8 @@ fn mark_flaw(kind: &KindName, mark: &Mark) -> Option<String> {
         Declaration::Expiry if !has_keys => {
             Some("an expiry needs the label or the annotation that holds its time".into())
         }
-        Declaration::Retirement if !kind.covers("", "PersistentVolumeClaim") => {
-            Some("only a PersistentVolumeClaim can be marked for retirement".into())
+        Declaration::Retirement if !holds_data => {
+            Some("only a PersistentVolumeClaim, or a kind that holds data, can be marked for retirement".into())
         }
         _ => names().find_map(name_flaw).or_else(|| key_flaw(&mark.labels)).or_else(|| key_flaw(&mark.annotations)),
     }

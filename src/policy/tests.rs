@@ -141,6 +141,10 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_valid_word() {
         "kinds:\n- kind: Db.example.com\n  claims:\n  - {nameLabel: app.kubernetes.io/instance}\n  - {nameLabel: db, wiped: {finalizer: ''}}",
         "---\nmode: audit",
         "---\napiVersion: gcguard.dev/v1\nkind: Policy",
+        "kinds:\n- {kind: Db.example.com, data: {like: crosplane}}\n- {kind: Secret, data: {holds: a key}}\n- {kind: Service, data: {holds: an address}}",
+        "kinds:\n- kind: Db.example.com\n  data:\n    holds: a database\n    when:\n    - {if: [], then: kept}\n    - {if: [{is: a}], then: kept}\n    - {if: [{field: 'spec.a[0]'}], then: kept}\n    - {if: [{label: a, is: b, absent: true}], then: kept}",
+        "kinds: [{kind: Secret, data: {holds: a key, label: key, identity: [{field: data.key}]}}]",
+        "kinds: [{kind: Db.example.com, data: {holds: a database, otherwise: retained}}]",
     ];
     let whole_files = ["", "mode: audit", "apiVersion: gcguard.dev/v2\nkind: Policy", "text"];
     let files = mistakes.map(|body| format!("{HEAD}{body}\n")).into_iter().chain(whole_files.map(String::from));
@@ -155,6 +159,17 @@ fn each_built_in_row_passes_the_checks_of_a_user_s_but_for_what_is_fixed() {
     for row in crate::model::kinds::built_in().iter().filter(|row| !row.fixed.never_intercepted) {
         let flaws = super::rows::flaws(row);
         assert!(flaws.iter().all(|(field, _)| field == "fixed"), "{}: {flaws:?}", row.kind);
+    }
+}
+
+#[test]
+fn each_built_in_family_passes_the_checks_of_a_user_s_row_but_for_its_marks() {
+    for family in crate::model::kinds::families() {
+        for name in family.kinds.values().flatten() {
+            let row = serde_json::json!({"kind": name, "data": family.data, "marks": family.data.routine});
+            let row = serde_json::from_value(row).unwrap();
+            assert_eq!(super::rows::flaws(&row), [], "{name}");
+        }
     }
 }
 

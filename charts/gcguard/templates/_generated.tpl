@@ -100,6 +100,15 @@
 {{- end }}
 {{- end }}
 
+{{/* The API groups of the built-in kinds that hold data, as JSON. */}}
+{{- define "gcguard.builtInDataGroups" -}}
+[
+  "postgresql.sql.crossplane.io",
+  "rds.aws.upbound.io",
+  "s3.aws.upbound.io"
+]
+{{- end }}
+
 {{/* Empty unless a rule that counts is on. */}}
 {{- define "gcguard.keepsHolds" -}}
 {{ (include "gcguard.anyRuleIsOn" (list . "mass-teardown" "mass-prune" "delete-budget")) }}
@@ -124,10 +133,19 @@ row[3] != '' && row[3].split(',').exists(pattern, request.namespace.startsWith(p
 !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
 request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
 ({{ if dig "kubevela" true .Values.policy.tools }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }}) ||
-{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}(request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
 has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
 !(has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
-oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }} ||
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))) ||
+(request.kind.group.contains('.') &&
+(' Bucket.s3 Database.postgresql Instance.rds '.contains(' ' + request.kind.kind + '.' + request.kind.group.split('.')[0] + ' ')
+{{- range dig "kinds" list .Values.policy }}{{ if dig "data" "holds" "" . }} ||
+{{ if hasPrefix "*." .kind }}'*.' + request.kind.group{{ else }}request.kind.kind + '.' + request.kind.group{{ end }} == {{ toJson .kind }}
+{{- end }}{{ end }} ||
+has(oldObject.metadata.finalizers) && size(oldObject.metadata.finalizers) <= 1000 &&
+('finalizer.apiextensions.crossplane.io' in oldObject.metadata.finalizers || 'composite.apiextensions.crossplane.io' in oldObject.metadata.finalizers)) ||
+request.kind.kind in ['Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.'] &&
+has(oldObject.metadata.labels) && [].exists(label, label in oldObject.metadata.labels))){{ else }}false{{ end }} ||
 (has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||
@@ -193,10 +211,19 @@ request.userInfo.username != 'system:serviceaccount:kube-system:namespace-contro
 !(request.kind.kind in ['EndpointSlice', 'Endpoints'] && request.kind.kind + '.' + request.kind.group in ['Endpoints.', 'EndpointSlice.discovery.k8s.io']) ||
 request.kind.kind in ['CustomResourceDefinition', 'Namespace'] && request.kind.kind + '.' + request.kind.group in ['Namespace.', 'CustomResourceDefinition.apiextensions.k8s.io'] ||
 ({{ if dig "kubevela" true .Values.policy.tools }}request.kind.kind == 'ResourceTracker' && request.kind.group == 'core.oam.dev'{{ else }}false{{ end }}) ||
-{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
+{{ if include "gcguard.anyRuleDenies" (list . "data-loss") }}(request.kind.kind in ['PersistentVolumeClaim'] && request.kind.kind + '.' + request.kind.group in ['PersistentVolumeClaim.'] &&
 has(oldObject.status) && has(oldObject.status.phase) && oldObject.status.phase == 'Bound' &&
 !(has(oldObject.metadata.ownerReferences) && size(oldObject.metadata.ownerReferences) <= 1000 &&
-oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))){{ else }}false{{ end }} ||
+oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod' && !oldObject.metadata.name.endsWith('-' + owner.name))) ||
+(request.kind.group.contains('.') &&
+(' Bucket.s3 Database.postgresql Instance.rds '.contains(' ' + request.kind.kind + '.' + request.kind.group.split('.')[0] + ' ')
+{{- range dig "kinds" list .Values.policy }}{{ if dig "data" "holds" "" . }} ||
+{{ if hasPrefix "*." .kind }}'*.' + request.kind.group{{ else }}request.kind.kind + '.' + request.kind.group{{ end }} == {{ toJson .kind }}
+{{- end }}{{ end }} ||
+has(oldObject.metadata.finalizers) && size(oldObject.metadata.finalizers) <= 1000 &&
+('finalizer.apiextensions.crossplane.io' in oldObject.metadata.finalizers || 'composite.apiextensions.crossplane.io' in oldObject.metadata.finalizers)) ||
+request.kind.kind in ['Secret'] && request.kind.kind + '.' + request.kind.group in ['Secret.'] &&
+has(oldObject.metadata.labels) && [].exists(label, label in oldObject.metadata.labels))){{ else }}false{{ end }} ||
 (has(oldObject.metadata.annotations) && 'gcguard.dev/owner' in oldObject.metadata.annotations && oldObject.metadata.annotations['gcguard.dev/owner'] != '' &&
 (!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
 !oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)) ||

@@ -33,6 +33,21 @@ rules:
 
   # Workloads, bindings, what has the protect label, and the deploy tools' records.
   {{- include "gcguard.rules.watches" . | trim | nindent 2 }}
+  {{- if or $followsClaims (include "gcguard.hasUndo" .) }}
+  {{- $dataGroups := include "gcguard.builtInDataGroups" . | fromJsonArray }}
+  {{- range dig "kinds" list .Values.policy }}
+  {{- $kinds := list .kind (dig "data" "via" "kind" "" .) }}
+  {{- if .data }}
+  {{- range $kinds }}
+  {{- $group := splitList "." . | rest | join "." }}
+  {{- if contains "." $group }}{{ $dataGroups = append $dataGroups $group }}{{ end }}
+  {{- end }}
+  {{- end }}
+  {{- end }}
+
+  # Cloud databases, buckets, snapshots and the other kinds that hold data. Only those that are installed are watched.
+  - {apiGroups: {{ uniq $dataGroups | toJson }}, resources: ["*"], verbs: [list, watch]}
+  {{- end }}
 
   # What a Namespace or a CRD would take with it.
   {{- if .Values.policy.readSecrets }}

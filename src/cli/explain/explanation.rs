@@ -9,7 +9,7 @@ use super::owners::Holder;
 use crate::audit;
 use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
-use crate::cli::output::{Style, key_json};
+use crate::cli::output::{Style, destroyed_json, key_json};
 use crate::formats::text::{count, first_few, prose};
 use crate::model::{Action, Decision, Grant, Heard, Intent, ObjectKey, OwnerId, Request, RuleId, Ruling, Verdict};
 use crate::server::webhook::review::Review;
@@ -85,6 +85,7 @@ impl Explanation {
             "object": request.map(|request| key_json(&request.object.key)),
             "user": request.map(|request| &request.user.name),
             "owners": self.holders,
+            "destroys": self.decision.destroys().map(destroyed_json).collect::<Vec<_>>(),
             "alsoDeletes": taken.collect::<Vec<_>>(),
             "alsoDeletesOwners": residents.collect::<Vec<_>>(),
             "alsoDeletesUnlisted": self.unlisted,
@@ -145,6 +146,11 @@ impl Explanation {
     }
 
     fn render_impact(&self, text: &mut String) -> std::fmt::Result {
+        let destroyed: Vec<_> = self.decision.destroys().collect();
+        if !destroyed.is_empty() {
+            writeln!(text, "\n{}", Style::Strong.paint("Outside the cluster:"))?;
+            destroyed.iter().try_for_each(|thing| writeln!(text, "  destroys {thing}"))?;
+        }
         let title = Style::Strong.paint("Also deletes:");
         match (self.taken.len(), self.unlisted) {
             (0, 0) => writeln!(text, "\n{title} nothing found")?,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
-use crate::cli::output::{Style, key_json};
+use crate::cli::output::{Style, destroyed_json, key_json};
 use crate::engine::{Forecast, Step};
 use crate::formats::text::{count, first_few, plain};
 use crate::model::{Change, Gap, Message, ObjectKey, Ruling, Verdict};
@@ -112,6 +112,11 @@ impl Report {
         let what = if self.change.is_uninstall() { "uninstalling" } else { "this change to" };
         let deleted = if self.deletes.is_empty() { "nothing".into() } else { count(self.deletes.len(), "object") };
         let mut text = format!("{what} {} would delete {deleted}.", quote(&self.change.owner.to_string()));
+        let destroyed: BTreeSet<_> = self.deletes.iter().flat_map(|step| step.decision.destroys()).collect();
+        if !destroyed.is_empty() {
+            let named = destroyed.iter().map(|thing| quote(&thing.to_string()));
+            let _ = write!(text, " That destroys {}.", first_few(named, destroyed.len()));
+        }
         let refused = self.deletes.iter().filter(|step| step.decision.denial().is_some()).count();
         if self.opening.as_ref().is_some_and(|step| step.decision.denial().is_some()) {
             text += " It would be stopped before its first delete.";
@@ -228,6 +233,7 @@ fn step_json(step: &Step) -> Value {
         "user": step.request.user.name,
         "verdict": verdict_of(step),
         "findings": step.decision.rulings.iter().map(finding).collect::<Vec<_>>(),
+        "destroys": step.decision.destroys().map(destroyed_json).collect::<Vec<_>>(),
         "alsoDeletes": taken.collect::<Vec<_>>(),
         "alsoDeletesUnlisted": step.impact.unread,
     })

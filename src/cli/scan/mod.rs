@@ -15,7 +15,7 @@ use super::aim::highlighted;
 use super::ask::{Basis, Inputs, served_types};
 use super::dump_gaps;
 use super::flags::{Format, Namespaces};
-use super::output::{Style, key_json, print, print_json, progress_bar, table};
+use super::output::{Style, destroyed_json, key_json, print, print_json, progress_bar, table};
 use crate::cluster::dump::{Dump, Snapshot, Unread};
 use crate::cluster::index::Watch;
 use crate::cluster::source::Source;
@@ -23,6 +23,9 @@ use crate::engine::Engine;
 use crate::formats::text::{count, first_few, plain, prose};
 use crate::model::{ObjectKey, Tool};
 use crate::tools::{adapter, all_tools};
+
+/// How many of the things that one delete would destroy the text names.
+const MAX_EXPOSED: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -70,7 +73,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let namespace = args.namespaces.namespace.as_deref().unwrap_or_default();
     let bar = progress_bar()?;
     let Snapshot { files, unread } = match &basis.api {
-        None => Snapshot { files: Dump::load(&args.inputs.state)?, unread: Vec::new() },
+        None => Snapshot { files: Dump::load(&args.inputs.state, basis.policy.kinds())?, unread: Vec::new() },
         Some(api) => {
             bar.set_message("Listing types");
             let show = |done, total| {
@@ -202,16 +205,37 @@ impl Outcome {
                 "fix": hazard.fix.to_string(),
             })
         };
+        let exposed = self.report.exposure.0.iter().map(|(thing, takers)| {
+            let mut json = destroyed_json(thing);
+            json["alsoGoesWith"] = takers.iter().map(key_json).collect();
+            json
+        });
         let (hazards, warnings) = self.split();
         json!({
             "hazards": hazards.iter().map(hazard).collect::<Vec<_>>(),
             "warnings": warnings.iter().map(hazard).collect::<Vec<_>>(),
+            "oneDeleteDestroys": exposed.collect::<Vec<_>>(),
             "coverage": self.report.coverage,
             "tools": self.tools,
             "notCovered": self.not_covered().collect::<Vec<_>>(),
             "policy": basis.origin,
             "notes": self.notes,
         })
+    }
+
+    fn render_exposure(&self, text: &mut String) -> std::fmt::Result {
+        let exposed = &self.report.exposure.0;
+        if exposed.is_empty() {
+            return Ok(());
+        }
+        let rows = exposed.iter().take(MAX_EXPOSED).map(|(thing, takers)| {
+            [thing.holder.to_string(), plain(&thing.holds).into(), first_few(takers, takers.len())]
+        });
+        writeln!(text, "{}", table(["ONE DELETE OF", "DESTROYS", "AND SO DOES THAT OF"], rows))?;
+        if exposed.len() > MAX_EXPOSED {
+            writeln!(text, "There are {} more, which -o json lists.\n", exposed.len() - MAX_EXPOSED)?;
+        }
+        Ok(())
     }
 
     fn render(&self, basis: &Basis) -> Result<String, std::fmt::Error> {
@@ -222,6 +246,7 @@ impl Outcome {
             writeln!(text, "{level} {}{rule}", Style::Strong.paint(&hazard.check.to_string()))?;
             writeln!(text, "  {}\n  Fix: {}\n", hazard.summary, highlighted(&hazard.fix))?;
         }
+        self.render_exposure(&mut text)?;
         let coverage = &self.report.coverage;
         let tools = self.tools.iter().map(|row| {
             [row.tool.id().into(), row.objects.to_string(), row.owners.to_string(), row.records.to_string()]

@@ -7,9 +7,10 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::api_services::api_services;
-use super::client::{Api, Collection, Error, view_of_one};
+use super::client::{Api, Collection, Error, View, view_of_one};
 use super::discovery::served_types;
 use super::types::Types;
+use crate::model::kinds::Kinds;
 use crate::model::{Object, ObjectKey, Resource};
 
 pub struct Discovered {
@@ -70,10 +71,33 @@ impl Catalog {
     }
 
     pub async fn object(&self, key: &ObjectKey, since: Instant) -> Result<Option<Object>, Error> {
+        self.read(key, since, None).await
+    }
+
+    /// With the fields that the table of kinds names. Of a Crossplane claim, only its metadata shows that there are any.
+    pub async fn object_with_fields(
+        &self,
+        key: &ObjectKey,
+        since: Instant,
+        kinds: Kinds<'_>,
+    ) -> Result<Option<Object>, Error> {
+        if kinds.fields_of_kind(key.group(), key.kind()).is_empty() {
+            let found = self.object(key, since).await?;
+            if !found.as_ref().is_some_and(|object| kinds.lacks_fields(object)) {
+                return Ok(found);
+            }
+        }
+        self.read(key, since, Some(kinds)).await
+    }
+
+    async fn read(&self, key: &ObjectKey, since: Instant, fields: Option<Kinds<'_>>) -> Result<Option<Object>, Error> {
         if key.name().is_empty() {
             return Ok(None);
         }
-        let parse = |json: &str| Object::parse(key.group(), key.kind(), json).map_err(Error::from);
+        let parse = |json: &str| {
+            let object = Object::parse(key.group(), key.kind(), json)?;
+            Ok::<_, Error>(if let Some(kinds) = fields { kinds.with_fields(object, json) } else { object })
+        };
         let built_in = [Resource::namespaces(), Resource::volumes(), Resource::crds(), Resource::pvcs()];
         if let Some(resource) = built_in.into_iter().find(|resource| key.is(&resource.group, &resource.kind)) {
             let namespace = if key.is_pvc() { key.namespace() } else { "" };
@@ -83,7 +107,7 @@ impl Catalog {
         }
         // `list` is the only verb that RBAC gives gcguard on every type.
         let list = async |resource: Resource, key: ObjectKey| {
-            let view = view_of_one(&resource);
+            let view = if fields.is_some() { View::Whole } else { view_of_one(&resource) };
             let named = Collection::new(resource, key.namespace(), view).named(key.name());
             let mut listed = Vec::new();
             self.api.list(&named, 0, |json| listed.push(parse(json))).await?;

@@ -19,8 +19,11 @@ use crate::model::Resource;
 
 /// The API server ends each watch after this long, which shows that the connection is alive.
 const WATCH_SECONDS: u64 = 15;
-/// A watch that says nothing for this long is dead.
-pub const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 5);
+/// The same where there can be hundreds of watches.
+const LINGERING_SECONDS: u64 = 120;
+/// A watch that says nothing for this much longer is dead.
+const GRACE_SECONDS: u64 = 5;
+pub const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + GRACE_SECONDS);
 /// How long the list of one named object may take.
 const SHORT_LIST: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
@@ -33,6 +36,8 @@ const HEALTHY: Duration = Duration::from_secs(1);
 pub enum Start {
     /// A consistent list.
     List,
+    /// The same, with watches that are renewed less often.
+    ListAndLinger,
     /// Each watch begins with them, from the API server's cache. It needs no right to list, but misses what goes
     /// between two watches.
     Cache,
@@ -123,14 +128,15 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
     async fn run(&mut self, collection: &Collection, start: Start) -> Result<ControlFlow<B>, Error> {
         let mut version = match start {
             Start::Cache => None,
-            Start::List => match self.list(collection).await? {
+            Start::List | Start::ListAndLinger => match self.list(collection).await? {
                 Continue(version) => Some(version),
                 Break(result) => return Ok(Break(result)),
             },
         };
+        let seconds = if matches!(start, Start::ListAndLinger) { LINGERING_SECONDS } else { WATCH_SECONDS };
         loop {
             let began = Instant::now();
-            match self.watch(collection, version.as_mut()).await {
+            match self.watch(collection, version.as_mut(), seconds).await {
                 Ok(Continue(())) if began.elapsed() > HEALTHY => self.pause = FIRST_RETRY,
                 // A server that ends each watch at once must not be asked in a tight loop.
                 Ok(Continue(())) => sleep(FIRST_RETRY).await,
@@ -158,7 +164,12 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
 
     /// One watch call. It starts at `version` and advances it, or with `None` starts from the API server's cache.
     /// Returns `Continue` when the server ends it.
-    async fn watch(&mut self, collection: &Collection, version: Option<&mut String>) -> Result<ControlFlow<B>, Error> {
+    async fn watch(
+        &mut self,
+        collection: &Collection,
+        version: Option<&mut String>,
+        seconds: u64,
+    ) -> Result<ControlFlow<B>, Error> {
         // 0 is the cache as it stands. With no version the API server would first wait for it to catch up with etcd, and
         // with 0 and bookmarks it would take this for a streaming list. An older etcd fails both.
         // <https://github.com/kubernetes/kubernetes/blob/v1.34.2/staging/src/k8s.io/apimachinery/pkg/apis/meta/internalversion/defaults.go>
@@ -168,7 +179,7 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
         let version = version.unwrap_or(&mut from_cache);
         let url = collection.url(&[
             ("watch", "true"),
-            ("timeoutSeconds", &WATCH_SECONDS.to_string()),
+            ("timeoutSeconds", &seconds.to_string()),
             ("resourceVersion", version),
             ("allowWatchBookmarks", bookmarks),
         ]);
@@ -176,7 +187,8 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
         let opened = timeout(SILENCE, self.api.open(request, Vec::new())).await;
         let mut body = opened.unwrap_or_else(|_| Err(Error::silent()))?;
         let mut line = Vec::new();
-        while let Some(frame) = timeout(SILENCE, body.frame()).await.map_err(|_| Error::silent())? {
+        let silence = Duration::from_secs(seconds + GRACE_SECONDS);
+        while let Some(frame) = timeout(silence, body.frame()).await.map_err(|_| Error::silent())? {
             let Ok(data) = frame.map_err(|error| Error::unreachable(&error))?.into_data() else { continue };
             for piece in data.split_inclusive(|byte| *byte == b'\n') {
                 line.extend_from_slice(piece);

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use self::snapshot::{Snapshot, Unread};
 use crate::cluster::ReadError;
 use crate::cluster::api::Served;
-use crate::cluster::index::{Dependents, Health, Index, Item, Parent, Watch, is_sought};
+use crate::cluster::index::{Dependents, Health, Holder, Index, Item, Parent, Watch, is_sought};
 use crate::model::fields::Manager;
 use crate::model::{Contents, ContentsOf, Fact, Need, Object, ObjectKey, Record, Right, task};
 use crate::policy::Policy;
@@ -96,6 +96,9 @@ impl Dump {
         }
         for watch in Watch::all() {
             index.set_health(watch, if watch.is_enabled(policy) { Health::Fresh } else { Health::Absent });
+        }
+        for object in self.objects().filter(|object| policy.kinds().is_data_kind(&object.key)) {
+            index.put_holder(&object.key, Holder::of(object, policy.kinds()));
         }
         let sought = self.objects().filter(|object| is_sought(object, policy));
         let protected: Vec<Parent> = sought.map(|object| Parent::from(object.as_ref())).collect();

@@ -12,6 +12,7 @@ use crate::cluster::api::Served;
 use crate::formats::input::{Collector, FileError, Written};
 use crate::formats::json;
 use crate::formats::text::plain;
+use crate::model::kinds::Kinds;
 use crate::model::{Object, ObjectKey};
 
 #[derive(Debug, thiserror::Error)]
@@ -19,8 +20,8 @@ use crate::model::{Object, ObjectKey};
 pub struct Error(FileError);
 
 impl Dump {
-    pub fn load(paths: &[PathBuf]) -> Result<Self, Error> {
-        let mut reader = Reader::default();
+    pub fn load(paths: &[PathBuf], kinds: Kinds) -> Result<Self, Error> {
+        let mut reader = Reader { kinds, ..Reader::default() };
         reader.collect_from(paths).map_err(Error)?;
         Ok(reader.files)
     }
@@ -29,12 +30,13 @@ impl Dump {
     pub fn of(objects: &Value) -> Self {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, objects.to_string()).unwrap();
-        Self::load(&[file.path().into()]).unwrap()
+        Self::load(&[file.path().into()], Kinds::default()).unwrap()
     }
 }
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a> {
+    kinds: Kinds<'a>,
     files: Dump,
     origins: HashMap<ObjectKey, Origin>,
 }
@@ -47,8 +49,8 @@ struct Origin {
     digest: u64,
 }
 
-impl Collector for Reader {
-    const ADVICE: &str = "give kubectl get the flag -o yaml or -o json";
+impl Collector for Reader<'_> {
+    const ADVICE: &'static str = "give kubectl get the flag -o yaml or -o json";
 
     fn empty_file(&mut self, path: &Path) {
         self.files.empty.push(path.display().to_string());
@@ -81,7 +83,7 @@ impl Collector for Reader {
         self.files.versions.entry(ObjectKey::kind_prefix(typed.group(), kind)).or_insert_with(|| version.into());
         self.origins.entry(object.key.clone()).or_insert(origin);
         self.files.add_index_items(&object, json);
-        self.files.keep(object);
+        self.files.keep(self.kinds.with_fields(object, json));
         Ok(())
     }
 }

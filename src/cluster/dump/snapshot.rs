@@ -7,6 +7,7 @@ use futures::{StreamExt, stream};
 use super::Dump;
 use crate::cluster::api::{Api, Collection, Error, Served, View, api_services, list_objects, served_version, view_of};
 use crate::cluster::index::Watch;
+use crate::model::kinds::Kinds;
 use crate::model::{Object, Resource, Tool};
 use crate::policy::Policy;
 use crate::tools::{RecordKind, record_kinds};
@@ -58,7 +59,7 @@ impl Snapshot {
         let objects = types.iter().filter(is_wanted).map(Job::Objects);
         let records = record_kinds().filter(|kind| Watch::Records(kind).is_enabled(policy)).map(Job::Records);
         let jobs: Vec<Job> = records.chain(objects).collect();
-        let lister = Lister { api, namespace, files: RefCell::default() };
+        let lister = Lister { api, namespace, kinds: policy.kinds(), files: RefCell::default() };
         let mut unread = Vec::from_iter(lister.own_namespace().await);
         // Discovery leaves out the types of an API that is down.
         let dead = api_services(api).await.unwrap_or_default().into_iter().filter(|api| !api.is_available);
@@ -84,6 +85,7 @@ impl Snapshot {
 struct Lister<'a> {
     api: &'a Api,
     namespace: &'a str,
+    kinds: Kinds<'a>,
     files: RefCell<Dump>,
 }
 
@@ -114,8 +116,12 @@ impl Lister<'_> {
         match job {
             Job::Objects(Served { resource, is_namespaced, .. }) => {
                 let namespace = if *is_namespaced { self.namespace } else { "" };
-                let collection = Collection::new(resource.clone(), namespace, view_of(resource));
-                let listed = list_objects(self.api, &collection, |object, json| self.add(object, json, false)).await;
+                let has_fields = !self.kinds.fields_of_kind(&resource.group, &resource.kind).is_empty();
+                let view = if has_fields { View::Whole } else { view_of(resource) };
+                let add = |object, json: &str| {
+                    self.add(if has_fields { self.kinds.with_fields(object, json) } else { object }, json, false);
+                };
+                let listed = list_objects(self.api, &Collection::new(resource.clone(), namespace, view), add).await;
                 let Err(error) = listed else { return None };
                 let mut unread = self.unread(&resource.group, &resource.plural, &error);
                 // Without a namespace's Secrets no Helm release in it is seen, which is a gap for anyone.

@@ -2,11 +2,12 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use super::Dump;
+use crate::model::kinds::Kinds;
 
 const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  namespace: shop\n";
 
 fn keys(folder: &Path) -> Result<Vec<String>, String> {
-    let files = Dump::load(&[folder.into()]);
+    let files = Dump::load(&[folder.into()], Kinds::default());
     let files = files.map_err(|error| error.to_string().replace(&format!("{}/", folder.display()), ""))?;
     Ok(files.objects().map(|object| object.key.to_string()).collect())
 }
@@ -71,7 +72,7 @@ fn a_mounted_folder_and_a_loop_of_links_are_read_once() {
 fn copies_that_agree_are_one_object_with_its_managed_fields() {
     let full = format!("{MAP}  managedFields: [{{manager: helm}}]\n");
     for files in [[("1.yaml", MAP), ("2.yaml", &full)], [("1.yaml", &full), ("2.yaml", MAP)]] {
-        let files = Dump::load(&[folder(&files).path().into()]).unwrap();
+        let files = Dump::load(&[folder(&files).path().into()], Kinds::default()).unwrap();
         let managers: Vec<_> = files.objects().map(|object| object.meta.managed_fields.len()).collect();
         assert_eq!(managers, [1]);
     }

@@ -1,4 +1,4 @@
-//! The ancestors, by owner reference, of PVCs, CRDs, Namespaces and owners: a StatefulSet, say, and the database that
+//! The ancestors, by owner reference, of PVCs, CRDs, Namespaces, owners and holders: a StatefulSet, say, and the database that
 //! owns it. They can be of any type, so they are not watched. Each is read when a reference to it appears, and then
 //! periodically.
 
@@ -23,6 +23,8 @@ const ROUND_INTERVAL: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(10);
 /// How long the first round may keep a replica from being ready.
 const FIRST_READ: Duration = Duration::from_secs(5);
+/// How long the first lists of holders may do so before that.
+const FIRST_HOLDERS: Duration = Duration::from_secs(30);
 const TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Reads the objects above the watched ones, for the index.
@@ -52,6 +54,10 @@ impl Ancestors {
     pub async fn follow(mut self) {
         // Starting earlier would list a whole type of parents again for each page of the index's first list.
         while !self.index.is_filled() {
+            sleep(ROUND_INTERVAL / 10).await;
+        }
+        let end = Instant::now() + FIRST_HOLDERS;
+        while !self.index.has_listed_holders() && Instant::now() < end {
             sleep(ROUND_INTERVAL / 10).await;
         }
         let index = self.index.clone();

@@ -1,5 +1,5 @@
 //! Owner references, reversed, as keys. The API server cannot be asked for an object's dependents, and only the few
-//! that lead to something costly are kept: to a PVC, a CRD, a Namespace, an owner or what is protected.
+//! that lead to something costly are kept: to a PVC, a CRD, a Namespace, an owner, a holder or what is protected.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Bound;

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::ancestors::Ancestors;
 use super::watch::Watch;
-use super::{Health, Index};
+use super::{Health, Index, holder_watches};
 use crate::cluster::api::{Api, Change, Collection, Error, PAGE, Page, SILENCE, Start, View, served_version};
 use crate::formats::text::first_few;
 use crate::model::{Object, ObjectKey, Resource, names};
@@ -38,6 +38,7 @@ pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy, namespace
     for (cause, name) in join_all(Watch::all().map(fill)).await.into_iter().flatten() {
         by_cause.entry(cause).or_default().push(name);
     }
+    holder_watches::list_once(api, index, namespace).await;
     // An ancestor that cannot be read now is read again for the verdict, which then reports the failure.
     let _ = Ancestors::new(api, index).read().await;
     by_cause.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len()))).collect()
@@ -55,6 +56,7 @@ pub fn keep_filled(api: &Api, index: &Arc<Index>, policy: &watch::Receiver<Arc<P
             shared.set_policy(changes.borrow_and_update().clone());
         }
     });
+    tokio::spawn(holder_watches::follow(api.clone(), index.clone()));
     for watch in Watch::all() {
         let follower = Follower { api: api.clone(), index: index.clone(), watch };
         tokio::spawn(follower.follow_while_enabled(policy.clone()));

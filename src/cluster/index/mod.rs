@@ -3,6 +3,8 @@
 mod ancestors;
 mod dependents;
 mod fill;
+mod holder_watches;
+mod holders;
 mod owners;
 mod protected;
 mod users;
@@ -17,12 +19,15 @@ use tokio::sync::Notify;
 
 pub use self::dependents::{Dependents, Parent};
 pub use self::fill::{fill_once, keep_filled};
+pub use self::holders::Holder;
+use self::holders::HolderIndex;
 use self::owners::Owners;
 pub use self::protected::is_sought;
 use self::users::Users;
 pub use self::watch::{Item, Watch};
 use crate::model::{
-    Fact, Facts, Gap, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Settings, Tool,
+    Fact, Facts, Gap, Holders, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Series,
+    Settings, Tool,
 };
 use crate::policy::Policy;
 use crate::tools::{Role, adapter, all_tools, record_kinds};
@@ -55,6 +60,9 @@ pub struct Index {
     parents_changed: Notify,
     /// The first round of [`ancestors`] has not ended yet.
     awaits_ancestors: AtomicBool,
+    data_kinds_changed: Notify,
+    /// Discovery has been asked, at least once, which kinds of holder there are.
+    has_sought_holders: AtomicBool,
 }
 
 #[derive(Default)]
@@ -64,6 +72,7 @@ struct Inner {
     owners: Owners,
     by_source: HashMap<u64, Vec<Arc<Record>>>,
     users: Users,
+    holders: HolderIndex,
     settings: Arc<Settings>,
     policy: Arc<Policy>,
     /// The owner references of the watched objects, and those of their ancestors.
@@ -109,11 +118,11 @@ impl Index {
         } else if replaced.as_ref().is_some_and(Item::is_protected) {
             inner.protected.remove(key);
         }
-        if old_parents != new_parents {
-            inner.dependents.remove(key, &old_parents);
-            inner.dependents.add(key, &new_parents);
-            inner.new_parents.extend(new_parents);
-            self.parents_changed.notify_one();
+        self.swap_parents(&mut inner, key, &old_parents, new_parents);
+        if watch == Watch::Crds
+            && key.name().split_once('.').is_some_and(|(_, group)| inner.policy.kinds().has_data_in(group))
+        {
+            self.data_kinds_changed.notify_one();
         }
         if watch.holds_settings() {
             inner.put_setting(watch, key, new_record.as_ref());
@@ -128,6 +137,15 @@ impl Index {
             && !was_faulty
         {
             tracing::warn!("{}. Only that owner is affected", record.describe_fault());
+        }
+    }
+
+    fn swap_parents(&self, inner: &mut Inner, key: &ObjectKey, old: &[ObjectKey], new: Vec<ObjectKey>) {
+        if old != new {
+            inner.dependents.remove(key, old);
+            inner.dependents.add(key, &new);
+            inner.new_parents.extend(new);
+            self.parents_changed.notify_one();
         }
     }
 
@@ -177,6 +195,21 @@ impl Index {
         policy.configure_tools(Arc::make_mut(&mut inner.settings));
         inner.policy = policy;
         inner.sort_out_remote_records();
+        self.data_kinds_changed.notify_one();
+    }
+
+    /// Returns once the policy has changed, or a CRD that may be of a kind that holds data.
+    async fn data_kinds_changed(&self) {
+        self.data_kinds_changed.notified().await;
+    }
+
+    fn set_has_sought_holders(&self) {
+        self.has_sought_holders.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether each watch of holders has been listed, or has failed.
+    fn has_listed_holders(&self) -> bool {
+        self.has_sought_holders.load(Ordering::Relaxed) && !self.inner.read().holders.is_listing()
     }
 
     /// Returns once the owner references on the watches have changed.
@@ -385,6 +418,18 @@ impl IndexView for Index {
         let has = |key: &ObjectKey| inner.protected.contains(key) || inner.found_protected.contains(key);
         // Records give a cluster-scoped object a namespace.
         has(key) || has(&key.without_namespace())
+    }
+
+    fn holders(&self, which: Holders) -> Vec<ObjectKey> {
+        self.inner.read().holders.find(which)
+    }
+
+    fn is_harmless(&self, holder: &ObjectKey) -> bool {
+        self.inner.read().holders.is_harmless(holder)
+    }
+
+    fn series(&self, member: &ObjectKey, name: &str) -> Option<Series> {
+        self.inner.read().holders.series(member, name)
     }
 
     fn running(&self, key: &str) -> Option<String> {

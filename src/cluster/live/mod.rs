@@ -87,7 +87,10 @@ impl Live {
             }
             Need::Contents(of) => Fact::Contents(Arc::new(self.contents(of, reading).await?)),
             Need::Owners(id) => Fact::Owners(self.owners(id, reading).await?),
-            Need::Object(key) => Fact::Object(self.catalog.object(key, reading.asked).await?.map(Arc::new)),
+            Need::Object(key) => {
+                let found = self.catalog.object_with_fields(key, reading.asked, reading.policy.kinds()).await?;
+                Fact::Object(found.map(Arc::new))
+            }
             Need::HasEnded(key) => Fact::Truth(self.has_ended(key, reading).await?),
             Need::May(user, right) => {
                 Fact::Truth(access::may(&self.api, &self.catalog, user, right, reading.asked).await?)

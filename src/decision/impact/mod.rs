@@ -26,6 +26,10 @@ pub enum Goal {
     Claims,
     /// The volumes that would be wiped.
     Volumes,
+    /// The holders of outside things, short of those that the index knows to be harmless.
+    Data,
+    /// All holders.
+    Things,
     /// The Deployments, StatefulSets and DaemonSets.
     Workloads,
     /// Those of them that run.
@@ -48,6 +52,8 @@ pub enum Edge {
     OwnerReference,
     /// From an operator's resource to the claims that the operator finds by their labels, and deletes.
     Finalizer,
+    /// From a Crossplane claim to its composite, and to the holders that are composed for it.
+    Claim,
     /// From a bound PVC to a volume that is not retained.
     Volume,
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Goal, listed};
-use crate::model::{IndexView, ObjectKey, Resource};
+use crate::model::{Holders, IndexView, ObjectKey, Resource};
 use crate::policy::Policy;
 
 pub struct Routes<'a> {
@@ -21,12 +21,28 @@ impl Goal {
             Self::Everything => true,
             Self::Instances => key.is_crd(),
             Self::Claims | Self::Volumes => key.is_pvc() || key.is_namespace() || policy.kinds().may_wipe_claims(key),
+            Self::Data | Self::Things => {
+                let has_any = |which: Holders| !self.holders(index, which).is_empty();
+                let is_holder = policy.kinds().is_data_kind(key) && (self == Self::Things || !index.is_harmless(key));
+                let crd_group = key.name().split_once('.').map(|(_, group)| format!("{group}/"));
+                is_holder
+                    || key.is_namespace()
+                    || (key.is_crd() && crd_group.is_some_and(|prefix| has_any(Holders::StartingWith(&prefix))))
+                    || (!key.is_built_in() && has_any(Holders::ClaimedBy { claim: key, composite: None }))
+            }
             Self::Workloads => key.is_workload() || has_running(),
             Self::Running => (key.is_workload() && index.running(key.as_str()).is_some()) || has_running(),
             Self::Protected(now) => {
                 index.is_protected(key) || policy.guardrails().any(|it| it.may_cover_key(key) && it.holds_at(now))
             }
         }
+    }
+
+    /// Those of the index's holders that the walk looks for.
+    pub(super) fn holders(self, index: &dyn IndexView, which: Holders) -> Vec<ObjectKey> {
+        let mut keys = index.holders(which);
+        keys.retain(|key| self != Self::Data || !index.is_harmless(key));
+        keys
     }
 }
 
@@ -63,7 +79,9 @@ impl<'a> Routes<'a> {
                 goal if goal.may_be_met_by(&key, self.index, self.policy) => return true,
                 _ if !seen.insert(key.clone()) => continue,
                 Goal::Instances | Goal::Everything => {}
-                Goal::Claims | Goal::Volumes | Goal::Protected(_) => open.extend(self.held_by(&key)),
+                Goal::Claims | Goal::Volumes | Goal::Data | Goal::Things | Goal::Protected(_) => {
+                    open.extend(self.held_by(&key));
+                }
                 Goal::Workloads | Goal::Running => open.extend(self.deployed_by(&key)),
             }
             // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.

@@ -4,11 +4,17 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::{Edge, Goal, Impact, Routes, Taken, garbage};
+use crate::decision::outside::with_fields;
+use crate::model::kinds::crossplane;
 use crate::model::{
-    ContentsOf, Detail, EntryState, Facts, Instances, Known, Object, ObjectKey, OwnerReference, Request, Resource,
+    ContentsOf, Detail, EntryState, Facts, Gap, Holders, Instances, Known, Object, ObjectKey, OwnerReference, Request,
+    Resource,
 };
 use crate::policy::Policy;
 use crate::tools::{adapter, is_tracker};
+
+/// How many holders one Namespace, CRD or claim has read for it, each with a call of its own.
+const MAX_HOLDERS: usize = 1_000;
 
 pub(super) struct Walk<'a> {
     request: &'a Request,
@@ -107,7 +113,16 @@ impl<'a> Walk<'a> {
         {
             self.take_wiped_claims(object);
         }
+        if matches!(self.goal, Goal::Data | Goal::Things | Goal::Everything) && crossplane::is_claim(object) {
+            self.take_claimed(object);
+        }
         match (&object.detail, self.goal) {
+            (_, Goal::Data | Goal::Things) if key.is_namespace() => self.take_holders_in(key),
+            (Detail::Defines(resource), Goal::Data | Goal::Things) => {
+                let prefix = ObjectKey::kind_prefix(&resource.group, &resource.kind);
+                self.take_holders(Holders::StartingWith(&prefix), key, Edge::Instances);
+                self.take_each(self.routes.instances_of(resource), key, Edge::Instances);
+            }
             (_, Goal::Contents | Goal::Everything) if key.is_namespace() => {
                 self.take_listed(ContentsOf::Namespace(key.name().into()), key, Edge::Contents);
             }
@@ -136,8 +151,7 @@ impl<'a> Walk<'a> {
                 }
             }
             // Collecting a tracker is how KubeVela prunes, and a prune is judged an object at a time.
-            (_, Goal::Claims | Goal::Volumes | Goal::Workloads | Goal::Running | Goal::Protected(_))
-                if is_tracker(key) => {}
+            (_, goal) if goal != Goal::Everything && is_tracker(key) => {}
             (_, Goal::Contents | Goal::Instances) => {}
             _ => self.take_deployed(key),
         }
@@ -149,6 +163,52 @@ impl<'a> Walk<'a> {
         for claim in claims.iter().flat_map(|all| &all.objects).filter(|claim| kinds.wipes(resource, claim)) {
             self.take(claim.clone(), &resource.key, Edge::Finalizer);
         }
+    }
+
+    fn take_holders(&mut self, which: Holders, with: &ObjectKey, edge: Edge) {
+        let mut keys = self.goal.holders(self.facts.index(), which);
+        if keys.len() > MAX_HOLDERS {
+            self.impact.unread += keys.len() - MAX_HOLDERS;
+            self.impact.gaps.push(Gap::Unreadable("it takes too many objects that hold data to read them all".into()));
+            keys.truncate(MAX_HOLDERS);
+        }
+        self.take_each(keys, with, edge);
+    }
+
+    /// The request's own Namespace is listed for other rules anyway, and that list has what the index lacks: the holders among
+    /// Secrets, and those of a kind whose watch is stale.
+    fn take_holders_in(&mut self, namespace: &ObjectKey) {
+        let name = namespace.name();
+        let index = self.facts.index();
+        if *namespace == self.request.object.key
+            && let Some(contents) = self.known(self.facts.contents(ContentsOf::Namespace(name.into())))
+        {
+            let indexed: HashSet<ObjectKey> = index.holders(Holders::In(name)).into_iter().collect();
+            for object in contents.objects.iter().filter(|object| !indexed.contains(&object.key)) {
+                if crossplane::is_claim(object) || self.policy.kinds().data_of(object).is_some() {
+                    self.take(object.clone(), namespace, Edge::Contents);
+                }
+            }
+        }
+        self.take_holders(Holders::In(name), namespace, Edge::Contents);
+        self.take_each(self.routes.owners_in(name), namespace, Edge::Contents);
+    }
+
+    /// The holders' labels lead to them also where gcguard may not read the composites in between.
+    fn take_claimed(&mut self, claim: &Object) {
+        let read = match with_fields(self.facts, self.policy.kinds(), claim) {
+            Err(Gap::Unreadable(_)) => None,
+            read => {
+                let Some(read) = self.known(read) else { return };
+                read
+            }
+        };
+        let composite = read.as_deref().and_then(crossplane::composite_of);
+        if let Some(composite) = composite.as_ref().filter(|key| self.routes.may_lead_to_goal(key)) {
+            self.take_each(vec![composite.clone()], &claim.key, Edge::Claim);
+        }
+        let which = Holders::ClaimedBy { claim: &claim.key, composite: composite.as_ref().map(ObjectKey::name) };
+        self.take_holders(which, &claim.key, Edge::Claim);
     }
 
     /// The request's own Namespace is listed for other rules anyway. For one further down, the index says where to look.

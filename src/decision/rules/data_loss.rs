@@ -13,8 +13,12 @@ use crate::model::{
 };
 use crate::tools::PruneStyle;
 
-pub const RULE: Rule =
-    Rule { on_delete: &[check], on_write: &[check_scale_down], guards_data: true, ..Rule::named(RuleId::DataLoss) };
+pub const RULE: Rule = Rule {
+    on_delete: &[check, super::destruction::check],
+    on_write: &[check_scale_down],
+    guards_data: true,
+    ..Rule::named(RuleId::DataLoss)
+};
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     let impact = case.impact(Goal::Volumes)?;

@@ -14,7 +14,11 @@ use crate::model::{
 use crate::policy::Mode;
 use crate::tools::{Backing, PruneStyle, adapter, marked_owners};
 
-pub const RULE: Rule = Rule { on_delete: &[check], on_write: &[check_uninstall], ..Rule::named(RuleId::DeleteBudget) };
+pub const RULE: Rule = Rule {
+    on_delete: &[check, super::copy_sweep::check],
+    on_write: &[check_uninstall],
+    ..Rule::named(RuleId::DeleteBudget)
+};
 
 /// How many of an app's other workloads are read, to see that it goes on running.
 const MAX_CONFIRMED: usize = 4;

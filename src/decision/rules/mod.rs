@@ -5,10 +5,12 @@ mod at_stake;
 mod consent;
 mod contents;
 mod contested_owner;
+mod copy_sweep;
 mod crd_in_use;
 mod current_tracker;
 mod data_loss;
 mod delete_budget;
+mod destruction;
 mod foreign_metadata;
 mod foreign_prune;
 mod handover;
@@ -60,7 +62,7 @@ pub struct Rule {
     /// A routine request is the control plane's, is in an ephemeral namespace, or is for what was declared to go.
     on_routine_delete: &'static [Check],
     on_routine_write: &'static [Check],
-    /// It looks for data that would be wiped, so when it cannot tell, a claim's delete is refused.
+    /// It looks for data that would be wiped, so when it cannot tell, the delete of a claim or a holder is refused.
     pub guards_data: bool,
 }
 

@@ -9,8 +9,8 @@ use crate::decision::rehearsal::{Fate, Rehearsal};
 use crate::formats::text::{count, first_few};
 use crate::model::shell::{allow, kubectl};
 use crate::model::{
-    Change, Decision, Finding, Gap, Intent, Known, Message, ObjectKey, Owner, OwnerClaim, RuleId, Ruling, message,
-    names,
+    Change, Command, Decision, Finding, Gap, Intent, Known, Message, ObjectKey, Owner, OwnerClaim, RuleId, Ruling,
+    message, names,
 };
 use crate::tools::{PruneStyle, adapter, advice, status};
 
@@ -56,7 +56,8 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
 
     let mut keys: Vec<&ObjectKey> =
         rehearsal.dropped.iter().filter(|key| announcement.is_some() || holds_others(key)).collect();
-    keys.sort_by_key(|key| !(key.is_crd() || key.is_pvc() || key.is_namespace() || key.is_workload()));
+    let holds_data = |key: &ObjectKey| key.is_pvc() || case.kinds().is_data_kind(key);
+    keys.sort_by_cached_key(|key| !(holds_others(key) || holds_data(key) || key.is_workload()));
     let mut refused = Vec::new();
     let mut outcome = Ok(());
     for key in keys.into_iter().take(MAX_REHEARSED) {
@@ -163,9 +164,15 @@ fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> Mes
         }
         RuleId::CrdInUse => "Delete the instances first",
         RuleId::NamespaceInUse | RuleId::WorkloadLoss => "Move or uninstall those first",
+        RuleId::DataLoss if !gravest.destroys.is_empty() => {
+            return message![gravest.to_keep.clone(), "If it is meant, first run ", consent(case, owner)];
+        }
         RuleId::DataLoss if change.is_uninstall() => "To keep the data, set the volume to Retain",
         _ => "Check the values",
     };
-    let consent = advice(owner).give_consent.unwrap_or_else(|| allow(case.object, names::ALLOW_DELETE));
-    message![first, ". If it is meant, first run ", consent]
+    message![first, ". If it is meant, first run ", consent(case, owner)]
+}
+
+fn consent(case: &Case, owner: &Owner) -> Command {
+    advice(owner).give_consent.unwrap_or_else(|| allow(case.object, names::ALLOW_DELETE))
 }

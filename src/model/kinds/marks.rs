@@ -71,7 +71,9 @@ impl<'a> Kinds<'a> {
 
     /// `user` is the one who deletes it.
     pub fn declares(self, declaration: Declaration, object: &Object, user: &User) -> bool {
+        let fits = |mark: &Mark| mark.declares == declaration && mark.fits(object, user);
         self.marks(declaration, object, user).next().is_some()
+            || self.data_of(object).is_some_and(|data| data.routine.iter().any(fits))
     }
 
     /// Whether it has been moved, or a controller deletes it after it has expired.

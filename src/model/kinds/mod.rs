@@ -1,17 +1,24 @@
-//! The table of kinds: all that gcguard knows about a kind, as rows of data. The built-in rows are in `table.yaml`, and a
-//! policy can bring more. [`Row`] says what each field means.
+//! The table of kinds: all that gcguard knows about a kind, as rows of data. The built-in rows are in `table.yaml` and
+//! `data.yaml`, and a policy can bring more. [`Row`] says what each field means.
 
 mod claims;
+pub mod crossplane;
+mod data;
+mod families;
 mod marks;
 mod pattern;
+mod place;
 mod row;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 pub use self::claims::{ClaimSelector, Link};
+pub use self::data::{Data, Fate};
+pub use self::families::{built_in_data_kinds, families, family};
 pub use self::marks::{Declaration, Mark};
 pub use self::pattern::{Pattern, Patterns};
+pub use self::place::{FieldValues, Place, Test};
 pub use self::row::{Fixed, KindName, RestoreOrder, Role, Row};
 use super::ObjectKey;
 
@@ -56,9 +63,12 @@ impl<'a> Kinds<'a> {
     /// one kind comes before a row for its group.
     fn rows(self) -> impl Iterator<Item = &'a Row> {
         let is_replaced = move |row: &Row| self.own.iter().any(|own| own.replace && own.kind == row.kind);
+        self.own_rows().chain(built_in().iter().filter(move |row| !is_replaced(row)))
+    }
+
+    fn own_rows(self) -> impl Iterator<Item = &'a Row> {
         let exact = self.own.iter().filter(|row| !row.kind.is_wildcard());
-        let broad = self.own.iter().filter(|row| row.kind.is_wildcard());
-        exact.chain(broad).chain(built_in().iter().filter(move |row| !is_replaced(row)))
+        exact.chain(self.own.iter().filter(|row| row.kind.is_wildcard()))
     }
 
     fn rows_for(self, key: &ObjectKey) -> impl Iterator<Item = &'a Row> {

@@ -7,6 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use super::claims::ClaimSelector;
+use super::data::Data;
 use super::marks::Mark;
 
 /// What gcguard is to know about one kind.
@@ -27,6 +28,9 @@ pub struct Row {
     /// The volume claims that belong to an object of this kind, and have no owner reference to say so.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub claims: Vec<ClaimSelector>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Data")]
+    pub data: Option<Data>,
     /// Its controller makes and deletes these all day. A freeze, and a guardrail that names no kinds, let that pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "bool")]
@@ -98,12 +102,12 @@ impl KindName {
         self.kind == "*"
     }
 
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+
     pub fn covers(&self, group: &str, kind: &str) -> bool {
-        if self.is_wildcard() {
-            self.group.is_empty() || self.group == group
-        } else {
-            self.kind == kind && self.group == group
-        }
+        if self.is_wildcard() { self.group.is_empty() || self.group == group } else { self.is(group, kind) }
     }
 }
 

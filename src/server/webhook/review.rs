@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::formats::json::{self, or_default};
+use crate::model::kinds::Kinds;
 use crate::model::{Object, ObjectKey, Operation, Request, RuleId, User};
 use crate::tools::{change_begun_by, doomed_record, flux};
 
@@ -220,7 +221,8 @@ impl Wire<'_> {
         if object.key.namespace().is_empty() && !self.namespace.is_empty() && !object.key.is_namespace() {
             object.key = ObjectKey::new(&self.kind.group, &self.kind.kind, &self.namespace, object.key.name());
         }
-        Ok((object, json))
+        // The fields that only a policy's rows name are read live.
+        Ok((Kinds::default().with_fields(object, json), json))
     }
 
     fn user(&self) -> Result<User, Error> {

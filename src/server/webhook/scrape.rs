@@ -93,6 +93,13 @@ fn register_index(index: &Index, registry: &mut Registry) {
         items.get_or_create(&[tool, kind]).set(gauge_value(report.items));
         unreadable.get_or_create(&[tool, kind]).set(gauge_value(report.unreadable));
     }
+    // One series for all kinds that hold data, which can be hundreds.
+    let (worst, holders) = index.report_holders();
+    let labels = [("tool", "data"), ("kind", "*")];
+    for state in Health::iter() {
+        health.get_or_create(&[labels[0], labels[1], ("state", state.into())]).set((state == worst).into());
+    }
+    items.get_or_create(&labels).set(gauge_value(holders));
     let tracked = ConstGauge::new(gauge_value(index.tracked_objects()));
     registry.register("index_tracked_objects", "Objects that some record lists", tracked);
 }

@@ -1,6 +1,7 @@
 //! Accidents waiting to happen. Each object's delete is put to the engine, over one snapshot of the cluster.
 
 mod coverage;
+mod exposure;
 mod hazard;
 mod marks;
 mod shared;
@@ -9,6 +10,7 @@ mod strays;
 use std::collections::HashSet;
 
 use self::coverage::Coverage;
+use self::exposure::Exposure;
 use self::hazard::Check;
 pub use self::hazard::Hazard;
 use self::shared::SharedObjects;
@@ -27,6 +29,7 @@ use crate::tools::{adapter, is_tracker};
 pub struct Report {
     pub hazards: Vec<Hazard>,
     pub coverage: Coverage,
+    pub exposure: Exposure,
     /// The records that could not be decoded, each with why.
     pub unreadable: Vec<String>,
     /// The owners that are taken to deploy to another cluster, and so make no claim here.
@@ -72,6 +75,7 @@ pub async fn scan(
             strays.note(object, &claims, &decision, index);
         }
         scan.report.hazards.extend(marks::hazards(object, ctx.now));
+        scan.report.exposure.note(&object.key, &decision);
         scan.report.coverage.count(object, &claims, &decision);
         progress();
     }

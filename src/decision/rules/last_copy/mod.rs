@@ -6,8 +6,10 @@
 mod member;
 mod operator;
 mod scratch;
+mod thing;
 
 pub use self::scratch::{is_plain_scratch, is_scratch};
+pub use self::thing::{is_last_thing, is_operators_own};
 use super::Case;
 use crate::decision::impact::garbage;
 use crate::model::kinds::Declaration;

@@ -1,0 +1,96 @@
+//! The checks of a row's `data`.
+
+use super::syntax;
+use crate::model::kinds::{self, Data, KindName, Kinds, Place, Row, Test};
+
+const MAX_HOLDS: usize = 60;
+
+/// Each flaw, with the path of its field within the row.
+pub fn flaws(row: &Row, data: &Data) -> Vec<(String, Option<String>)> {
+    let mut flaws = vec![("data".to_owned(), purpose_flaw(row, data)), ("data.like".to_owned(), like_flaw(data))];
+    if !data.routine.is_empty() {
+        flaws.push(("data.routine".into(), Some("give the row \"marks\" instead".into())));
+    }
+    let via = data.via.as_ref();
+    let single =
+        [("copyOf", data.copy_of.as_ref()), ("partOf", data.part_of.as_ref()), ("via", via.map(|via| &via.name))];
+    for (field, place) in single {
+        flaws.push((format!("data.{field}"), place.and_then(|place| place_flaw(&row.kind, place))));
+    }
+    let settings_on = via.map_or(&row.kind, |via| &via.kind);
+    for (n, place) in data.identity.iter().enumerate() {
+        flaws.push((format!("data.identity.{n}"), place_flaw(settings_on, place)));
+    }
+    for (n, clause) in data.when.iter().enumerate() {
+        let is_empty = || clause.tests.is_empty().then(|| "this clause has no test: use \"otherwise\"".into());
+        let flaw = clause.tests.iter().find_map(|test| test_flaw(settings_on, test)).or_else(is_empty);
+        flaws.push((format!("data.when.{n}"), flaw));
+    }
+    flaws
+}
+
+fn purpose_flaw(row: &Row, data: &Data) -> Option<String> {
+    let KindName { group, kind } = &row.kind;
+    let has_built_in = !row.replace && !Kinds::default().data_of_kind(group, kind).is_empty();
+    let patches = [&data.keep, &data.adopt].into_iter().chain(data.when.iter().map(|clause| &clause.keep));
+    let cause = if row.kind.is_wildcard() && group.is_empty() {
+        "a row for every kind can have only marks"
+    } else if data.holds.is_empty() && !has_built_in && !row.kind.is_wildcard() {
+        "say what this kind holds, as in holds: a database"
+    } else if data.holds.chars().count() > MAX_HOLDS {
+        "holds takes a few words, as in holds: a database"
+    } else if is_built_in(&row.kind) && !(row.kind.is("", "Secret") || row.kind.is("", "ConfigMap")) {
+        "of Kubernetes' own kinds, only Secrets and ConfigMaps can have \"data\""
+    } else if is_built_in(&row.kind) && data.label.is_none() {
+        "give the label of the few that hold data"
+    } else if data.label.as_ref().is_some_and(|label| !syntax::is_label_key(label)) {
+        "label takes the key of a label, with no value"
+    } else if data.copy_of.is_some() && data.part_of.is_some() {
+        "a kind has copyOf or partOf, and not both"
+    } else if patches.flatten().any(|patch| !patch.is_object()) {
+        "keep and adopt take a merge patch, as in {spec: {deletionPolicy: Retain}}"
+    } else {
+        return None;
+    };
+    Some(cause.into())
+}
+
+fn is_built_in(name: &KindName) -> bool {
+    !name.group.contains('.')
+}
+
+fn like_flaw(data: &Data) -> Option<String> {
+    let name = data.like.as_deref().filter(|name| kinds::family(name).is_none())?;
+    let names: Vec<&str> = kinds::families().iter().map(|family| family.name.as_str()).collect();
+    Some(format!("there is no family {name:?}. The families are {}", names.join(", ")))
+}
+
+fn test_flaw(kind: &KindName, test: &Test) -> Option<String> {
+    if test.is.is_some() && test.is_absent {
+        return Some("a test has \"is\" or \"absent\", and not both".into());
+    }
+    let place = test.place();
+    match &test.namespace_annotation {
+        Some(_) if !place.name().is_empty() => Some("a test is of one place: write a second test".into()),
+        Some(key) => key_flaw(key),
+        None => place_flaw(kind, &place),
+    }
+}
+
+fn place_flaw(kind: &KindName, place: &Place) -> Option<String> {
+    if [&place.field, &place.annotation, &place.label].into_iter().flatten().count() != 1 {
+        return Some("give one of field, annotation and label".into());
+    }
+    let Some(path) = place.field() else { return key_flaw(place.name()) };
+    if is_built_in(kind) {
+        return Some(format!("gcguard reads no field of a {}: use a label or an annotation", kind.kind));
+    }
+    let is_step = |step: &str| !step.is_empty() && step.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+    let is_path = path.split('.').all(is_step);
+    (!is_path).then(|| format!("{path:?} is not a path of keys, such as spec.deletionPolicy"))
+}
+
+fn key_flaw(key: &str) -> Option<String> {
+    let is_valid = syntax::is_label_key(&key.replace("GROUP", "example.com"));
+    (!is_valid).then(|| format!("{key:?} is not the key of a label or an annotation"))
+}
