@@ -4,6 +4,7 @@ use super::syntax;
 use crate::model::kinds::{self, Data, KindName, Kinds, Place, Row, Test};
 
 const MAX_HOLDS: usize = 60;
+const MAX_STEPS: usize = 10;
 
 /// Each flaw, with the path of its field within the row.
 pub fn flaws(row: &Row, data: &Data) -> Vec<(String, Option<String>)> {
@@ -86,8 +87,8 @@ fn place_flaw(kind: &KindName, place: &Place) -> Option<String> {
         return Some(format!("gcguard reads no field of a {}: use a label or an annotation", kind.kind));
     }
     let is_step = |step: &str| !step.is_empty() && step.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-    let is_path = path.split('.').all(is_step);
-    (!is_path).then(|| format!("{path:?} is not a path of keys, such as spec.deletionPolicy"))
+    let is_path = path.split('.').all(is_step) && path.split('.').count() <= MAX_STEPS;
+    (!is_path).then(|| format!("{path:?} is not a path of up to {MAX_STEPS} keys, such as spec.deletionPolicy"))
 }
 
 fn key_flaw(key: &str) -> Option<String> {

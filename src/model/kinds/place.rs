@@ -1,6 +1,6 @@
 //! Where on an object a row looks for a value, and the tests that it makes of one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Not;
 use std::sync::Arc;
 
@@ -115,19 +115,28 @@ pub struct FieldValues(BTreeMap<String, Vec<String>>);
 
 impl FieldValues {
     pub(super) fn read(paths: Vec<String>, json: &str) -> Self {
+        let mut levels = Levels::default();
         let read = |path: String| {
-            let values = value_at(json, &path).map(as_text).unwrap_or_default();
-            (path, values)
+            let value = levels.at(json, &path).and_then(|text| serde_json::from_str(text).ok());
+            (path, value.map(as_text).unwrap_or_default())
         };
         Self(paths.into_iter().map(read).collect())
     }
 }
 
-/// Only the value at the end is parsed, and the rest is skipped over.
-fn value_at(json: &str, path: &str) -> Option<Value> {
-    let step =
-        |json, name| serde_json::from_str::<BTreeMap<String, &RawValue>>(json).ok()?.remove(name).map(RawValue::get);
-    serde_json::from_str(path.split('.').try_fold(json, step)?).ok()
+/// The JSON objects on the way to some fields, by their paths. Each is split into its keys once, and its values stay unparsed.
+#[derive(Default)]
+struct Levels<'a>(HashMap<String, BTreeMap<String, &'a RawValue>>);
+
+impl<'a> Levels<'a> {
+    fn at(&mut self, root: &'a str, path: &str) -> Option<&'a str> {
+        let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
+        if !self.0.contains_key(parent) {
+            let json = if parent.is_empty() { root } else { self.at(root, parent)? };
+            self.0.insert(parent.into(), serde_json::from_str(json).unwrap_or_default());
+        }
+        self.0.get(parent)?.get(key).map(|value| value.get())
+    }
 }
 
 fn as_text(value: Value) -> Vec<String> {
@@ -160,7 +169,10 @@ mod tests {
     #[test]
     fn a_field_of_any_type_is_read_as_text_and_an_empty_one_as_absent() {
         let json = r#"{"spec":{"a":"x","b":true,"c":["*",3],"d":{"password":"p"},"e":"","f":[],"g":{},"h":null}}"#;
-        let read = |name: &str| value_at(json, &format!("spec.{name}")).map(as_text).unwrap_or_default().join(" ");
+        let read = |name: &str| {
+            let path = format!("spec.{name}");
+            FieldValues::read(vec![path.clone()], json).0[&path].join(" ")
+        };
         assert_eq!(["a", "b", "c", "d"].map(read), ["x", "true", "* 3", "{...}"]);
         assert_eq!(["e", "f", "g", "h", "i", "a.b"].map(read), [""; 6]);
     }
