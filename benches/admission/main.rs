@@ -3,6 +3,7 @@
 mod bursts;
 mod floor;
 mod footprint;
+mod holders;
 mod kyverno;
 mod latency;
 mod load;
@@ -32,13 +33,16 @@ fn main() {
         [] => measure(1),
         ["latency"] => measure_latency(),
         ["bursts"] => bursts::report(),
+        ["holders"] => holders::report(),
         ["undo"] => undo::report(),
         ["upgrades"] => upgrades::report(),
         ["scale", times] => measure(number(times) as usize),
         ["soak", minutes] => soak::run(&plane(), Duration::from_mins(number(minutes).into())),
         ["floor", address, cert, key] => floor::serve(address, cert, key),
         _ => {
-            eprintln!("usage: scripts/bench [latency | bursts | upgrades | undo | scale TIMES | soak MINUTES]");
+            eprintln!(
+                "usage: scripts/bench [latency | bursts | upgrades | undo | holders | scale TIMES | soak MINUTES]"
+            );
             std::process::exit(2);
         }
     }

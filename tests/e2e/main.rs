@@ -10,6 +10,7 @@ mod bursts;
 mod callers;
 mod cascades;
 mod cli;
+mod data;
 mod debug_log;
 mod faults;
 mod first_request;

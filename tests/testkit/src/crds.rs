@@ -15,7 +15,8 @@ pub fn schemaless(group: &str, kind: &str, scope: &str, versions: &[&str]) -> Va
     });
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}")},
+        // A group that ends in `k8s.io` needs the annotation.
+        "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}},
         "spec": {
             "group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
             "versions": versions.collect::<Vec<_>>(),
