@@ -122,7 +122,7 @@ fn a_helm_upgrade_and_an_application_are_stopped_before_their_first_delete_and_t
     wait_for_holders(&guard, 1);
 
     let shell = plane.shell().with_program("gcguard", GCGUARD);
-    let plan = shell.run_with_input("gcguard plan helm/shop -n shop -f -", &format!("{settings}\n"));
+    let plan = shell.run_with_input("gcguard plan --owner helm/shop -n shop -f -", &format!("{settings}\n"));
     assert!(
         plan.code == Some(1) && plan.stdout.contains("That destroys a database (Instance orders)."),
         "{}",
@@ -158,10 +158,11 @@ fn a_holder_s_delete_waits_for_a_replica_unless_it_has_an_override() {
     let orders = api.put(&database("orders"));
     let subnets = api.put(&with(database("private"), "kind", "SubnetGroup".into()));
     drop(guard(&plane, ""));
-    assert_eq!(api.delete(&orders).status, 500);
-    api.delete(&subnets).ok();
+    // Here every entry fails closed, so the error names the one that was called. In the chart, `ordinary` fails open.
+    let goes_to = |entry: &str, object| api.delete(object).body.contains(&format!("{entry}.gcguard.dev"));
+    assert!(goes_to("critical", &orders) && goes_to("ordinary", &subnets));
     api.patch(&orders, &json!({"metadata": {"annotations": {"gcguard.dev/allow-delete": "retired"}}})).ok();
-    api.delete(&orders).ok();
+    assert!(goes_to("ordinary", &orders));
 }
 
 /// Snapshots of one claim, the oldest first.
