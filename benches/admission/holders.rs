@@ -84,9 +84,9 @@ pub fn report() {
 
     let ordinary =
         api.put(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "default", "name": "a"}}));
-    let reads = metric(&guard, "gcguard_live_reads_total");
+    let before = metric(&guard, "gcguard_live_reads_total");
     api.delete(&ordinary).ok();
-    println!("Live reads for an ordinary delete: {}", metric(&guard, "gcguard_live_reads_total") - reads);
+    println!("Live reads for an ordinary delete: {}", metric(&guard, "gcguard_live_reads_total") - before);
     let composite = api.get_path("/apis/example.com/v1/xstores/store-7").ok();
     let crd = api.get_path(&format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/buckets.{BUCKETS}")).ok();
     let deletes = [

@@ -1,8 +1,8 @@
 //! The index of holders: where they are, what stands above them, and which belong to one series.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::hash::Hash;
 use std::ops::Bound;
-use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -55,7 +55,9 @@ fn series_key(member: &ObjectKey, name: &str) -> ObjectKey {
 pub struct HolderIndex {
     all: BTreeMap<ObjectKey, Holder>,
     /// By their own namespace, or else by their claim's.
-    by_namespace: HashMap<Arc<str>, BTreeSet<ObjectKey>>,
+    by_namespace: HashMap<String, BTreeSet<ObjectKey>>,
+    /// By the namespace and the name of their Crossplane claim.
+    by_claim: HashMap<String, BTreeSet<ObjectKey>>,
     by_series: HashMap<ObjectKey, BTreeSet<ObjectKey>>,
     /// The series that have lost a member, the earliest first.
     departures: VecDeque<(Timestamp, ObjectKey)>,
@@ -69,19 +71,20 @@ impl HolderIndex {
         if let Some(series) = &holder.series {
             self.by_series.entry(series.clone()).or_default().insert(key.clone());
         }
+        if let Some(origin) = &holder.origin {
+            self.by_claim.entry(claim_id(&origin.namespace, &origin.claim)).or_default().insert(key.clone());
+        }
         self.all.insert(key.clone(), holder);
     }
 
     fn remove(&mut self, key: &ObjectKey) -> Option<Holder> {
         let holder = self.all.remove(key)?;
-        let home = home_of(key, &holder);
-        if self.by_namespace.get_mut(home).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
-            self.by_namespace.remove(home);
+        take_out(&mut self.by_namespace, &home_of(key, &holder).to_owned(), key);
+        if let Some(series) = &holder.series {
+            take_out(&mut self.by_series, series, key);
         }
-        if let Some(series) = &holder.series
-            && self.by_series.get_mut(series).is_some_and(|keys| keys.remove(key) && keys.is_empty())
-        {
-            self.by_series.remove(series);
+        if let Some(origin) = &holder.origin {
+            take_out(&mut self.by_claim, &claim_id(&origin.namespace, &origin.claim), key);
         }
         Some(holder)
     }
@@ -99,16 +102,13 @@ impl HolderIndex {
     }
 
     pub fn find(&self, which: Holders) -> Vec<ObjectKey> {
-        let at_home_in = |namespace: &str| self.by_namespace.get(namespace).into_iter().flatten();
         match which {
             Holders::StartingWith(prefix) => self.starting_with(prefix).cloned().collect(),
-            Holders::In(namespace) => at_home_in(namespace).cloned().collect(),
+            Holders::In(namespace) => self.by_namespace.get(namespace).into_iter().flatten().cloned().collect(),
             Holders::ClaimedBy { claim, composite } => {
-                let is_meant = |origin: &Origin| {
-                    &*origin.claim == claim.name() && composite.is_none_or(|name| &*origin.composite == name)
-                };
-                let origin_of = |key: &ObjectKey| self.all.get(key)?.origin.as_deref();
-                at_home_in(claim.namespace()).filter(|key| origin_of(key).is_some_and(is_meant)).cloned().collect()
+                let composite_of = |key: &ObjectKey| Some(&*self.all.get(key)?.origin.as_ref()?.composite);
+                let keys = self.by_claim.get(&claim_id(claim.namespace(), claim.name())).into_iter().flatten();
+                keys.filter(|key| composite.is_none() || composite_of(key) == composite).cloned().collect()
             }
         }
     }
@@ -142,6 +142,18 @@ impl HolderIndex {
             self.departures.iter().filter(|(time, of)| *of == series && now.duration_since(*time) <= REMEMBERED);
         Some(Series { members, departures: recent.map(|(time, _)| *time).collect() })
     }
+}
+
+fn take_out<K: Hash + Eq>(groups: &mut HashMap<K, BTreeSet<ObjectKey>>, group: &K, key: &ObjectKey) {
+    let Some(keys) = groups.get_mut(group) else { return };
+    keys.remove(key);
+    if keys.is_empty() {
+        groups.remove(group);
+    }
+}
+
+fn claim_id(namespace: &str, name: &str) -> String {
+    format!("{namespace}/{name}")
 }
 
 fn home_of<'a>(key: &'a ObjectKey, holder: &'a Holder) -> &'a str {

@@ -7,6 +7,9 @@ use crate::model::{Object, ObjectKey};
 pub const CLAIM_FINALIZER: &str = "finalizer.apiextensions.crossplane.io";
 pub const COMPOSITE_FINALIZER: &str = "composite.apiextensions.crossplane.io";
 
+/// What the keys of the definitions of composites start with.
+pub const DEFINITIONS: &str = "apiextensions.crossplane.io/CompositeResourceDefinition/";
+
 /// Where a claim names its composite, and a composite its claim.
 const TO_COMPOSITE: &str = "spec.resourceRef";
 const TO_CLAIM: &str = "spec.claimRef";

@@ -33,8 +33,11 @@ state:
     spec: {deletionPolicy: Delete, managementPolicies: ["*"]}
   - apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
-    metadata: {name: xpostgres.example.com}
+    metadata:
+      name: xpostgres.example.com
+      ownerReferences: [{apiVersion: apiextensions.crossplane.io/v1, kind: CompositeResourceDefinition, name: xpostgres.example.com, uid: xrd}]
     spec: {group: example.com, scope: Cluster, names: {kind: XPostgres, plural: xpostgres}, versions: [{name: v1, served: true, storage: true}]}
+  - {apiVersion: apiextensions.crossplane.io/v1, kind: CompositeResourceDefinition, metadata: {name: xpostgres.example.com, uid: xrd}}
 cases:
   - about: The claim
     delete: Postgres/app
@@ -76,6 +79,16 @@ cases:
     delete: CustomResourceDefinition/xpostgres.example.com
     expect: deny data-loss
     twin: {about: Its database is kept, patch: *kept}
+  - about: Their definition
+    policy: {rules: {crd-in-use: disabled}}
+    delete: CompositeResourceDefinition/xpostgres.example.com
+    expect: deny data-loss
+    twin: {about: Its database is kept, patch: *kept}
+  - about: Crossplane deletes the composite of a definition whose delete has passed
+    as: crossplane-system/crossplane
+    patch: {CompositeResourceDefinition/xpostgres.example.com: {metadata: {deletionTimestamp: "2026-03-01T11:59:59Z"}}}
+    delete: XPostgres/app-7kq2x
+    expect: allow
   - about: An override on the claim
     patch: {Postgres/app: {metadata: {annotations: {gcguard.dev/allow-delete: retired}}}}
     delete: Postgres/app

@@ -6,7 +6,7 @@ use crate::decision::claims::Senders;
 use crate::decision::impact::{Impact, garbage};
 use crate::decision::outside::{Thing, with_fields};
 use crate::model::kinds::{Data, Declaration, crossplane};
-use crate::model::{Gap, Known, Object, ObjectKey};
+use crate::model::{Detail, Gap, Known, Object, ObjectKey};
 
 /// How many of a whole's other parts are read, to see that one stays.
 const MAX_CONFIRMED: usize = 8;
@@ -50,14 +50,21 @@ pub fn is_operators_own(case: &Case, holder: &Object) -> bool {
         && !is_deployed(index, case.object)
 }
 
-/// The delete of the owner, or of the Crossplane claim, was the one to judge. Now the thing goes whoever asks.
+/// The delete of the owner, or of a Crossplane claim or definition, was the one to judge. Now the thing goes whoever asks.
 fn follows_its_owner(case: &Case) -> Known<bool> {
     if garbage::is_collected(case.facts, case.object, |_| false, |_| Ok(false))? {
         return Ok(true);
     }
+    if crossplane::is_claim(case.object) {
+        return follows_its_definition(case);
+    }
     if !crossplane::is_composite(case.object) {
         return Ok(false);
     }
+    Ok(follows_its_claim(case)? || follows_its_definition(case)?)
+}
+
+fn follows_its_claim(case: &Case) -> Known<bool> {
     let composite = with_fields(case.facts, case.kinds(), case.object)?;
     let Some(claim) = composite.as_deref().and_then(crossplane::claim_of) else { return Ok(false) };
     // A claim's finalizer keeps it there until it has deleted its composite. One that has gone has left it on purpose.
@@ -66,6 +73,25 @@ fn follows_its_owner(case: &Case) -> Known<bool> {
         Err(Gap::Unreadable(_)) if case.ordinary_account().is_some() => operates(case, &case.object.key),
         claim => Ok(claim?.is_some_and(|claim| claim.is_terminating())),
     }
+}
+
+/// A definition's finalizer deletes its claims and composites, and then the CRDs that it owns.
+fn follows_its_definition(case: &Case) -> Known<bool> {
+    let index = case.facts.index();
+    let key = &case.object.key;
+    let is_of_its_group = |crd: &ObjectKey| crd.name().split_once('.').is_some_and(|(_, group)| group == key.group());
+    for definition in index.with_dependents(crossplane::DEFINITIONS).into_iter().filter(is_of_its_group) {
+        if !case.facts.object(&definition)?.is_some_and(|definition| definition.is_terminating()) {
+            continue;
+        }
+        for crd in index.dependents(&definition) {
+            let crd = case.facts.object(&crd)?;
+            if crd.is_some_and(|crd| matches!(&crd.detail, Detail::Defines(resource) if resource.kind == key.kind())) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn another_part_stays(case: &Case, data: &Data, part: &Object, impact: &Impact) -> Known<bool> {
