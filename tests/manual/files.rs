@@ -25,7 +25,7 @@ fn each_policy_manifest_and_set_of_values_is_accepted() {
                 let route =
                     "amtool config routes test --config.file it.yaml --verify.receivers chat alertname=GcguardDataLoss";
                 (text.into(), route)
-            } else if has("monitoring") || has("clusterName") {
+            } else if ["monitoring", "clusterName", "logLevel"].into_iter().any(has) {
                 (text.into(), render)
             } else {
                 (format!("policy:\n  {}", text.replace('\n', "\n  ")), render)
