@@ -33,6 +33,7 @@ pub const TARGETS: [Target; 8] = [
 ];
 
 fn review(input: &[u8]) {
+    let _ = crate::server::webhook::review::parse_secret_update(input);
     if let Ok(Some(request)) = crate::server::webhook::review::parse(input).map(|review| review.request) {
         judge(&request, &index(&[]), &Policy::default());
     }

@@ -8,6 +8,7 @@ use std::ops::Not;
 
 use serde::Deserialize;
 
+use super::overwrites::SecretCase;
 use crate::model::{Object, Request};
 use crate::policy::{Guardrail, Pattern, Policy};
 
@@ -35,6 +36,8 @@ pub struct Case<'a> {
     pub overridable: &'a [Pattern],
     /// Set while the condition of this guardrail's own entry is tested.
     pub guardrail: Option<&'a Guardrail>,
+    /// Set for the update of a Secret.
+    pub secret: Option<&'a SecretCase>,
 }
 
 pub struct Condition {

@@ -5,6 +5,8 @@
 mod condition;
 mod data_kinds;
 mod guardrails;
+mod overwrites;
+mod overwrites_tests;
 mod questions;
 mod routing;
 mod routing_tests;

@@ -7,6 +7,7 @@
 
 use super::condition::{Case, Condition, all, any, either, if_policy};
 use super::guardrails;
+use super::overwrites::overwrite;
 use super::questions as is;
 use crate::model::{Object, RuleId};
 use crate::policy::{Mode, Policy};
@@ -24,6 +25,9 @@ pub fn entries(case: &Case) -> Vec<String> {
     let mut names: Vec<String> = matching.map(|(name, _)| name.into()).collect();
     if case.request.is_delete() && !is_ephemeral && is::in_closed_group().holds(case) {
         names.extend(guardrail_entries(case));
+    }
+    if case.secret.is_some() && case.policy.undo.enabled && !is_ephemeral && overwrite().holds(case) {
+        names.push("secrets".into());
     }
     names
 }

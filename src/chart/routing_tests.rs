@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use testkit::{Api, ControlPlane, Helm, Identity, Response, crds, wait_until, yaml};
 
 use super::condition::{Case, Settings};
+use super::overwrites::SecretCase;
 use super::routing;
 use crate::model::{Object, Request};
 use crate::policy::{Pattern, Policy};
@@ -122,7 +123,7 @@ const UPDATES: [(&str, &str); 8] = [
     ("acme", "{ownerReferences: [{apiVersion: v1, kind: A, name: a, uid: b}]}"),
 ];
 
-fn prepare(api: &Api) {
+pub(super) fn prepare(api: &Api) {
     let mut clusters = crds::schemaless("cluster.x-k8s.io", "Cluster", "Namespaced", &["v1"]);
     clusters["metadata"]["annotations"] = json!({"api-approved.kubernetes.io": "unapproved"});
     let records = crds::schemaless("gcguard.dev", "AuditRecord", "Cluster", &["v1"]);
@@ -190,12 +191,12 @@ fn store_objects(api: &Api) -> Vec<Value> {
 }
 
 /// What `routing` expects for a request, under these values.
-fn expected_entries(values: &Value) -> impl Fn(&Request) -> Vec<String> + use<> {
+fn expected_entries(values: &Value) -> impl Fn(&Request, Option<&SecretCase>) -> Vec<String> + use<> {
     let mut policy = json!({"apiVersion": "gcguard.dev/v1", "kind": "Policy"});
     policy.as_object_mut().unwrap().extend(values["policy"].as_object().unwrap().clone());
     let policy: Policy = serde_json::from_value(policy).unwrap();
     let settings: Settings = serde_json::from_value(values["webhook"].clone()).unwrap();
-    move |request| {
+    move |request, secret| {
         let key = &request.object.key;
         let enclosing = NAMESPACES.iter().find(|(name, _)| *name == key.namespace());
         let enclosing =
@@ -211,12 +212,13 @@ fn expected_entries(values: &Value) -> impl Fn(&Request) -> Vec<String> + use<> 
             settings: &settings,
             overridable: &overridable,
             guardrail: None,
+            secret,
         })
     }
 }
 
 /// Registers the chart's entries and the oracle. `round` tells their answers from those of earlier registrations.
-fn register(plane: &ControlPlane, values: &str, round: &'static str) -> Option<()> {
+pub(super) fn register(plane: &ControlPlane, values: &str, round: &'static str) -> Option<()> {
     let shell = plane.shell().with_helm(Helm::V4)?.with_env("ROOT", env!("CARGO_MANIFEST_DIR"));
     let line = r#"helm template gcguard "$ROOT/charts/gcguard" -n gcguard --kube-version 1.34.0 -s templates/webhook.yaml -f -"#;
     let mut registration = yaml(&shell.run_with_input(line, values).ok());
@@ -225,7 +227,10 @@ fn register(plane: &ControlPlane, values: &str, round: &'static str) -> Option<(
     let address = server::serve(Some(&identity), move |path, body| {
         let review = review::parse(body).unwrap();
         let warning = match path.split(['/', '.']).nth(1).unwrap() {
-            "all" => format!("{round} expects {}", expected(&review.request.unwrap()).join(" ")),
+            "all" => format!(
+                "{round} expects {}",
+                expected(&review.request.unwrap(), SecretCase::of(body).as_ref()).join(" ")
+            ),
             entry => format!("called {entry}"),
         };
         let response = json!({"uid": review.uid, "allowed": true, "warnings": [warning]});
@@ -250,7 +255,7 @@ fn register(plane: &ControlPlane, values: &str, round: &'static str) -> Option<(
 }
 
 /// The entries that were called, if they are the ones that the oracle expected.
-fn agreed(answer: &Response) -> Option<BTreeSet<String>> {
+pub(super) fn agreed(answer: &Response) -> Option<BTreeSet<String>> {
     let warnings = answer.warnings();
     let called = warnings.iter().filter_map(|warning| warning.strip_prefix("called "));
     let called: BTreeSet<String> = called.map(Into::into).collect();
@@ -259,7 +264,7 @@ fn agreed(answer: &Response) -> Option<BTreeSet<String>> {
     (answer.is_ok() && called == expected).then_some(called)
 }
 
-fn summary(answer: &Response) -> String {
+pub(super) fn summary(answer: &Response) -> String {
     format!("{:?}, {:.200}", answer.warnings(), answer.body)
 }
 

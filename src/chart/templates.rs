@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{COMMAND, routing, signatures};
+use super::{COMMAND, overwrites, routing, signatures};
 use crate::cluster::index::Watch;
 use crate::model::HoldKind;
 use crate::model::RuleId;
@@ -41,6 +41,7 @@ pub fn all() -> String {
             "Held by `.guardrail`, once the selectors of its entry have matched.",
             routing::guardrail().cel,
         ),
+        ("gcguard.condition.overwrite", "An update that loses a value of a Secret.", overwrites::overwrite().cel),
         ("gcguard.condition.sign", "An update that changes an override.", signatures::needs_signing()),
         ("gcguard.condition.forged", "An update that puts another's name on an override.", signatures::forged()),
     ];

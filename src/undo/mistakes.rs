@@ -155,6 +155,9 @@ impl Mistake {
     }
 
     pub fn title(&self) -> String {
+        if let Some(change) = &self.first.change {
+            return change.title(&self.first.key());
+        }
         let roots = self.receipts().filter(|receipt| !receipt.is_follower());
         let roots: HashSet<&String> = roots.map(|receipt| &receipt.object.uid).collect();
         match (&self.first.owner, roots.len()) {
@@ -206,6 +209,11 @@ struct Sorter {
 impl Sorter {
     fn add(&mut self, mut delete: Delete) {
         let receipt = delete.receipt.clone();
+        // A change joins nothing, and nothing follows from it.
+        if receipt.change.is_some() {
+            self.mistakes.push(Mistake { first: receipt, deletes: vec![delete] });
+            return;
+        }
         let known = match (receipt.is_follower(), &receipt.owner) {
             (true, _) => self.cause(&receipt),
             (false, Some(_)) => self.continued(&receipt),

@@ -87,7 +87,8 @@ impl Part {
     /// The bytes that it counts for against the caps.
     pub fn weight(&self) -> usize {
         let texts = self.missing.iter().chain(&self.caveats).chain(self.receipt.takes.iter().flatten());
-        self.bytes + OVERHEAD + texts.map(String::len).sum::<usize>()
+        let keys = self.receipt.change.iter().flat_map(|change| &change.keys);
+        self.bytes + OVERHEAD + texts.chain(keys).map(String::len).sum::<usize>()
     }
 
     pub async fn store(&self, api: &Api, namespace: &str, data: &[u8]) -> Result<(), api::Error> {

@@ -1,12 +1,13 @@
 //! What is stored about one delete. Fields may be added; none may change or go.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::overwritten::Change;
 use super::{CALLS, Error};
 use crate::audit::Subject;
 use crate::audit::attribution::Attribution;
@@ -17,6 +18,8 @@ use crate::model::{Detail, Object, ObjectKey, OwnerId, Request, Tool};
 
 /// Version 2 only adds fields, but a replica that did not know them would wipe what is meant to stay.
 const VERSION: u32 = 2;
+/// That of a change to a Secret, which a release that did not know them would take for a delete.
+const VERSION_OF_CHANGE: u32 = 3;
 const MAX_REFERENCES: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,6 +59,9 @@ pub struct Receipt {
     /// Of a claim: the volume that it was bound to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub volume: Option<String>,
+    /// Set if the object is a Secret that was changed, and not deleted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,7 +79,7 @@ pub struct OwnerName {
 }
 
 impl OwnerName {
-    fn of(id: &OwnerId) -> Self {
+    pub(super) fn of(id: &OwnerId) -> Self {
         Self { tool: id.tool, namespace: id.namespace.to_string(), name: id.name.to_string() }
     }
 
@@ -106,6 +112,7 @@ impl Receipt {
             takes: Some(Vec::new()),
             defines: None,
             volume: None,
+            change: None,
         };
         match &object.detail {
             Detail::Defines(resource) => receipt.defines = Some(full_kind(&resource.key("", ""))),
@@ -173,6 +180,7 @@ impl Receipt {
     /// The same for deletes that may be one mistake.
     pub fn series(&self) -> String {
         match &self.owner {
+            _ if self.change.is_some() => self.id(),
             Some(OwnerName { tool, namespace, name }) => format!("{}/{namespace}/{name}", tool.id()),
             None if self.is_container() => self.object.uid.clone(),
             None => format!("{} {}", self.object.namespace, self.user),
@@ -180,9 +188,19 @@ impl Receipt {
     }
 }
 
-/// The UIDs of those of these objects that are still there: an allowed delete can fail, and a review can be made up.
+/// The resource versions of objects that are still there, by UID.
+pub struct Survivors(HashMap<String, String>);
+
+impl Survivors {
+    /// Whether the delete or the change has happened. An allowed request can fail, and a review can be made up.
+    pub fn has_happened(&self, receipt: &Receipt) -> bool {
+        let Some(version) = self.0.get(&receipt.object.uid) else { return true };
+        receipt.change.as_ref().is_some_and(|change| change.resource_version != *version)
+    }
+}
+
 /// What cannot be looked up, as under an API that is down, counts as deleted.
-pub async fn survivors(api: &Api, catalog: &Catalog, receipts: &[&Receipt]) -> HashSet<String> {
+pub async fn survivors(api: &Api, catalog: &Catalog, receipts: &[&Receipt]) -> Survivors {
     let mut by_collection = BTreeMap::<ObjectKey, BTreeSet<&str>>::new();
     for Receipt { object: Subject { group, kind, namespace, name, .. }, .. } in receipts {
         by_collection.entry(ObjectKey::new(group, kind, namespace, "")).or_default().insert(name);
@@ -196,13 +214,15 @@ pub async fn survivors(api: &Api, catalog: &Catalog, receipts: &[&Receipt]) -> H
     });
     let found: Vec<String> = stream::iter(lookups.collect::<Vec<_>>()).buffer_unordered(CALLS).concat().await;
     let objects = found.iter().filter_map(|json| Object::parse("", "", json).ok());
-    objects.filter(|object| !object.is_terminating()).map(|object| object.meta.uid).collect()
+    let standing = objects.filter(|object| !object.is_terminating());
+    Survivors(standing.map(|object| (object.meta.uid, object.meta.resource_version)).collect())
 }
 
 /// The text of one of undo's annotations.
 pub fn to_annotation(note: &impl Serialize) -> String {
     let mut value = serde_json::json!(note);
-    value["version"] = VERSION.into();
+    let is_change = value["receipt"]["change"].is_object();
+    value["version"] = if is_change { VERSION_OF_CHANGE } else { VERSION }.into();
     value.to_string()
 }
 
@@ -212,7 +232,7 @@ pub fn from_annotation<T: DeserializeOwned>(object: &Object, annotation: &str) -
         version: u32,
     }
     let text = object.annotation(annotation).unwrap_or_default();
-    if json::parse(text).is_ok_and(|Versioned { version }| version > VERSION) {
+    if json::parse(text).is_ok_and(|Versioned { version }| version > VERSION_OF_CHANGE) {
         return Err(Error::Unreadable(format!("{} needs a later release of gcguard", object.key)));
     }
     json::parse(text)

@@ -87,7 +87,7 @@ impl Undo {
     }
 
     /// Whether deletes in this namespace are saved.
-    fn covers(&self, namespace: &str, engine: &Engine) -> bool {
+    pub(super) fn covers(&self, namespace: &str, engine: &Engine) -> bool {
         let last_seen = engine.source().index().last_seen_namespace(&ObjectKey::of_namespace(namespace));
         namespace != self.namespace && !last_seen.as_deref().is_some_and(Object::is_ephemeral_namespace)
     }

@@ -69,6 +69,11 @@ impl PartCache {
     }
 
     pub fn insert(&mut self, part: Arc<Part>) {
+        // Changes have room of their own, and are in none of the sums.
+        if part.receipt.change.is_some() {
+            self.parts.insert(part.name.clone(), part);
+            return;
+        }
         if !self.remove(&part.name) {
             *self.by_series.entry(part.receipt.series()).or_default() += part.weight();
         }
@@ -80,6 +85,9 @@ impl PartCache {
     /// Gives whether it was there.
     pub fn remove(&mut self, name: &str) -> bool {
         let Some(part) = self.parts.remove(name) else { return false };
+        if part.receipt.change.is_some() {
+            return true;
+        }
         let home = part.receipt.object.home();
         self.total -= part.weight();
         match self.by_namespace.get_mut(home) {

@@ -59,9 +59,9 @@ async fn by<T>(deadline: Instant, work: impl Future<Output = Result<T, Error>>) 
 }
 
 /// Holds room for parts that are being written, and gives it back unless they were.
-struct Reservation<'a> {
-    undo: &'a Undo,
-    names: Vec<String>,
+pub struct Reservation<'a> {
+    pub undo: &'a Undo,
+    pub names: Vec<String>,
 }
 
 impl Drop for Reservation<'_> {

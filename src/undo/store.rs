@@ -64,9 +64,8 @@ impl Store {
         let receipts = parts.iter().map(|part| &*part.receipt).chain(marks.map(|mark| &*mark.receipt));
         let recent: Vec<&Receipt> = receipts.filter(|receipt| is_recent(receipt)).collect();
         let survivors = survivors(&self.api, &self.catalog, &recent).await;
-        let has_happened = |receipt: &Receipt| !survivors.contains(&receipt.object.uid);
-        parts.retain(|part| has_happened(&part.receipt));
-        kept.retain(|volume| volume.mark.as_ref().is_some_and(|mark| has_happened(&mark.receipt)));
+        parts.retain(|part| survivors.has_happened(&part.receipt));
+        kept.retain(|volume| volume.mark.as_ref().is_some_and(|mark| survivors.has_happened(&mark.receipt)));
         Ok(Listing { mistakes: Mistake::all(parts, kept), unreadable })
     }
 }

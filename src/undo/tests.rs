@@ -70,7 +70,7 @@ fn the_second_format_opens_whole() {
 #[test]
 fn a_later_format_or_a_damaged_one_is_named_and_not_acted_on() {
     let [mut secret, mut volume] = stored();
-    secret["metadata"]["annotations"][names::SAVED] = r#"{"version": 3}"#.into();
+    secret["metadata"]["annotations"][names::SAVED] = r#"{"version": 4}"#.into();
     assert!(part_on(&secret).unwrap_err().to_string().ends_with("needs a later release of gcguard"));
     volume["metadata"]["annotations"][names::KEPT] = "{".into();
     assert_eq!(

@@ -50,8 +50,8 @@ fn undo_has_rights_and_entries_only_while_it_is_on() {
     let of = |policy: &str| {
         let chart = Rendered::with(&format!("policy: {policy}"))?;
         let rules = chart.0.iter().filter_map(|object| object["rules"].as_array()).flatten();
-        let added =
-            chart.webhooks().iter().filter(|it| it["name"] == "claims.gcguard.dev" || it["name"] == "kept.gcguard.dev");
+        let of_undo = ["claims.gcguard.dev", "kept.gcguard.dev", "secrets.gcguard.dev"];
+        let added = chart.webhooks().iter().filter(|it| of_undo.iter().any(|name| it["name"] == *name));
         let added =
             added.map(|it| format!("{} {}", it["rules"][0]["resources"][0], it["failurePolicy"]).replace('"', ""));
         Some((rules.cloned().collect::<Vec<_>>(), added.collect::<Vec<_>>()))
@@ -66,7 +66,7 @@ fn undo_has_rights_and_entries_only_while_it_is_on() {
         .filter(|rule| !usual.contains(rule))
         .map(|it| format!("{}{}", it["resources"], it["verbs"]).replace('"', ""));
     assert_eq!(more.collect::<Vec<_>>(), ["[persistentvolumes][patch]", "[secrets][list,watch,create,delete]"]);
-    assert_eq!(entries, ["persistentvolumeclaims Fail", "persistentvolumes Ignore"]);
+    assert_eq!(entries, ["persistentvolumeclaims Fail", "persistentvolumes Ignore", "secrets Ignore"]);
     assert_eq!(of("{mode: audit, undo: {enabled: true}}").unwrap().1, entries);
 }
 

@@ -110,7 +110,7 @@ groups:
         expr: sum(increase(gcguard_undo_failures_total{TARGET}[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: Deletes passed that cannot be undone in full.
+          summary: Deletes or changes to Secrets passed that cannot be undone in full.
           description: Run `gcguard audit --rule undo` for the objects and the cause.
 
       - alert: GcguardUndoEvicting

@@ -556,6 +556,25 @@ has(oldObject.metadata.labels) && 'status' in oldObject.metadata.labels && oldOb
 authorizer.group('gcguard.dev').resource('guardrails').name({{ toJson .guardrail.name }}).check('override').allowed(){{ end }})
 {{- end }}
 
+{{/* An update that loses a value of a Secret. */}}
+{{- define "gcguard.condition.overwrite" -}}
+!((has(request.dryRun) && request.dryRun ||
+has(oldObject.type) && oldObject.type in ["helm.sh/release.v1", "kubernetes.io/service-account-token"] ||
+has(oldObject.metadata.labels) && 'tfstate' in oldObject.metadata.labels ||
+request.userInfo.username.startsWith('system:serviceaccount:') && has(request.userInfo.username) &&
+(!((!has(oldObject.metadata.ownerReferences) || size(oldObject.metadata.ownerReferences) <= 1000 &&
+!oldObject.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller))) ||
+has(oldObject.metadata.annotations) && 'cert-manager.io/certificate-name' in oldObject.metadata.annotations) ||
+request.namespace == {{ toJson .Release.Namespace }} && has(request.namespace) ||
+(request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username) ||
+(has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups
+{{- with .Values.webhook.systemUsers }} || has(request.userInfo.username) && {{ include "gcguard.cel.named" (list "request.userInfo.username" .) }}{{ end }}))) &&
+has(oldObject.data) && (!has(object.data) || object.data != oldObject.data &&
+(size(oldObject.data) > 1000 ||
+oldObject.data.exists(key, !(key in object.data) || object.data[key] != oldObject.data[key])))
+{{- end }}
+
 {{/* An update that changes an override. */}}
 {{- define "gcguard.condition.sign" -}}
 !(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) &&

@@ -152,6 +152,24 @@ webhooks:
           object.spec.claimRef == oldObject.spec.claimRef
   {{- end }}
 
+  {{- if and (include "gcguard.hasUndo" .) (include "gcguard.coversCore" (list . $allGroups "secrets")) }}
+
+  # Undo saves the old value of a Secret's key. No rule runs on this route, and it never refuses.
+  - name: secrets.gcguard.dev
+    failurePolicy: Ignore
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    {{- include "gcguard.clientConfig" (list . "/save") | nindent 4 }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [secrets], scope: Namespaced}
+    namespaceSelector:
+      matchExpressions: [{{ toJson $lasting }}]
+    matchConditions:
+      - name: loses-a-value
+        expression: |-
+          {{- include "gcguard.condition.overwrite" . | nindent 10 }}
+  {{- end }}
+
   {{- if and (dig "argocd" true .Values.policy.tools) (include "gcguard.anyRuleDenies" (list . "mass-teardown" "delete-budget")) }}
 
   # The write that ends an ApplicationSet's pass. Up to Argo CD 3.4, only its failure makes the set try a delete again.

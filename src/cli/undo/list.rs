@@ -117,7 +117,8 @@ pub async fn show(session: &Session<'_>, id: &str) -> Result<ExitCode> {
 fn render_details(row: &Row, keys: &[&ObjectKey], session: &Session) -> String {
     let Row { id, time, user, what, until, volumes, .. } = row;
     let until = if row.wanted { "it is dropped".into() } else { format!("{until:.0}") };
-    let mut text = format!("{} deleted {what} at {time:.0}. It is saved until {until}.\n", plain(user));
+    let verb = if row.changed_keys.is_some() { "made" } else { "deleted" };
+    let mut text = format!("{} {verb} {what} at {time:.0}. It is saved until {until}.\n", plain(user));
     if let Some(earlier) = &row.made_after {
         let _ = writeln!(text, "Its claim was made after the ID {earlier} took one of that name, with another volume.");
     }

@@ -74,7 +74,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let selection = Selection { ids: args.ids.clone(), only: args.only.clone(), ..args.filter.selection() };
     let (picked, _) =
         selection.pick(store.read().await?.mistakes, &store.namespace).map_err(|error| session.error(&error))?;
-    let words = args.words(picked.iter().map(crate::undo::Mistake::id).collect(), &store.namespace);
+    // A change is put back when its ID is named, so a command that repeats a filter must not name it.
+    let repeated = picked.iter().filter(|mistake| mistake.first.change.is_none() || !args.ids.is_empty());
+    let words = args.words(repeated.map(crate::undo::Mistake::id).collect(), &store.namespace);
     let options = Options { replace: args.replace, allow_empty: args.allow_empty, into: args.into.clone(), words };
     let restore = Restore { store, selection: &selection, options: &options, timeout: args.timeout };
     let report = if args.dry_run {

@@ -34,6 +34,9 @@ pub struct Row {
     /// An older ID that has the volume of a claim of the same name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub made_after: Option<String>,
+    /// Only of a change to a Secret: the keys whose old values it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_keys: Option<Vec<String>>,
 }
 
 #[derive(Serialize)]
@@ -155,6 +158,7 @@ impl<'a> Context<'a> {
             missing,
             volumes: mistake.volumes().map(|volume| VolumeRow::of(volume, self.doubts.get(volume.name()))).collect(),
             made_after: self.predecessor(mistake),
+            changed_keys: mistake.first.change.as_ref().map(|change| change.keys.clone()),
         })
     }
 

@@ -87,6 +87,10 @@ pub fn refuse_if(uid: &str, refusal: Option<String>) -> Response {
     send(Answer { uid, allowed: status.is_none(), status, ..Answer::default() })
 }
 
+pub fn allow(uid: &str, warning: Option<String>) -> Response {
+    send(Answer { uid, allowed: true, warnings: Vec::from_iter(warning), ..Answer::default() })
+}
+
 /// `steps` are those of a JSON patch.
 pub fn patch(uid: &str, steps: Vec<Value>) -> Response {
     let patch = (!steps.is_empty()).then(|| BASE64_STANDARD.encode(Value::from(steps).to_string()));

@@ -7,6 +7,7 @@ mod holds;
 mod inquiry;
 mod intake;
 mod listener;
+mod overwrite;
 mod pass;
 mod pause;
 mod probe;
@@ -76,6 +77,7 @@ pub fn admission_routes(guard: Arc<Guard>) -> Router {
         .route("/sign", post(signature::sign))
         .route("/verify", post(signature::verify))
         .route("/inquire", post(inquiry::inquire))
+        .route("/save", post(overwrite::save))
         .with_state(guard)
 }
 

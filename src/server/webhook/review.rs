@@ -7,6 +7,7 @@ use crate::formats::json::{self, or_default};
 use crate::model::kinds::Kinds;
 use crate::model::{Object, ObjectKey, Operation, Request, RuleId, User};
 use crate::tools::{change_begun_by, doomed_record, flux};
+use crate::undo::overwritten::SecretUpdate;
 
 /// An UPDATE holds two objects of up to 3 MiB, and JSON can spell one byte in six.
 pub const MAX_BYTES: usize = 40 << 20;
@@ -78,6 +79,21 @@ pub fn parse_write(bytes: &[u8]) -> Result<Write, Error> {
     let (uid, wire) = open(bytes)?;
     let old = wire.old_object.map(|json| wire.object("oldObject", Some(json))).transpose()?.map(|(old, _)| old);
     Ok(Write { uid, old, new: wire.object("object", wire.object)?.0, user: wire.user()? })
+}
+
+/// Gives the uid, and the update if it is one of a Secret.
+pub fn parse_secret_update(bytes: &[u8]) -> Result<(String, Option<SecretUpdate>), Error> {
+    let (uid, wire) = open(bytes)?;
+    if wire.operation != "UPDATE" || !wire.kind.group.is_empty() || wire.kind.kind != "Secret" {
+        return Ok((uid, None));
+    }
+    let (old, old_json) = wire.object("oldObject", wire.old_object)?;
+    let (new, new_json) = wire.object("object", wire.object)?;
+    let (secret_type, keys) =
+        SecretUpdate::compare(old_json, new_json).map_err(|cause| Error::Object("data", cause))?;
+    let user = wire.user()?;
+    let field_manager = wire.options.field_manager.filter(|name| !name.is_empty());
+    Ok((uid, Some(SecretUpdate { old, new, user, field_manager, dry_run: wire.dry_run, secret_type, keys })))
 }
 
 /// Gives the uid and the rest of the request.

@@ -64,7 +64,7 @@ fn register_undo(undo: &Undo, registry: &mut Registry) {
     registry.register("undo_volume_bytes", "The capacity of those volumes", ConstGauge::new(gauge_value(volume_bytes)));
     registry.register("undo_mistakes", "Mistakes whose objects are saved", ConstGauge::new(gauge_value(mistakes)));
     registry.register("undo_saved_bytes", "The room that they take", ConstGauge::new(gauge_value(bytes)));
-    registry.register("undo_failures", "Deletes that were not saved in full", undo.failures.clone());
+    registry.register("undo_failures", "Deletes and changes that were not saved in full", undo.failures.clone());
     registry.register("undo_evictions", "Mistakes whose objects were removed to make room", undo.evictions.clone());
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::manifest::{UNFINISHED, without_addresses};
 use super::step::{Action, Purpose, Step};
 use super::{POLL, suspend};
-use crate::cluster::api::{Api, CallError, Reply, Write};
+use crate::cluster::api::{self, Api, CallError, Reply, Write};
 use crate::formats::json;
 use crate::model::{ObjectKey, names};
 use crate::undo::store::Store;
@@ -26,6 +26,8 @@ pub enum Done {
     Made,
     /// Something that was live has been changed, in words.
     Changed(String),
+    /// A Secret that was live has its old values, in words.
+    Rewritten(String),
     Nothing,
 }
 
@@ -49,6 +51,11 @@ pub enum StepError {
     /// Only the status is kept, since the API server's message can quote the Secret.
     #[error("the API server answered {0}")]
     InvalidSecret(u16),
+    #[error("its present values cannot be saved in gcguard's namespace, so they stay: {0}")]
+    KeepValues(api::Error),
+    /// Without the API server's message, which can quote the Secret.
+    #[error("it cannot be patched: {0}")]
+    PutBack(api::Error),
     #[error("something keeps undoing this step: {step}")]
     KeepsBeingUndone { step: String },
     #[error(transparent)]
@@ -111,6 +118,7 @@ pub async fn execute(store: &Store, step: &Step) -> Result<Done, StepError> {
             dry_run_create(api, claim, successor).await?;
             Ok(Done::Nothing)
         }
+        Action::PutBack(values) => values.execute(store).await,
         Action::DeletePod(pod) => {
             delete(api, pod, &[]).await?;
             Ok(Done::Changed(format!("Deleted the finished {}.", pod.key())))

@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 
 use super::live::Live;
 use super::step::Stage;
+use super::values::Changes;
 use super::{Error, Selection, copies, workloads};
 use crate::cluster::api::Types;
 use crate::model::{Detail, ObjectKey, OwnerId};
@@ -20,6 +21,8 @@ pub struct Incident {
     pub mistakes: Vec<(String, String)>,
     /// Their objects. A name that was deleted more than once has a copy of each, the oldest first.
     pub(super) chosen: BTreeMap<ObjectKey, Vec<Item>>,
+    /// The old values of Secrets that were changed.
+    pub(super) changes: Changes,
     /// The claims, volumes and Namespaces of other IDs.
     pub(super) others: Vec<Item>,
     /// What should have been saved, and cannot be had.
@@ -44,8 +47,13 @@ impl Incident {
             records.push(items.iter().filter(is_record).cloned().collect::<Vec<_>>());
             incident.missing.extend(missing);
             incident.note_owners(mistake);
-            incident.add(items);
+            if mistake.first.change.is_some() {
+                incident.changes.add(&mistake.first, items);
+            } else {
+                incident.add(items);
+            }
         }
+        incident.changes.join(selection, &mut incident.chosen, &rest);
         incident.read_others(&rest, store).await?;
         let claims = incident.others.iter().map(Item::key).filter(|key| key.is_pvc());
         let saved = incident.chosen.keys().chain(claims).cloned().collect();
@@ -88,7 +96,7 @@ impl Incident {
     }
 
     async fn read_others(&mut self, mistakes: &[Mistake], store: &Store) -> Result<(), ReadError> {
-        let homes: BTreeSet<String> = self.chosen.keys().map(|key| key.namespace().into()).collect();
+        let homes: BTreeSet<String> = self.everything().map(|item| item.key().namespace().into()).collect();
         let is_near = |delete: &Delete| {
             let key = delete.receipt.key();
             (key.is_pvc() || key.is_namespace()) && homes.contains(delete.receipt.object.home())
@@ -131,7 +139,7 @@ impl Incident {
                     || served.iter().any(|served| item.key().is(&served.resource.group, &served.resource.kind));
                 has_type && name.is_none_or(|name| name == item.key().name())
             };
-            let candidates = self.chosen.values().flatten().chain(self.other_claims());
+            let candidates = self.chosen.values().flatten().chain(self.other_claims()).chain(self.changes.items());
             let found: Vec<ObjectKey> = candidates.filter(is_meant).map(|item| item.key().clone()).collect();
             if found.is_empty() {
                 return Err(Error::NoSuchObject { pick: pick.clone() });
@@ -147,7 +155,7 @@ impl Incident {
     }
 
     pub(super) fn everything(&self) -> impl Iterator<Item = &Item> {
-        self.chosen.values().flatten().chain(&self.others)
+        self.chosen.values().flatten().chain(&self.others).chain(self.changes.items())
     }
 
     /// The Namespace that held this object, if that was saved.

@@ -22,6 +22,7 @@ mod step;
 mod suspend;
 #[cfg(test)]
 mod tests;
+mod values;
 mod workloads;
 
 use std::collections::BTreeMap;
@@ -194,6 +195,11 @@ impl Run {
             match outcome {
                 Ok(Done::Made) => {
                     self.progress.made.insert(step.about.clone());
+                }
+                Ok(Done::Rewritten(what)) => {
+                    self.progress.made.insert(step.about.clone());
+                    tell(Event::Changed(&what));
+                    self.changes.push(what);
                 }
                 Ok(Done::Changed(what)) if !self.changes.contains(&what) => {
                     tell(Event::Changed(&what));

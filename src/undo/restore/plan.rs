@@ -111,6 +111,7 @@ pub fn plan(incident: &Incident, live: &Live, options: &Options, progress: &Prog
     planner.suspend_and_resume();
     let mut notes = planner.notes_on_pruners();
     notes.extend(planner.notes_on_ids());
+    notes.extend(planner.put_values_back());
     let mut missing: Vec<Message> = incident.missing.iter().map(|line| Message::from_stored(line)).collect();
     missing.extend(planner.still_uninstalled());
     let Planner { mut steps, mut outcomes, .. } = planner;

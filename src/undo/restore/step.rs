@@ -6,6 +6,7 @@ use std::fmt;
 use jiff::SignedDuration;
 use serde_json::Value;
 
+use super::values::PutBack;
 use crate::model::kinds::{self, RestoreOrder};
 use crate::model::{Object, ObjectKey};
 use crate::tools::{Role, record_kinds, record_status};
@@ -114,6 +115,8 @@ pub enum Action {
         patch: Option<Value>,
         successor: Value,
     },
+    /// Gives a Secret's keys their old values.
+    PutBack(Box<PutBack>),
     DeletePod(FullObject),
     /// Retains the claim's volume for the time `keep`, and deletes the claim.
     Displace {
@@ -148,6 +151,7 @@ impl fmt::Display for Step {
                 Purpose::Unmark => write!(f, "take the restore's marks off {}", target.key()),
             },
             Action::Allow { claim, .. } => write!(f, "allow the delete of {}", claim.key()),
+            Action::PutBack(values) => values.fmt(f),
             Action::DeletePod(pod) => write!(f, "delete {}, which has finished", pod.key()),
             Action::Displace { claim, .. } => write!(f, "swap out {}, and keep its volume", claim.key()),
         }

@@ -12,6 +12,7 @@ use crate::cluster::api::{Change, Error, Start, View};
 use crate::model::{Object, Resource};
 use crate::policy::UndoPolicy;
 use crate::undo::mistakes::Delete;
+use crate::undo::overwritten::superseded;
 use crate::undo::parts::{self, Part};
 use crate::undo::receipt::survivors;
 use crate::undo::room::{PartCache, excess};
@@ -105,7 +106,7 @@ impl Undo {
             mistakes.iter().partition(|mistake| mistake.has_expired(now) || mistake.parts().any(|part| part.is_end));
         self.remove(over, now).await;
         // Only deletes that have happened count against the caps, or made-up reviews could push real mistakes out.
-        let weighed = {
+        let weighed: Vec<_> = {
             let confirmed = &self.sweep.lock().objects.confirmed;
             let weigh = |mistake: &Mistake| {
                 let deletes = mistake.deletes.iter().filter(|delete| confirmed.contains(&identity(delete)));
@@ -113,6 +114,10 @@ impl Undo {
             };
             rest.into_iter().map(|mistake| (mistake, weigh(mistake))).filter(|(_, weight)| *weight > 0).collect()
         };
+        let (changes, weighed): (Vec<_>, Vec<_>) =
+            weighed.into_iter().partition(|(mistake, _)| mistake.first.change.is_some());
+        let changes: Vec<&Mistake> = changes.into_iter().map(|(mistake, _)| mistake).collect();
+        self.remove(superseded(&changes), now).await;
         let mut notices = Vec::new();
         for mistake in self.remove(excess(weighed, policy), now).await {
             self.evictions.inc();
@@ -181,7 +186,7 @@ impl Undo {
         let receipts: Vec<_> = due.iter().map(|delete| &*delete.receipt).collect();
         let survivors = survivors(&self.api, &self.catalog, &receipts).await;
         let removals = due.into_iter().map(|delete| async {
-            let parts = if survivors.contains(&delete.receipt.object.uid) { &delete.parts[..] } else { &[] };
+            let parts = if survivors.has_happened(&delete.receipt) { &[] } else { &delete.parts[..] };
             for part in parts {
                 match part.remove(&self.api, &self.namespace).await {
                     Ok(()) => {

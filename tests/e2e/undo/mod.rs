@@ -9,6 +9,7 @@ mod property;
 mod room;
 mod stories;
 mod trail;
+mod values;
 mod volumes;
 mod waiting;
 mod wipes;
