@@ -19,7 +19,7 @@ use crate::model::shell::command;
 use crate::model::{Message, OwnerId, RuleId, message};
 use crate::server::webhook::Inquiry;
 use crate::state::holds::config_map::{self, HoldsConfigMap, NAME, RELEASE, RELEASED_BY};
-use crate::state::holds::{Hold, Item, Shown, State, release_advice};
+use crate::state::holds::{Hold, Item, Shown, State, Unit, release_advice};
 use crate::tools::{Pick, Query, adapter};
 
 /// How long a replica gets to take a release up.
@@ -139,12 +139,12 @@ impl<'a> Session<'a> {
                 prose(visible.team.as_ref().unwrap_or(&self.namespace))
             ))?;
         } else {
-            let rows = holds.into_iter().map(|(id, Shown { state, hold, .. })| {
-                let refused = hold.weight(Item::is_waiting).to_string();
+            let rows = holds.into_iter().map(|(id, Shown { state, unit, hold, .. })| {
+                let refused = unit.count(hold.weight(Item::is_waiting));
                 let since = age(now.duration_since(hold.since));
                 [id.clone(), state.to_string(), hold.rule.to_string(), refused, since, hold.subject.clone()]
             });
-            print(&table(["ID", "STATE", "RULE", "APPS REFUSED", "AGE", "ON"], rows))?;
+            print(&table(["ID", "STATE", "RULE", "REFUSED", "AGE", "ON"], rows))?;
         }
         for id in &visible.unreadable {
             remark(&format!("gcguard: the key {} is damaged, or needs a later release of gcguard", prose(id)));
@@ -166,9 +166,17 @@ impl<'a> Session<'a> {
                 State::Released => "released",
                 _ => "refused",
             };
-            [state.into(), target.name.clone(), first_few(&target.takes, target.workloads)]
+            let detail = match shown.unit {
+                Unit::App => first_few(&target.takes, target.workloads),
+                Unit::Item => target.namespace.clone().unwrap_or_default(),
+            };
+            [state.into(), target.name.clone(), detail]
         });
-        text += &table(["STATE", "APP", "WORKLOADS"], rows);
+        let header = match shown.unit {
+            Unit::App => ["STATE", "APP", "WORKLOADS"],
+            Unit::Item => ["STATE", "ITEM", "NAMESPACE"],
+        };
+        text += &table(header, rows);
         if let Some(release) = &hold.release {
             let by = if release.by.is_empty() { "someone" } else { &release.by };
             writeln!(text, "\nReleased at {:.0} by {}: {}", release.time, plain(by), plain(&release.reason))?;
@@ -191,7 +199,7 @@ impl<'a> Session<'a> {
         if !before.items.iter().any(Item::is_waiting) {
             bail!("nothing is refused in {}: it is {}", prose(id), before.state());
         }
-        let released = count(before.weight(Item::is_waiting), "app");
+        let released = Unit::of(&before).count(before.weight(Item::is_waiting));
         let annotations = json!({ format!("{RELEASE}{id}"): reason, format!("{RELEASED_BY}{id}"): by });
         let holds = config_map::collection(&self.namespace);
         let patch = json!({"metadata": {"annotations": annotations}});
@@ -259,9 +267,11 @@ impl<'a> Session<'a> {
     }
 }
 
-fn why(Shown { hold, apps, .. }: &Shown) -> String {
+fn why(Shown { hold, apps, unit, .. }: &Shown) -> String {
     let Hold { subject, limit, .. } = hold;
-    if hold.rule == RuleId::DeleteBudget {
+    if *unit == Unit::Item {
+        format!("{subject}, has lately spent {apps} of a budget of {}.", limit.saturating_sub(1))
+    } else if hold.rule == RuleId::DeleteBudget {
         let spent = count(*apps, "running app");
         format!("{subject} has lately taken down {spent}, of a budget of {}.", limit.saturating_sub(1))
     } else {

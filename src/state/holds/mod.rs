@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 pub use self::hold::{Hold, HoldState, Item, State};
 pub use self::shared::{Change, Changed, Shared};
-pub use self::shown::Shown;
+pub use self::shown::{Shown, Unit};
 pub use self::table::HoldTable;
 use crate::cluster::api;
 use crate::model::shell::{command, kubectl};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Hold, HoldState, State};
+use crate::formats::text::count;
 use crate::model::HoldKind;
 
 #[derive(Serialize, Deserialize)]
@@ -11,14 +12,39 @@ pub struct Shown {
     pub state: HoldState,
     /// How many apps the whole plan has, or the whole budget has spent.
     pub apps: usize,
+    /// What that number counts.
+    #[serde(default)]
+    pub unit: Unit,
     #[serde(flatten)]
     pub hold: Hold,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Unit {
+    #[default]
+    App,
+    /// Of a budget whose subject says what is being deleted, as "alice, deleting bindings" does.
+    Item,
+}
+
+impl Unit {
+    /// An app in a budget always has a workload.
+    pub fn of(hold: &Hold) -> Self {
+        let has_no_app = hold.is(HoldKind::Budget) && hold.items.iter().all(|item| item.target.workloads == 0);
+        if has_no_app { Self::Item } else { Self::App }
+    }
+
+    pub fn count(self, number: usize) -> String {
+        count(number, self.into())
+    }
 }
 
 impl Shown {
     pub fn of(hold: &Hold) -> Self {
         let apps = hold.weight(|item| !hold.is(HoldKind::Budget) || item.state == State::Spent);
-        Self { state: hold.state(), apps, hold: hold.clone() }
+        Self { state: hold.state(), apps, unit: Unit::of(hold), hold: hold.clone() }
     }
 
     pub fn is_held(&self) -> bool {

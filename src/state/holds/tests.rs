@@ -239,6 +239,18 @@ fn a_team_is_shown_what_is_in_its_namespace_whatever_the_titles_say() {
     assert_eq!((&of_blog[0]["takes"], &of_blog[1]), (&json!(["StatefulSet blog/db"]), &Value::Null));
 }
 
+#[test]
+fn a_team_is_told_whether_a_budget_counts_apps_though_none_of_their_workloads_is_its_own() {
+    let mut hold = HoldsConfigMap::parse(STORED).unwrap().table.0["budget-7b20d4aa"].clone();
+    hold.items[0].target.namespace = Some("argocd".into());
+    let unit = |hold: &Hold| json!(Shown::of(hold).narrowed_to("argocd"))["unit"].take();
+    assert_eq!(unit(&hold), "app");
+    for item in &mut hold.items {
+        item.target = Target::object(&ObjectKey::new("", "Secret", "argocd", "key"), "uid");
+    }
+    assert_eq!(unit(&hold), "item");
+}
+
 fn set() -> Retrying {
     serde_json::from_value(json!({"tool": "argocd", "namespace": "a", "name": "set", "isGenerator": true})).unwrap()
 }
