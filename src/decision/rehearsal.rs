@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Change, Detail, Fact, Facts, Holders, IndexView, Known, Labels, Manifest, Need, Object, ObjectKey, Operation,
+    Change, Detail, Fact, Facts, Holders, IndexView, Known, Labels, Need, Object, ObjectKey, Operation,
     Owner, OwnerId, Record, Request, Resource, Series, Settings, User, UsingKind, names,
 };
 use crate::tools::{Announcement, Midway, Planner, adapter};
@@ -75,11 +75,16 @@ impl<'a> Rehearsal<'a> {
             Some(manifest) if has_sets => manifest,
             _ => return Ok(Vec::new()),
         };
+        // A manifest may leave the namespace open, and the owner's records then have it.
+        let listed = self.owner.entries_of_kind("apps", "StatefulSet").map(|entry| &entry.key);
+        let placed = manifest.users().keys().filter(|key| !key.namespace().is_empty());
         let may_wipe = |set: &&Object| set.members().is_some_and(|it| it.wipes_claims() && it.replicas.is_some());
         let mut updates = Vec::new();
-        for new in manifest.users().values().filter(may_wipe) {
-            let Some(live) = self.facts.object(&new.key)? else { continue };
-            let operation = Operation::Update { new: Box::new(new.clone()), field_manager: None };
+        for key in listed.chain(placed).collect::<BTreeSet<_>>() {
+            let Some(rendered) = manifest.user(key).filter(may_wipe) else { continue };
+            let Some(live) = self.facts.object(key)? else { continue };
+            let new = Box::new(Object { detail: rendered.detail.clone(), ..Object::clone(&live) });
+            let operation = Operation::Update { new, field_manager: None };
             updates.push(Request { operation, ..Request::delete(Object::clone(&live), None, sender.clone()) });
         }
         Ok(updates)
@@ -88,8 +93,8 @@ impl<'a> Rehearsal<'a> {
     /// A workload or a binding of the new source, once that has been applied over what there is now.
     fn applied(&self, key: &ObjectKey, live: Option<Arc<Object>>) -> Option<Arc<Object>> {
         let manifest = self.change.manifest.as_ref().filter(|it| UsingKind::of(key).is_some() && it.has(key));
-        let Some(users) = manifest.map(Manifest::users) else { return live };
-        let new = users.get(key).or_else(|| users.get(&key.without_namespace()));
+        let Some(manifest) = manifest else { return live };
+        let new = manifest.user(key);
         let mut object = live.as_deref().or(new)?.clone();
         object.detail = match (&object.detail, new.map(|new| &new.detail)) {
             (Detail::Uses(old), Some(Detail::Uses(new))) => Detail::Uses(old.updated(new).into()),

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 use super::{Engine, RequestContext};
-use crate::decision::impact::{Goal, Impact};
+use crate::decision::impact::{Edge, Goal, Impact, Taken};
 use crate::decision::judge::judge;
 use crate::decision::rehearsal::{Fate, Rehearsal};
+use crate::decision::rules::{Case, ScaleDown};
 use crate::decision::verdict::Assessment;
 use crate::model::{Change, Decision, Facts, Gap, Known, Object, ObjectKey, Operation, Owner, Record, Request, User};
 use crate::tools::adapter;
@@ -28,10 +29,11 @@ pub struct Step {
 pub struct Forecast {
     /// The request that begins the change: Helm's write of its plan, or the delete of the owner's own object.
     pub opening: Option<Step>,
+    /// The owner's deletes, and its updates that make a StatefulSet give up claims.
     pub deletes: Vec<Step>,
     /// How many objects the owner would let go of, and leave in place.
     pub spared: usize,
-    /// The dropped keys under which there is no object.
+    /// The keys that would go, and under which there is no object.
     pub missing: Vec<ObjectKey>,
     /// Why some deletes could not be foreseen.
     pub gaps: Vec<String>,
@@ -84,7 +86,43 @@ fn foresee(change: &Arc<Change>, user: &User, facts: &dyn Facts, ctx: RequestCon
             Ok(_) | Err(Gap::Pending) => {}
         }
     }
+    match rehearsal.scalings(&sender) {
+        Ok(updates) => {
+            for update in updates {
+                let impact = given_up(&update, &rehearsal, ctx, &mut forecast);
+                if !impact.taken.is_empty() {
+                    forecast.deletes.push(Step { impact, ..step(update, &rehearsal, None) });
+                }
+            }
+        }
+        Err(Gap::Unreadable(why)) => forecast.gaps.push(why),
+        Err(Gap::Pending) => {}
+    }
     Ok(forecast)
+}
+
+/// The claims that a StatefulSet gives up by this update, and the volumes that are wiped with them.
+fn given_up(update: &Request, facts: &dyn Facts, ctx: RequestContext, forecast: &mut Forecast) -> Impact {
+    let mut impact = Impact::default();
+    let Ok(Some(scale_down)) = ScaleDown::of(&Case::new(update, facts, ctx.policy, ctx.now, None)) else {
+        return impact;
+    };
+    for key in scale_down.claims {
+        match facts.object(&key) {
+            Ok(Some(claim)) => {
+                let delete = Request::delete(Object::clone(&claim), None, User::garbage_collector());
+                let mut along = Impact::of(&delete, facts, ctx.policy, Goal::Volumes);
+                impact.taken.append(&mut along.taken);
+                impact.gaps.append(&mut along.gaps);
+                let with = update.object.key.clone();
+                impact.taken.insert(key, Taken { object: claim, with, edge: Edge::OwnerReference });
+            }
+            Ok(None) => forecast.missing.push(key),
+            Err(Gap::Unreadable(why)) => forecast.gaps.push(why),
+            Err(Gap::Pending) => {}
+        }
+    }
+    impact
 }
 
 fn opening(

@@ -60,4 +60,8 @@ impl Manifest {
     pub fn users(&self) -> &Users {
         &self.users
     }
+
+    pub fn user(&self, key: &ObjectKey) -> Option<&Object> {
+        self.users.get(key).or_else(|| self.users.get(&key.without_namespace()))
+    }
 }

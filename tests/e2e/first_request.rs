@@ -5,10 +5,10 @@ use testkit::{Helm, PooledPlane, crds, wait_until};
 
 use crate::support::helm::{Flavour, Releases};
 use crate::support::objects::{
-    config_map, deployment, object, owned_by, protected, stateful_set, widget, widget_crd, with, with_finalizer,
+    config_map, deployment, object, owned_by, protected, widget, widget_crd, with, with_finalizer,
 };
 use crate::support::records::{flux_marked, kustomization};
-use crate::support::volumes::{bound, claim, provision};
+use crate::support::volumes::{bound, claim, provision, wiping_set};
 use crate::support::{Site, shipped_guard, wait_until_guarded};
 
 #[test]
@@ -110,15 +110,6 @@ fn a_scale_down_that_would_wipe_the_last_member_is_refused_to_people_and_upgrade
 
     deploy(0).denied("unsafe-release").names(&["data-db-0"]).run(&site.shell, "allow-release");
     deploy(0).ok();
-}
-
-fn wiping_set(namespace: &str, replicas: u32) -> Value {
-    let mut set = stateful_set(namespace, "db");
-    set["spec"]["replicas"] = replicas.into();
-    set["spec"]["podManagementPolicy"] = "Parallel".into();
-    set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenScaled": "Delete"});
-    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim("", "")["spec"]}]);
-    set
 }
 
 fn deployed_by_flux(site: &Site, objects: &[Value]) -> Value {

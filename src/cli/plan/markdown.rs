@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Write};
 
-use super::report::{Report, rules_of, takes_along, verdict_of};
+use super::report::{Report, rules_of, takes_along, title_of, verdict_of};
 use crate::formats::text::{count, plain};
 
 /// GitHub takes a comment of up to 65,536 characters, and the reasons need room after the table.
@@ -48,7 +48,7 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
             break;
         }
         let strong = if step.decision.denial().is_some() { "**" } else { "" };
-        let object = cell(&step.request.object.key.to_string());
+        let object = cell(&title_of(step));
         let taken = takes_along(step).as_deref().map(cell);
         let verdict = verdict_of(step);
         let rules = rules_of(step).join(", ");

@@ -88,7 +88,9 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
     let mut notes = Vec::new();
     if let Some(files) = source.held() {
-        let objects = forecast.deletes.iter().map(|step| &step.request.object);
+        let scale_downs = forecast.deletes.iter().filter(|step| !step.request.is_delete());
+        let given_up = scale_downs.flat_map(|step| step.impact.taken.values()).map(|taken| &*taken.object);
+        let objects = forecast.deletes.iter().map(|step| &step.request.object).chain(given_up);
         notes.extend(dump_gaps::notes(objects, files, source.index(), &basis.policy));
         // A live object that is missing has gone. One that a dump lacks may only have been left out of it.
         forecast.gaps.extend(forecast.missing.iter().map(|key| format!("the state lacks {key}")));

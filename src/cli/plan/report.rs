@@ -12,13 +12,13 @@ use crate::cli::ask::Basis;
 use crate::cli::output::{Style, destroyed_json, key_json};
 use crate::engine::{Forecast, Step};
 use crate::formats::text::{count, first_few, plain};
-use crate::model::{Change, Gap, Message, ObjectKey, Ruling, Verdict};
+use crate::model::{Change, Gap, Message, Object, ObjectKey, Operation, Ruling, Verdict};
 
 pub struct Report {
     change: Arc<Change>,
     /// The request that begins the change, if a rule has something to say about it.
     pub opening: Option<Step>,
-    /// The worst first.
+    /// With the scale-downs that delete claims. The worst first.
     pub deletes: Vec<Step>,
     /// How many objects the owner would drop without deleting them.
     spared: usize,
@@ -97,6 +97,30 @@ impl Report {
         self.opening.iter().chain(&self.deletes)
     }
 
+    fn own_deletes(&self) -> impl Iterator<Item = &Step> {
+        self.deletes.iter().filter(|step| step.request.is_delete())
+    }
+
+    fn scale_downs(&self) -> impl Iterator<Item = &Step> {
+        self.deletes.iter().filter(|step| !step.request.is_delete())
+    }
+
+    /// "2 objects", or "1 object, and 2 claims by scaling down, which wipes 2 volumes".
+    fn deleted(&self) -> String {
+        let given_up = || self.scale_downs().flat_map(|step| step.impact.taken.keys());
+        let claims = count(given_up().filter(|key| key.is_pvc()).count(), "claim");
+        let by_scaling = match given_up().filter(|key| key.is_volume()).count() {
+            0 => format!("{claims} by scaling down"),
+            volumes => format!("{claims} by scaling down, which wipes {}", count(volumes, "volume")),
+        };
+        match (self.own_deletes().count(), self.scale_downs().count()) {
+            (0, 0) => "nothing".into(),
+            (0, _) => by_scaling,
+            (objects, 0) => count(objects, "object"),
+            (objects, _) => format!("{}, and {by_scaling}", count(objects, "object")),
+        }
+    }
+
     pub fn outcome(&self) -> Outcome {
         if self.steps().any(|step| step.decision.is_refused()) {
             Outcome::Refused
@@ -110,7 +134,7 @@ impl Report {
     /// `quote` is applied to the owner's name, which Markdown puts in code.
     pub fn headline(&self, quote: impl Fn(&str) -> String) -> String {
         let what = if self.change.is_uninstall() { "uninstalling" } else { "this change to" };
-        let deleted = if self.deletes.is_empty() { "nothing".into() } else { count(self.deletes.len(), "object") };
+        let deleted = self.deleted();
         let mut text = format!("{what} {} would delete {deleted}.", quote(&self.change.owner.to_string()));
         let destroyed: BTreeSet<_> = self.deletes.iter().flat_map(|step| step.decision.destroys()).collect();
         if !destroyed.is_empty() {
@@ -160,7 +184,8 @@ impl Report {
             "owner": { "tool": id.tool, "namespace": id.namespace, "name": id.name },
             "uninstall": self.change.is_uninstall(),
             "opening": self.opening.as_ref().map(step_json),
-            "deletes": self.deletes.iter().map(step_json).collect::<Vec<_>>(),
+            "deletes": self.own_deletes().map(step_json).collect::<Vec<_>>(),
+            "scaleDowns": self.scale_downs().map(scale_down_json).collect::<Vec<_>>(),
             "leftInPlace": self.spared,
             "policy": self.policy,
             "notes": self.notes,
@@ -178,7 +203,7 @@ impl Report {
             let rules = rules_of(step);
             let rules = if rules.is_empty() { String::new() } else { format!(" [{}]", rules.join(", ")) };
             let verdict = style.paint(&format!("{:8}", verdict_of(step)));
-            writeln!(text, "{verdict} {}{rules}", step.request.object.key)?;
+            writeln!(text, "{verdict} {}{rules}", title_of(step))?;
             if let Some(taken) = takes_along(step) {
                 writeln!(text, "{:8}   takes along {taken}", "")?;
             }
@@ -205,6 +230,21 @@ fn sentence<'a>(start: &str, causes: impl Iterator<Item = &'a String>) -> Option
     (!causes.is_empty()).then(|| format!("{start}: {}.", first_few(&causes, causes.len())))
 }
 
+/// A scale-down's replicas, before and after.
+fn replicas_of(Step { request, .. }: &Step) -> Option<(u32, u32)> {
+    let Operation::Update { new, .. } = &request.operation else { return None };
+    let replicas = |set: &Object| set.members()?.replicas;
+    replicas(&request.object).zip(replicas(new))
+}
+
+pub fn title_of(step: &Step) -> String {
+    let key = &step.request.object.key;
+    match replicas_of(step) {
+        Some((before, after)) => format!("{key}, scaled from {before} to {after}"),
+        None => key.to_string(),
+    }
+}
+
 pub fn verdict_of(step: &Step) -> &'static str {
     step.decision.rulings.first().map_or("allow", |ruling| ruling.verdict.as_str())
 }
@@ -218,6 +258,12 @@ pub fn takes_along(Step { impact, .. }: &Step) -> Option<String> {
     let mut keys: Vec<&ObjectKey> = impact.taken.keys().collect();
     keys.sort_by_key(|key| !key.kind().starts_with("PersistentVolume"));
     (!keys.is_empty()).then(|| first_few(&keys, keys.len() + impact.unread))
+}
+
+fn scale_down_json(step: &Step) -> Value {
+    let mut value = step_json(step);
+    value["replicas"] = json!(replicas_of(step).map(|(before, after)| json!({ "from": before, "to": after })));
+    value
 }
 
 fn step_json(step: &Step) -> Value {

@@ -39,6 +39,7 @@ use jiff::Timestamp;
 
 pub use self::consent::{consent, is_covered_by_consent};
 pub use self::last_copy::{is_part_of_an_app, is_plain_scratch, is_scratch};
+pub use self::scale_down::ScaleDown;
 use crate::decision::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::decision::impact::{Goal, Impact};
 use crate::formats::text::first_few;

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod input;
+mod scale_down;
 mod tools;
 
 use serde_json::{Value, json};

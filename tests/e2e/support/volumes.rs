@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::Api;
 
-use super::objects::{name_of, namespace_of, object, with};
+use super::objects::{name_of, namespace_of, object, stateful_set, with};
 
 /// A volume that is wiped with its claim, set aside for that claim.
 pub fn volume_for(api: &Api, namespace: &str, claim: &str) -> Value {
@@ -49,4 +49,14 @@ pub fn provision(api: &Api, claim: &Value) -> Value {
     api.patch(claim, &json!({"spec": {"volumeName": name_of(&volume)}})).ok();
     testkit::wait_until("the claim is bound", || api.get(claim).ok()["status"]["phase"] == "Bound");
     volume
+}
+
+/// The StatefulSet `db`, whose claims go when it is scaled down.
+pub fn wiping_set(namespace: &str, replicas: u32) -> Value {
+    let mut set = stateful_set(namespace, "db");
+    set["spec"]["replicas"] = replicas.into();
+    set["spec"]["podManagementPolicy"] = "Parallel".into();
+    set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenScaled": "Delete"});
+    set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim("", "")["spec"]}]);
+    set
 }
