@@ -79,6 +79,10 @@ impl ObjectKey {
         self.is("", "PersistentVolumeClaim")
     }
 
+    pub fn is_service(&self) -> bool {
+        self.is("", "Service")
+    }
+
     pub fn is_pod(&self) -> bool {
         self.is("", "Pod")
     }

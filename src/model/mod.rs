@@ -1,5 +1,6 @@
 //! The domain: keys, owners, claims, requests and verdicts. No I/O and no cluster client.
 
+mod address;
 mod change;
 mod decision;
 mod facts;

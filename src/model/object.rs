@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::fields::Manager;
 use super::node_affinity::NodeAffinity;
-use super::{Members, ObjectKey, Resource, Usage, UsingKind, kinds, names, usage};
+use super::{Members, ObjectKey, Resource, Usage, UsingKind, address, kinds, names, usage};
 use crate::formats::json::{self, or_default};
 
 pub type Labels = BTreeMap<String, String>;
@@ -80,6 +80,8 @@ pub enum Detail {
     Reclaimed { host: Option<String> },
     /// A ConfigMap or a Secret that can only be changed by making it anew.
     Immutable,
+    /// A LoadBalancer Service, with an address that is not reserved.
+    UnreservedAddress(String),
     /// A CRD.
     Defines(Box<Resource>),
     /// A workload, a CronJob or a binding.
@@ -104,7 +106,11 @@ impl Object {
             namespace.clear();
         }
         let key = ObjectKey::new(group, kind, &namespace, &name);
-        let detail = Detail::parse(&key, json)?;
+        let detail = if key.is_service() {
+            address::unreserved(&meta.annotations, json).map_or(Detail::None, Detail::UnreservedAddress)
+        } else {
+            Detail::parse(&key, json)?
+        };
         Ok(Self { key, meta, detail })
     }
 
@@ -259,7 +265,12 @@ struct Version {
 impl Detail {
     /// Whether objects of this kind have one, so that a list of their metadata alone would not do.
     pub fn exists_for(key: &ObjectKey) -> bool {
-        key.is_pvc() || key.is_volume() || key.is_crd() || key.is_pod() || UsingKind::of(key).is_some()
+        key.is_pvc()
+            || key.is_volume()
+            || key.is_crd()
+            || key.is_pod()
+            || key.is_service()
+            || UsingKind::of(key).is_some()
     }
 
     /// These have one too. It bears only on their own delete, so they are read whole one at a time, and never in a list.

@@ -1,5 +1,6 @@
 //! gcguard on a real control plane. See docs/testing.md.
 
+mod addresses;
 mod agreement;
 mod approvals;
 mod argocd;

@@ -20,6 +20,7 @@ use super::target::Target;
 use super::{dump_gaps, plan};
 use crate::cluster::index::Index;
 use crate::decision::impact::{Goal, Impact};
+use crate::decision::rules::note_on_lost_addresses;
 use crate::formats::text::{first_few, plain};
 use crate::model::{Gap, Heard, Intent, ObjectKey, Operation, Request, Ruling, Tool};
 use crate::server::webhook::review::Review;
@@ -153,6 +154,7 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
     } else if decision.rulings.is_empty() && holders.iter().any(|holder| holder.claim == Some(Intent::Wanted)) {
         notes.push(why_it_passes(request, engine.source().index()).into());
     }
+    notes.extend(note_on_lost_addresses(impact.taken.values().map(|taken| &*taken.object)));
     if let Some(files) = engine.source().held() {
         let taken = impact.taken.values().map(|taken| &*taken.object);
         notes.extend(dump_gaps::notes(

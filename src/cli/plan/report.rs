@@ -1,7 +1,7 @@
 //! What `plan` has found, as text, as JSON and as an exit code.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, destroyed_json, key_json};
+use crate::decision::rules::note_on_lost_addresses;
 use crate::engine::{Forecast, Step};
 use crate::formats::text::{count, first_few, plain};
 use crate::model::{Change, Gap, Message, Object, ObjectKey, Operation, Ruling, Verdict};
@@ -85,6 +86,10 @@ impl Report {
             );
             (rank, Reverse(step.impact.taken.len()), step.request.object.key.to_string())
         });
+        let taken = deletes.iter().flat_map(|step| step.impact.taken.values()).map(|taken| &*taken.object);
+        let going = deletes.iter().map(|step| &step.request.object).chain(taken);
+        let going: BTreeMap<_, _> = going.map(|object| (&object.key, object)).collect();
+        notes.extend(note_on_lost_addresses(going.into_values()));
         let unfollowed = deletes.iter().flat_map(|step| &step.impact.gaps);
         let unfollowed = unfollowed.filter_map(|gap| if let Gap::Unreadable(why) = gap { Some(why) } else { None });
         notes.extend(sentence("The plan is incomplete", gaps.iter()));

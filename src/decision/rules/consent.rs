@@ -2,7 +2,7 @@
 
 use super::Case;
 use crate::decision::claims::{Claims, Senders};
-use crate::model::{Finding, Grant, Intent, Known, Override, Owner, RuleId, names};
+use crate::model::{Finding, Grant, Intent, Known, Override, Owner, Proof, Recheck, RuleId, names};
 use crate::tools::{Marks, status};
 
 /// How many parents up to look for the one whose delete had the override.
@@ -11,7 +11,9 @@ const MAX_ANCESTORS: usize = 8;
 /// Whether an override of the whole change would lift the finding.
 pub fn is_covered_by_consent(finding: &Finding) -> bool {
     let is_foreseen = super::unsafe_release::FORESEEN.contains(&finding.rule) || finding.rule == RuleId::UnsafeRelease;
-    is_foreseen && !finding.is_about_protection()
+    // Looking for the override can take a read, which a mere remark is not worth.
+    let is_remark = finding.proof == Proof::Weak && finding.recheck == Recheck::IfItRefuses;
+    is_foreseen && !is_remark && !finding.is_about_protection()
 }
 
 /// The override on the change that this delete is a part of, or begins.

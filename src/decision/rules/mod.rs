@@ -16,6 +16,7 @@ mod foreign_prune;
 mod handover;
 mod in_use;
 mod last_copy;
+mod lost_address;
 mod mass_prune;
 mod mass_teardown;
 mod namespace_in_use;
@@ -39,6 +40,7 @@ use jiff::Timestamp;
 
 pub use self::consent::{consent, is_covered_by_consent};
 pub use self::last_copy::{is_part_of_an_app, is_plain_scratch, is_scratch};
+pub use self::lost_address::note_on_lost_addresses;
 pub use self::scale_down::ScaleDown;
 use crate::decision::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::decision::impact::{Goal, Impact};

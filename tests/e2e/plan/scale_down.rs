@@ -57,7 +57,10 @@ fn disks() -> Vec<Value> {
         let name = format!("disk-{ordinal}");
         let spec = json!({"persistentVolumeReclaimPolicy": policy});
         let claim = with(claim("shop", &format!("data-db-{ordinal}")), "spec", json!({"volumeName": name}));
-        [with(claim, "status", json!({"phase": "Bound"})), with(object("v1", "PersistentVolume", "", &name), "spec", spec)]
+        [
+            with(claim, "status", json!({"phase": "Bound"})),
+            with(object("v1", "PersistentVolume", "", &name), "spec", spec),
+        ]
     };
     ["Retain", "Delete"].into_iter().enumerate().flat_map(disk).collect()
 }
@@ -72,7 +75,8 @@ fn each_tool_s_plan_shows_a_scale_down_and_only_the_volumes_that_are_wiped() {
     let entry = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "namespace": "shop", "name": "db"});
     let tracker = json!({"type": "versioned", "applicationGeneration": 1, "managedResources": [entry]});
     let tracker = with(object("core.oam.dev/v1beta1", "ResourceTracker", "", "db-v1-shop"), "spec", tracker);
-    let mut app = with(object("core.oam.dev/v1beta1", "Application", "shop", "db"), "spec", json!({"components": [{}]}));
+    let mut app =
+        with(object("core.oam.dev/v1beta1", "Application", "shop", "db"), "spec", json!({"components": [{}]}));
     app["metadata"]["generation"] = 1.into();
     for (tool, state) in [
         ("helm", vec![helm_marked(set(), "shop", "db"), helm_revision("shop", "db", 1, "deployed", &live)]),
