@@ -2,17 +2,22 @@
 
 use super::condition::{Case, Condition, if_policy};
 use super::questions::{FULL_KIND, inheriting_labels, named, overridden_for_delete};
-use crate::policy::{Guardrail, Pattern};
+use crate::policy::{Guardrail, Pattern, Policy};
 
 /// How many authorization checks fit in an expression's cost budget. Each costs 350,000 of 1,000,000:
 /// <https://github.com/kubernetes/apiserver/blob/v0.34.0/pkg/cel/library/cost.go>.
 const MAX_CHECKS: usize = 2;
 const HAS_GUARDRAILS: &str = r#"include "gcguard.guardrails" . | fromJsonArray"#;
 
-/// The guardrails that cover the object, leaving aside their `namespaceSelector`s.
+/// The guardrails that the registration knows.
+pub fn registered(policy: &Policy) -> impl Iterator<Item = &Guardrail> {
+    policy.guardrails().filter(|guardrail| !guardrail.is_about_access())
+}
+
+/// Those of them that cover the object, leaving aside their `namespaceSelector`s.
 fn covering<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a Guardrail> {
     let object = &case.request.object;
-    case.policy.guardrails().filter(move |guardrail| guardrail.may_cover(object))
+    registered(case.policy).filter(move |guardrail| guardrail.may_cover(object))
 }
 
 /// Gives `condition` the CEL variable `guardrails`: the names of those that cover the object. CEL has no `let`, so the
@@ -55,7 +60,7 @@ pub fn looked_up(condition: Condition) -> Condition {
 }
 
 fn if_any_exists(condition: Condition) -> Condition {
-    if_policy(HAS_GUARDRAILS, |policy| policy.guardrails().next().is_some(), condition)
+    if_policy(HAS_GUARDRAILS, |policy| registered(policy).next().is_some(), condition)
 }
 
 /// Only for use inside [`looked_up`].

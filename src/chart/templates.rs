@@ -53,7 +53,7 @@ pub fn all() -> String {
 
 fn built_in_guardrails() -> String {
     let policy = Policy::default();
-    let guardrails: Vec<_> = policy.guardrails().collect();
+    let guardrails: Vec<_> = super::guardrails::registered(&policy).collect();
     // Helm would take braces in a guardrail's message for a template.
     format!("{:#}", json!(guardrails)).replace("{{", r"\u007b\u007b")
 }

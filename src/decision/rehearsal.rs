@@ -7,8 +7,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Change, Detail, Fact, Facts, Holders, IndexView, Known, Labels, Need, Object, ObjectKey, Operation,
-    Owner, OwnerId, Record, Request, Resource, Series, Settings, User, UsingKind, names,
+    Change, Detail, Fact, Facts, Holders, IndexView, Known, Labels, Need, Object, ObjectKey, Operation, Owner, OwnerId,
+    Record, Request, Resource, Series, Settings, User, UsingKind, names,
 };
 use crate::tools::{Announcement, Midway, Planner, adapter};
 

@@ -1,6 +1,7 @@
 //! The domain: keys, owners, claims, requests and verdicts. No I/O and no cluster client.
 
 mod address;
+mod binding;
 mod change;
 mod decision;
 mod facts;
@@ -27,6 +28,7 @@ mod tool;
 mod usage;
 mod user;
 
+pub use binding::Grantee;
 pub use change::{Change, Manifest};
 pub use decision::{Action, Decision, Ruling, Verdict};
 pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, IndexView, Instances, Known, Need, Right, collect_facts};
@@ -45,7 +47,7 @@ pub use rule_id::RuleId;
 pub use settings::Settings;
 pub use target::{Retrying, Target};
 pub use tool::{Tool, ToolName};
-pub use usage::{Members, Usage, UsingKind};
+pub use usage::{Members, RBAC, Usage, UsingKind};
 pub use user::User;
 #[cfg(test)]
 pub use user::{CONTROL_PLANE_ACCOUNTS, CONTROL_PLANE_USERS};

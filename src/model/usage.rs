@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::kinds::{self, Row};
-use super::{ObjectKey, Resource};
+use super::{Grantee, ObjectKey, Resource};
 use crate::formats::json::{self, or_default};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
+pub const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// A built-in kind whose objects name others. The table of kinds says which they are.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -59,6 +59,8 @@ pub struct Usage {
     pub uses: Box<[ObjectKey]>,
     /// Of a StatefulSet.
     pub members: Option<Box<Members>>,
+    /// Of a binding.
+    pub grantees: Box<[Grantee]>,
 }
 
 #[derive(Clone)]
@@ -99,7 +101,7 @@ pub(super) fn claims_of_pod(key: &ObjectKey, json: &str) -> Option<Box<[ObjectKe
 
 impl Usage {
     pub(super) fn parse(key: &ObjectKey, json: &str) -> Result<Self, json::Error> {
-        let Wire { spec, status, role_ref } = json::parse(json)?;
+        let Wire { spec, status, role_ref, subjects } = json::parse(json)?;
         let mut uses = spec.job_template.spec.template.spec.uses(key.namespace());
         uses.extend(spec.template.spec.uses(key.namespace()));
         uses.extend(role_ref.map(|RoleRef { kind, name }| {
@@ -117,7 +119,7 @@ impl Usage {
             Box::new(Members { replicas: spec.replicas, first_ordinal: spec.ordinals.start, wiped_claims })
         });
         let is_running = status.ready_replicas > 0 || status.number_ready > 0;
-        Ok(Self { is_running, names_account, uses: uses.into(), members })
+        Ok(Self { is_running, names_account, uses: uses.into(), members, grantees: subjects.into() })
     }
 
     /// Once `new` has been applied over it. A ServiceAccount that is only left out stays, because the API server fills
@@ -126,7 +128,12 @@ impl Usage {
         let stays = self.uses.iter().filter(|key| !new.names_account && key.is("", "ServiceAccount"));
         let mut uses: Box<[ObjectKey]> = new.uses.iter().chain(stays).cloned().collect();
         uses.sort_unstable();
-        Self { uses, members: new.members.clone(), ..*self }
+        Self { uses, members: new.members.clone(), grantees: new.grantees.clone(), ..*self }
+    }
+
+    /// A copy for the index, which keeps one of every binding.
+    pub fn without_grantees(&self) -> Self {
+        Self { uses: self.uses.clone(), members: self.members.clone(), grantees: Box::default(), ..*self }
     }
 }
 
@@ -137,6 +144,8 @@ struct Wire {
     #[serde(deserialize_with = "or_default")]
     status: Status,
     role_ref: Option<RoleRef>,
+    #[serde(deserialize_with = "json::list")]
+    subjects: Vec<Grantee>,
 }
 
 #[derive(Default, Deserialize)]

@@ -99,6 +99,12 @@ impl User {
         }
     }
 
+    /// The control plane, or a part of a distribution or of a cloud's service, such as its add-on manager.
+    pub fn is_platform(&self) -> bool {
+        let is_component = !self.is_person() && self.service_account().is_none();
+        is_component || self.is_control_plane() || self.name.starts_with("eks:") || self.name == "aksService"
+    }
+
     /// It deletes only inside namespaces that are terminating.
     pub fn is_namespace_controller(&self) -> bool {
         self.service_account() == Some(("kube-system", "namespace-controller"))

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+use super::cluster_access::Named;
 use super::matching::{Conditions, Kind, Pattern, Selector};
 use super::window::Window;
 use super::{shapes, syntax};
@@ -47,6 +48,9 @@ pub struct Guardrail {
     pub time_zone: Option<String>,
     #[serde(skip)]
     pub is_built_in: bool,
+    /// A built-in guardrail may name its objects, in place of all conditions.
+    #[serde(skip)]
+    pub(super) objects: &'static [Named],
 }
 
 /// The schema of `kinds`: any kind whose deletes reach the webhook.
@@ -68,18 +72,33 @@ impl Guardrail {
     }
 
     pub fn may_cover_kind(&self, group: &str, kind: &str) -> bool {
+        if self.is_about_access() {
+            return self.objects.iter().any(|named| named.is_of_kind(group, kind));
+        }
         self.conditions().match_kind(group, kind)
     }
 
     pub fn may_cover_key(&self, key: &ObjectKey) -> bool {
+        if self.is_about_access() {
+            return self.objects.iter().any(|named| named.has_key(key));
+        }
         self.conditions().match_key(key)
     }
 
     /// Whether the object meets every condition but the namespace selector and the freeze windows.
     pub fn may_cover(&self, object: &Object) -> bool {
+        if self.is_about_access() {
+            return self.objects.iter().any(|named| named.has(object));
+        }
         // Labels that were copied from a parent select an object only if the guardrail also names kinds.
         let is_inherited = object.inherits_labels() && !self.selector.is_empty() && self.kinds.is_empty();
         self.conditions().match_key(&object.key) && self.selector.matches(&object.meta.labels) && !is_inherited
+    }
+
+    /// Whether it is the built-in `cluster-access`. Its objects are the platform's, which replaces them as it upgrades a
+    /// cluster, and so while gcguard may be down. It lets the platform pass, and is left out of the registration.
+    pub fn is_about_access(&self) -> bool {
+        !self.objects.is_empty()
     }
 
     pub fn names_kinds(&self) -> bool {

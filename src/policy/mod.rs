@@ -4,6 +4,7 @@
 //! what the types cannot, and `node` gives each problem its line. `actions` applies a policy to a finding.
 
 mod actions;
+mod cluster_access;
 mod data_rows;
 mod document;
 mod entries;

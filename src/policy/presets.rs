@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cluster_access;
 use super::entries::{Exemption, Scope};
 use super::guardrail::Guardrail;
 use super::matching::{Kind, Pattern};
@@ -46,14 +47,23 @@ impl Preset {
 }
 
 /// Every policy has these. It can replace one by giving a guardrail of its own the same name.
-pub static BUILT_IN_GUARDRAILS: LazyLock<[Guardrail; 1]> = LazyLock::new(|| {
-    [Guardrail {
-        name: "cluster-api".into(),
-        kinds: kinds(&["Cluster.cluster.x-k8s.io"]),
-        message: Some("deleting a Cluster API cluster destroys all its machines".into()),
-        is_built_in: true,
-        ..Guardrail::default()
-    }]
+pub static BUILT_IN_GUARDRAILS: LazyLock<[Guardrail; 2]> = LazyLock::new(|| {
+    [
+        Guardrail {
+            name: "cluster-api".into(),
+            kinds: kinds(&["Cluster.cluster.x-k8s.io"]),
+            message: Some("deleting a Cluster API cluster destroys all its machines".into()),
+            is_built_in: true,
+            ..Guardrail::default()
+        },
+        Guardrail {
+            name: "cluster-access".into(),
+            objects: cluster_access::OBJECTS,
+            message: Some("the access of the cluster's administrators, nodes or control plane rests on it".into()),
+            is_built_in: true,
+            ..Guardrail::default()
+        },
+    ]
 });
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

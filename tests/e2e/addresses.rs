@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testkit::{Guard, Helm, PooledPlane, crds, wait_until};
 
 use crate::support::helm::{Flavour, Releases};
-use crate::support::objects::{namespace, service, with, with_finalizer};
+use crate::support::objects::{namespace, service, with_finalizer};
 use crate::support::records::{flux_marked, kustomization};
 use crate::support::{GCGUARD, Site, shipped_guard};
 
@@ -53,7 +53,8 @@ fn an_owner_s_address_is_named_by_explain_and_its_deletes_cost_no_read() {
     let api = plane.api();
     crds::install_all(api);
     api.namespace("shop");
-    let web = api.put(&with(flux_marked(load_balancer("shop"), "shop", "app"), "status", address()));
+    let web = api.apply(&flux_marked(load_balancer("shop"), "shop", "app"), "fieldManager=kustomize-controller").ok();
+    api.set_status(&web, &address());
     let owner =
         api.put(&with_finalizer(kustomization("shop", "app", std::slice::from_ref(&web)), "finalizers.fluxcd.io"));
     let shell = plane.shell().with_program("gcguard", GCGUARD);

@@ -8,7 +8,7 @@ use crate::model::{Detail, Object, ObjectKey, Usage};
 /// What is kept of a workload or a binding.
 pub struct Using {
     uid: Box<str>,
-    usage: Arc<Usage>,
+    usage: Usage,
     pub parents: Box<[ObjectKey]>,
     pub is_protected: bool,
 }
@@ -22,7 +22,7 @@ impl Using {
         let is_protected = object.has_protect_label();
         let is_something_to_lose = object.key.is_workload() || is_protected;
         let parents = if is_something_to_lose { object.parents().into() } else { Box::default() };
-        Some(Self { uid: object.meta.uid.as_str().into(), usage: usage.clone(), parents, is_protected })
+        Some(Self { uid: object.meta.uid.as_str().into(), usage: usage.without_grantees(), parents, is_protected })
     }
 }
 

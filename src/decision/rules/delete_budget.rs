@@ -15,7 +15,7 @@ use crate::policy::Mode;
 use crate::tools::{Backing, PruneStyle, adapter, marked_owners};
 
 pub const RULE: Rule = Rule {
-    on_delete: &[check, super::copy_sweep::check],
+    on_delete: &[check, super::binding_sweep::check, super::copy_sweep::check],
     on_write: &[check_uninstall],
     ..Rule::named(RuleId::DeleteBudget)
 };

@@ -2,6 +2,7 @@
 
 mod apps;
 mod at_stake;
+mod binding_sweep;
 mod consent;
 mod contents;
 mod contested_owner;

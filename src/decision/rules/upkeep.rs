@@ -7,6 +7,9 @@ use crate::tools::record_status;
 
 /// A tenant can make an object look like a hook, so a lasting guardrail that names its kind goes on covering it.
 pub fn is_spared_by(guardrail: &Guardrail, case: &Case) -> Known<bool> {
+    if guardrail.is_about_access() {
+        return Ok(case.request.user.is_platform());
+    }
     let is_broad = guardrail.is_freeze() || !guardrail.names_kinds();
     let is_declared = guardrail.is_built_in && case.kinds().is_due_to_go(case.object, &case.request.user, case.now);
     Ok(is_declared || record_status(case.object).may_be_trimmed || (is_broad && (is_churn(case) || is_hook(case)?)))

@@ -251,6 +251,17 @@ fn a_team_is_told_whether_a_budget_counts_apps_though_none_of_their_workloads_is
     assert_eq!(unit(&hold), "item");
 }
 
+#[test]
+fn a_stored_budget_of_bindings_knows_a_target_by_its_name_or_by_a_namespace_that_both_cover() {
+    let stored = HoldsConfigMap::parse(include_str!("../../../tests/formats/holds-v1-bindings.json")).unwrap();
+    let place = |name: &str, namespace: &str, covers_namespace| {
+        let target = Target { name: name.into(), namespace: Some(namespace.into()), covers_namespace, ..app(0) };
+        update::place_of(&stored.table.0["budget-5c1e90b7"], &target)
+    };
+    assert_eq!([place("User bob", "blog", true), place("User carol", "shop", true)], [Some(0); 2]);
+    assert_eq!([place("User carol", "blog", true), place("User carol", "shop", false)], [None; 2]);
+}
+
 fn set() -> Retrying {
     serde_json::from_value(json!({"tool": "argocd", "namespace": "a", "name": "set", "isGenerator": true})).unwrap()
 }

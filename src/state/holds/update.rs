@@ -135,7 +135,10 @@ impl HoldUpdate<'_> {
 /// A budget counts apps by their names, since a release has no uid.
 pub fn place_of(hold: &Hold, target: &Target) -> Option<usize> {
     let is_budget = hold.is(HoldKind::Budget);
-    hold.items.iter().position(|item| item.target.name == target.name && (is_budget || item.target.uid == target.uid))
+    hold.items.iter().position(|Item { target: known, .. }| {
+        let shares_namespace = known.covers_namespace && target.covers_namespace && known.namespace == target.namespace;
+        shares_namespace || (known.name == target.name && (is_budget || known.uid == target.uid))
+    })
 }
 
 /// An app that runs again was replaced, and one that goes on running was handed over. Neither was taken down.

@@ -1,5 +1,6 @@
 //! Holds and budgets, with two replicas on one API server.
 
+mod bindings;
 mod budget;
 mod flux;
 mod teardown;

@@ -47,7 +47,7 @@ fn plan_shows_the_claims_that_helm_then_takes_and_the_last_is_refused(flavour: F
     site.api.wait_until_gone(&claims[2]);
 
     plan(0, "text").denied("unsafe-release");
-    deploy(0).denied("unsafe-release").names(&["data-loss", "data-db-0"]);
+    deploy(0).denied("unsafe-release").names(&["data-loss", "no member"]);
     assert!(releases.status("db") == "deployed" && claims[..2].iter().all(|claim| site.api.is_intact(claim)));
 }
 
