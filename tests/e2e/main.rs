@@ -12,6 +12,7 @@ mod callers;
 mod cascades;
 mod cli;
 mod data;
+mod data_rows;
 mod debug_log;
 mod faults;
 mod first_request;

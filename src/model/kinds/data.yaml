@@ -518,6 +518,7 @@
       # The uninstaller lets go of the backup target first, so the backups stay there.
       - &longhorn-uninstaller {declares: retirement, account: longhorn-uninstall-service-account}
 
+# Longhorn keeps the backups when their BackupTarget is deleted. But that owns these, so a person's delete of it is refused too.
 - name: longhorn-backup-volumes
   title: Longhorn backup volumes
   source:
@@ -606,6 +607,7 @@
        OpenStackCluster.infrastructure.cluster.x-k8s.io, VSphereCluster.infrastructure.cluster.x-k8s.io,
        HetznerCluster.infrastructure.cluster.x-k8s.io, OCICluster.infrastructure.cluster.x-k8s.io]
   data:
+    finalizer: "*cluster.x-k8s.io*"
     when:
       # Another tool made it, and the provider leaves it alone.
       - {if: [{annotation: cluster.x-k8s.io/managed-by}], then: kept}
