@@ -52,6 +52,7 @@
     a cluster: [Cluster.eks.aws.upbound.io, Cluster.container.gcp.upbound.io, KubernetesCluster.containerservice.azure.upbound.io]
     a cloud project: [Project.cloudplatform.gcp.upbound.io]
     a resource group: [ResourceGroup.azure.upbound.io]
+  copies: [a snapshot, a backup]
   data:
     finalizer: finalizer.managedresource.crossplane.io
     when:
@@ -146,6 +147,7 @@
     a cluster: [Cluster.eks.aws.m.upbound.io, Cluster.container.gcp.m.upbound.io, KubernetesCluster.containerservice.azure.m.upbound.io]
     a cloud project: [Project.cloudplatform.gcp.m.upbound.io]
     a resource group: [ResourceGroup.azure.m.upbound.io]
+  copies: [a snapshot, a backup]
   data:
     finalizer: finalizer.managedresource.crossplane.io
     when:
@@ -183,6 +185,7 @@
     a backup vault: [BackupVault.backup.services.k8s.aws]
     a registry: [Repository.ecr.services.k8s.aws]
     a cluster: [Cluster.eks.services.k8s.aws]
+  copies: [a snapshot]
   data:
     finalizer: finalizers.GROUP/*
     when: &ack-clauses
@@ -218,6 +221,7 @@
     a stored secret: [Secret.secretsmanager.services.k8s.aws]
     a user directory: [UserPool.cognitoidentityprovider.services.k8s.aws]
     a DNS zone: [HostedZone.route53.services.k8s.aws]
+  copies: [a backup]
   data:
     finalizer: finalizers.GROUP/*
     when: *ack-clauses
@@ -252,6 +256,7 @@
     a DNS zone: [DNSManagedZone.dns.cnrm.cloud.google.com]
     a cluster: [ContainerCluster.container.cnrm.cloud.google.com]
     a cloud project: [Project.resourcemanager.cnrm.cloud.google.com]
+  copies: [a snapshot, a backup]
   data:
     finalizer: cnrm.cloud.google.com/finalizer
     when:
@@ -288,6 +293,7 @@
     a DNS zone: [DnsZone.network.azure.com, PrivateDnsZone.network.azure.com]
     a cluster: [ManagedCluster.containerservice.azure.com]
     a resource group: [ResourceGroup.resources.azure.com]
+  copies: [a snapshot]
   data:
     finalizer: serviceoperator.azure.com/finalizer
     when:

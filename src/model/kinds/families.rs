@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 
 use super::data::Data;
-use super::place::FieldValues;
+use super::place::{FieldValues, Place};
 use super::row::KindName;
 use super::{Kinds, crossplane};
 use crate::model::{Detail, Object, ObjectKey};
@@ -26,7 +26,20 @@ pub struct Family {
     pub proof: Proof,
     /// By what they hold.
     pub kinds: BTreeMap<String, Vec<KindName>>,
+    /// Those keys of `kinds` that are copies, in a family that has others too. Each such kind is one series.
+    #[serde(default)]
+    copies: Vec<String>,
     pub data: Data,
+}
+
+impl Family {
+    fn data_holding(&self, holds: &String) -> Data {
+        let mut data = Data { holds: holds.clone(), ..self.data.clone() };
+        if self.copies.contains(holds) {
+            data.copy_of = Some(Place { field: Some("kind".into()), ..Place::default() });
+        }
+        data
+    }
 }
 
 #[derive(Deserialize, strum::Display)]
@@ -61,7 +74,7 @@ fn built_in_data(group: &str, kind: &str) -> &'static [Data] {
             for (holds, names) in &family.kinds {
                 for KindName { group, kind } in names {
                     let rows = by_group.entry(group.as_str()).or_default().entry(kind.as_str()).or_default();
-                    rows.push(Data { holds: holds.clone(), ..family.data.clone() });
+                    rows.push(family.data_holding(holds));
                 }
             }
         }
@@ -158,6 +171,7 @@ mod tests {
         let mut seen = HashSet::new();
         for family in &families {
             assert!(!family.source.is_empty() && family.data.holds.is_empty(), "{}", family.name);
+            assert!(family.copies.iter().all(|holds| family.kinds.contains_key(holds)), "{}", family.name);
             for name in family.kinds.values().flatten() {
                 assert!(seen.insert((name.to_string(), &family.data.label)), "{name}");
             }
