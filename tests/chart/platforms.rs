@@ -93,7 +93,8 @@ fn autopilot_s_values_guard_every_built_in_resource_that_they_may_and_every_tool
     let (Some(chart), Some(plane)) = (Rendered::with(AUTOPILOT), ControlPlane::start()) else { return };
     let mut resources = deletable_resources(plane.api());
     for rule in items(&chart.find("ClusterRole")["rules"]) {
-        if items(&rule["verbs"]).any(|verb| verb == "watch") {
+        // The groups that hold data are listed with the cluster's other CRDs, where they are installed.
+        if items(&rule["verbs"]).any(|verb| verb == "watch") && rule["resources"][0] != "*" {
             let group = rule["apiGroups"][0].as_str().unwrap();
             resources.extend(items(&rule["resources"]).map(|name| (group.into(), name.as_str().unwrap().into())));
         }

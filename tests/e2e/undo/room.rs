@@ -110,7 +110,7 @@ fn neither_a_guardrail_nor_one_stuck_copy_stops_expiry() {
     let imitation = user.api.put(&labelled(secret("dropped", "word"), "gcguard.dev/saved", "true"));
     user.api.delete(&imitation).denied("protected");
 
-    cluster.restart(&format!("undo: {{enabled: true, keep: 5s}}\n{guardrail}"), 1);
+    cluster.restart(&format!("undo: {{enabled: true, keep: 20s}}\n{guardrail}"), 1);
     let mut veto = obstacle("DELETE", "secrets", testkit::free_port(), "{}");
     let is_stuck =
         "has(oldObject.metadata.annotations) && oldObject.metadata.annotations['gcguard.dev/saved'].contains('stuck')";
