@@ -11,11 +11,12 @@ use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
+use super::outside::{self, Note};
 use super::parts::Part;
-use super::worth::{self, Fate, Priority};
+use super::worth::{Fate, Priority};
 use super::{FullObject, Receipt};
 use crate::formats::text::{count, first_few};
 use crate::model::{Object, ObjectKey, Resource};
@@ -79,16 +80,28 @@ impl Bundle {
 
     /// The object is stored with its full type, since a list's items have none, and their CRD may be gone when they are restored.
     pub fn add(&mut self, resource: &Resource, object: &Object, json: &str, priority: Priority) {
-        let fate = worth::fate(object, json);
+        self.add_noted(resource, object, json, priority, None);
+    }
+
+    pub fn add_noted(
+        &mut self,
+        resource: &Resource,
+        object: &Object,
+        json: &str,
+        priority: Priority,
+        note: Option<&Note>,
+    ) {
+        let fate = outside::fate(object, json, note);
         if fate.counts() {
-            self.caveats.extend(worth::caveat(object, json).map(|why| format!("{}: {why}", object.key)));
+            self.caveats.extend(outside::caveat(object, json, note).map(|why| format!("{}: {why}", object.key)));
         }
         let is_large = json.len() > CHUNK_BYTES / 4;
         let mut chunk = if is_large { OpenChunk::default() } else { self.open.remove(&priority).unwrap_or_default() };
         let Resource { group, version, kind, plural } = resource;
         let resource = json!({"group": group, "version": version, "kind": kind, "plural": plural});
+        let note = note.map(|note| format!(r#","outside":{}"#, note.to_stored())).unwrap_or_default();
         // A write to memory cannot fail.
-        let _ = writeln!(chunk.stream, r#"{{"type":{resource},"object":{}}}"#, json.trim_end());
+        let _ = writeln!(chunk.stream, r#"{{"type":{resource},"object":{}{note}}}"#, json.trim_end());
         chunk.unpacked += json.len();
         chunk.objects.push((object.key.clone(), fate));
         if is_large || chunk.unpacked >= CHUNK_BYTES.min(self.limit / 8) {
@@ -160,6 +173,7 @@ pub fn unpack(data: &[u8]) -> (Vec<FullObject>, bool) {
     struct Entry {
         r#type: Type,
         object: Box<RawValue>,
+        outside: Option<Value>,
     }
     #[derive(Deserialize)]
     struct Type {
@@ -169,8 +183,9 @@ pub fn unpack(data: &[u8]) -> (Vec<FullObject>, bool) {
         plural: String,
     }
     let read = |entry: serde_json::Result<Entry>| {
-        let Entry { r#type: Type { group, version, kind, plural }, object } = entry.ok()?;
-        FullObject::parse(&Resource { group, version, kind, plural }, object.get()).ok()
+        let Entry { r#type: Type { group, version, kind, plural }, object, outside } = entry.ok()?;
+        let saved = FullObject::parse(&Resource { group, version, kind, plural }, object.get()).ok()?;
+        Some(FullObject { outside: outside.and_then(Note::from_stored), ..saved })
     };
     let text = BufReader::new(MultiGzDecoder::new(data).take(MAX_UNPACKED));
     let mut objects = Vec::new();

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::bundle::unpack;
 use super::mistakes::Delete;
+use super::outside::{self, Thing};
 use super::receipt::OwnerName;
 use super::store::{ReadError, Store};
 use super::volumes::Volume;
-use super::worth::{self, Fate};
+use super::worth::Fate;
 use super::{CALLS, FullObject, Mistake, Receipt};
 use crate::cluster::api::{self, Collection, View, list_objects, served_version};
 use crate::model::{EntryState, ObjectKey, Owner, OwnerId, Resource, Settings};
@@ -35,13 +36,24 @@ pub struct Item {
 impl Item {
     pub fn new(saved: FullObject, id: &str, deleted: Timestamp) -> Self {
         let json = saved.value.to_string();
-        let fate = worth::fate(&saved.object, &json);
+        let fate = outside::fate(&saved.object, &json, saved.outside.as_ref());
+        let caveat = outside::caveat(&saved.object, &json, saved.outside.as_ref());
         let record_of = owner_of_record(&saved.object, doomed_record(&saved.object, &json).as_deref());
-        Self { fate, record_of, caveat: worth::caveat(&saved.object, &json), saved, id: id.into(), deleted }
+        Self { fate, record_of, caveat, saved, id: id.into(), deleted }
     }
 
     pub fn key(&self) -> &ObjectKey {
         self.saved.key()
+    }
+
+    /// What it stood for outside the cluster.
+    pub fn thing(&self) -> Option<&Thing> {
+        self.saved.outside.as_ref()?.thing.as_ref()
+    }
+
+    /// Whether it is a thing's object, or on the way to one, and `other` took it along.
+    pub fn went_with(&self, other: &Self) -> bool {
+        self.saved.outside.as_ref().is_some_and(|note| note.went_with.iter().any(|uid| uid == other.saved.uid()))
     }
 
     /// A time at which it existed, by the API server's clock if that is known.
@@ -70,12 +82,16 @@ impl Contents {
         let downloads: Vec<_> =
             downloads.try_collect().await.map_err(|cause| ReadError { what: format!("the Secrets of {id}"), cause })?;
         let mut missing = noted_as_missing(mistake);
-        let mut items = BTreeMap::new();
-        for (delete, (objects, is_whole)) in deletes.iter().zip(downloads) {
+        let mut items = BTreeMap::<ObjectKey, Item>::new();
+        for (delete, (mut objects, is_whole)) in deletes.iter().zip(downloads) {
             if !is_whole && has_all_parts(delete) {
                 missing.push(damaged(delete));
             }
-            for item in objects.into_iter().map(|object| Item::new(object, &id, delete.receipt.time)) {
+            outside::prepare_adoption(&mut objects);
+            for mut item in objects.into_iter().map(|object| Item::new(object, &id, delete.receipt.time)) {
+                if let Some(earlier) = items.get(item.key()) {
+                    outside::inherit(&mut item.saved, &earlier.saved);
+                }
                 // A workload's name is noted with its owner, which may go after the workload itself was saved.
                 if item.fate.counts() || !items.contains_key(item.key()) {
                     items.insert(item.key().clone(), item);
@@ -115,6 +131,9 @@ impl Summary {
             with_objects.map(|delete| (delete.receipt.key(), delete)).collect();
         let saved: BTreeSet<ObjectKey> = by_key.keys().cloned().collect();
         by_key.retain(|key, _| !saved.contains(&ObjectKey::of_namespace(key.namespace())));
+        // So is a composite, with its claim and alone.
+        let taken: BTreeSet<&String> = mistake.receipts().flat_map(|receipt| receipt.takes.iter().flatten()).collect();
+        by_key.retain(|_, delete| !taken.contains(&delete.receipt.object.uid));
         let count = |delete: &Delete| match counted(delete) {
             Some(objects) => objects,
             None if is_uncounted(delete) => {
@@ -123,7 +142,8 @@ impl Summary {
             None => 1,
         };
         missing.extend(unsaved(mistake, &items, &saved, store).await);
-        missing.extend(mistake.parts().flat_map(|part| part.caveats.clone()));
+        let mut seen = BTreeSet::new();
+        missing.extend(mistake.parts().flat_map(|part| &part.caveats).filter(|line| seen.insert(*line)).cloned());
         Ok(Self { objects: by_key.into_values().map(count).sum(), missing })
     }
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::outside::Note;
 use crate::cluster::api::{Collection, View};
 use crate::formats::json;
 use crate::model::{Object, ObjectKey, Record, Resource};
@@ -14,6 +15,8 @@ pub struct FullObject {
     pub resource: Resource,
     pub object: Object,
     pub value: Value,
+    /// Of a saved object: what its delete did outside the cluster.
+    pub outside: Option<Note>,
 }
 
 impl FullObject {
@@ -23,7 +26,7 @@ impl FullObject {
         let mut value: Value = json::parse(text)?;
         value["apiVersion"] = format!("{}/{}", resource.group, resource.version).trim_start_matches('/').into();
         value["kind"] = resource.kind.as_str().into();
-        Ok(Self { resource: resource.clone(), object, value })
+        Ok(Self { resource: resource.clone(), object, value, outside: None })
     }
 
     pub fn key(&self) -> &ObjectKey {

@@ -197,6 +197,8 @@ struct Sorter {
     mistakes: Vec<Mistake>,
     /// By the UID of an object that has gone, with its namespace.
     by_uid: HashMap<String, (usize, String)>,
+    /// By the UID of an object that another takes along, with the time of that one's delete.
+    by_taken: HashMap<String, (usize, Timestamp)>,
     /// By the kind that a CRD defined, with the time of its delete.
     by_kind: HashMap<String, (usize, Timestamp)>,
     /// By [`Receipt::series`] and by namespace, each with the last delete there.
@@ -217,7 +219,9 @@ impl Sorter {
         let known = match (receipt.is_follower(), &receipt.owner) {
             (true, _) => self.cause(&receipt),
             (false, Some(_)) => self.continued(&receipt),
-            (false, None) => self.cause(&receipt).or_else(|| self.continued(&receipt)),
+            (false, None) => {
+                self.cause(&receipt).or_else(|| self.announced(&receipt)).or_else(|| self.continued(&receipt))
+            }
         };
         // An object that was recreated and deleted again begins a new mistake.
         let is_repeat =
@@ -236,6 +240,7 @@ impl Sorter {
             return;
         }
         self.by_uid.extend(uids_going_with(&receipt).map(|uid| (uid.clone(), (place, object.namespace.clone()))));
+        self.by_taken.extend(receipt.takes.iter().flatten().map(|uid| (uid.clone(), (place, receipt.time))));
         if let Some(kind) = &receipt.defines {
             self.by_kind.insert(kind.clone(), (place, receipt.time));
         }
@@ -271,6 +276,13 @@ impl Sorter {
         let crd =
             crds.find(|(_, time)| receipt.is_follower() && receipt.time.duration_since(*time) <= PAUSE_OF_UNINSTALL);
         owner.map(|(place, _)| *place).or(crd.map(|(place, _)| *place))
+    }
+
+    /// The mistake that has just said that it takes the object along. A controller sends this delete, as Crossplane does
+    /// that of a claim's composite.
+    fn announced(&self, receipt: &Receipt) -> Option<usize> {
+        let (place, time) = self.by_taken.get(&receipt.object.uid)?;
+        (receipt.time.duration_since(*time) <= PAUSE).then_some(*place)
     }
 
     /// For a follower whose owner left no receipt: the mistake that has just happened in its namespace. A claim's cause

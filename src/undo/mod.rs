@@ -8,6 +8,7 @@ pub mod contents;
 mod error;
 mod full_object;
 mod mistakes;
+pub mod outside;
 pub mod overwritten;
 pub mod parts;
 mod receipt;

@@ -49,7 +49,8 @@ pub struct Receipt {
     /// The object's owner references, whoever sent the delete.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub references: Vec<Reference>,
-    /// The UIDs of the objects through which it owns claims, such as an operator's StatefulSet. Those leave no receipt.
+    /// The UIDs of the objects through which it owns claims, such as an operator's StatefulSet, and of those
+    /// that are saved with it for a thing outside the cluster. Most leave no receipt.
     /// `None` in version 1, which did not look.
     #[serde(default)]
     pub takes: Option<Vec<String>>,

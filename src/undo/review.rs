@@ -8,6 +8,7 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use super::outside::Survey;
 use super::parts::Part;
 use super::room::PartCache;
 use super::save::{Failure, Save, Saved};
@@ -97,11 +98,11 @@ impl Undo {
         let deadline = Instant::now() + passing.ctx.deadline;
         let Passing { request, engine, ctx, .. } = *passing;
         let object = &request.object;
-        let Some((receipt, takes_claims)) = self.receipt_for(passing).await else {
+        let Some((receipt, takes_claims, things)) = self.receipt_for(passing).await else {
             tracing::debug!("undo does not save it");
             return;
         };
-        let save = Save { undo: self, receipt: &receipt, takes_claims, engine, ctx, deadline };
+        let save = Save { undo: self, receipt: &receipt, takes_claims, things: &things, engine, ctx, deadline };
         let Saved { kept, failure } = Box::pin(save.run(object)).await;
 
         tracing::debug!(volumes_kept = kept.len(), has_failed = failure.is_some(), "undo has looked at it");
@@ -130,7 +131,7 @@ impl Undo {
     }
 
     /// `None` for a delete that is not worth saving. The flag says whether claims go with it.
-    async fn receipt_for(&self, passing: &Passing<'_>) -> Option<(Arc<Receipt>, bool)> {
+    async fn receipt_for(&self, passing: &Passing<'_>) -> Option<(Arc<Receipt>, bool, Survey)> {
         let Passing { request, whose, engine, ctx, .. } = *passing;
         let object = &request.object;
         let index = engine.source().index();
@@ -145,7 +146,7 @@ impl Undo {
         if is_churn(passing).await {
             return None;
         }
-        let claim_owners = claim_owners(passing).await;
+        let (claim_owners, things) = tokio::join!(claim_owners(passing), Survey::of(passing));
         // A hook is made anew at each run, but it may be what has generated a Secret or a claim.
         let is_rerun = object.is_marked_as_hook()
             && !(object.key.is("", "Secret")
@@ -154,15 +155,17 @@ impl Undo {
                 || object.key.is_crd());
         // A claim that is deleted by itself is scratch only if `data-loss` takes it for that, which `is_churn` has asked.
         let is_disposable = !object.key.is_pvc() && worth::is_disposable(ctx.policy.kinds(), index, object);
-        if claim_owners.is_empty() && (is_rerun || is_disposable || worth::likely_fate(object) != Fate::Restored) {
+        let is_made_again = worth::likely_fate(object) != Fate::Restored && !things.is_worth_saving;
+        if claim_owners.is_empty() && (is_rerun || is_disposable || is_made_again) {
             return None;
         }
         let until = ctx.now.checked_add(ctx.policy.undo.keep()).ok()?;
         let namespace = index.last_seen_namespace(&ObjectKey::of_namespace(object.key.namespace()));
         let mut receipt = Receipt::of(request, whose, namespace.as_deref(), ctx.now, until);
         let takes_claims = !claim_owners.is_empty();
-        receipt.takes = Some(claim_owners.into_iter().filter(|uid| *uid != object.meta.uid).take(MAX_TAKEN).collect());
-        Some((Arc::new(receipt), takes_claims))
+        let taken = claim_owners.into_iter().chain(things.uids());
+        receipt.takes = Some(taken.filter(|uid| *uid != object.meta.uid).take(MAX_TAKEN).collect());
+        Some((Arc::new(receipt), takes_claims, things))
     }
 
     fn report(&self, passing: &Passing, receipt: &Arc<Receipt>, failure: &Failure, assessment: &mut Assessment) {

@@ -1,6 +1,6 @@
 //! The saving of one delete. A review only says where to look: all that is saved or switched is read from the API server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::bundle::{self, Bundle};
+use super::outside::{self, Survey};
 use super::parts::Part;
 use super::volumes::{self, Volume};
 use super::worth::{self, Fate, Priority};
@@ -49,6 +50,7 @@ pub struct Save<'a> {
     pub receipt: &'a Arc<Receipt>,
     /// It is saved whatever it is, since the claims that go with it need its receipt.
     pub takes_claims: bool,
+    pub things: &'a Survey,
     pub engine: &'a Engine,
     pub ctx: RequestContext<'a>,
     pub deadline: Instant,
@@ -112,7 +114,7 @@ impl Save<'_> {
         };
         Ok(found.filter(|LiveObject { object, json, .. }| {
             let is_worth_it = match worth::fate(object, json) {
-                _ if self.takes_claims => true,
+                _ if self.takes_claims || self.things.is_worth_saving => true,
                 Fate::Restored => true,
                 // It is saved only to be named. Clearing away old Jobs, and an operator's old snapshots, is routine.
                 Fate::WouldRunAgain if worth::runs(&object.key) => self.receipt.is_uninstall,
@@ -186,7 +188,7 @@ impl Save<'_> {
         let room = self.undo.part_cache.lock().room_for(self.receipt, &self.ctx.policy.undo);
         // The rest is for the Secrets' metadata, and for the names of what is left out.
         let mut bundle = Bundle::new(bundle::MAX_BYTES.min(room / 8 * 7));
-        bundle.add(resource, object, json, Priority::Essential);
+        bundle.add_noted(resource, object, json, Priority::Essential, self.things.note(object, json).as_ref());
         // Such a volume goes with its claim. Its disk stays, and only this copy says where.
         for Volume { whole, .. } in kept.iter().filter(|volume| volume.whole.object.is_terminating()) {
             let mut value = whole.value.clone();
@@ -198,6 +200,7 @@ impl Save<'_> {
         if let Some((resource, json)) = self.hand_made_endpoints(object, json).await? {
             bundle.add(&resource, &Object::parse("", &resource.kind, &json)?, &json, Priority::Essential);
         }
+        self.add_things(&mut bundle, object).await;
         if is_container {
             bundle = self.with_contents(object, bundle).await;
         }
@@ -208,6 +211,50 @@ impl Save<'_> {
         stream::iter(writes).buffered(2).try_collect::<()>().await?;
         reservation.names.clear();
         Ok(packed.shortfall)
+    }
+
+    /// No webhook hears of a composed resource that goes with its composite, so this is the last chance to save it. What a
+    /// Namespace or a CRD holds is saved with the rest of that.
+    async fn add_things(&self, bundle: &mut Bundle, deleted: &Object) {
+        if let Some(error) = &self.things.gap {
+            bundle.note_gap(format!(
+                "not all that {} stood for outside the cluster is known, because {error}",
+                deleted.key
+            ));
+        }
+        let mut by_collection = BTreeMap::<ObjectKey, BTreeSet<&str>>::new();
+        for key in self.things.keys_beyond(deleted) {
+            let collection = ObjectKey::new(key.group(), key.kind(), key.namespace(), "");
+            by_collection.entry(collection).or_default().insert(key.name());
+        }
+        // The rest of the time is for the contents, and for writing what there is.
+        let asked = Instant::now();
+        let deadline = asked + self.deadline.saturating_duration_since(asked) / 2;
+        let reads = by_collection.iter().map(|(of, names)| async move {
+            let find = async |resource, key: ObjectKey| {
+                let all = Collection::new(resource, key.namespace(), View::Whole);
+                Ok((self.undo.api.find_all(&all, names).await?, all.resource))
+            };
+            (of, by(deadline, async { Ok(self.undo.catalog.with_type_of(of, asked, find).await?) }).await)
+        });
+        let mut reads = stream::iter(reads.collect::<Vec<_>>()).buffer_unordered(CALLS);
+        while let Some((of, read)) = reads.next().await {
+            let note_gap = |error| {
+                bundle.note_gap(format!(
+                    "a {} that went with {} was not saved, because {error}",
+                    prose(of.kind()),
+                    deleted.key
+                ));
+            };
+            let Ok(Some((found, resource))) = read.map_err(note_gap) else { continue };
+            for json in found {
+                if let Ok(object) = Object::parse(of.group(), of.kind(), &json)
+                    && let Some(note) = self.things.note(&object, &json)
+                {
+                    bundle.add_noted(&resource, &object, &json, Priority::Secret, Some(&note));
+                }
+            }
+        }
     }
 
     /// Kubernetes deletes the Endpoints of a Service's name with it, also those that someone wrote for one with no selector.
@@ -266,11 +313,13 @@ impl Save<'_> {
     }
 
     fn add(&self, bundle: &Mutex<Bundle>, resource: &Resource, object: &Object, json: &str) {
-        let fate = worth::fate(object, json);
+        let note = self.things.note(object, json);
+        let fate = outside::fate(object, json, note.as_ref());
         if fate != Fate::Forgotten && !self.is_disposable(object) {
             let is_listed = !self.engine.source().index().listers(&object.key).is_empty();
             let mut bundle = bundle.lock();
-            bundle.add(resource, object, json, worth::priority(object, fate, is_listed));
+            let priority = if note.is_some() { Priority::Secret } else { worth::priority(object, fate, is_listed) };
+            bundle.add_noted(resource, object, json, priority, note.as_ref());
             // A Namespace has the workloads themselves.
             if self.receipt.defines.is_some() {
                 self.note_workloads_of(&mut bundle, resource, object);
@@ -310,6 +359,7 @@ impl Save<'_> {
             .iter()
             .filter(|object| worth::likely_fate(object) != Fate::Forgotten && !self.is_disposable(object));
         let mut kinds: BTreeSet<_> = worthy.map(|it| (it.key.group(), it.key.kind())).collect();
+        kinds.extend(self.things.keys().map(|key| (key.group(), key.kind())));
         // The engine does not list these, and passes over an aggregated API that is slow or down.
         kinds.extend([("", "Pod"), ("coordination.k8s.io", "Lease")]);
         let discovered = self.undo.catalog.discovered(Some(asked)).await?;

@@ -34,7 +34,8 @@ impl Fate {
 pub enum Priority {
     /// The deleted object itself, and claims.
     Essential,
-    /// Even one that a tool has deployed may hold a password that it generated.
+    /// Even one that a tool has deployed may hold a password that it generated. The object of a thing outside the cluster ranks
+    /// with these, since it may be all that names the thing.
     Secret,
     HandMade,
     /// Its source has it too.
@@ -96,7 +97,7 @@ pub fn fate(object: &Object, json: &str) -> Fate {
     let Body { metadata, status } = json::parse(json).unwrap_or_default();
     match likely_fate(object) {
         // The new one will have another name, so nobody could tell whether it is back.
-        Fate::LeftToController if !metadata.generate_name.is_empty() => Fate::Forgotten,
+        Fate::LeftToController if !metadata.generate_name.is_empty() || is_named_by_uid(object) => Fate::Forgotten,
         Fate::LeftToController if has_finished(key, json, &status) => Fate::Forgotten,
         Fate::Restored if is_bare_default_account(object, json) || is_wiped(object, &status) => Fate::Forgotten,
         Fate::Restored
@@ -131,6 +132,11 @@ pub fn caveat(object: &Object, json: &str) -> Option<String> {
     Some(format!("its finalizer {} has run, and undo cannot bring back what that removed", prose(finalizer)))
 }
 
+/// Whether its name has its owner's UID in it, as that of a Crossplane `ProviderConfigUsage` does.
+fn is_named_by_uid(object: &Object) -> bool {
+    object.meta.owner_references.iter().any(|owner| !owner.uid.is_empty() && object.key.name().contains(&owner.uid))
+}
+
 /// The ServiceAccount that Kubernetes gives each Namespace, with nothing added.
 fn is_bare_default_account(object: &Object, json: &str) -> bool {
     let is_bare = |account: Value| {
@@ -152,8 +158,14 @@ pub fn runs(key: &ObjectKey) -> bool {
     key.is("batch", "Job") || key.is("", "Pod")
 }
 
-fn is_snapshot(key: &ObjectKey) -> bool {
+pub fn is_snapshot(key: &ObjectKey) -> bool {
     key.group().ends_with("snapshot.storage.k8s.io") && !key.kind().ends_with("Class")
+}
+
+/// Whether it is a task that is over, such as a backup.
+pub fn has_run(object: &Object, json: &str) -> bool {
+    let Body { status, .. } = json::parse(json).unwrap_or_default();
+    has_finished(&object.key, json, &status)
 }
 
 fn has_finished(key: &ObjectKey, json: &str, status: &Value) -> bool {

@@ -13,9 +13,10 @@ use super::rows::{Context, Row, VolumeRow, VolumeState};
 use super::session::Session;
 use crate::cli::output::{Style, age, key_json, print, print_json, remark, table};
 use crate::formats::text::{count, first_few, plain, prose};
-use crate::model::{Message, ObjectKey, message};
+use crate::model::{Message, message};
 use crate::undo::Mistake;
-use crate::undo::contents::Contents;
+use crate::undo::contents::{Contents, Item};
+use crate::undo::outside::{State, Thing};
 use crate::undo::restore::{Selection, in_order, suspended};
 use crate::undo::store::Listing;
 
@@ -102,19 +103,24 @@ pub async fn show(session: &Session<'_>, id: &str) -> Result<ExitCode> {
     let damage: Vec<String> = missing.into_iter().filter(|why| !row.missing.contains(why)).collect();
     row.complete &= damage.is_empty();
     row.missing.extend(damage);
-    let keys: Vec<&ObjectKey> =
-        in_order(items.iter().filter(|item| item.fate.counts())).iter().map(|item| item.key()).collect();
+    let items = in_order(items.iter().filter(|item| item.fate.counts()));
     if session.is_json() {
         let mut details = json!(row);
-        details["items"] = keys.into_iter().map(key_json).collect();
+        details["items"] = items.iter().map(|item| key_json(item.key())).collect();
+        details["outside"] = items.iter().filter_map(|item| thing_json(item)).collect();
         print_json(&details)?;
     } else {
-        print(&render_details(&row, &keys, session))?;
+        print(&render_details(&row, &items, session))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn render_details(row: &Row, keys: &[&ObjectKey], session: &Session) -> String {
+fn thing_json(item: &Item) -> Option<serde_json::Value> {
+    let Thing { holds, state, identity, .. } = item.thing()?;
+    Some(json!({"object": key_json(item.key()), "holds": holds, "state": state, "identity": identity}))
+}
+
+fn render_details(row: &Row, items: &[&Item], session: &Session) -> String {
     let Row { id, time, user, what, until, volumes, .. } = row;
     let until = if row.wanted { "it is dropped".into() } else { format!("{until:.0}") };
     let verb = if row.changed_keys.is_some() { "made" } else { "deleted" };
@@ -122,7 +128,8 @@ fn render_details(row: &Row, keys: &[&ObjectKey], session: &Session) -> String {
     if let Some(earlier) = &row.made_after {
         let _ = writeln!(text, "Its claim was made after the ID {earlier} took one of that name, with another volume.");
     }
-    let cells = keys.iter().map(|key| [key.kind(), key.namespace(), key.name()].map(Into::into));
+    let cells =
+        items.iter().map(|item| item.key()).map(|key| [key.kind(), key.namespace(), key.name()].map(Into::into));
     let _ = write!(text, "\n{}", table(["KIND", "NAMESPACE", "NAME"], cells));
     if !volumes.is_empty() {
         let cells = volumes.iter().map(|VolumeRow { name, claim, size, state, until, .. }| {
@@ -143,6 +150,11 @@ fn render_details(row: &Row, keys: &[&ObjectKey], session: &Session) -> String {
     let restore = session.command(&["restore", id]);
     let missing: Vec<Message> = row.missing.iter().map(|line| Message::from_stored(line)).collect();
     text.push('\n');
+    for item in items {
+        if let Some(thing) = item.thing().filter(|thing| thing.state == State::Kept) {
+            let _ = writeln!(text, "{} has left {thing} in place.", item.key());
+        }
+    }
     text += &missing_lines(&missing, session);
     text + &session.line(&message!["To bring it back, run ", restore])
 }

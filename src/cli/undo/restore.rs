@@ -31,7 +31,7 @@ pub struct Args {
     /// Swap out a claim that was made since: suspend its owners, stop its Pods, keep its volume, and resume
     #[arg(long)]
     replace: bool,
-    /// Let a workload start although its volume is gone
+    /// Let a workload start although its volume is gone, and make an object whose database or bucket is
     #[arg(long)]
     allow_empty: bool,
     /// Restore into this Namespace although it has been made again, and nothing shows that it is the same team's

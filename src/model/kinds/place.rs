@@ -75,6 +75,16 @@ impl Place {
         [&self.field, &self.annotation, &self.label].into_iter().flatten().next().map_or("", String::as_str)
     }
 
+    /// Where it is in this object's JSON.
+    pub fn pointer(&self, object: &Object) -> String {
+        let escaped = |key: &str| key.replace('~', "~0").replace('/', "~1");
+        match (&self.field, &self.annotation) {
+            (Some(path), _) => format!("/{}", escaped(path).replace('.', "/")),
+            (None, Some(key)) => format!("/metadata/annotations/{}", escaped(&with_group(key, object))),
+            (None, None) => format!("/metadata/labels/{}", escaped(self.name())),
+        }
+    }
+
     pub fn first_on<'a>(&self, object: &'a Object) -> Option<&'a str> {
         self.values_on(object).into_iter().next()
     }

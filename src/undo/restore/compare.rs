@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::manifest::{manifest, without_addresses};
 use crate::formats::text::{fits, prose};
+use crate::model::kinds::crossplane;
 use crate::undo::FullObject;
+use crate::undo::outside::composites;
 
 /// The annotations in which clients and controllers count and take notes.
 const BOOKKEEPING: [&str; 12] = [
@@ -32,10 +34,11 @@ fn differing_keys(one: &Value, other: &Value) -> Vec<String> {
 
 /// The labels and annotations that differ, each in the form "label team".
 pub fn in_metadata(saved: &FullObject, live: &FullObject) -> Vec<String> {
+    let is_for_adoption = |key: &str| saved.outside.as_ref().is_some_and(|note| note.adopts_by(key));
     let [saved, live] = [saved, live].map(|object| manifest(object)["metadata"].take());
     let labels = differing_keys(&saved["labels"], &live["labels"]);
     let mut annotations = differing_keys(&saved["annotations"], &live["annotations"]);
-    annotations.retain(|key| !BOOKKEEPING.iter().any(|pattern| fits(pattern, key)));
+    annotations.retain(|key| !BOOKKEEPING.iter().any(|pattern| fits(pattern, key)) && !is_for_adoption(key));
     let named =
         |what: &str, keys: Vec<String>| keys.iter().map(|key| format!("{what} {}", prose(key))).collect::<Vec<_>>();
     [named("label", labels), named("annotation", annotations)].concat()
@@ -46,6 +49,9 @@ pub fn in_body(saved: &FullObject, live: &FullObject) -> Vec<String> {
     let body = |object: &FullObject| {
         let mut value = manifest(object);
         value["metadata"].take();
+        if crossplane::is_composite(&saved.object) {
+            composites::forget_composed(&mut value);
+        }
         match (object.key().group(), object.key().kind()) {
             ("", "Service") => return without_addresses(value),
             // Binding sets these, and has its own checks.

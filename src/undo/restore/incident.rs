@@ -195,8 +195,11 @@ impl Incident {
     }
 }
 
-/// Whether `item` is the Namespace, the CRD or a claim of one of the `named` objects.
+/// Whether `item` is the Namespace, the CRD or a claim of one of the `named` objects, or a thing's object that went with one.
 fn is_needed_by(item: &Item, named: &[&Item]) -> bool {
+    if named.iter().any(|other| item.went_with(other)) {
+        return true;
+    }
     let key = item.key();
     let mut named = named.iter().map(|other| &other.saved);
     match &item.saved.object.detail {
@@ -212,7 +215,7 @@ fn is_needed_by(item: &Item, named: &[&Item]) -> bool {
 /// In the order in which a restore makes them.
 pub fn in_order<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<&'a Item> {
     let mut items: Vec<&Item> = items.collect();
-    items.sort_by_cached_key(|item| Stage::of(&item.saved.object));
+    items.sort_by_cached_key(|item| Stage::of_saved(&item.saved));
     items
 }
 

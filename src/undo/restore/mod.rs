@@ -14,6 +14,7 @@ mod manifest;
 mod namespaces;
 mod observe;
 mod outcome;
+mod outside;
 mod plan;
 mod present;
 mod records;

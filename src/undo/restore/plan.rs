@@ -21,7 +21,7 @@ use crate::undo::worth::{self, Fate};
 pub struct Options {
     /// Swap out a claim that was made since.
     pub replace: bool,
-    /// Let a workload start although its volume is gone.
+    /// Let a workload start although its volume is gone, and make an object whose outside thing is.
     pub allow_empty: bool,
     /// Namespaces that have been made again, and are the same team's.
     pub into: Vec<String>,
@@ -87,6 +87,8 @@ pub(super) struct Planner<'a> {
     pub blockers: Vec<&'a Item>,
     /// The IDs that have an object which waits for one of the `blockers`.
     pub blocked_ids: BTreeSet<&'a str>,
+    /// The objects of things outside the cluster, and those on the way to them, that are not back.
+    pub things_not_back: Vec<&'a Item>,
     pub suspensions: BTreeMap<ObjectKey, Suspension<'a>>,
 }
 
@@ -103,6 +105,7 @@ pub fn plan(incident: &Incident, live: &Live, options: &Options, progress: &Prog
         coming: BTreeSet::new(),
         blockers: Vec::new(),
         blocked_ids: BTreeSet::new(),
+        things_not_back: Vec::new(),
         suspensions: BTreeMap::new(),
     };
     for item in &items {
@@ -112,6 +115,7 @@ pub fn plan(incident: &Incident, live: &Live, options: &Options, progress: &Prog
     let mut notes = planner.notes_on_pruners();
     notes.extend(planner.notes_on_ids());
     notes.extend(planner.put_values_back());
+    notes.extend(planner.note_on_kept_things());
     let mut missing: Vec<Message> = incident.missing.iter().map(|line| Message::from_stored(line)).collect();
     missing.extend(planner.still_uninstalled());
     let Planner { mut steps, mut outcomes, .. } = planner;
@@ -140,6 +144,7 @@ impl<'a> Planner<'a> {
         let first_step = self.steps.len();
         let outcome = match item.fate {
             Fate::Forgotten if !key.is_volume() => return,
+            _ if self.is_needless_content(item) => return,
             Fate::LeftToController if self.is_remade(item) => return,
             Fate::LeftToController => Outcome::Failed("its controller has not made it again yet".into()),
             _ => self.restore(item).unwrap_or_else(Outcome::from),
@@ -149,6 +154,9 @@ impl<'a> Planner<'a> {
             self.suspensions.retain(|_, suspension| suspension.is_needed_without(key));
             if key.is_pvc() || (key.is("", "Secret") && matches!(outcome, Outcome::Failed(_))) {
                 self.blockers.push(item);
+            }
+            if item.fate == Fate::Restored && item.saved.outside.is_some() {
+                self.things_not_back.push(item);
             }
         }
         self.stop_clock(item);
@@ -183,8 +191,12 @@ impl<'a> Planner<'a> {
             _ if item.fate == Fate::WouldRunAgain => {
                 Err(NotBack::LeftOut(item.caveat.as_deref().unwrap_or_default().into()))
             }
-            Some(live) => self.compare(item, live),
+            Some(live) => {
+                let compared = self.compare(item, live);
+                self.change_of_thing(item, live).map_or(compared, Ok)
+            }
             None => {
+                self.check_things(item)?;
                 self.check_not_reinstalled(item)?;
                 self.check_claims(item)?;
                 self.create(item, manifest(&item.saved))
@@ -198,7 +210,7 @@ impl<'a> Planner<'a> {
         if self.progress.made.contains(key) {
             return Err(NotBack::Failed("it was restored, and something has deleted it again".into()));
         }
-        let stage = Stage::of(&item.saved.object);
+        let stage = Stage::of_saved(&item.saved);
         let going = if matches!(stage, Stage::Container | Stage::Owner) { Stage::Ending } else { Stage::Going };
         let goes_with_namespace = self.coming.contains(&ObjectKey::of_namespace(key.namespace()));
         if self.live.get(key)?.is_some() && !goes_with_namespace && !self.wait(key, going, format!("{key} has gone")) {

@@ -39,6 +39,8 @@ pub enum Stage {
     Data,
     /// Until each claim is bound to its old volume.
     Bind,
+    /// What stands for a thing outside the cluster, and then by their height those that would make another in its place.
+    Outside(usize),
     /// All that could make an empty claim or a new Secret comes after the old ones.
     Other,
     /// Owner references, once their owners are there.
@@ -55,10 +57,20 @@ pub enum Stage {
     Remake,
     /// Until load balancers have given out their addresses.
     Address,
+    /// Until controllers have found the things that were kept.
+    Adopt,
 }
 
 impl Stage {
-    /// The one in which an object is made.
+    /// The one in which a saved object is made.
+    pub fn of_saved(saved: &FullObject) -> Self {
+        match (Self::of(&saved.object), &saved.outside) {
+            (Self::Other, Some(note)) => Self::Outside(note.height),
+            (stage, _) => stage,
+        }
+    }
+
+    /// The same, as far as its kind tells.
     pub fn of(object: &Object) -> Self {
         let key = &object.key;
         if record_kinds().any(|kind| kind.holds(key) && matches!(kind.role, Role::Anchor | Role::Generator)) {

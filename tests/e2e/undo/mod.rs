@@ -5,6 +5,7 @@ mod differential;
 mod faults;
 mod incidents;
 mod objects;
+mod outside;
 mod property;
 mod room;
 mod stories;
