@@ -7,6 +7,7 @@
 
 mod argocd;
 mod controller;
+mod data;
 mod flux;
 mod flux_operator;
 mod helm;
@@ -32,4 +33,11 @@ use std::path::PathBuf;
 fn path_from(variable: &str) -> PathBuf {
     let Some(path) = std::env::var_os(variable) else { panic!("{variable} is not set; see docs/real-tools.md") };
     std::fs::canonicalize(&path).unwrap_or_else(|error| panic!("{variable} names {}: {error}", path.display()))
+}
+
+/// For a controller that listens on every interface.
+fn assert_only_loopback() {
+    let devices = std::fs::read_to_string("/proc/self/net/dev").unwrap();
+    let names: Vec<_> = devices.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
+    assert_eq!(names, ["lo"], "run this driver in `unshare -n`; see docs/real-tools.md");
 }

@@ -14,7 +14,7 @@ use testkit::{Api, ControlPlane, Identity, wait_until};
 use crate::server::serve;
 
 /// Collections that a verdict may rest on. One whose tool is not installed answers 404.
-const EVIDENCE: [&str; 22] = [
+const EVIDENCE: [&str; 26] = [
     "/apis/core.oam.dev/v1beta1/applications",
     "/apis/core.oam.dev/v1beta1/resourcetrackers",
     "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations",
@@ -24,6 +24,10 @@ const EVIDENCE: [&str; 22] = [
     "/apis/argoproj.io/v1alpha1/applicationsets",
     "/apis/volsync.backube/v1alpha1/replicationsources",
     "/apis/postgresql.cnpg.io/v1/clusters",
+    "/apis/snapshot.storage.k8s.io/v1/volumesnapshots",
+    "/apis/snapshot.storage.k8s.io/v1/volumesnapshotcontents",
+    "/apis/postgresql.sql.crossplane.io/v1alpha1/databases",
+    "/apis/postgresql.sql.m.crossplane.io/v1alpha1/databases",
     "/apis/apps/v1/deployments",
     "/apis/apps/v1/statefulsets",
     "/apis/apps/v1/daemonsets",

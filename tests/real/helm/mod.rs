@@ -19,7 +19,7 @@ use crate::workloads::forget_holds;
 const HALFWAY: &str = "rules: {unsafe-release: warn}";
 
 /// Installs or upgrades a chart that renders these objects.
-fn deploy(shell: &Shell, release: &str, objects: &[&Value], flags: &str) -> Output {
+pub fn deploy(shell: &Shell, release: &str, objects: &[&Value], flags: &str) -> Output {
     shell.write("chart/Chart.yaml", "apiVersion: v2\nname: objects\nversion: 1.0.0\n");
     shell.write("chart/templates/all.yaml", "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n");
     shell.write("values.json", json!({"objects": objects}).to_string());

@@ -14,7 +14,8 @@ use crate::path_from;
 
 /// It makes a PersistentVolume wait until its disk is wiped. The provisioner takes it off one that is at `Retain`.
 pub const FINALIZER: &str = "external-provisioner.volume.kubernetes.io/finalizer";
-const DRIVER_NAME: &str = "hostpath.example.com";
+pub const DRIVER_NAME: &str = "hostpath.example.com";
+pub const SOCKET: &str = "csi.sock";
 
 pub struct Csi {
     _driver: Process,
@@ -24,7 +25,7 @@ pub struct Csi {
 
 impl Csi {
     pub fn install(api: &Api, shell: &Shell) -> Self {
-        let socket = shell.folder().join("csi.sock");
+        let socket = shell.folder().join(SOCKET);
         let root = make_root(shell.folder());
         let mut command = shell.command(path_from("GCGUARD_CSI_HOSTPATH"));
         command.arg(format!("--endpoint=unix://{}", socket.display()));

@@ -10,7 +10,7 @@ use testkit::{Api, wait_for, wait_until};
 use super::cluster::Cluster;
 use crate::objects::{name, object, with};
 
-const CONTENT: &str = "all the orders\n";
+pub const CONTENT: &str = "all the orders\n";
 
 pub struct Disk<'a> {
     cluster: &'a Cluster,

@@ -19,14 +19,14 @@ macro_rules! test_with_each_driver {
     };
 }
 
-mod cluster;
-mod csi;
+pub mod cluster;
+pub mod csi;
 mod deleted_volumes;
-mod disk;
+pub mod disk;
 mod expiry;
 mod keeping;
 mod kubelet;
 mod local_path;
-mod provisioner;
+pub mod provisioner;
 mod shared_folder;
 mod undo;

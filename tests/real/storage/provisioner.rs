@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use testkit::{Api, Process, Shell};
 
-use super::csi::Csi;
+use super::csi::{Csi, SOCKET};
 use super::local_path::LocalPath;
 use crate::stage::Stage;
 
@@ -61,6 +61,11 @@ impl Provisioner {
         let provisioner = Self { process: Mutex::default(), backend, api, shell };
         provisioner.start();
         provisioner
+    }
+
+    /// Where the CSI driver listens.
+    pub fn csi_socket(&self) -> PathBuf {
+        self.shell.folder().join(SOCKET)
     }
 
     pub fn start(&self) {

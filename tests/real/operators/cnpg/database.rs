@@ -30,7 +30,8 @@ pub struct Database {
 impl Database {
     /// Waits until a primary and two replicas run.
     pub fn of_three(policy: &str, layout: Layout) -> Self {
-        assert_only_loopback();
+        // Its webhook server has no flag for its address.
+        crate::assert_only_loopback();
         let storages: &[&str] = match layout {
             Layout::OneClaim => &["storage"],
             Layout::SeparateWal => &["storage", "walStorage"],
@@ -70,13 +71,6 @@ impl Database {
 
 pub fn cluster() -> Value {
     object("postgresql.cnpg.io/v1", "Cluster", NAMESPACE, "orders")
-}
-
-/// The operator's webhook server takes every interface, and has no flag for its address.
-fn assert_only_loopback() {
-    let devices = std::fs::read_to_string("/proc/self/net/dev").unwrap();
-    let names: Vec<_> = devices.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
-    assert_eq!(names, ["lo"], "run this driver in `unshare -n`; see docs/real-tools.md");
 }
 
 fn operator(stage: &Stage) -> Operator {
