@@ -184,6 +184,10 @@ impl IndexView for Rehearsal<'_> {
         self.facts.index().running(key)
     }
 
+    fn in_effect(&self, key: &str) -> Option<String> {
+        self.facts.index().in_effect(key)
+    }
+
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
         self.facts.index().running_in(namespace)
     }

@@ -152,6 +152,9 @@ pub trait IndexView {
     /// The uid of the workload with this key, if it runs.
     fn running(&self, key: &str) -> Option<String>;
 
+    /// The uid of the workload with this key if it runs, or of the binding with this key.
+    fn in_effect(&self, key: &str) -> Option<String>;
+
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey>;
 
     /// The tools' own configuration.

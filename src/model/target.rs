@@ -24,7 +24,7 @@ pub struct Target {
     pub takes: Vec<ObjectKey>,
     /// How many there are in all.
     pub workloads: usize,
-    /// The key of one of them. Once that has another uid, the app has been installed again.
+    /// The key of one of them, or of a binding. Once that has another uid, the app or the access is back.
     #[serde(rename = "witness", skip_serializing_if = "String::is_empty")]
     pub sample_workload: String,
     #[serde(skip_serializing_if = "Option::is_none")]

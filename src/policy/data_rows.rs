@@ -1,7 +1,7 @@
 //! The checks of a row's `data`.
 
 use super::syntax;
-use crate::model::kinds::{self, Data, KindName, Kinds, Place, Row, Test};
+use crate::model::kinds::{self, Data, Fate, KindName, Kinds, Place, Row, Test};
 
 const MAX_HOLDS: usize = 60;
 const MAX_STEPS: usize = 10;
@@ -46,6 +46,13 @@ fn purpose_flaw(row: &Row, data: &Data) -> Option<String> {
         "give the label of the few that hold data"
     } else if data.label.as_ref().is_some_and(|label| !syntax::is_label_key(label)) {
         "label takes the key of a label, with no value"
+    } else if data.finalizer.as_deref() == Some("") {
+        "no finalizer has an empty name: leave it out if the delete always destroys"
+    } else if row.kind.is_wildcard() && is_only_an_ending(group) {
+        "a star stands for the kinds of one whole group, as in *.s3.services.k8s.aws"
+    } else if data.keep.is_some() && data.like.is_none() && !has_built_in && !row.kind.is_wildcard() && !can_keep(data)
+    {
+        "nothing under when is kept, so the delete would be refused after that patch too"
     } else if data.copy_of.is_some() && data.part_of.is_some() {
         "a kind has copyOf or partOf, and not both"
     } else if patches.flatten().any(|patch| !patch.is_object()) {
@@ -54,6 +61,16 @@ fn purpose_flaw(row: &Row, data: &Data) -> Option<String> {
         return None;
     };
     Some(cause.into())
+}
+
+/// Whether the groups of built-in kinds end so, and none is this very one.
+fn is_only_an_ending(group: &str) -> bool {
+    let ending = format!(".{group}");
+    !Kinds::default().has_data_in(group) && kinds::built_in_data_kinds().any(|name| name.group.ends_with(&ending))
+}
+
+fn can_keep(data: &Data) -> bool {
+    data.when.iter().map(|clause| clause.then).chain(data.otherwise).any(|fate| fate != Fate::Destroyed)
 }
 
 fn is_built_in(name: &KindName) -> bool {
@@ -69,6 +86,9 @@ fn like_flaw(data: &Data) -> Option<String> {
 fn test_flaw(kind: &KindName, test: &Test) -> Option<String> {
     if test.is.is_some() && test.is_absent {
         return Some("a test has \"is\" or \"absent\", and not both".into());
+    }
+    if let Some(value) = test.is.as_ref().filter(|value| *value != "*" && value.contains(['*', '?'])) {
+        return Some(format!("\"is\" takes an exact value, and {value:?} looks like a pattern"));
     }
     let place = test.place();
     match &test.namespace_annotation {

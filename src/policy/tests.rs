@@ -144,6 +144,7 @@ fn each_mistake_is_refused_with_its_line_and_the_nearest_valid_word() {
         "kinds:\n- {kind: Db.example.com, data: {like: crosplane}}\n- {kind: Secret, data: {holds: a key}}\n- {kind: Service, data: {holds: an address}}",
         "kinds:\n- kind: Db.example.com\n  data:\n    holds: a database\n    when:\n    - {if: [], then: kept}\n    - {if: [{is: a}], then: kept}\n    - {if: [{field: 'spec.a[0]'}], then: kept}\n    - {if: [{label: a, is: b, absent: true}], then: kept}",
         "kinds: [{kind: Secret, data: {holds: a key, label: key, identity: [{field: data.key}]}}]",
+        "kinds:\n- {kind: A.example.com, data: {holds: a, finalizer: ''}}\n- {kind: B.example.com, data: {holds: b, keep: {spec: {keep: true}}}}\n- {kind: '*.services.k8s.aws', data: {otherwise: kept}}\n- {kind: C.example.com, data: {holds: c, when: [{if: [{label: a, is: 'b*'}], then: kept}]}}",
         "kinds: [{kind: Db.example.com, data: {holds: a database, otherwise: retained}}]",
     ];
     let whole_files = ["", "mode: audit", "apiVersion: gcguard.dev/v2\nkind: Policy", "text"];

@@ -78,10 +78,17 @@ fn a_kind_is_watched_from_when_it_is_installed_and_the_first_delete_is_judged_wi
         api.delete(&ordinary).ok();
         assert_eq!(metric(&guard, "gcguard_live_reads_total"), reads);
 
+        let crd = api.get(&crds::schemaless("example.com", "XStore", "Cluster", &["v1"])).ok();
+        assert_eq!(api.delete(&crd).status, 403);
         let denials = [&shop, &store, &composite].map(|first| api.delete(first).denied("data-loss"));
+        wait_until("the CRD's refusal is audited", || {
+            guard.denials().iter().any(|line| line["rule"] == "data-loss" && line["object"]["name"] == name_of(&crd))
+        });
         for denial in &denials {
             denial.names(&["would destroy a database (Instance orders-db)"]);
         }
+        let scan = plane.shell().with_program("gcguard", GCGUARD).run("gcguard scan -n shop").ok();
+        assert!(scan.contains("Instance orders-db") && scan.contains("Store shop/orders"), "{scan}");
         denials[0].run(&plane.shell(), "kubectl patch");
         for first in [&shop, &composite] {
             api.dry_delete(first).ok();

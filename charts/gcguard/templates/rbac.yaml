@@ -56,7 +56,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, endpoints, limitranges, podtemplates, replicationcontrollers, resourcequotas, serviceaccounts, services]
     verbs: [list]
-  {{- $groups := list "apps" "autoscaling" "batch" "discovery.k8s.io" "networking.k8s.io" "policy" "rbac.authorization.k8s.io" }}
+  {{- $groups := list "apiextensions.crossplane.io" "apps" "autoscaling" "batch" "discovery.k8s.io" "networking.k8s.io" "policy" "rbac.authorization.k8s.io" }}
   - {apiGroups: {{ concat $groups .Values.rbac.extraGroups | toJson }}, resources: ["*"], verbs: [list]}
   {{- end }}
   {{- if include "gcguard.hasUndo" . }}

@@ -52,7 +52,9 @@ impl Snapshot {
     ) -> Self {
         let is_wanted = |served: &&Served| {
             let key = served.resource.key("", "");
-            (served.is_namespaced || namespace.is_empty())
+            // A claim's database and a snapshot's content are cluster-scoped.
+            let bears_on_data = || !policy.kinds().fields_of_kind(key.group(), key.kind()).is_empty();
+            (served.is_namespaced || namespace.is_empty() || bears_on_data())
                 && !key.is_never_intercepted()
                 && (policy.reads_secrets() || !key.is("", "Secret"))
         };
@@ -116,13 +118,7 @@ impl Lister<'_> {
         match job {
             Job::Objects(Served { resource, is_namespaced, .. }) => {
                 let namespace = if *is_namespaced { self.namespace } else { "" };
-                let has_fields = !self.kinds.fields_of_kind(&resource.group, &resource.kind).is_empty();
-                let view = if has_fields { View::Whole } else { view_of(resource) };
-                let add = |object, json: &str| {
-                    self.add(if has_fields { self.kinds.with_fields(object, json) } else { object }, json, false);
-                };
-                let listed = list_objects(self.api, &Collection::new(resource.clone(), namespace, view), add).await;
-                let Err(error) = listed else { return None };
+                let Err(error) = self.objects(resource, namespace).await else { return None };
                 let mut unread = self.unread(&resource.group, &resource.plural, &error);
                 // Without a namespace's Secrets no Helm release in it is seen, which is a gap for anyone.
                 if unread.resource == "secrets" {
@@ -143,6 +139,24 @@ impl Lister<'_> {
                 Some(unread)
             }
         }
+    }
+
+    /// Only the metadata of a Crossplane claim shows that it has fields to read, so such a kind is listed twice.
+    async fn objects(&self, resource: &Resource, namespace: &str) -> Result<(), Error> {
+        let all = |view| Collection::new(resource.clone(), namespace, view);
+        let mut has_fields = !self.kinds.fields_of_kind(&resource.group, &resource.kind).is_empty();
+        if !has_fields {
+            let add = |object, json: &str| {
+                has_fields |= self.kinds.lacks_fields(&object);
+                self.add(object, json, false);
+            };
+            list_objects(self.api, &all(view_of(resource)), add).await?;
+        }
+        if has_fields {
+            let add = |object, json: &str| self.add(self.kinds.with_fields(object, json), json, false);
+            list_objects(self.api, &all(View::Whole), add).await?;
+        }
+        Ok(())
     }
 
     fn unread(&self, group: &str, plural: &str, error: &Error) -> Unread {

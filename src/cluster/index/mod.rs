@@ -26,8 +26,8 @@ pub use self::protected::is_sought;
 use self::users::Users;
 pub use self::watch::{Item, Watch};
 use crate::model::{
-    Fact, Facts, Gap, Holders, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, Record, Resource, Series,
-    Settings, Tool,
+    Fact, Facts, Gap, Holders, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, RBAC, Record, Resource,
+    Series, Settings, Tool,
 };
 use crate::policy::Policy;
 use crate::tools::{Role, adapter, all_tools, record_kinds};
@@ -434,6 +434,16 @@ impl IndexView for Index {
 
     fn running(&self, key: &str) -> Option<String> {
         self.inner.read().users.running(key)
+    }
+
+    fn in_effect(&self, key: &str) -> Option<String> {
+        let inner = self.inner.read();
+        let is_of_bindings = |watch: &Watch| matches!(watch, Watch::Users(kind) if kind.group == RBAC);
+        let mut bindings = inner.watches.iter().filter(|(watch, _)| is_of_bindings(watch));
+        inner
+            .users
+            .running(key)
+            .or_else(|| bindings.find_map(|(_, store)| Some(store.items.get(key)?.using()?.uid.to_string())))
     }
 
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {

@@ -7,7 +7,7 @@ use crate::model::{Detail, Object, ObjectKey, Usage};
 
 /// What is kept of a workload or a binding.
 pub struct Using {
-    uid: Box<str>,
+    pub uid: Box<str>,
     usage: Usage,
     pub parents: Box<[ObjectKey]>,
     pub is_protected: bool,

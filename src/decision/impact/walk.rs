@@ -121,7 +121,7 @@ impl<'a> Walk<'a> {
             (Detail::Defines(resource), Goal::Data | Goal::Things) => {
                 let prefix = ObjectKey::kind_prefix(&resource.group, &resource.kind);
                 self.take_holders(Holders::StartingWith(&prefix), key, Edge::Instances);
-                self.take_each(self.routes.instances_of(resource), key, Edge::Instances);
+                self.take_parents_of_holders(key, resource);
             }
             (_, Goal::Contents | Goal::Everything) if key.is_namespace() => {
                 self.take_listed(ContentsOf::Namespace(key.name().into()), key, Edge::Contents);
@@ -167,12 +167,16 @@ impl<'a> Walk<'a> {
 
     fn take_holders(&mut self, which: Holders, with: &ObjectKey, edge: Edge) {
         let mut keys = self.goal.holders(self.facts.index(), which);
+        self.cut_short(&mut keys);
+        self.take_each(keys, with, edge);
+    }
+
+    fn cut_short(&mut self, keys: &mut Vec<ObjectKey>) {
         if keys.len() > MAX_HOLDERS {
             self.impact.unread += keys.len() - MAX_HOLDERS;
             self.impact.gaps.push(Gap::Unreadable("it takes too many objects that hold data to read them all".into()));
             keys.truncate(MAX_HOLDERS);
         }
-        self.take_each(keys, with, edge);
     }
 
     /// The request's own Namespace is listed for other rules anyway, and that list has what the index lacks: the holders among
@@ -192,6 +196,18 @@ impl<'a> Walk<'a> {
         }
         self.take_holders(Holders::In(name), namespace, Edge::Contents);
         self.take_each(self.routes.owners_in(name), namespace, Edge::Contents);
+    }
+
+    /// Where gcguard may not read an instance, as a composite without `readSecrets`, the index still knows its dependents.
+    fn take_parents_of_holders(&mut self, crd: &ObjectKey, resource: &Resource) {
+        let mut instances = self.routes.instances_of(resource);
+        self.cut_short(&mut instances);
+        for key in instances {
+            if matches!(self.facts.object(&key), Err(Gap::Unreadable(_))) {
+                self.take_each(self.routes.dependents_of(&key), crd, Edge::OwnerReference);
+            }
+            self.take_each(vec![key], crd, Edge::Instances);
+        }
     }
 
     /// The holders' labels lead to them also where gcguard may not read the composites in between.

@@ -369,6 +369,24 @@
       # KubeVirt passes on the delete of a VirtualMachineSnapshot.
       - {declares: retirement, account: kubevirt-controller}
 
+# A bound content waits for its VolumeSnapshot, whose delete is the one to judge.
+- name: unbound-snapshot-contents
+  title: Volume snapshots that were imported, and are not bound
+  source:
+    - https://github.com/kubernetes-csi/external-snapshotter/blob/v8.6.0/pkg/sidecar-controller/snapshot_controller.go
+  proof: read
+  kinds:
+    a snapshot: [VolumeSnapshotContent.snapshot.storage.k8s.io]
+  data:
+    when:
+      - {if: [{field: spec.volumeSnapshotRef.uid}], then: absent}
+      - {if: [{field: spec.source.snapshotHandle, absent: true}], then: absent}
+      - {if: [{field: spec.deletionPolicy, is: Retain}], then: kept}
+    keep: {spec: {deletionPolicy: Retain}}
+    # A backup tool makes such a content in order to delete an expired snapshot. It names no volume, and so passes while it is young.
+    copyOf: {field: spec.source.volumeHandle}
+    original: PersistentVolume
+
 - name: volume-group-snapshots
   title: Volume group snapshots
   source:

@@ -142,10 +142,11 @@ pub fn place_of(hold: &Hold, target: &Target) -> Option<usize> {
 }
 
 /// An app that runs again was replaced, and one that goes on running was handed over. Neither was taken down.
+/// The same goes for a binding that is there again.
 pub fn is_back(item: &Item, index: &dyn IndexView, now: Timestamp) -> bool {
     let has_survived = item.state == State::Spent && now.duration_since(item.time) > TAKING_DOWN;
     !item.target.uid.is_empty()
-        && index.running(&item.target.sample_workload).is_some_and(|uid| has_survived || uid != item.target.uid)
+        && index.in_effect(&item.target.sample_workload).is_some_and(|uid| has_survived || uid != item.target.uid)
 }
 
 /// The apps of the current count.

@@ -136,6 +136,37 @@ fn a_pipeline_s_sweep_is_held_at_its_own_binding_and_so_is_a_delete_of_the_colle
 }
 
 #[test]
+fn a_sweep_of_cluster_roles_is_held_as_one_of_their_bindings_is() {
+    let Some((plane, _guard)) = cluster() else { return };
+    let api = plane.api();
+    let install = |name: &str| {
+        by_hand(api, &binding("", name, name, &account(api, name, "controller")));
+        by_hand(api, &object(RBAC, "ClusterRole", "", name))
+    };
+    let unbound = by_hand(api, &object(RBAC, "ClusterRole", "", "aardvark"));
+    let roles = ["backup", "certs", "dns", "edge", "flows", "mesh"].map(install);
+    let shell = shell_of(&plane, &user("alice"), "the-admins");
+    shell.run("kubectl delete clusterrole --all --wait=false").denied("delete-budget");
+    assert_eq!(roles.map(|role| api.is_intact(&role)), [false, false, false, false, true, true]);
+    assert!(api.is_gone(&unbound) && api.is_intact(&object(RBAC, "ClusterRole", "", "system:discovery")));
+}
+
+#[test]
+fn bindings_that_are_made_again_with_another_role_are_not_counted() {
+    let Some((plane, guard)) = cluster() else { return };
+    let people = |role: &str| -> Vec<Value> {
+        let names = (0..12).map(|n| format!("person-{n}"));
+        names.map(|name| binding("", &name, role, &user(&name))).collect()
+    };
+    for binding in people("view") {
+        by_hand(plane.api(), &binding);
+    }
+    let changed = json!({"apiVersion": "v1", "kind": "List", "items": people("edit")});
+    plane.shell().run_with_input("kubectl auth reconcile -f -", &changed.to_string()).ok();
+    assert_eq!(guard.denials(), [Value::Null; 0]);
+}
+
+#[test]
 fn a_sweep_of_role_bindings_loses_four_namespaces_and_a_team_is_shown_its_own_part() {
     let Some((plane, _guard)) = cluster() else { return };
     let api = plane.api();

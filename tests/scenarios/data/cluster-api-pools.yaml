@@ -27,6 +27,7 @@ cases:
     patch: {MachineDeployment/edge-large: {metadata: {deletionTimestamp: "2026-03-01T11:59:00Z", finalizers: [cluster.x-k8s.io/machinedeployment]}}}
     delete: MachineDeployment/edge-small
     expect: deny data-loss
+  - {about: The other has no machines, patch: {MachineDeployment/edge-large: {spec: {replicas: 0}}}, delete: MachineDeployment/edge-small, expect: deny data-loss}
   - about: The other is of another cluster
     patch: {MachineDeployment/edge-large: {metadata: {labels: {cluster.x-k8s.io/cluster-name: core}}}}
     delete: MachineDeployment/edge-small

@@ -4,8 +4,8 @@ use super::operator::operates;
 use super::{Case, is_deployed, is_part_of_an_app, proven};
 use crate::decision::claims::Senders;
 use crate::decision::impact::{Impact, garbage};
-use crate::decision::outside::{Thing, with_fields};
-use crate::model::kinds::{Data, Declaration, crossplane};
+use crate::decision::outside::{Thing, thing_of, with_fields};
+use crate::model::kinds::{Data, Declaration, Fate, crossplane};
 use crate::model::{Detail, Gap, Known, Object, ObjectKey};
 
 /// How many of a whole's other parts are read, to see that one stays.
@@ -105,6 +105,7 @@ fn another_part_stays(case: &Case, data: &Data, part: &Object, impact: &Impact) 
     for key in others.iter().rev().take(MAX_CONFIRMED) {
         if let Some(other) = case.facts.object(key)?
             && !other.is_terminating()
+            && thing_of(case.facts, case.kinds(), &other)?.is_some_and(|thing| thing.fate != Fate::Absent)
             && !case.finder.claims(&other, Senders::Nobody)?.is_abandoned()?
         {
             return Ok(true);
