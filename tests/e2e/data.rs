@@ -172,7 +172,7 @@ fn a_holder_s_delete_waits_for_a_replica_unless_it_has_an_override() {
     assert!(goes_to("ordinary", &orders));
 }
 
-/// Snapshots of one claim, the oldest first.
+/// Snapshots of one claim, the oldest first. Each has a content, which the index counts as a holder too.
 fn snapshots(api: &Api, claim: &str, number: usize) -> Vec<Value> {
     let version = format!("{SNAPSHOTS}/v1");
     let take = |number| {
@@ -203,14 +203,14 @@ fn an_operator_thins_out_a_series_and_is_held_when_it_empties_one() {
     api.put(&claim("shop", "orders"));
     let orders = snapshots(api, "orders", 12);
     let logs = snapshots(api, "logs", 2);
-    wait_for_holders(&guard, 14);
+    wait_for_holders(&guard, 28);
     let operator = api.as_service_account("shop", "scheduler");
     api.delete(&orders[0]).denied("data-loss");
     for old in &orders[..11] {
         operator.delete(old).ok();
     }
 
-    wait_for_holders(&guard, 3);
+    wait_for_holders(&guard, 17);
     let held = operator.delete(&orders[11]).denied("delete-budget");
     held.names(&[name_of(&orders[11]), "has just lost 11 others"]);
     operator.delete(&logs[0]).denied("delete-budget");
@@ -229,7 +229,7 @@ fn a_backup_s_temporary_snapshots_pass_and_a_sweep_of_last_copies_is_held() {
     for number in 0..8 {
         api.put(&claim("shop", &format!("live-{number}")));
     }
-    wait_for_holders(&guard, 16);
+    wait_for_holders(&guard, 32);
     let operator = api.as_service_account("shop", "backup");
     for snapshot in temporary.iter().chain(&last[..4]) {
         operator.delete(snapshot).ok();
