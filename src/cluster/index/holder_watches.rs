@@ -7,21 +7,22 @@ use std::ops::ControlFlow::Continue;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use super::holders::Holder;
-use super::{Health, Index};
+use super::{Health, Index, Watch};
 use crate::cluster::api::{Api, Change, Collection, Error, PAGE, SILENCE, Start, View, served_types};
 use crate::model::{Object, ObjectKey, Resource, RuleId};
 use crate::policy::Policy;
 
 /// Discovery names a type a moment after its CRD has changed, and a provider's CRDs come by the dozen.
 const SETTLING: Duration = Duration::from_millis(500);
-/// For when gcguard may not watch CRDs, or discovery was behind.
-const ASK_AGAIN: Duration = Duration::from_mins(1);
+/// After a failure, and once more after a change, since discovery may have been behind even then.
 const RETRY: Duration = Duration::from_secs(5);
+/// For when gcguard may not watch CRDs.
+const ASK_AGAIN: Duration = Duration::from_mins(5);
 /// How many kinds a command lists at once.
 const CALLS: usize = 8;
 
@@ -53,43 +54,67 @@ pub async fn list_once(api: &Api, index: &Arc<Index>, namespace: &str) {
 
 /// Starts and stops the watches as kinds come and go, and as the policy changes.
 pub async fn follow(api: Api, index: Arc<Index>) -> Infallible {
-    let mut running: HashMap<Resource, JoinHandle<Infallible>> = HashMap::new();
-    let mut started_under = index.policy();
+    // The first list of CRDs announces each of them, and the first discovery covers all that.
+    while index.health(Watch::Crds) == Health::Empty {
+        sleep(SETTLING / 20).await;
+    }
+    index.data_kinds_changed().now_or_never();
+    let mut watches = Watches { policy: index.policy(), api, index, running: HashMap::new() };
+    let mut follows_a_change = false;
     loop {
-        let policy = index.policy();
-        let pause = match installed(&api, &policy).await {
-            Ok(resources) => {
-                // What is kept of a holder depends on the policy's rows.
-                let has_same_rows = started_under.has_rows_of(&policy);
-                let outdated = running.extract_if(|resource, _| !has_same_rows || !resources.contains(resource));
-                for (resource, task) in outdated.collect::<Vec<_>>() {
-                    task.abort();
-                    let _ = task.await;
-                    if !resources.iter().any(|other| other.key("", "") == resource.key("", "")) {
-                        index.retain_holders(&resource, &HashSet::new());
-                        index.set_holders_health(&resource, Health::Absent);
-                    }
-                }
-                for resource in resources {
-                    running.entry(resource).or_insert_with_key(|resource| {
-                        index.set_holders_health(resource, Health::Empty);
-                        let resource = resource.clone();
-                        let watch =
-                            HolderWatch { api: api.clone(), index: index.clone(), policy: policy.clone(), resource };
-                        tokio::spawn(watch.follow())
-                    });
-                }
-                started_under = policy;
-                ASK_AGAIN
-            }
-            Err(error) => {
-                tracing::warn!("cannot find out which kinds that hold data are installed: {}", error.in_detail());
-                RETRY
-            }
-        };
-        index.set_has_sought_holders();
-        let _ = timeout(pause, index.data_kinds_changed()).await;
+        let outcome = watches.update().await;
+        if let Err(error) = &outcome {
+            tracing::warn!("cannot find out which kinds that hold data are installed: {}", error.in_detail());
+        }
+        watches.index.set_has_sought_holders();
+        let pause = if outcome.is_err() || follows_a_change { RETRY } else { ASK_AGAIN };
+        follows_a_change = timeout(pause, watches.index.data_kinds_changed()).await.is_ok();
         sleep(SETTLING).await;
+    }
+}
+
+struct Watches {
+    api: Api,
+    index: Arc<Index>,
+    /// The one under which the running watches were started.
+    policy: Arc<Policy>,
+    running: HashMap<Resource, JoinHandle<Infallible>>,
+}
+
+impl Watches {
+    async fn update(&mut self) -> Result<(), Error> {
+        let policy = self.index.policy();
+        let resources = installed(&self.api, &policy).await?;
+        // What is kept of a holder depends on the policy's rows.
+        let has_same_rows = self.policy.has_rows_of(&policy);
+        self.policy = policy;
+        let outdated = self.running.extract_if(|resource, _| !has_same_rows || !resources.contains(resource));
+        for (resource, task) in outdated.collect::<Vec<_>>() {
+            task.abort();
+            let _ = task.await;
+            // A kind that is only served at another version keeps its holders until it has been listed again.
+            if !resources.iter().any(|other| other.group == resource.group && other.kind == resource.kind) {
+                self.index.retain_holders(&resource, &HashSet::new());
+                self.index.set_holders_health(&resource, Health::Absent);
+            }
+        }
+        for resource in resources {
+            if !self.running.contains_key(&resource) {
+                self.start(resource);
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, resource: Resource) {
+        self.index.set_holders_health(&resource, Health::Empty);
+        let watch = HolderWatch {
+            api: self.api.clone(),
+            index: self.index.clone(),
+            policy: self.policy.clone(),
+            resource: resource.clone(),
+        };
+        self.running.insert(resource, tokio::spawn(watch.follow()));
     }
 }
 
