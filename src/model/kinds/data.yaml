@@ -96,7 +96,7 @@
   title: Crossplane, namespaced
   source:
     - https://github.com/crossplane/crossplane-runtime/blob/v2.4.0/pkg/reconciler/managed/policies.go
-  proof: read
+  proof: run
   kinds:
     a database:
       [Instance.rds.aws.m.upbound.io, Cluster.rds.aws.m.upbound.io, Cluster.docdb.aws.m.upbound.io, Cluster.neptune.aws.m.upbound.io,
