@@ -3,6 +3,7 @@
 //!
 //! Each way out rests on evidence. What cannot be read is no evidence, so the claim then counts as the last copy.
 
+pub mod copy;
 mod member;
 mod operator;
 mod scratch;

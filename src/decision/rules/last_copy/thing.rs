@@ -1,5 +1,6 @@
 //! The same question for a thing outside the cluster.
 
+use super::copy::{is_temporary, newer_than, series_of};
 use super::operator::operates;
 use super::{Case, is_deployed, is_part_of_an_app, proven};
 use crate::decision::claims::Senders;
@@ -35,9 +36,20 @@ fn why_it_may_go(case: &Case, holder: &Object, impact: &Impact) -> Known<Option<
         None
     } else if declares(Declaration::Retirement) {
         Some("it is marked for retirement")
+    } else if data.copy_of.is_none() {
+        None
+    } else if holder.key == case.object.key {
+        Some("an operator thins out its copies, which delete-budget counts")
     } else {
-        data.copy_of.is_some().then_some("an operator thins out its copies, which delete-budget counts")
+        proven(is_spare_copy(case, &data, holder, impact))?.then_some("an operator's delete takes a spare copy along")
     })
+}
+
+/// For a copy that goes with its parent, as with a Backup. The garbage collector's delete of it can no longer be held.
+fn is_spare_copy(case: &Case, data: &Data, copy: &Object, impact: &Impact) -> Known<bool> {
+    let series = series_of(case, data, copy)?;
+    let newer_stays = newer_than(&series, copy).any(|newer| !impact.taken.contains_key(newer));
+    Ok(newer_stays || is_temporary(case, data, copy)?)
 }
 
 /// Whether an operator asks, and no deploy tool has the holder, or what takes it along, in its source.
