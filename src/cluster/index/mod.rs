@@ -8,6 +8,7 @@ mod holders;
 mod owners;
 mod protected;
 mod users;
+mod view;
 mod watch;
 
 use std::collections::{HashMap, HashSet};
@@ -25,12 +26,9 @@ use self::owners::Owners;
 pub use self::protected::is_sought;
 use self::users::Users;
 pub use self::watch::{Item, Watch};
-use crate::model::{
-    Fact, Facts, Gap, Holders, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, RBAC, Record, Resource,
-    Series, Settings, Tool,
-};
+use crate::model::{Object, ObjectKey, Owner, OwnerId, Record, Resource, Settings, Tool};
 use crate::policy::Policy;
-use crate::tools::{Role, adapter, all_tools, record_kinds};
+use crate::tools::{adapter, all_tools};
 
 /// How far a watch can be trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumIter, strum::IntoStaticStr)]
@@ -369,119 +367,5 @@ impl Inner {
                 self.owners.swap_record(None, Some(&record));
             }
         }
-    }
-}
-
-impl IndexView for Index {
-    fn listers(&self, key: &ObjectKey) -> Vec<OwnerId> {
-        self.inner.read().owners.listers(key)
-    }
-
-    fn listed(&self, resource: &Resource) -> Vec<ObjectKey> {
-        self.inner.read().owners.listed(&ObjectKey::kind_prefix(&resource.group, &resource.kind))
-    }
-
-    fn anchored_at(&self, key: &ObjectKey) -> Option<Arc<Owner>> {
-        let kind = record_kinds().find(|kind| kind.role == Role::Anchor && kind.holds(key))?;
-        self.last_seen_owner(&self.record(Watch::Records(kind), key)?.owner)
-    }
-
-    fn anchors_in(&self, namespace: &str) -> Vec<ObjectKey> {
-        self.inner.read().owners.anchors_in(namespace)
-    }
-
-    fn dependents(&self, key: &ObjectKey) -> Vec<ObjectKey> {
-        let inner = self.inner.read();
-        inner.dependents.of(key).chain(inner.ancestors.of(key)).cloned().collect()
-    }
-
-    fn with_dependents(&self, prefix: &str) -> Vec<ObjectKey> {
-        let inner = self.inner.read();
-        inner.dependents.parents(prefix).chain(inner.ancestors.parents(prefix)).cloned().collect()
-    }
-
-    fn record_at(&self, key: &ObjectKey) -> Option<Arc<Record>> {
-        let kind = record_kinds().find(|kind| kind.role.deletes_others() && kind.holds(key))?;
-        self.record(Watch::Records(kind), key)
-    }
-
-    fn with_source(&self, source: u64) -> Vec<Arc<Record>> {
-        self.inner.read().by_source.get(&source).cloned().unwrap_or_default()
-    }
-
-    fn users(&self, key: &ObjectKey) -> Vec<ObjectKey> {
-        self.inner.read().users.of(key)
-    }
-
-    fn is_protected(&self, key: &ObjectKey) -> bool {
-        let inner = self.inner.read();
-        let has = |key: &ObjectKey| inner.protected.contains(key) || inner.found_protected.contains(key);
-        // Records give a cluster-scoped object a namespace.
-        has(key) || has(&key.without_namespace())
-    }
-
-    fn holders(&self, which: Holders) -> Vec<ObjectKey> {
-        self.inner.read().holders.find(which)
-    }
-
-    fn is_harmless(&self, holder: &ObjectKey) -> bool {
-        self.inner.read().holders.is_harmless(holder)
-    }
-
-    fn series(&self, member: &ObjectKey, name: &str) -> Option<Series> {
-        self.inner.read().holders.series(member, name)
-    }
-
-    fn running(&self, key: &str) -> Option<String> {
-        self.inner.read().users.running(key)
-    }
-
-    fn in_effect(&self, key: &str) -> Option<String> {
-        let inner = self.inner.read();
-        let is_of_bindings = |watch: &Watch| matches!(watch, Watch::Users(kind) if kind.group == RBAC);
-        let mut bindings = inner.watches.iter().filter(|(watch, _)| is_of_bindings(watch));
-        inner
-            .users
-            .running(key)
-            .or_else(|| bindings.find_map(|(_, store)| Some(store.items.get(key)?.using()?.uid.to_string())))
-    }
-
-    fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
-        self.inner.read().users.running_in(namespace)
-    }
-
-    fn settings(&self) -> Arc<Settings> {
-        self.inner.read().settings.clone()
-    }
-
-    fn is_local(&self, record: &Record) -> bool {
-        self.inner.read().is_local(record)
-    }
-}
-
-impl Facts for Index {
-    fn index(&self) -> &dyn IndexView {
-        self
-    }
-
-    fn get(&self, need: Need) -> Known<Fact> {
-        match need {
-            Need::Owners(id) => {
-                let inner = self.inner.read();
-                if !inner.trusted.contains(&id.tool) {
-                    return Err(Gap::Pending);
-                }
-                Ok(Fact::Owners(inner.owners.by_id.get(&id).cloned().into_iter().collect()))
-            }
-            Need::Departure(id) if self.has_seen_depart(&id) => Ok(Fact::Arrived),
-            Need::Object(key) if key.is_namespace() && self.health(Watch::Namespaces) == Health::Fresh => {
-                Ok(Fact::Object(self.last_seen_namespace(&key)))
-            }
-            _ => Err(Gap::Pending),
-        }
-    }
-
-    fn require_live(&self) -> Known<()> {
-        Err(Gap::Pending)
     }
 }
