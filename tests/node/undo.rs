@@ -28,6 +28,7 @@ pub fn restore_a_namespace(api: &Api, shell: &Shell) {
     let says = |words: &str| wait_until(words, || shell.run("kubectl logs writer -n diary").stdout.contains(words));
     says("wrote");
 
+    shell.run("kubectl delete namespace diary").denied("data-loss").run(shell, "kubectl annotate");
     shell.run("kubectl delete namespace diary").ok();
     wait_until("the volume is released", || api.get(&volume).ok()["status"]["phase"] == "Released");
     shell.run("gcguard undo restore $(gcguard undo list | awk '/Namespace diary/ {print $1}')").ok();
