@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::output::Style;
 use crate::formats::text::{plain, prose};
-use crate::model::{Command, Message, Piece, message};
+use crate::model::{Command, Message, ObjectKey, Piece, message, shell};
 
 /// How a program is told which cluster to use.
 enum Choice {
@@ -69,6 +69,21 @@ fn aim(mut command: Command, kubeconfig: Option<&str>, context: Option<&str>) ->
     }
 }
 
+/// Whether the command is one for the cluster that has this record: it names the record, by its type or to its tool's own
+/// program.
+pub fn is_about(command: &Command, record: &ObjectKey) -> bool {
+    // No name of a record needs quotes.
+    let line = command.line();
+    let words: Vec<&str> = line.split(' ').collect();
+    let has = |pair: [&str; 2]| words.windows(2).any(|neighbours| neighbours == pair);
+    let is_named = match command.program() {
+        "argocd" => return words.contains(&&*format!("{}/{}", record.namespace(), record.name())),
+        "flux" => has([&record.kind().to_lowercase(), record.name()]),
+        _ => words.contains(&&*shell::target(record)),
+    };
+    is_named && has(["-n", record.namespace()])
+}
+
 /// The message as one line that is safe for a terminal, with its commands made to stand out.
 pub fn highlighted(message: &Message) -> String {
     let pieces = message.pieces().iter().map(|piece| match piece {
@@ -97,6 +112,17 @@ mod tests {
             let message = Message::from_stored(text);
             assert_eq!(aimed(&message, Some("my file".as_ref()), Some("prod")).to_string(), expected);
         }
+    }
+
+    #[test]
+    fn a_command_is_about_a_record_only_if_it_names_that_very_one() {
+        let record = ObjectKey::new("kustomize.toolkit.fluxcd.io", "Kustomization", "eu", "web");
+        let is_about = |line: &str| is_about(&shell::command(line.split(' ')), &record);
+        assert!(is_about("flux reconcile kustomization web -n eu"));
+        assert!(is_about("gcguard allow kustomization.kustomize.toolkit.fluxcd.io/web -n eu --reason REASON"));
+        assert!(!is_about("flux reconcile kustomization web -n flux-system"));
+        assert!(!is_about("flux reconcile helmrelease web -n eu"));
+        assert!(!is_about("kubectl annotate service/web -n eu a=b"));
     }
 
     #[test]

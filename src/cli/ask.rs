@@ -11,7 +11,8 @@ use super::flags::Connection;
 use super::install::Install;
 use crate::cluster::api::{Api, Types};
 use crate::cluster::dump::Dump;
-use crate::cluster::index::Index;
+use crate::cluster::hub::HubApp;
+use crate::cluster::index::{Index, Watch, fill_once};
 use crate::cluster::source::Source;
 use crate::engine::{Engine, RequestContext};
 use crate::formats::text::{plain, prose};
@@ -55,7 +56,11 @@ impl Asker {
     }
 
     pub async fn user(&self, basis: &Basis) -> Result<User> {
-        match (&self.user, &basis.api) {
+        self.user_at(basis.api.as_ref()).await
+    }
+
+    pub async fn user_at(&self, api: Option<&Api>) -> Result<User> {
+        match (&self.user, api) {
             (Some(name), _) => Ok(User::named(name, &self.groups)),
             (None, Some(api)) => {
                 api.own_user().await.map_err(|why| anyhow!("cannot tell who you are, so give --as: {why}"))
@@ -125,15 +130,25 @@ impl Basis {
             let types = files.types();
             return Ok(Opened { engine: Engine::new(Source::files(files, &self.policy)), types, unread: Vec::new() });
         };
+        self.open_cluster(api, namespace, |_| true, &[]).await
+    }
+
+    /// An engine that lists only the chosen watches, and takes `hub_apps` for the cluster's own.
+    pub async fn open_cluster(
+        &self,
+        api: &Api,
+        namespace: Option<&str>,
+        is_chosen: fn(Watch) -> bool,
+        hub_apps: &[&HubApp],
+    ) -> Result<Opened> {
         let index = Arc::new(Index::default());
-        let filled =
-            crate::cluster::index::fill_once(api, &index, &self.policy, namespace.unwrap_or(api.default_namespace()));
+        let filled = fill_once(api, &index, &self.policy, namespace.unwrap_or(api.default_namespace()), is_chosen);
         let (types, unread) = tokio::join!(served_types(api), filled);
         // A caller who may not read the holds is judged as if there were none yet.
         let namespace = Install::find(api, None).await.namespace;
         let table = HoldsConfigMap::read(api, &namespace).await.unwrap_or_default().with_releases(self.now);
-        let engine =
-            Engine::new(Source::live(api.clone(), index)).with_holds(Holds::Local(table.into(), Some(namespace)));
+        let source = Source::live(api.clone(), index).with_hub_apps(hub_apps);
+        let engine = Engine::new(source).with_holds(Holds::Local(table.into(), Some(namespace)));
         Ok(Opened { engine, types: types?, unread })
     }
 }

@@ -35,6 +35,11 @@ impl Connection {
         Ok(api)
     }
 
+    /// Another context of the same kubeconfig.
+    pub fn to_context(&self, context: &str) -> Self {
+        Self { kubeconfig: self.kubeconfig.clone(), context: Some(context.into()) }
+    }
+
     /// Adds this connection's flags to each command, so that a pasted command cannot hit another cluster.
     pub fn aim(&self, message: &Message) -> Message {
         aim::aimed(message, self.kubeconfig.as_deref(), self.context.as_deref())

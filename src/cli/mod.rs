@@ -9,6 +9,7 @@ mod dump_gaps;
 mod explain;
 mod flags;
 mod holds;
+mod hub;
 mod install;
 mod kubectl;
 mod output;

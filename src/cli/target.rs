@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use crate::cluster::api::{Api, Collection, Served, Types, View, view_of_one};
 use crate::cluster::dump::Dump;
 use crate::formats::text::{first_few, prose};
-use crate::model::{Object, Record, Resource};
+use crate::model::{Object, ObjectKey, Record, Resource};
 use crate::tools::{doomed_record, record_kinds};
 
 pub struct Target<'a> {
@@ -36,6 +36,12 @@ impl<'a> Target<'a> {
 
     pub fn as_namespace(&self) -> Option<&'a str> {
         ["ns", "namespace", "namespaces"].contains(&self.kind.to_lowercase().as_str()).then_some(self.name)
+    }
+
+    /// Whether it names this key, in a cluster of these types.
+    pub fn names(&self, key: &ObjectKey, types: &Types, namespace: &str) -> bool {
+        let meant = types.named(self.kind).unwrap_or_default();
+        meant.iter().any(|served| served.resource.key(namespace, self.name) == *key)
     }
 
     /// Without a namespace, in that of the kubeconfig's context.

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod dump;
+pub mod hub;
 pub mod index;
 pub mod live;
 mod read_error;

@@ -42,7 +42,39 @@ pub struct Forecast {
 impl Engine {
     /// `user` asks for the change. The deletes are theirs too, unless the owner has a controller.
     pub async fn forecast(&self, change: &Arc<Change>, user: &User, ctx: RequestContext<'_>) -> Known<Forecast> {
-        let mut forecast = self.gather(ctx, |facts| foresee(change, user, facts, ctx)).await?;
+        self.forecast_by(change, user, None, ctx).await
+    }
+
+    /// As [`Self::forecast`]. With a `sender`, the deletes are that user's.
+    pub async fn forecast_by(
+        &self,
+        change: &Arc<Change>,
+        user: &User,
+        sender: Option<&User>,
+        ctx: RequestContext<'_>,
+    ) -> Known<Forecast> {
+        let forecast = self.gather(ctx, |facts| foresee(change, user, sender, facts, ctx)).await?;
+        Ok(self.counted_twice(forecast, ctx).await)
+    }
+
+    /// Another engine's forecast, with the verdicts of this one, to which the deletes come unannounced.
+    pub async fn judge_unannounced(&self, foreseen: Forecast, ctx: RequestContext<'_>) -> Forecast {
+        let assess = |facts: &dyn Facts| -> Vec<Assessment> {
+            foreseen.deletes.iter().map(|step| judge(&step.request, facts, ctx.policy, ctx.now).assessment).collect()
+        };
+        let assessments = self.gather(ctx, assess).await;
+        let deletes =
+            foreseen.deletes.into_iter().zip(assessments).map(|(step, assessment)| Step { assessment, ..step });
+        self.counted_twice(Forecast { opening: None, deletes: deletes.collect(), ..foreseen }, ctx).await
+    }
+
+    /// One request by itself, as a step of a forecast.
+    pub async fn step(&self, request: Request, ctx: RequestContext<'_>) -> Step {
+        let assessment = self.assess(&request, ctx).await;
+        Step { request, decision: assessment.decision(), impact: Impact::default(), assessment }
+    }
+
+    async fn counted_twice(&self, mut forecast: Forecast, ctx: RequestContext<'_>) -> Forecast {
         // The holds know a plan only once all of it has been tried, so it is the second try that tells.
         let engine = self.clone().with_holds(self.holds.scratch_copy());
         let later = RequestContext { now: ctx.now.saturating_add(BETWEEN_TRIES).unwrap_or(ctx.now), ..ctx };
@@ -53,11 +85,17 @@ impl Engine {
                 step.decision = assessment.decision();
             }
         }
-        Ok(forecast)
+        forecast
     }
 }
 
-fn foresee(change: &Arc<Change>, user: &User, facts: &dyn Facts, ctx: RequestContext) -> Known<Forecast> {
+fn foresee(
+    change: &Arc<Change>,
+    user: &User,
+    sender: Option<&User>,
+    facts: &dyn Facts,
+    ctx: RequestContext,
+) -> Known<Forecast> {
     let gone = || Gap::Unreadable(format!("{} has nothing deployed", change.owner));
     let owner = facts.owners(&change.owner)?.pop().ok_or_else(gone)?;
     let tool = adapter(owner.id.tool);
@@ -65,7 +103,8 @@ fn foresee(change: &Arc<Change>, user: &User, facts: &dyn Facts, ctx: RequestCon
         return Err(Gap::Unreadable(fault));
     }
     let rehearsal = Rehearsal::of(change, &owner, facts, ctx.now).ok_or_else(gone)?;
-    let sender = tool.planner.controller(&owner, &facts.index().settings()).unwrap_or_else(|| user.clone());
+    let controller = || tool.planner.controller(&owner, &facts.index().settings());
+    let sender = sender.cloned().or_else(controller).unwrap_or_else(|| user.clone());
     let step = |request: Request, facts: &dyn Facts, goal: Option<Goal>| Step {
         decision: Decision::default(),
         assessment: judge(&request, facts, ctx.policy, ctx.now).assessment,

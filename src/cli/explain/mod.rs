@@ -4,6 +4,7 @@ mod dry_run;
 mod explanation;
 mod owners;
 mod review_file;
+mod spoke;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use self::explanation::Explanation;
 use self::owners::holders;
 use super::ask::{Asker, Basis, Inputs, Opened};
 use super::flags::{Format, owner};
+use super::hub::HubFlag;
 use super::output::{Style, print, print_json};
 use super::target::Target;
 use super::{dump_gaps, plan};
@@ -22,7 +24,7 @@ use crate::cluster::index::Index;
 use crate::decision::impact::{Goal, Impact};
 use crate::decision::rules::note_on_lost_addresses;
 use crate::formats::text::{first_few, plain};
-use crate::model::{Gap, Heard, Intent, ObjectKey, Operation, Request, Ruling, Tool};
+use crate::model::{Gap, Heard, Intent, Message, ObjectKey, Operation, Request, Ruling, Tool};
 use crate::server::webhook::review::Review;
 
 const FROM_WEBHOOK: &str = "The verdict is the webhook's answer to a dry run. Owners, and what else would go, are shown as far as \
@@ -48,6 +50,8 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    hub: HubFlag,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -55,11 +59,18 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(file) => Some(review_file::read(file).map_err(|cause| anyhow!("review {}: {cause}", file.display()))?),
         None => None,
     };
-    let mut basis = args.inputs.basis().await?;
+    let basis = args.inputs.basis().await?;
     let opened = basis.open(&args.inputs.state, namespace_in_question(&args)).await?;
-    if let Some(owner) = &named_owner(&args, &opened) {
+    let connection = &args.inputs.connection;
+    let hub = args.hub.read(connection, &basis, args.namespace.as_deref()).await?;
+    let mut owner = named_owner(&args, &opened);
+    if let (None, Some(hub)) = (&owner, &hub) {
+        owner = spoke::named_app(&args.target, args.namespace.as_deref(), hub).await?;
+    }
+    if let Some(owner) = &owner {
         let Args { namespace, asker, inputs, .. } = &args;
-        let question = plan::Question { owner, namespace: namespace.as_deref(), rendered: None, asker, inputs };
+        let question =
+            plan::Question { owner, namespace: namespace.as_deref(), rendered: None, asker, inputs, hub: hub.as_ref() };
         return plan::answer(question, &basis, &opened, if args.format.is_json() { "json" } else { "text" }).await;
     }
     let (review, heard) = match given_review {
@@ -70,19 +81,29 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let Some(request) = &review.request {
         explanation = explain(request, &basis, &opened).await;
     }
-    let connection = &args.inputs.connection;
+    let mut spoke = None;
+    if let Some((request, hub)) = review.request.as_ref().zip(hub.as_ref()) {
+        spoke = Some(
+            spoke::add_records(&mut explanation, request, namespace_in_question(&args), hub, &basis, &opened).await?,
+        );
+    }
+    let aim = |message: &Message| match hub.as_ref().zip(spoke.as_ref()) {
+        Some((hub, spoke)) => hub.aim(spoke, message),
+        None => connection.aim(message),
+    };
+    let is_heard = heard.is_some();
     if let Some(mut heard) = heard {
         for Heard { message, .. } in &mut heard {
-            *message = connection.aim(message);
+            *message = aim(message);
         }
         explanation =
             Explanation { heard: Some(heard), notes: vec![FROM_WEBHOOK.into()], is_partial: false, ..explanation };
-        basis.origin = "the webhook's own".into();
     }
     for Ruling { finding, .. } in &mut explanation.decision.rulings {
-        finding.remedy = connection.aim(&finding.remedy);
-        finding.more = connection.aim(&finding.more);
+        finding.remedy = aim(&finding.remedy);
+        finding.more = aim(&finding.more);
     }
+    let basis = if is_heard { Basis { origin: "the webhook's own".into(), ..basis } } else { basis };
     if args.format.is_json() {
         print_json(&explanation.to_json(&review, &basis))?;
     } else if let Some(request) = &review.request {

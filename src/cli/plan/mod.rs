@@ -3,6 +3,7 @@
 mod markdown;
 mod rendered;
 mod report;
+mod spoke;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -15,11 +16,13 @@ use self::report::Report;
 use super::ask::{Asker, Basis, Inputs, Opened};
 use super::dump_gaps;
 use super::flags::owner;
+use super::hub::{Hub, HubFlag};
 use super::output::{print, print_json};
 use crate::cluster::api::Api;
-use crate::engine::Step;
+use crate::cluster::hub;
+use crate::engine::{Forecast, Step};
 use crate::formats::text::{plain, prose};
-use crate::model::{Change, OwnerId, Tool};
+use crate::model::{Change, Gap, Message, OwnerId, Tool};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,6 +45,8 @@ pub struct Args {
     output: String,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    hub: HubFlag,
 }
 
 /// One owner, and what it is to have. No manifests mean an uninstall.
@@ -51,6 +56,14 @@ pub struct Question<'a> {
     pub rendered: Option<Rendered>,
     pub asker: &'a Asker,
     pub inputs: &'a Inputs,
+    pub hub: Option<&'a Hub<'a>>,
+}
+
+/// What is foreseen, with each remedy aimed.
+struct Outlook {
+    change: Arc<Change>,
+    forecast: Forecast,
+    notes: Vec<String>,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -62,15 +75,32 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let rendered = if args.uninstall { None } else { Some(Rendered::read(files)?) };
     let basis = inputs.basis().await?;
     let opened = basis.open(&inputs.state, namespace.as_deref()).await?;
-    let question = Question { owner, namespace: namespace.as_deref(), rendered, asker, inputs };
+    let hub = args.hub.read(&inputs.connection, &basis, namespace.as_deref()).await?;
+    let question = Question { owner, namespace: namespace.as_deref(), rendered, asker, inputs, hub: hub.as_ref() };
     answer(question, &basis, &opened, &args.output).await
 }
 
 pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, format: &str) -> Result<ExitCode> {
-    let Question { owner: (tool, name), namespace, rendered, asker, inputs } = question;
+    let (tool, _) = question.owner;
     if !basis.policy.reads(*tool) {
         bail!("the policy switches the tool {} off", tool.id());
     }
+    let Outlook { change, mut forecast, notes } = match question.hub {
+        Some(hub) => spoke::foresee(question, hub, basis, opened).await?,
+        None => foresee(question, basis, opened).await?,
+    };
+    forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
+    let report = Report::new(change, forecast, notes, basis);
+    match format {
+        "json" => print_json(&report.to_json()),
+        "markdown" => print(&markdown::render(&report)?),
+        _ => print(&report.render()?),
+    }?;
+    Ok(ExitCode::from(report.outcome().exit_code()))
+}
+
+async fn foresee(question: Question<'_>, basis: &Basis, opened: &Opened) -> Result<Outlook> {
+    let Question { owner: (tool, name), namespace, rendered, asker, inputs, .. } = question;
     let source = opened.engine.source();
     let id = match namespace.or(basis.api.as_ref().map(Api::default_namespace)) {
         Some(namespace) => OwnerId::new(*tool, namespace, name),
@@ -80,12 +110,19 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
             _ => bail!("the state has such an owner in several namespaces: say which with -n"),
         },
     };
-    let owner = opened.owner(&id)?;
+    let owner = opened.owner(&id).map_err(|error| {
+        if basis.api.is_none() || !hub::reads(*tool) {
+            error
+        } else if source.index().remote_owners().contains(&id) {
+            anyhow!("{error}: give that cluster as --context, and this one as --hub-context")
+        } else {
+            anyhow!("{error}. If a hub deploys it, give the hub as --hub-context and the spoke as --context")
+        }
+    })?;
     let manifest = rendered.map(|rendered| rendered.placed_by(&owner)).transpose()?;
     let change = Arc::new(Change { owner: id, manifest, record: None });
     let forecast = opened.engine.forecast(&change, &asker.user(basis).await?, basis.ctx()).await;
-    let mut forecast = forecast.map_err(|why| anyhow!("{}", plain(&why.to_string())))?;
-    forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
+    let mut forecast = forecast.map_err(|why| unreadable(&why))?;
     let mut notes = Vec::new();
     if let Some(files) = source.held() {
         let scale_downs = forecast.deletes.iter().filter(|step| !step.request.is_delete());
@@ -95,16 +132,16 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
         // A live object that is missing has gone. One that a dump lacks may only have been left out of it.
         forecast.gaps.extend(forecast.missing.iter().map(|key| format!("the state lacks {key}")));
     }
-    for Step { decision, .. } in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
-        for ruling in &mut decision.rulings {
-            ruling.finding.remedy = inputs.connection.aim(&ruling.finding.remedy);
-        }
+    aim_remedies(forecast.opening.iter_mut().chain(&mut forecast.deletes), |remedy| inputs.connection.aim(remedy));
+    Ok(Outlook { change, forecast, notes })
+}
+
+fn aim_remedies<'a>(steps: impl IntoIterator<Item = &'a mut Step>, aim: impl Fn(&Message) -> Message) {
+    for ruling in steps.into_iter().flat_map(|step| &mut step.decision.rulings) {
+        ruling.finding.remedy = aim(&ruling.finding.remedy);
     }
-    let report = Report::new(change, forecast, notes, basis);
-    match format {
-        "json" => print_json(&report.to_json()),
-        "markdown" => print(&markdown::render(&report)?),
-        _ => print(&report.render()?),
-    }?;
-    Ok(ExitCode::from(report.outcome().exit_code()))
+}
+
+fn unreadable(why: &Gap) -> anyhow::Error {
+    anyhow!("{}", plain(&why.to_string()))
 }

@@ -1,6 +1,7 @@
 //! The few calls that gcguard makes to the API server. Objects stay JSON text until a caller parses them, so one
 //! odd object never fails a list, and no type here can print a Secret.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
@@ -107,7 +108,8 @@ pub async fn connect_to(kubeconfig: Option<&std::path::Path>, context: Option<&s
     // Its retries would outlast any deadline. Callers that can wait retry by themselves.
     config.default_retry = false;
     config.connect_timeout = Some(Duration::from_secs(10));
-    Ok(Api(kube::Client::try_from(config).map_err(|error| failed(&error))?))
+    let server = config.cluster_url.to_string().into();
+    Ok(Api { client: kube::Client::try_from(config).map_err(|error| failed(&error))?, server })
 }
 
 /// How much of each object to fetch.
@@ -212,12 +214,20 @@ async fn discard(response: http::Response<Body>) {
 }
 
 #[derive(Clone)]
-pub struct Api(kube::Client);
+pub struct Api {
+    client: kube::Client,
+    server: Arc<str>,
+}
 
 impl Api {
     /// The context's namespace, or the pod's.
     pub fn default_namespace(&self) -> &str {
-        self.0.default_namespace()
+        self.client.default_namespace()
+    }
+
+    /// The API server's URL.
+    pub fn server(&self) -> &str {
+        &self.server
     }
 
     /// Every call goes through here. The answer has any status, and its body is still arriving.
@@ -230,7 +240,7 @@ impl Api {
         let mut pauses = BUSY_PAUSES.into_iter().map(Duration::from_millis);
         loop {
             let response =
-                self.0.send(request.clone().map(Body::from)).await.map_err(|error| Error::unreachable(&error))?;
+                self.client.send(request.clone().map(Body::from)).await.map_err(|error| Error::unreachable(&error))?;
             if response.status() != http::StatusCode::TOO_MANY_REQUESTS {
                 return Ok(response);
             }

@@ -17,12 +17,18 @@ use crate::formats::text::first_few;
 use crate::model::{Object, ObjectKey, Resource, names};
 use crate::policy::Policy;
 
-/// Lists every watch once, for a command that asks and ends. What RBAC forbids for the whole cluster is listed in `namespace`.
+/// Lists each chosen watch once, for a command that asks and ends. What RBAC forbids for the whole cluster is listed in `namespace`.
 /// Gives a sentence for each cause by which a list is missing or partial.
-pub async fn fill_once(api: &Api, index: &Arc<Index>, policy: &Policy, namespace: &str) -> Vec<String> {
+pub async fn fill_once(
+    api: &Api,
+    index: &Arc<Index>,
+    policy: &Policy,
+    namespace: &str,
+    is_chosen: fn(Watch) -> bool,
+) -> Vec<String> {
     let fill = |watch: Watch| async move {
         let follower = Follower { api: api.clone(), index: index.clone(), watch };
-        if !watch.is_enabled(policy) {
+        if !watch.is_enabled(policy) || !is_chosen(watch) {
             follower.clear();
             return None;
         }

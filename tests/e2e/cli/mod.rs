@@ -3,14 +3,32 @@
 mod allow;
 mod explain;
 mod habits;
+mod hub;
 mod operate;
 mod scan;
 mod state;
 
-use serde_json::Value;
-use testkit::{Output, Shell};
+use std::path::Path;
 
-use crate::support::Site;
+use serde_json::{Value, json};
+use testkit::{ControlPlane, Output, Shell};
+
+use crate::support::{GCGUARD, Site};
+
+/// A shell whose kubeconfig has a context for each of these kubeconfigs, and no current one.
+fn contexts(plane: &ControlPlane, named: &[(&str, &Path)]) -> Shell {
+    let mut config = json!({"apiVersion": "v1", "kind": "Config", "clusters": [], "users": [], "contexts": []});
+    for (name, file) in named {
+        let own: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        let mut add = |list: &str, item: Value| config[list].as_array_mut().unwrap().push(item);
+        add("clusters", json!({"name": name, "cluster": own["clusters"][0]["cluster"]}));
+        add("users", json!({"name": name, "user": own["users"][0]["user"]}));
+        add("contexts", json!({"name": name, "context": {"cluster": name, "user": name}}));
+    }
+    let shell = plane.shell().with_program("gcguard", GCGUARD);
+    let file = shell.write("contexts.json", config.to_string());
+    shell.with_env("KUBECONFIG", file)
+}
 
 /// What a terminal would show of a command, with its exit code, and without what changes from run to run.
 fn transcript(output: &Output) -> String {
