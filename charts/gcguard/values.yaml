@@ -24,6 +24,8 @@ policy:
     argocd: true
     kpt: true
     fluxoperator: true
+    kapp: true
+    applyset: true
   # true lets gcguard read EVERY SECRET in the cluster: Helm keeps its releases in Secrets, and RBAC cannot grant
   # "every kind but Secrets" for looking into a Namespace. docs/security.md says what false gives up.
   readSecrets: true

@@ -105,6 +105,10 @@ impl StoredLine {
         if reason.is_empty() { String::new() } else { format!(", overridden{by} because \"{reason}\"") }
     }
 
+    pub fn is_of_unknown_hub(&self) -> bool {
+        self.rest.get("unknownHub") == Some(&Value::Bool(true))
+    }
+
     pub fn scale(&self) -> Option<Scale> {
         Scale::deserialize(self.rest.get("scale")?).ok()
     }

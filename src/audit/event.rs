@@ -79,6 +79,7 @@ impl Line {
             override_reason: None,
             override_by: None,
             scale: None,
+            unknown_hub: false,
             request_uid: String::new(),
         }
     }
@@ -100,6 +101,7 @@ fn trail_line(uid: &str, request: &Request, whose: &Attribution, time: Timestamp
         verdict: "allow",
         user: Requester { name: user.name.clone(), groups: user.groups.clone() },
         owners: owners.iter().map(Into::into).collect(),
+        unknown_hub: whose.lacks_hub && !user.is_control_plane(),
         request_uid: uid.into(),
         ..Line::of_own("DELETE", object, "", &Finding::new(RuleId::Trail, summary, String::new()), time)
     })

@@ -36,6 +36,9 @@ pub struct Line {
     pub override_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scale: Option<Scale>,
+    /// The object has a hub's marks, and the requester may be that hub, which the policy does not name.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unknown_hub: bool,
     /// The review's uid, the same on all lines of one request.
     pub request_uid: String,
 }
@@ -143,6 +146,7 @@ impl Line {
             override_reason: None,
             override_by: None,
             scale: None,
+            unknown_hub: false,
             request_uid: request_uid.into(),
         }
     }

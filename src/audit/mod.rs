@@ -41,10 +41,13 @@ impl Trail {
         for line in &mut lines {
             line.cluster.clone_from(&self.cluster);
         }
-        // Allowed deletes go to stdout alone, since a busy cluster has too many to store.
-        let is_stored = !matches!(event, AuditEvent::Passed { .. });
-        if is_stored && let Some(recorder) = &self.recorder {
-            recorder.note(event, &lines, index);
+        match (&self.recorder, event) {
+            (None, _) => {}
+            // Allowed deletes go to stdout alone, since a busy cluster has too many to store.
+            (Some(recorder), AuditEvent::Passed { .. }) => {
+                lines.iter().filter(|line| line.unknown_hub).for_each(|line| recorder.note_requester(line));
+            }
+            (Some(recorder), _) => recorder.note(event, &lines, index),
         }
         self.log.write(&lines).await;
     }

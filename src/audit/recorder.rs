@@ -68,6 +68,13 @@ impl Recorder {
         }
     }
 
+    /// Keeps only who has deleted what kind of object, and how often.
+    pub(super) fn note_requester(&self, line: &Line) {
+        let Ok(mut stored_line) = StoredLine::abridged(line) else { return };
+        stored_line.wildcard_name();
+        offer(&self.audit_records, stored_line.into(), "");
+    }
+
     fn queue(&self, line: &Line, regarding: impl Iterator<Item = Regarding>, team: Option<&str>) {
         if line.dry_run {
             return;

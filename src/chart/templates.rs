@@ -87,7 +87,11 @@ fn watch_rule(watch: Watch) -> Option<String> {
         helm_tests.push(any_is_on(watch.rules()));
     }
     let (group, _) = watch.kind();
-    let rule = format!("{{apiGroups: [{group:?}], resources: [{plural}], verbs: [{verbs}]}}");
+    let names = match watch {
+        Watch::Records(kind) if !kind.name.is_empty() => format!(" resourceNames: [{}],", kind.name),
+        _ => String::new(),
+    };
+    let rule = format!("{{apiGroups: [{group:?}], resources: [{plural}],{names} verbs: [{verbs}]}}");
     Some(format!("{{{{- if and {} }}}}\n- {rule}\n{{{{- end }}}}", helm_tests.join(" ")))
 }
 

@@ -20,6 +20,7 @@ use crate::model::{Owner, OwnerId, Tool, User};
 use crate::policy::{self, Mode, Policy};
 use crate::state::holds::Holds;
 use crate::state::holds::config_map::HoldsConfigMap;
+use crate::tools::keeps_a_list;
 
 /// How long the live reads for one question may take.
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -175,6 +176,9 @@ impl Opened {
         }
         if index.remote_owners().contains(id) {
             bail!("{id} is taken to deploy to another cluster");
+        }
+        if !keeps_a_list(id.tool) {
+            bail!("{id} keeps no list of its objects");
         }
         let mut parts = vec![format!("there is no {id}")];
         for other in self.owners_named(id.tool, &id.name) {

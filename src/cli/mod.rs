@@ -22,6 +22,7 @@ mod serve;
 mod status;
 mod target;
 mod undo;
+mod unmark;
 
 use std::process::ExitCode;
 
@@ -56,6 +57,8 @@ enum Command {
     Holds(Box<holds::Args>),
     /// List what was deleted lately, and bring it back with its data
     Undo(Box<undo::Args>),
+    /// Take a hub's marks off all objects of an app that the hub no longer has
+    Unmark(unmark::Args),
     /// Show what was found and done, and what enforce mode would have denied
     Audit(Box<audit::Args>),
     /// Check a policy file, or print its schema
@@ -100,6 +103,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Allow(args) => allow::run(*args).await,
             Command::Holds(args) => holds::run(*args).await,
             Command::Undo(args) => undo::run(*args).await,
+            Command::Unmark(args) => unmark::run(args).await,
             Command::Audit(args) => audit::run(*args).await,
             Command::Policy(args) => policy::run(args),
             Command::Status(args) => status::run(args).await,

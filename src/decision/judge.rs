@@ -71,7 +71,7 @@ fn judge_with(
     let is_final = !awaits_namespace && !evaluation.is_pending.get();
 
     let claims = case.into_claims();
-    let all_claims = || claims.iter().flat_map(|found| &found.claims);
+    let all_claims = || claims.iter().flat_map(FoundClaims::with_marks);
     for claim in all_claims() {
         debug!(owner = %claim.owner.id, claim = ?claim.intent, marks = ?claim.marks, is_leaving = claim.is_leaving, "listed");
     }

@@ -192,6 +192,18 @@ impl IndexView for Rehearsal<'_> {
         self.facts.index().running_in(namespace)
     }
 
+    fn running_with_marks_of(&self, object: &Object) -> Vec<ObjectKey> {
+        self.facts.index().running_with_marks_of(object)
+    }
+
+    fn has_parent(&self, workload: &ObjectKey) -> bool {
+        self.facts.index().has_parent(workload)
+    }
+
+    fn all_records(&self) -> Vec<Arc<Record>> {
+        self.facts.index().all_records()
+    }
+
     fn settings(&self) -> Arc<Settings> {
         self.facts.index().settings()
     }

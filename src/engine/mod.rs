@@ -103,7 +103,7 @@ impl Engine {
         let start = Instant::now();
         let first = self.judge_live(request, ctx).await;
         let pause = SECOND_LOOK_AFTER.min(ctx.deadline / 4);
-        if !deserves_second_look(request, &first.decision()) || start.elapsed() > pause {
+        if !deserves_second_look(request, ctx.policy, &first.decision()) || start.elapsed() > pause {
             return first;
         }
         debug!("waiting for a second look");
@@ -144,7 +144,7 @@ fn needs_live_reads(ruling: &Ruling) -> bool {
 }
 
 /// Only a controller can be racing another.
-fn deserves_second_look(request: &Request, decision: &Decision) -> bool {
-    request.user.service_account().is_some()
+fn deserves_second_look(request: &Request, policy: &Policy, decision: &Decision) -> bool {
+    policy.is_controller(&request.user)
         && decision.with_verdict(Verdict::Deny).any(|finding| finding.recheck == Recheck::AfterAPause)
 }

@@ -13,7 +13,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use super::registry::register;
-use crate::model::{ObjectKey, RuleId, User};
+use crate::model::{ObjectKey, RuleId};
 
 /// A run of denials ends after this much silence. controller-runtime backs off to 16 min 40 s:
 /// <https://github.com/kubernetes-sigs/controller-runtime/blob/v0.21.0/pkg/controller/controller.go>
@@ -36,10 +36,6 @@ struct Run {
 
 impl Blocked {
     pub fn note(&self, user: &str, rule: RuleId, object: &ObjectKey, now: Instant) {
-        // Only a controller retries unnoticed. A person sees the denial.
-        if User::names_a_person(user) {
-            return;
-        }
         let sanitize = |c: char| if c.is_ascii_alphanumeric() || ":.-".contains(c) { c } else { '_' };
         let key = (user.chars().take(MAX_LABEL).map(sanitize).collect(), rule);
         let mut all = self.0.lock();
@@ -105,10 +101,9 @@ mod tests {
     }
 
     #[test]
-    fn silence_ends_a_run_and_a_person_has_none() {
+    fn silence_ends_a_run() {
         assert_eq!(minutes(&[(FLUX, "a", 0), (FLUX, "a", 16)], 37), [0; 0]);
         assert_eq!(minutes(&[(FLUX, "a", 0), (FLUX, "a", 21)], 22), [0]);
-        assert_eq!(minutes(&[("admin", "a", 0), ("admin", "a", 16)], 17), [0; 0]);
     }
 
     #[test]

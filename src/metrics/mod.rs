@@ -127,7 +127,8 @@ impl Metrics {
         }
     }
 
-    pub fn answered(&self, request: &Request, decision: &Decision, took: Duration) {
+    /// `is_by_hub` says that the requester is a controller, whatever its name.
+    pub fn answered(&self, request: &Request, is_by_hub: bool, decision: &Decision, took: Duration) {
         let verdict = ("verdict", decision.rulings.first().map_or("allow", |ruling| ruling.verdict.as_str()));
         self.requests.get_or_create(&[("operation", request.operation_name()), verdict]).inc();
         self.durations.get_or_create(&[verdict]).observe(took.as_secs_f64());
@@ -137,10 +138,12 @@ impl Metrics {
         if let Some(denial) = decision.denial()
             && !request.dry_run
         {
-            if request.user.is_person() && !decision.is_provisional {
+            // Only a controller retries unnoticed. A person sees the denial.
+            if is_by_hub || !request.user.is_person() {
+                self.blocked.note(&request.user.name, denial.rule, &request.object.key, Instant::now());
+            } else if !decision.is_provisional {
                 self.person_denials.get_or_create(&[("rule", denial.rule.as_str())]).inc();
             }
-            self.blocked.note(&request.user.name, denial.rule, &request.object.key, Instant::now());
         }
     }
 

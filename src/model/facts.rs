@@ -157,6 +157,15 @@ pub trait IndexView {
 
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey>;
 
+    /// The running workloads that the owner which has applied this object has applied too, by their marks.
+    fn running_with_marks_of(&self, object: &Object) -> Vec<ObjectKey>;
+
+    /// Whether the running workload with this key has an owner reference.
+    fn has_parent(&self, workload: &ObjectKey) -> bool;
+
+    /// The records of all owners, about any cluster.
+    fn all_records(&self) -> Vec<Arc<Record>>;
+
     /// The tools' own configuration.
     fn settings(&self) -> Arc<Settings>;
 

@@ -41,7 +41,7 @@ pub use node_affinity::HOST_NAME;
 pub use object::{Detail, Labels, Object, OwnerReference};
 pub use overrides::{End, Grant, Override};
 pub use owner::{Entry, EntryState, Intent, Owner, OwnerId, Record, Shrinkage};
-pub use question::{Answer, Count, HoldKind, Plan, Question, Scale};
+pub use question::{Answer, Charge, Count, HoldKind, Plan, Question, Scale};
 pub use request::{Operation, Request};
 pub use rule_id::RuleId;
 pub use settings::Settings;

@@ -35,7 +35,11 @@ impl OwnerId {
 /// `Helm release shop/web`, safe to print.
 impl fmt::Display for OwnerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}/{}", (self.tool.0.owner_noun)(self), prose(&self.namespace), prose(&self.name))
+        let noun = (self.tool.0.owner_noun)(self);
+        match &*self.namespace {
+            "" => write!(f, "{noun} {}", prose(&self.name)),
+            namespace => write!(f, "{noun} {}/{}", prose(namespace), prose(&self.name)),
+        }
     }
 }
 

@@ -49,11 +49,22 @@ pub struct Question {
 pub enum Count {
     /// One delete of a parent's plan. `own` is `None` for an object that only goes along, such as a Namespace.
     Plan { own: Option<Target>, plan: Plan },
-    /// The running apps that the delete takes down. A partial delete leaves them running, and so spends nothing. It is
-    /// refused only while the budget is held.
-    Budget { apps: Vec<Target>, window: SignedDuration, is_partial: bool },
+    /// The running apps that the delete takes down, or takes a part of.
+    Budget { apps: Vec<Target>, window: SignedDuration, charge: Charge },
     /// One delete of a run that goes on after a refusal. Once one would have wiped data, the rest of the run is refused.
     Run { own: Target, would_wipe_data: bool },
+}
+
+/// What a delete means for a budget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Charge {
+    /// It takes its apps down.
+    Spends,
+    /// It leaves them running, and is refused only while the budget is held.
+    WaitsWithTheBudget,
+    /// The same, but only while its own app is among those that are held, since a hub prunes for many teams at once.
+    /// With `may_come_first`, the delete of the app's workload may have been sent beside it, and has yet to be counted.
+    WaitsWithItsApp { may_come_first: bool },
 }
 
 impl Count {
@@ -65,6 +76,11 @@ impl Count {
             Self::Run { .. } => None,
         };
         target?.generator()
+    }
+
+    /// Whether its answer depends on a delete that may have been sent beside it.
+    pub fn may_come_too_early(&self) -> bool {
+        matches!(self, Self::Budget { charge: Charge::WaitsWithItsApp { may_come_first: true }, .. })
     }
 
     /// Whether the other deletes of the plan arrive at about the same time as this one, and only once.

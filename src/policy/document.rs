@@ -7,7 +7,7 @@ use schemars::generate::SchemaSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::entries::{Binding, Exemption, Scope};
+use super::entries::{Binding, Exemption, Requesters, Scope};
 use super::guardrail::Guardrail;
 use super::matching::Pattern;
 use super::mode::Mode;
@@ -17,7 +17,7 @@ use super::thresholds::{DeleteBudget, Handover, MassPrune, MassTeardown, Workloa
 use super::undo::UndoPolicy;
 use crate::model::kinds::{Kinds, Row};
 use crate::model::{Action, RuleId, Settings, Tool, User};
-use crate::tools::argocd::ArgoCdPolicy;
+use crate::tools::argocd::{self, ArgoCdPolicy};
 use crate::tools::kusion;
 
 /// A gcguard policy.
@@ -48,6 +48,9 @@ pub struct Policy {
     #[serde(default)]
     #[schemars(schema_with = "shapes::accounts")]
     pub(super) deploy_accounts: Vec<Pattern>,
+    /// As whom other clusters' Argo CD, Flux or KubeVela act here. kube-system/argocd-manager need not be named.
+    #[serde(default)]
+    pub(super) hubs: Requesters,
     /// Who may delete on behalf of which declared owners.
     #[serde(default)]
     pub(super) owners: Vec<Binding>,
@@ -164,6 +167,19 @@ impl Policy {
 
     pub fn is_deploy_account(&self, namespace: &str, name: &str) -> bool {
         Pattern::any(&self.deploy_accounts, &format!("{namespace}/{name}"))
+    }
+
+    pub fn is_hub(&self, user: &User) -> bool {
+        self.hubs.subjects().include(user) || user.service_account() == Some(argocd::HUB_ACCOUNT)
+    }
+
+    pub fn names_a_hub(&self) -> bool {
+        !self.hubs.subjects().is_empty()
+    }
+
+    /// Whether a controller may be asking. A hub can log in as a person does, with a cloud's role or a certificate.
+    pub fn is_controller(&self, user: &User) -> bool {
+        user.service_account().is_some() || self.is_hub(user)
     }
 
     pub fn second_pulumi_manager(&self) -> Action {

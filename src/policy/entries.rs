@@ -55,6 +55,23 @@ pub struct Exemption {
     pub tools: Vec<Tool>,
 }
 
+/// Requesters, by name or by a prefix that ends in `*`. Empty lists name nobody.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Requesters {
+    pub users: Vec<Pattern>,
+    pub groups: Vec<Pattern>,
+    /// As `namespace/name`.
+    #[schemars(schema_with = "shapes::accounts")]
+    pub service_accounts: Vec<Pattern>,
+}
+
+impl Requesters {
+    pub fn subjects(&self) -> Subjects<'_> {
+        Subjects { users: &self.users, groups: &self.groups, service_accounts: &self.service_accounts }
+    }
+}
+
 impl Binding {
     pub fn subjects(&self) -> Subjects<'_> {
         Subjects { users: &self.users, groups: &self.groups, service_accounts: &self.service_accounts }

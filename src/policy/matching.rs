@@ -94,6 +94,10 @@ pub struct Subjects<'a> {
 }
 
 impl Subjects<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.users.is_empty() && self.groups.is_empty() && self.service_accounts.is_empty()
+    }
+
     pub fn include(&self, user: &User) -> bool {
         Pattern::any(self.users, &user.name)
             || user.groups.iter().any(|group| Pattern::any(self.groups, group))

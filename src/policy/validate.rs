@@ -121,15 +121,18 @@ impl Check<'_> {
             "that is not the key of a label",
         );
         self.patterns("deployAccounts", &policy.deploy_accounts, syntax::account_flaw);
+        self.names("hubs", &policy.hubs.subjects());
         self.each("foreignMetadata.managers", &policy.foreign_metadata.managers, |name| {
             syntax::field_manager_flaw(name)
         });
     }
 
-    fn subjects(&mut self, path: &str, Subjects { users, groups, service_accounts }: &Subjects) {
-        if users.is_empty() && groups.is_empty() && service_accounts.is_empty() {
-            self.report(path, "this entry names nobody: give it users, groups or serviceAccounts");
-        }
+    fn subjects(&mut self, path: &str, subjects: &Subjects) {
+        self.that(!subjects.is_empty(), path, "this entry names nobody: give it users, groups or serviceAccounts");
+        self.names(path, subjects);
+    }
+
+    fn names(&mut self, path: &str, Subjects { users, groups, service_accounts }: &Subjects) {
         self.patterns(&format!("{path}.users"), users, syntax::pattern_flaw);
         self.patterns(&format!("{path}.groups"), groups, syntax::pattern_flaw);
         self.patterns(&format!("{path}.serviceAccounts"), service_accounts, syntax::account_flaw);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::hubs::{Applier, Hub};
 use super::status::{ObjectStatus, OwnerStatus, RecordStatus};
 use super::{Context, Position, PruneStyle, Query, RecordKind};
 use crate::model::{
@@ -32,6 +33,8 @@ pub struct Declaration {
     pub advisor: &'static dyn Advisor,
     /// For a tool with a kind of record whose role is `Tracker`.
     pub trackers: Option<&'static dyn Trackers>,
+    /// For a tool that can deploy to other clusters, and keep its records in its own.
+    pub hub: Option<&'static dyn Hub>,
 }
 
 /// From the cluster's objects to records, and the way to an owner's records.
@@ -59,6 +62,11 @@ pub trait Reader: Sync {
     /// The owners that the object's marks name. Marks get copied, so these only say where to look. `listers` are this
     /// tool's owners that are already known to list the object.
     fn marked_owners(&self, object: &Object, listers: &[OwnerId], settings: &Settings) -> Vec<OwnerId>;
+
+    /// The owner that has applied this very object, for a tool whose records may be elsewhere, or list nothing.
+    fn applier(&self, _object: &Object, _settings: &Settings) -> Option<Applier> {
+        None
+    }
 
     /// An unreadable record without which the owner's claims cannot be told.
     fn fault<'a>(&self, owner: &'a Owner) -> Option<&'a Record> {

@@ -33,7 +33,7 @@ const TOOL: Tool = Tool(&ToolName {
 });
 
 const fn anchor(kind: &'static str, plural: &'static str) -> RecordKind {
-    RecordKind { tool: TOOL, role: Role::Anchor, group: GROUP, kind, plural, versions: &["v1"], selector: "" }
+    RecordKind { tool: TOOL, role: Role::Anchor, group: GROUP, kind, plural, versions: &["v1"], selector: "", name: "" }
 }
 
 static SETS: RecordKind = anchor("ResourceSet", "resourcesets");
@@ -51,6 +51,7 @@ pub static DECLARATION: Declaration = Declaration {
     planner: &FluxOperator,
     advisor: &FluxOperator,
     trackers: None,
+    hub: None,
 };
 
 struct FluxOperator;

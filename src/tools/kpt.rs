@@ -31,6 +31,7 @@ static GROUPS: RecordKind = RecordKind {
     plural: "resourcegroups",
     versions: &["v1alpha1"],
     selector: "",
+    name: "",
 };
 static CONFIG_MAPS: RecordKind = RecordKind {
     tool: TOOL,
@@ -40,6 +41,7 @@ static CONFIG_MAPS: RecordKind = RecordKind {
     plural: "configmaps",
     versions: &["v1"],
     selector: INVENTORY_ID,
+    name: "",
 };
 
 pub static DECLARATION: Declaration = Declaration {
@@ -54,6 +56,7 @@ pub static DECLARATION: Declaration = Declaration {
     planner: &Kpt,
     advisor: &Kpt,
     trackers: None,
+    hub: None,
 };
 
 struct Kpt;

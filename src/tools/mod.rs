@@ -8,10 +8,12 @@ pub mod argocd;
 pub mod flux;
 mod flux_operator;
 mod helm;
+mod hubs;
 mod inventory_id;
 mod kpt;
 mod kubevela;
 pub mod kusion;
+mod listless;
 pub mod pulumi;
 mod record_kinds;
 mod status;
@@ -31,6 +33,7 @@ use serde::{Deserialize, Deserializer};
 pub use self::adapter::{
     Advice, Advisor, Announcement, Declaration, Judge, Midway, Planner, Reader, Renamed, Retry, Trackers,
 };
+pub use self::hubs::{Applier, Hub, OnASpoke, RemoteEntry, applier, remote_entries};
 pub use self::record_kinds::{
     Pick, Query, RecordKind, Role, change_begun_by, children, doomed_record, has_trackers, is_tracker, owner_of_record,
     record_kinds, record_status,
@@ -51,6 +54,8 @@ static ADAPTERS: &[&Declaration] = &[
     &argocd::DECLARATION,
     &kpt::DECLARATION,
     &flux_operator::DECLARATION,
+    &listless::kapp::DECLARATION,
+    &listless::apply_set::DECLARATION,
 ];
 
 pub fn all_tools() -> impl Iterator<Item = Tool> + Clone {
@@ -61,6 +66,10 @@ pub fn all_tools() -> impl Iterator<Item = Tool> + Clone {
 /// nothing.
 pub fn marked_owners(object: &Object) -> Vec<OwnerId> {
     all_tools().flat_map(|tool| adapter(tool).reader.marked_owners(object, &[], &Settings::default())).collect()
+}
+
+pub fn keeps_a_list(tool: Tool) -> bool {
+    adapter(tool).kinds.iter().any(|kind| !kind.role.is_auxiliary())
 }
 
 pub fn status(owner: &Owner) -> OwnerStatus<'_> {
@@ -105,6 +114,8 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     pub kinds: Kinds<'a>,
     pub now: Timestamp,
+    /// The request is from a hub's user, which a tool also acts as in its own cluster if it reaches that as it does the others.
+    pub is_from_hub: bool,
 }
 
 impl Context<'_> {
@@ -114,7 +125,7 @@ impl Context<'_> {
     }
 
     fn sent_by_controller(&self, marks: Marks) -> bool {
-        self.sent_by(marks).is_some_and(|request| request.user.service_account().is_some())
+        self.sent_by(marks).is_some_and(|request| self.is_from_hub || request.user.service_account().is_some())
     }
 
     /// The other owners of the same tool that list the object.
@@ -156,6 +167,8 @@ pub enum Backing {
     Reconciled,
     /// A command wrote the record once, and it may have outlived its use.
     Leftover,
+    /// There is no record here, only the object's marks, and those may have outlived their owner.
+    Marks,
     /// The owner refuses to take the object over while another's mark stands.
     Waiting,
     /// Wanted through a tracker that is already terminating, with the way to save the app.

@@ -21,6 +21,8 @@ pub struct RecordKind {
     pub versions: &'static [&'static str],
     /// A label selector for the objects that matter, or empty.
     pub selector: &'static str,
+    /// The one name that matters, or empty.
+    pub name: &'static str,
 }
 
 /// What deleting a record does.

@@ -60,7 +60,7 @@ fn each_adapter_stands_at_its_place_and_its_kinds_are_its_own() {
 
 #[test]
 fn marks_lead_to_their_owner_even_from_the_trimmed_copy_in_the_index() {
-    for tool in all_tools() {
+    for tool in all_tools().filter(|tool| keeps_a_list(*tool)) {
         let trimmed = object(&marks(tool, "shop", "web")).trimmed(|key| adapter(tool).mark_annotations.contains(&key));
         let owner = if tool.id() == "kpt" { OwnerId::new(tool, "", "web") } else { web(tool) };
         assert_eq!(leads(tool, &trimmed, &[]), [owner]);
@@ -77,7 +77,7 @@ fn a_mark_that_takes_a_guess_or_a_search_is_not_followed_once_its_owner_is_known
 #[test]
 fn a_mark_that_could_bend_a_selector_or_a_path_leads_nowhere() {
     let count = |tool, namespace: &str, name: &str| leads(tool, &object(&marks(tool, namespace, name)), &[]).len();
-    for tool in all_tools() {
+    for tool in all_tools().filter(|tool| keeps_a_list(*tool)) {
         for name in ["-web", "web-", "..", "a=b", "a b", &"a".repeat(254)] {
             assert_eq!(count(tool, "shop", name), 0, "{tool:?} {name}");
         }

@@ -86,6 +86,9 @@
 {{- if and (dig "argocd" true .Values.policy.tools) }}
 - {apiGroups: ["argoproj.io"], resources: [appprojects], verbs: [get, list, watch]}
 {{- end }}
+{{- if and (dig "argocd" true .Values.policy.tools) }}
+- {apiGroups: [""], resources: [serviceaccounts], resourceNames: [argocd-manager], verbs: [get, list, watch]}
+{{- end }}
 {{- if and (dig "kpt" true .Values.policy.tools) }}
 - {apiGroups: ["kpt.dev"], resources: [resourcegroups], verbs: [get, list, watch]}
 {{- end }}
@@ -97,6 +100,15 @@
 {{- end }}
 {{- if and (dig "fluxoperator" true .Values.policy.tools) }}
 - {apiGroups: ["fluxcd.controlplane.io"], resources: [fluxinstances], verbs: [get, list, watch]}
+{{- end }}
+{{- if and (dig "kapp" true .Values.policy.tools) }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+{{- end }}
+{{- if and (dig "applyset" true .Values.policy.tools) .Values.policy.readSecrets }}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+{{- end }}
+{{- if and (dig "applyset" true .Values.policy.tools) }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 {{- end }}
 {{- end }}
 

@@ -12,7 +12,8 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use self::selection::{Selection, list_everything};
+use self::selection::Selection;
+pub(super) use self::selection::list_everything;
 use super::ask::{Basis, served_types};
 use super::flags::{Connection, Format, Namespaces, duration, end_after, reason};
 use super::output::{age, key_json, print, print_json, remark, table};

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod filter;
+pub(super) mod hubs;
 mod lines;
 mod suggestions;
 mod summary;
@@ -52,7 +53,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut is_whole = true;
     let mut take = |audit_record: AuditRecord| {
         // A summary is about findings, so it leaves out the trail's lines about deletes that were simply allowed.
-        if !args.filter.admits(&audit_record, now) || (args.summary && audit_record.finding.verdict == "allow") {
+        let is_of_no_note = audit_record.finding.verdict == "allow" && !audit_record.finding.is_of_unknown_hub();
+        if !args.filter.admits(&audit_record, now) || (args.summary && is_of_no_note) {
             return Ok(());
         }
         if audit_record.finding.dry_run && !args.filter.dry_runs {

@@ -118,7 +118,7 @@ fn is_exemptable(rule: &str, user: &str) -> bool {
 }
 
 /// A YAML list. Each name is quoted, since YAML would read some bare ones as numbers or booleans.
-fn list(names: &BTreeSet<String>) -> String {
-    let quoted = names.iter().map(|name| json_for_terminals(serde_json::Value::from(name.as_str()).to_string()));
+pub(super) fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let quoted = names.into_iter().map(|name| json_for_terminals(serde_json::Value::from(name.as_str()).to_string()));
     format!("[{}]", quoted.collect::<Vec<_>>().join(", "))
 }

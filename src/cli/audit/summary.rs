@@ -7,6 +7,7 @@ use std::fmt::Write;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::hubs::Candidates;
 use super::suggestions::Suggestions;
 use super::thresholds::{self, Threshold};
 use crate::audit::{AuditRecord, StoredLine};
@@ -28,6 +29,8 @@ pub struct Summary {
     #[serde(flatten)]
     suggestions: Suggestions,
     thresholds: Vec<Threshold>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hubs: Option<Candidates>,
 }
 
 /// Each finding counts in exactly one column.
@@ -59,7 +62,9 @@ impl Tally {
 }
 
 impl Summary {
-    pub fn of(audit_records: &[AuditRecord]) -> Self {
+    pub fn of(all: &[AuditRecord]) -> Self {
+        let findings: Vec<AuditRecord> = all.iter().filter(|it| it.finding.verdict != "allow").cloned().collect();
+        let audit_records = &findings[..];
         let by = |key: fn(&StoredLine) -> &str| {
             let mut tallies = BTreeMap::<String, Tally>::new();
             for audit_record in audit_records {
@@ -77,10 +82,15 @@ impl Summary {
             by_namespace: by(|finding| finding.object.home()),
             suggestions: Suggestions::of(audit_records),
             thresholds: thresholds::of(audit_records),
+            hubs: Candidates::of(all),
         }
     }
 
     pub fn render(&self) -> String {
+        let hubs = self.hubs.as_ref().map(Candidates::render).unwrap_or_default();
+        if self.first_time.is_none() {
+            return format!("No findings.\n{hubs}");
+        }
         let total = self.total.columns().into_iter().fold(0, u64::saturating_add);
         let first = self.first_time.unwrap_or_default();
         let last = self.last_time.unwrap_or_default();
@@ -108,6 +118,6 @@ impl Summary {
                 let _ = writeln!(text, "and {} more, in -o json", tallies.len() - ROWS);
             }
         }
-        text + &self.suggestions.render() + &thresholds::render(&self.thresholds)
+        text + &self.suggestions.render() + &thresholds::render(&self.thresholds) + &hubs
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::cluster::api::Types;
-use crate::decision::claims::{Claim, ClaimFinder, Senders};
+use crate::decision::claims::{Claim, ClaimFinder, MarkedOwner, Senders, Standing};
 use crate::engine::RequestContext;
 use crate::formats::text::{first_few, prose};
 use crate::model::{EntryState, Facts, Intent, Object, ObjectKey, Request, Tool, names};
@@ -29,6 +29,8 @@ pub struct Holder {
 pub enum Source {
     /// A deploy tool's record lists the object.
     Record,
+    /// The object has the owner's marks, and no record here lists it.
+    Marks,
     /// The object has an owner reference to it.
     Reference,
     /// The object declares it in the owner annotation.
@@ -78,7 +80,8 @@ impl OwnerWalk<'_> {
         let above = |parent: &Object| self.above(parent, Senders::Nobody, &below);
         let claims = self.finder.find(object, senders).unwrap_or_default();
         let mut holders = Vec::new();
-        for claim in &claims.claims {
+        holders.extend(claims.by_marks.as_ref().map(by_marks));
+        for claim in claims.claims.iter().filter(|claim| claim.backing != Backing::Marks) {
             holders.push(Holder {
                 tool: Some(claim.owner.id.tool),
                 claim: Some(claim.intent),
@@ -110,6 +113,21 @@ impl OwnerWalk<'_> {
     }
 }
 
+fn by_marks(MarkedOwner { claim, standing }: &MarkedOwner) -> Holder {
+    let evidence = match standing {
+        Standing::Claims => "known by its marks; its record would be on a hub",
+        Standing::Groups => "known by its marks, which guard nothing",
+        Standing::LacksHub => {
+            "known by its marks, which guard nothing until the policy names the hub's user under hubs"
+        }
+    };
+    Holder {
+        tool: Some(claim.owner.id.tool),
+        claim: (*standing == Standing::Claims).then_some(claim.intent),
+        ..Holder::new(claim.owner.id.to_string(), Source::Marks, evidence)
+    }
+}
+
 fn evidence(claim: &Claim, object: &Object) -> String {
     let records = claim.owner.records().filter_map(|record| {
         let how = match record.lists(&object.key)? {
@@ -130,7 +148,7 @@ fn evidence(claim: &Claim, object: &Object) -> String {
         _ if claim.is_leaving => "; the owner itself is going",
         Backing::Doomed { .. } => "; that tracker is being deleted",
         Backing::Waiting => "; it waits for the other's marks to go",
-        Backing::Reconciled | Backing::Leftover => "",
+        Backing::Reconciled | Backing::Leftover | Backing::Marks => "",
     };
     format!("listed in {}; {marks}{remark}", first_few(&records, records.len()))
 }

@@ -22,7 +22,7 @@ use crate::cluster::source::Source;
 use crate::engine::Engine;
 use crate::formats::text::{count, first_few, plain, prose};
 use crate::model::{ObjectKey, Tool};
-use crate::tools::{adapter, all_tools};
+use crate::tools::{adapter, all_tools, keeps_a_list};
 
 /// How many of the things that one delete would destroy the text names.
 const MAX_EXPOSED: usize = 50;
@@ -100,6 +100,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let listing = Listing { is_live: basis.api.is_some(), unread: all_tools().filter(is_unread).collect() };
     let mut report = hazards::scan(&engine, files, &listing, namespace, basis.ctx(), || bar.inc(1)).await;
     bar.finish_and_clear();
+    if let Some(api) = &basis.api {
+        report.name_hubs(api).await;
+    }
     for hazard in &mut report.hazards {
         hazard.fix = args.inputs.connection.aim(&hazard.fix);
     }
@@ -163,13 +166,13 @@ impl Outcome {
         let notes = if basis.policy.reads_secrets() { Vec::new() } else { vec![no_secrets.into()] };
         let remote = (!report.remote.is_empty()).then(|| {
             format!(
-                "Taken to deploy to another cluster: {}. If a destination is this cluster, list its name or its server \
-                 under argocd.localDestinations in the policy.",
+                "Taken to deploy to another cluster: {}. If an Argo CD destination is this cluster, list its name or its \
+                 server under argocd.localDestinations in the policy.",
                 first_few(&report.remote, report.remote.len()),
             )
         });
         let left_out = not_listed(unread.iter().filter(|list| list.is_beyond_reach)).chain(remote).collect();
-        Self { tools: all_tools().map(row).collect(), gaps, left_out, notes, report }
+        Self { tools: all_tools().filter(|tool| keeps_a_list(*tool)).map(row).collect(), gaps, left_out, notes, report }
     }
 
     fn exit_code(&self) -> u8 {

@@ -170,7 +170,7 @@ impl Lister<'_> {
 
     async fn records(&self, kind: &RecordKind, namespace: &str) -> Result<(), Error> {
         let Some(resource) = served_version(self.api, kind).await? else { return Ok(()) };
-        let collection = Collection::new(resource, namespace, View::Whole).matching(kind.selector);
+        let collection = Collection::new(resource, namespace, View::Whole).matching(kind.selector).named(kind.name);
         list_objects(self.api, &collection, |object, json| self.add(object, json, true)).await
     }
 }

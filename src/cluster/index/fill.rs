@@ -187,7 +187,8 @@ impl Follower {
                     Some(resource) => Some(resource),
                     None => self.still_served().await?,
                 };
-                served.map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector))
+                served
+                    .map(|resource| Collection::new(resource, "", View::Whole).matching(kind.selector).named(kind.name))
             }
         };
         if collection.is_none() {

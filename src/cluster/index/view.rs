@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Health, Index, Watch};
 use crate::model::{
-    Fact, Facts, Gap, Holders, IndexView, Known, Need, ObjectKey, Owner, OwnerId, RBAC, Record, Resource, Series,
-    Settings,
+    Fact, Facts, Gap, Holders, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, RBAC, Record, Resource,
+    Series, Settings,
 };
 use crate::tools::{Role, record_kinds};
 
@@ -85,6 +85,18 @@ impl IndexView for Index {
 
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
         self.inner.read().users.running_in(namespace)
+    }
+
+    fn running_with_marks_of(&self, object: &Object) -> Vec<ObjectKey> {
+        self.inner.read().users.running_with_marks_of(object)
+    }
+
+    fn has_parent(&self, workload: &ObjectKey) -> bool {
+        self.inner.read().users.has_parent(workload)
+    }
+
+    fn all_records(&self) -> Vec<Arc<Record>> {
+        self.inner.read().records().cloned().collect()
     }
 
     fn settings(&self) -> Arc<Settings> {

@@ -2,6 +2,7 @@
 
 pub mod garbage;
 pub mod listed;
+pub mod remote;
 mod routes;
 mod walk;
 
@@ -36,6 +37,8 @@ pub enum Goal {
     Running,
     /// What is protected at this time.
     Protected(Timestamp),
+    /// The owners that would delete data, a Namespace or a CRD in another cluster.
+    Spokes,
     Everything,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Goal, listed};
+use super::{Goal, listed, remote};
 use crate::model::{Holders, IndexView, ObjectKey, Resource};
 use crate::policy::Policy;
 
@@ -32,6 +32,8 @@ impl Goal {
             }
             Self::Workloads => key.is_workload() || has_running(),
             Self::Running => (key.is_workload() && index.running(key.as_str()).is_some()) || has_running(),
+            Self::Spokes => remote::owner_at(index, key, None)
+                .is_some_and(|owner| !remote::deleted_with(&owner, index, policy).is_empty()),
             Self::Protected(now) => {
                 index.is_protected(key) || policy.guardrails().any(|it| it.may_cover_key(key) && it.holds_at(now))
             }
@@ -60,6 +62,13 @@ impl<'a> Routes<'a> {
         self.promising(self.index.anchors_in(namespace))
     }
 
+    /// The same, with those that deploy to other clusters. It takes a pass over all records.
+    pub fn owners_of_any_cluster_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        let records = self.index.all_records();
+        let keys = records.iter().map(|record| &record.key).filter(|key| key.namespace() == namespace);
+        self.promising(keys.cloned().collect())
+    }
+
     /// Those with dependents. Not a deploy tool's own, whose uninstall takes their finalizers off first.
     pub fn instances_of(&self, resource: &Resource) -> Vec<ObjectKey> {
         self.promising(self.index.with_dependents(&ObjectKey::kind_prefix(&resource.group, &resource.kind)))
@@ -82,7 +91,7 @@ impl<'a> Routes<'a> {
                 Goal::Claims | Goal::Volumes | Goal::Data | Goal::Things | Goal::Protected(_) => {
                     open.extend(self.held_by(&key));
                 }
-                Goal::Workloads | Goal::Running => open.extend(self.deployed_by(&key)),
+                Goal::Workloads | Goal::Running | Goal::Spokes => open.extend(self.deployed_by(&key)),
             }
             // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.
             open.extend(self.index.dependents(&key.without_namespace()));

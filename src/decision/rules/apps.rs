@@ -9,18 +9,24 @@ use super::contents::{claims_on_one, loses_its_owners};
 use crate::decision::impact::{Edge, Goal, Taken, listed};
 use crate::formats::text::first_few;
 use crate::model::{Gap, IndexView, Intent, Known, Object, ObjectKey, Owner, OwnerId, Target, collect_facts};
+use crate::policy::Mode;
 use crate::tools::Backing;
+
+/// How many of an app's other workloads are read, to see that it goes on running.
+const MAX_CONFIRMED: usize = 4;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AppId {
     Namespace(String),
     Owner(OwnerId),
+    /// An owner that is known by its marks, with a namespace that it deploys to. Its own is not one of this cluster's.
+    Marked(OwnerId, String),
 }
 
 impl AppId {
     fn namespace(&self) -> &str {
         match self {
-            Self::Namespace(name) => name,
+            Self::Namespace(name) | Self::Marked(_, name) => name,
             Self::Owner(owner) => &owner.namespace,
         }
     }
@@ -31,7 +37,7 @@ impl fmt::Display for AppId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Namespace(name) => ObjectKey::of_namespace(name).fmt(f),
-            Self::Owner(owner) => owner.fmt(f),
+            Self::Owner(owner) | Self::Marked(owner, _) => owner.fmt(f),
         }
     }
 }
@@ -123,6 +129,26 @@ impl Apps {
         let workloads = self.all_workloads();
         first_few(workloads.iter().take(2), workloads.len())
     }
+}
+
+/// Whether one of `others` goes on running, and is one that `counts`. The index may not have heard of a delete that came
+/// just before, so they are read.
+pub fn any_stays(
+    case: &Case,
+    lost: &[ObjectKey],
+    mut others: Vec<ObjectKey>,
+    counts: impl Fn(&Object) -> Known<bool>,
+) -> Known<bool> {
+    others.retain(|key| !lost.contains(key));
+    others.sort_unstable();
+    if case.policy.mode == Mode::Enforce
+        && others.first().zip(lost.iter().min()).is_some_and(|(other, own)| own < other)
+    {
+        case.facts.let_others_go_first()?;
+    }
+    let read = collect_facts(others.iter().take(MAX_CONFIRMED).map(|key| case.facts.object(key)))?;
+    let staying = read.iter().flatten().filter(|other| other.is_running() && !other.is_terminating());
+    Ok(collect_facts(staying.map(|other| counts(other)))?.contains(&true))
 }
 
 /// A workload is no loss in an ephemeral namespace, nor if it goes with its Namespace and was going anyway.

@@ -2,19 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::Case;
 use super::protection::Protection;
+use super::{Case, if_marks_are_stale};
 use crate::decision::claims::{Claim, Claims};
 use crate::decision::impact::Impact;
 use crate::formats::text::count;
 use crate::model::{
-    Finding, Gap, Intent, Known, Message, Object, ObjectKey, OwnerClaim, OwnerId, Recheck, RuleId, Summary,
+    Finding, Gap, Intent, Known, Message, Object, ObjectKey, OwnerClaim, OwnerId, Recheck, RuleId, Summary, message,
 };
+use crate::tools::Backing;
 
 pub struct AtStake {
     /// Each with its weight and the owner that wants it, in the order in which they are named.
     items: BTreeSet<(Weight, ObjectKey, Option<OwnerId>)>,
     owners: Vec<OwnerClaim>,
+    /// One of them that is wanted only by its marks.
+    marked: Option<ObjectKey>,
     guardrails: BTreeSet<String>,
     /// How many more objects were not looked at.
     unread: usize,
@@ -35,6 +38,7 @@ impl AtStake {
         Self {
             items: BTreeSet::new(),
             owners: Vec::new(),
+            marked: None,
             guardrails: BTreeSet::new(),
             unread: impact.unread,
             gaps: impact.gaps.clone(),
@@ -57,6 +61,9 @@ impl AtStake {
 
     pub fn add_wanted(&mut self, object: &Object, claim: &Claim) {
         self.items.insert((Weight::Wanted, object.key.clone(), Some(claim.owner.id.clone())));
+        if claim.backing == Backing::Marks {
+            self.marked.get_or_insert_with(|| object.key.clone());
+        }
         if !self.owners.iter().any(|known| known.owner == claim.owner.id) {
             self.owners.push(claim.summary());
         }
@@ -90,6 +97,7 @@ impl AtStake {
         let up_to = if self.unread > 0 { "up to " } else { "" };
         let start =
             Summary::of_deleting(&case.object.key, format!("delete {up_to}{} with it:", count(total, "object")));
+        let remedy = message![self.marked.as_ref().map(if_marks_are_stale).unwrap_or_default(), remedy];
         let finding = Finding::listing(rule, start, names, total, remedy);
         let senders = case.claims.get().into_iter().flatten().flat_map(Claims::pruning).map(Claim::summary);
         let mut finding = Finding {
@@ -97,6 +105,7 @@ impl AtStake {
             takes_protected: *heaviest == Weight::Protected,
             at_stake: self.items.into_iter().map(|(_, key, _)| key).collect(),
             guardrails: self.guardrails.into_iter().collect(),
+            recheck: case.recheck_of_contents(),
             ..finding.weak_if(is_weak)
         };
         // A parent deletes its children one by one, and the first one's controller may get to a Namespace or CRD before the

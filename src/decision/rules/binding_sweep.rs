@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Case;
 use crate::formats::text::{fits, prose};
 use crate::model::{
-    Count, Detail, Finding, Grantee, HoldKind, Known, Object, ObjectKey, Question, RBAC, RuleId, Scale, Target,
+    Charge, Count, Detail, Finding, Grantee, HoldKind, Known, Object, ObjectKey, Question, RBAC, RuleId, Scale, Target,
     collect_facts,
 };
 
@@ -70,11 +70,12 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         Stake::OwnAdmin => (by_itself(), 0, format!("may lock you out: no other binding gives you {ADMIN_ROLE}")),
         Stake::Gcguard => (by_itself(), 0, "takes away gcguard's own access".into()),
     };
+    let charge = if stake == Stake::Uncounted { Charge::WaitsWithTheBudget } else { Charge::Spends };
     let question = Question {
         kind: HoldKind::Budget,
         subject: format!("{}, deleting bindings", prose(&case.request.user.name)),
         limit: allowed.saturating_add(1),
-        count: Count::Budget { apps: vec![target], window: budget.window(), is_partial: stake == Stake::Uncounted },
+        count: Count::Budget { apps: vec![target], window: budget.window(), charge },
         report_excess: if stake == Stake::Grantee { report_count } else { report_hold },
     };
     let summary = format!("Deleting {} {loss}.", object.key);

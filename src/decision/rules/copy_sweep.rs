@@ -7,7 +7,7 @@ use super::last_copy::is_operators_own;
 use crate::decision::outside::thing_of;
 use crate::formats::text::{plain, prose};
 use crate::model::kinds::{Declaration, Fate};
-use crate::model::{Count, Finding, HoldKind, Known, Question, RuleId, Target};
+use crate::model::{Charge, Count, Finding, HoldKind, Known, Question, RuleId, Target};
 
 /// A series that has just lost this many copies is being emptied.
 const EMPTYING: usize = 2;
@@ -41,7 +41,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
         count: Count::Budget {
             apps: vec![Target::object(&copy.key, &copy.meta.uid)],
             window: budget.window(),
-            is_partial: !is_newest,
+            charge: if is_newest { Charge::Spends } else { Charge::WaitsWithTheBudget },
         },
         report_excess,
     };

@@ -12,7 +12,7 @@ use crate::decision::claims::Claims;
 use crate::decision::impact::{Edge, Goal, Impact};
 use crate::model::{Detail, Finding, Gap, Known, Object, ObjectKey, Owner, Resource, RuleId, collect_facts, message};
 
-pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::CrdInUse) };
+pub const RULE: Rule = Rule { on_delete: &[check, super::spokes::check_crds], ..Rule::named(RuleId::CrdInUse) };
 
 /// How many instances are followed up one by one: those that records list beyond a list that was cut short, and those
 /// whose owner references have to be read.

@@ -14,7 +14,7 @@ use crate::model::{
 use crate::tools::PruneStyle;
 
 pub const RULE: Rule = Rule {
-    on_delete: &[check, super::destruction::check, super::lost_address::check],
+    on_delete: &[check, super::destruction::check, super::spokes::check_data, super::lost_address::check],
     on_write: &[check_scale_down],
     guards_data: true,
     ..Rule::named(RuleId::DataLoss)

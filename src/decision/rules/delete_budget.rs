@@ -1,27 +1,23 @@
 //! `delete-budget`: one requester takes down more than a few running apps in a short time. This file says which apps
 //! a delete takes down, and the holds do the counting.
 
-use super::apps::{App, AppId, Apps};
+use super::apps::{App, AppId, Apps, any_stays};
 use super::parent::{Initiator, arriving};
-use super::{Case, Rule};
+use super::{Case, Rule, marked_app};
 use crate::decision::claims::Claim;
 use crate::decision::impact::Goal;
 use crate::formats::text::{first_few, prose};
 use crate::model::{
-    Count, EntryState, Finding, HoldKind, Intent, Known, ObjectKey, OwnerClaim, Question, Retrying, RuleId, Scale,
-    Target, collect_facts,
+    Charge, Count, EntryState, Finding, HoldKind, Intent, Known, ObjectKey, OwnerClaim, Question, Retrying, RuleId,
+    Scale, Target, collect_facts,
 };
-use crate::policy::Mode;
-use crate::tools::{Backing, PruneStyle, adapter, marked_owners};
+use crate::tools::{Backing, PruneStyle, adapter};
 
 pub const RULE: Rule = Rule {
     on_delete: &[check, super::binding_sweep::check, super::copy_sweep::check],
     on_write: &[check_uninstall],
     ..Rule::named(RuleId::DeleteBudget)
 };
-
-/// How many of an app's other workloads are read, to see that it goes on running.
-const MAX_CONFIRMED: usize = 4;
 
 fn check(case: &Case) -> Known<Option<Finding>> {
     let parent = match Initiator::of(case)? {
@@ -30,23 +26,30 @@ fn check(case: &Case) -> Known<Option<Finding>> {
         Initiator::Parent(parent) => Some(parent.retrying()),
         Initiator::Requester => None,
     };
+    let Some((apps, charge)) = charged(case)? else { return Ok(None) };
+    let names = first_few(apps.iter().take(2).map(|app| &app.id), apps.len());
+    let part = if charge == Charge::Spends { "" } else { "a part of " };
+    let summary = format!("Deleting {} takes down {part}{names}.", case.object.key);
+    Ok(Some(Finding { owners: case.claims()?.summaries(), ..counted(case, summary, &apps, charge, parent.as_ref()) }))
+}
+
+/// The apps that the delete takes down, or else those that it takes a part of. The latter is refused while the budget is
+/// held, or a script would strip each further app down to its last workload.
+fn charged(case: &Case) -> Known<Option<(Vec<App>, Charge)>> {
     let claims = case.claims()?;
-    let mut apps = match claims.pruning().min_by_key(|claim| claim.intent != Intent::Dropping) {
-        Some(claim) if case.request.record.is_none() => Vec::from_iter(of_pruner(case, claim)),
-        _ => of_object(case)?,
+    let pruner = claims.pruning().filter(|claim| claim.backing != Backing::Marks);
+    let mut apps = match (pruner.min_by_key(|claim| claim.intent != Intent::Dropping), claims.by_marks()) {
+        _ if case.request.record.is_some() => of_object(case)?,
+        (Some(claim), _) => Vec::from_iter(of_pruner(case, claim)),
+        // An operator scales, replaces and cleans up what it controls. The delete of its resource is what counts.
+        _ if case.object.has_controller() && case.request.user.service_account().is_some() => Vec::new(),
+        (None, Some(marked)) => return Ok(marked_app::charged(case, marked)?.map(|(app, charge)| (vec![app], charge))),
+        (None, None) => of_object(case)?,
     };
     let is_partial = apps.iter().all(|app| app.goes_on_running);
-    // A partial delete is refused while the budget is held, or a script would strip each further app down to its last
-    // workload. Not so for a hub, whose objects have marks and no owner here: it prunes for many teams at once.
-    let is_from_a_hub = || claims.summaries().is_empty() && !marked_owners(case.object).is_empty();
-    if apps.is_empty() || (is_partial && is_from_a_hub()) {
-        return Ok(None);
-    }
     apps.retain(|app| app.goes_on_running == is_partial);
-    let names = first_few(apps.iter().take(2).map(|app| &app.id), apps.len());
-    let summary =
-        format!("Deleting {} takes down {}{names}.", case.object.key, if is_partial { "a part of " } else { "" });
-    Ok(Some(Finding { owners: claims.summaries(), ..counted(case, summary, &apps, parent.as_ref()) }))
+    let charge = if is_partial { Charge::WaitsWithTheBudget } else { Charge::Spends };
+    Ok((!apps.is_empty()).then_some((apps, charge)))
 }
 
 /// An uninstall is counted at the write that begins it. Refused there, the release stays deployed, and goes on wanting its
@@ -66,25 +69,24 @@ fn check_uninstall(case: &Case) -> Known<Option<Finding>> {
     let Some(app) = App::running(&owner, case.facts.index()) else { return Ok(None) };
     let summary = format!("This uninstall takes down {}.", owner.id);
     let owners = vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }];
-    Ok(Some(Finding { owners, ..counted(case, summary, &[app], None) }))
+    Ok(Some(Finding { owners, ..counted(case, summary, &[app], Charge::Spends, None) }))
 }
 
-fn counted(case: &Case, summary: String, apps: &[App], parent: Option<&Retrying>) -> Finding {
+fn counted(case: &Case, summary: String, apps: &[App], charge: Charge, parent: Option<&Retrying>) -> Finding {
     let budget = &case.policy.delete_budget;
-    let is_partial = apps.iter().all(|app| app.goes_on_running);
     let targets = apps.iter().map(|app| Target { parent: parent.cloned(), ..app.target(case.facts.index()) });
     let question = Question {
         kind: HoldKind::Budget,
         subject: prose(&case.request.user.name).into_owned(),
         limit: budget.apps.saturating_add(1),
-        count: Count::Budget { apps: targets.collect(), window: budget.window(), is_partial },
+        count: Count::Budget { apps: targets.collect(), window: budget.window(), charge },
         report_excess,
     };
     Finding { question: Some(question), ..Finding::new(RuleId::DeleteBudget, summary, "Is this the cluster you mean?") }
 }
 
 fn report_excess(finding: &mut Finding, Question { subject, limit, count, .. }: &Question, counted: usize) {
-    if let Count::Budget { is_partial: false, window, .. } = count {
+    if let Count::Budget { charge: Charge::Spends, window, .. } = count {
         finding.scale = Some(Scale { subject: subject.clone(), apps: counted, limit: *limit });
         let budget = format!("{} in {} minutes", limit - 1, window.as_mins());
         finding.summary.add(&format!("That makes {counted} running apps for {subject}, and the budget is {budget}."));
@@ -117,10 +119,6 @@ fn of_pruner(case: &Case, claim: &Claim) -> Option<App> {
 /// For an object that no owner is pruning, and for an owner itself.
 fn of_object(case: &Case) -> Known<Vec<App>> {
     let Case { object, request, .. } = case;
-    // An operator scales, replaces and cleans up what it controls. The delete of its resource is what counts.
-    if object.has_controller() && request.record.is_none() && request.user.service_account().is_some() {
-        return Ok(Vec::new());
-    }
     if let Some(app) = part_of_a_release(case)? {
         return Ok(vec![app]);
     }
@@ -148,18 +146,12 @@ fn part_of_a_release(case: &Case) -> Known<Option<App>> {
     Ok(app.map(|app| App { goes_on_running: app.workloads.iter().any(|key| *key != case.object.key), ..app }))
 }
 
-/// Whether a workload of the same namespace and owners goes on running. The index may not have heard of a delete that
-/// came just before, so they are read.
+/// Whether a workload of the same namespace and owners goes on running.
 fn others_stay(case: &Case, lost: &[ObjectKey]) -> Known<bool> {
     let index = case.facts.index();
     let Some(first) = lost.iter().min() else { return Ok(false) };
     let owners = index.listers(first);
     let mut others = index.running_in(first.namespace());
-    others.retain(|key| !lost.contains(key) && index.listers(key) == owners);
-    others.sort_unstable();
-    if case.policy.mode == Mode::Enforce && others.first().is_some_and(|other| first < other) {
-        case.facts.let_others_go_first()?;
-    }
-    let read = collect_facts(others.iter().take(MAX_CONFIRMED).map(|key| case.facts.object(key)))?;
-    Ok(read.iter().flatten().any(|other| other.is_running() && !other.is_terminating()))
+    others.retain(|key| index.listers(key) == owners);
+    any_stays(case, lost, others, |_| Ok(true))
 }

@@ -49,7 +49,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 fn is_pruning(case: &Case, claim: &Claim) -> bool {
     let key = &case.object.key;
     let owner = &claim.owner;
-    let could_be_asking = claim.backing == Backing::Leftover || case.request.user.service_account().is_some();
+    let could_be_asking = claim.backing == Backing::Leftover || case.is_by_controller();
     let is_hook = owner.records().any(|record| record.lists(key) == Some(EntryState::Hook));
     // Flux does not say what else it prunes. But by now it has deleted those workloads and bindings, unless this is a PVC.
     let users_are_final = case.prune_style(claim).is_none_or(|style| style == PruneStyle::InPasses && !key.is_pvc());

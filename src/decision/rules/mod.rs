@@ -18,6 +18,7 @@ mod handover;
 mod in_use;
 mod last_copy;
 mod lost_address;
+mod marked_app;
 mod mass_prune;
 mod mass_teardown;
 mod namespace_in_use;
@@ -27,6 +28,7 @@ mod protected;
 mod protection;
 mod scale_down;
 mod shared_object;
+mod spokes;
 mod takeover;
 #[cfg(test)]
 mod tests;
@@ -47,8 +49,10 @@ use crate::decision::claims::{Claim, ClaimFinder, Claims, FoundClaims, Senders};
 use crate::decision::impact::{Goal, Impact};
 use crate::formats::text::first_few;
 use crate::model::kinds::Kinds;
-use crate::model::shell::to_delete_anyway;
-use crate::model::{Decision, Facts, Finding, Gap, Intent, Known, Message, Object, Request, RuleId, Tool, message};
+use crate::model::shell::{about, to_delete_anyway};
+use crate::model::{
+    Decision, Facts, Finding, Gap, Intent, Known, Message, Object, ObjectKey, Recheck, Request, RuleId, Tool, message,
+};
 use crate::policy::Policy;
 use crate::tools::{ObjectStatus, PruneStyle, adapter, all_tools, children};
 
@@ -163,7 +167,21 @@ impl<'a> Case<'a> {
         self.request.user.service_account().filter(|(namespace, name)| {
             !all_tools().any(|tool| (adapter(tool).is_controller_account)(name))
                 && !self.policy.is_deploy_account(namespace, name)
+                && !self.is_by_hub()
         })
+    }
+
+    fn is_by_hub(&self) -> bool {
+        self.policy.is_hub(&self.request.user)
+    }
+
+    fn is_by_controller(&self) -> bool {
+        self.policy.is_controller(&self.request.user)
+    }
+
+    /// For a finding on what a Namespace or a CRD holds. A hub may have sent those deletes beside this one.
+    fn recheck_of_contents(&self) -> Recheck {
+        if self.is_by_hub() { Recheck::AfterAPause } else { Recheck::Live }
     }
 
     pub fn into_claims(self) -> Option<FoundClaims> {
@@ -197,4 +215,9 @@ fn way_out(case: &Case, claims: &Claims) -> Message {
         Some(sender) => message![sender.adapter().advisor.way_out(&sender.owner, case.object), ". ", anyway],
         None => anyway,
     }
+}
+
+/// For an object that is wanted only by its marks.
+fn if_marks_are_stale(key: &ObjectKey) -> Message {
+    message!["If the hub no longer has the app, run ", about("gcguard", "unmark", key, &[]), ". "]
 }

@@ -10,7 +10,8 @@ use crate::decision::impact::{Edge, Goal};
 use crate::model::{Finding, Intent, Known, OwnerId, RuleId, message};
 use crate::tools::Backing;
 
-pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::NamespaceInUse) };
+pub const RULE: Rule =
+    Rule { on_delete: &[check, super::spokes::check_namespaces], ..Rule::named(RuleId::NamespaceInUse) };
 
 pub fn check(case: &Case) -> Known<Option<Finding>> {
     if !case.object.key.is_namespace() {
@@ -32,7 +33,8 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
             at_stake.add_protected(object, &protection);
             continue;
         }
-        let counts = |claim: &Claim| stays(&claim.owner.id, claim.owner.home());
+        // An owner that is known by its marks lives on a hub, whatever its namespace is called there.
+        let counts = |claim: &Claim| claim.backing == Backing::Marks || stays(&claim.owner.id, claim.owner.home());
         let firm = claims.wanting_among(|id| stays(id, &id.namespace), |it| counts(it) && !claims.gives_way(it));
         let Some(firm) = at_stake.known(firm) else { continue };
         // An operator that installs a chart for its custom resource keeps the release until its finalizer has run.

@@ -60,9 +60,8 @@ fn listed(case: &Case) -> Known<Initiator> {
             prune_style: case.prune_style(claim),
         })
     });
-    let is_by_controller = case.request.user.service_account().is_some();
     Ok(parent
-        .filter(|it| is_by_controller && it.prune_style != Some(PruneStyle::Unknown))
+        .filter(|it| case.is_by_controller() && it.prune_style != Some(PruneStyle::Unknown))
         .map_or(Initiator::Requester, Initiator::Parent))
 }
 

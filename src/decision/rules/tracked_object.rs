@@ -1,10 +1,10 @@
 //! `tracked-object`: any other delete of an object that an owner wants.
 
-use super::{Case, Rule, owner_names};
+use super::{Case, Rule, if_marks_are_stale, owner_names};
 use crate::decision::claims::Claim;
 use crate::model::shell::{allow, to_delete_anyway};
 use crate::model::{Finding, Known, Message, ObjectKey, Owner, OwnerReference, RuleId, message, names};
-use crate::tools::{Advice, advice, record_kinds, record_status};
+use crate::tools::{Advice, Backing, advice, applier, record_kinds, record_status};
 
 pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::TrackedObject) };
 
@@ -19,9 +19,26 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
     }
     let wanting = claims.wanting(|it| !acts_for(case, &it.owner) && !is_wholly_inside(case, &it.owner))?;
     let Some(first) = wanting.first() else { return Ok(None) };
-    let summary = format!("{} is still wanted by {}.", case.object.key, owner_names(wanting.iter().copied()));
-    let remedy = remedy(case, first);
-    Ok(Some(Finding { owners: claims.summaries(), ..Finding::new(RuleId::TrackedObject, summary, remedy) }))
+    let finding = if first.backing == Backing::Marks {
+        if has_marks_of_account(case, &first.owner)? {
+            return Ok(None);
+        }
+        by_marks(case, &first.owner)
+    } else {
+        let summary = format!("{} is still wanted by {}.", case.object.key, owner_names(wanting.iter().copied()));
+        Finding::new(RuleId::TrackedObject, summary, remedy(case, first))
+    };
+    Ok(Some(Finding { owners: claims.summaries(), ..finding }))
+}
+
+/// The marks may have outlived their owner, or the requester may be a hub that the policy does not name.
+fn by_marks(case: &Case, owner: &Owner) -> Finding {
+    let key = &case.object.key;
+    let summary = format!("{key} was deployed from a hub by {}, and you are not among the policy's hubs.", owner.id);
+    let proper_delete = advice(owner).proper_delete;
+    let remedy =
+        message!["To delete it, ", proper_delete, ". ", if_marks_are_stale(key), to_delete_anyway(case.object)];
+    Finding::new(RuleId::TrackedObject, summary, remedy)
 }
 
 /// A person mostly wants the object made again, to change a selector or to rotate a Secret. Not so if more would go with it.
@@ -67,10 +84,18 @@ fn acts_for(case: &Case, owner: &Owner) -> bool {
         .is_some_and(|(namespace, name)| owner.lists(&ObjectKey::new("", "ServiceAccount", namespace, name)))
 }
 
+/// The same for an owner that is known by its marks.
+fn has_marks_of_account(case: &Case, owner: &Owner) -> Known<bool> {
+    let Some((namespace, name)) = case.ordinary_account() else { return Ok(false) };
+    let account = case.facts.object(&ObjectKey::new("", "ServiceAccount", namespace, name))?;
+    Ok(account.and_then(|account| applier(&account, case.finder.settings())).is_some_and(|it| it.owner == owner.id))
+}
+
 /// A preview namespace that its own release lists: the owner and all that it has go with the Namespace.
 fn is_wholly_inside(case: &Case, owner: &Owner) -> bool {
     let key = &case.object.key;
     key.is_namespace()
         && owner.home() == key.name()
+        && owner.lists(key)
         && owner.entries().all(|entry| key.is_meant_by(&entry.key) || entry.key.namespace() == key.name())
 }

@@ -21,13 +21,13 @@ fn is_churn(case @ Case { object, request, .. }: &Case) -> bool {
         && (user.is_control_plane() || (object.has_controller() && user.service_account().is_some()))
 }
 
-fn is_hook(Case { object, facts, .. }: &Case) -> Known<bool> {
+fn is_hook(case @ Case { object, facts, .. }: &Case) -> Known<bool> {
     let key = &object.key;
     if !object.is_marked_as_hook() || key.is_pvc() || key.is_namespace() || key.is_crd() {
         return Ok(false);
     }
-    // Argo CD lists a hook only while its sync runs.
-    if key.is("batch", "Job") {
+    // Argo CD lists a hook only while its sync runs, and a spoke has no list.
+    if key.is("batch", "Job") || case.is_by_hub() {
         return Ok(true);
     }
     for id in facts.index().listers(key) {

@@ -32,7 +32,8 @@ fn check(case: &Case) -> Known<Option<Finding>> {
     let remedy = message![first_advice(case, claims), way_out(case, claims)];
     let finding = if key.is_namespace() {
         let start = Summary::of_deleting(key, format!("take down {}:", count(at_stake.len(), "running workload")));
-        Finding::listing(RuleId::WorkloadLoss, start, &at_stake, at_stake.len(), remedy)
+        let finding = Finding::listing(RuleId::WorkloadLoss, start, &at_stake, at_stake.len(), remedy);
+        Finding { recheck: case.recheck_of_contents(), ..finding }
     } else {
         let start = Summary::of_deleting(key, format!("take down {} running apps:", apps.count()));
         Finding {

@@ -104,7 +104,8 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
     let now = Timestamp::now();
     let decision = decide(&guard, &review.uid, request, now, left).instrument(span).await;
     guard.audit(&AuditEvent::Review { uid: &review.uid, request, decision: &decision }, now).await;
-    guard.metrics.answered(request, &decision, arrived.elapsed());
+    let is_by_hub = guard.policy.borrow().is_hub(&request.user);
+    guard.metrics.answered(request, is_by_hub, &decision, arrived.elapsed());
     let report = Report::answering(request, &guard, now).map(|report| report.warning());
     Ok(answer::respond(&review.uid, request, &decision, report))
 }

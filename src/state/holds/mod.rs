@@ -11,6 +11,8 @@ mod table;
 mod tests;
 mod update;
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -21,6 +23,9 @@ pub use self::table::HoldTable;
 use crate::cluster::api;
 use crate::model::shell::{command, kubectl};
 use crate::model::{Answer, Command, IndexView, Message, ObjectKey, Question, message};
+
+/// How long a workload's delete may take to be counted, and that to reach every replica.
+const HEAD_START: Duration = Duration::from_secs(1);
 
 /// A rule's question, as it is put to the holds.
 #[derive(Clone)]
@@ -70,7 +75,12 @@ impl Holds {
             Self::Local(table, None) if !is_dry_run => table.lock().ask(&ask, index),
             Self::Local(table, _) => table.lock().preview(&ask, index),
             Self::Shared(shared) if is_dry_run => shared.last_seen().table.preview(&ask, index),
-            Self::Shared(shared) => shared.ask(ask, index).await,
+            Self::Shared(shared) => {
+                if ask.enforcement == Enforcement::Enforce && ask.question.count.may_come_too_early() {
+                    tokio::time::sleep(HEAD_START).await;
+                }
+                shared.ask(ask, index).await
+            }
         }
     }
 

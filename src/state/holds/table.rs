@@ -8,7 +8,7 @@ use super::hold::{Hold, Item, State, VERSION};
 use super::update::{HoldUpdate, OVERHEAD, RECOUNT, counted, is_back, is_due_for_a_recount, place_of, size_of};
 use super::{Ask, Enforcement, Error, HoldState};
 use crate::formats::text::digest;
-use crate::model::{Answer, Count, HoldKind, IndexView, OwnerId, Plan, Question, Retrying, Target};
+use crate::model::{Answer, Charge, Count, HoldKind, IndexView, OwnerId, Plan, Question, Retrying, Target};
 
 /// A ConfigMap holds 1 MiB.
 const MAX_BYTES: usize = 700 << 10;
@@ -40,8 +40,14 @@ impl HoldTable {
             Count::Run { .. } => {
                 Some(hold.map_or(Answer::Passes, |hold| Answer::TooMany { counted: hold.items.len(), id: None }))
             }
-            Count::Budget { is_partial: true, .. }
+            Count::Budget { charge: Charge::WaitsWithTheBudget, .. }
                 if ask.enforcement == Enforcement::Observe || !hold.is_some_and(Hold::is_held) =>
+            {
+                Some(Answer::Passes)
+            }
+            Count::Budget { charge: Charge::WaitsWithItsApp { .. }, apps, .. }
+                if ask.enforcement == Enforcement::Observe
+                    || apps.iter().all(|app| standing(app) != Some(State::Refused)) =>
             {
                 Some(Answer::Passes)
             }

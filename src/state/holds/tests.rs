@@ -6,7 +6,7 @@ use super::config_map::HoldsConfigMap;
 use super::hold::Release;
 use super::*;
 use crate::cluster::index::{Index, Watch};
-use crate::model::{Count, HoldKind, Object, Plan, Retrying, Target, UsingKind};
+use crate::model::{Charge, Count, HoldKind, Object, Plan, Retrying, Target, UsingKind};
 
 const STORED: &str = include_str!("../../../tests/formats/holds-v1.json");
 
@@ -51,7 +51,7 @@ impl Fixture {
     }
 
     fn spend(&mut self, user: &str, n: usize, enforcement: Enforcement) -> Result<Answer, Error> {
-        let count = Count::Budget { apps: vec![app(n)], window: SignedDuration::from_mins(10), is_partial: false };
+        let count = Count::Budget { apps: vec![app(n)], window: SignedDuration::from_mins(10), charge: Charge::Spends };
         self.ask(HoldKind::Budget, user, 5, count, enforcement)
     }
 
@@ -163,7 +163,7 @@ fn an_app_that_still_runs_a_minute_later_is_not_counted() {
     let watch = Watch::Users(UsingKind::of(&web.key).unwrap());
     holds.index.put(watch, &web.key, watch.boil_down(&web, ""));
     let apps = vec![Target { sample_workload: web.key.as_str().into(), ..app(0) }];
-    let count = Count::Budget { apps, window: SignedDuration::from_mins(10), is_partial: false };
+    let count = Count::Budget { apps, window: SignedDuration::from_mins(10), charge: Charge::Spends };
     holds.ask(HoldKind::Budget, "ci", 5, count, Enforcement::Enforce).unwrap();
     let at_first = holds.table.clone();
     assert_eq!(holds.uninstall(1..9), [1, 2, 3]);
@@ -273,7 +273,7 @@ impl Fixture {
             let child = Target { parent: Some(set()), ..app(*n) };
             let count = match kind {
                 HoldKind::Teardown => Count::Plan { own: Some(child), plan: Plan::InPasses },
-                _ => Count::Budget { apps: vec![child], window: SignedDuration::from_mins(10), is_partial: false },
+                _ => Count::Budget { apps: vec![child], window: SignedDuration::from_mins(10), charge: Charge::Spends },
             };
             self.ask(kind, "set", 4, count, Enforcement::Enforce) == Ok(Answer::Passes)
         };
@@ -327,7 +327,11 @@ fn a_generator_that_empties_a_little_at_a_time_loses_nothing_and_a_small_plan_pa
 fn a_delete_that_leaves_its_app_running_spends_nothing_and_is_refused_only_while_the_budget_is_held() {
     let mut holds = Fixture::default();
     let in_part = |holds: &mut Fixture, n| {
-        let count = Count::Budget { apps: vec![app(n)], window: SignedDuration::from_mins(10), is_partial: true };
+        let count = Count::Budget {
+            apps: vec![app(n)],
+            window: SignedDuration::from_mins(10),
+            charge: Charge::WaitsWithTheBudget,
+        };
         holds.ask(HoldKind::Budget, "ci", 5, count, Enforcement::Enforce) == Ok(Answer::Passes)
     };
     assert!((10..30).all(|n| in_part(&mut holds, n)) && holds.table.0.is_empty());

@@ -11,6 +11,7 @@ use crate::model::{Entry, EntryState, Object, ObjectKey, OwnerId, Record};
 use crate::tools::{bare_path, fingerprint};
 
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Application {
     pub activity: Activity,
     pub cascades: bool,
@@ -20,6 +21,8 @@ pub struct Application {
     pub sync_began: Option<Timestamp>,
     /// It has never been synced, and is not in sync.
     pub is_new: bool,
+    /// Argo CD cannot use its spec, as when its cluster has been removed.
+    pub is_invalid: bool,
     pub destination: Destination,
     pub project: String,
     pub sync_options: Vec<String>,
@@ -75,6 +78,7 @@ pub fn read(object: &Object, json: &str) -> Record {
         is_new: status.history.is_empty()
             && phase != "Succeeded"
             && (activity.is_operation() || status.sync.status != "Synced"),
+        is_invalid: status.conditions.iter().any(|condition| condition.r#type == "InvalidSpecError"),
         destination: spec.destination,
         project: spec.project,
         sync_options: spec.sync_policy.sync_options,
@@ -182,6 +186,14 @@ struct Status {
     #[serde(deserialize_with = "or_default")]
     sync: SyncStatus,
     reconciled_at: Option<Timestamp>,
+    #[serde(deserialize_with = "json::list")]
+    conditions: Vec<Condition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    r#type: String,
 }
 
 #[derive(Default, Deserialize)]

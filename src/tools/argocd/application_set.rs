@@ -18,6 +18,7 @@ pub static SETS: RecordKind = RecordKind {
     plural: "applicationsets",
     versions: &["v1alpha1"],
     selector: "",
+    name: "",
 };
 
 /// Starts a set's owner name, to keep it apart from an Application's. An object's name cannot have a capital letter.

@@ -3,6 +3,7 @@
 
 mod application;
 mod application_set;
+mod hub;
 mod settings;
 
 use serde_json::{Value, json};
@@ -10,10 +11,10 @@ use serde_json::{Value, json};
 use self::application::{Activity, Application};
 pub use self::application_set::set_at;
 use self::application_set::{ApplicationSet, SETS};
-pub use self::settings::ArgoCdPolicy;
+pub use self::settings::{ArgoCdPolicy, HUB_ACCOUNT};
 use super::{
-    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner, Position,
-    PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, children, entries_during, marked,
+    Advice, Advisor, Applier, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner,
+    Position, PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, children, entries_during, marked,
 };
 use crate::model::shell;
 use crate::model::{
@@ -43,11 +44,12 @@ static APPLICATIONS: RecordKind = RecordKind {
     plural: "applications",
     versions: &["v1alpha1"],
     selector: "",
+    name: "",
 };
 
 pub static DECLARATION: Declaration = Declaration {
     tool: TOOL,
-    kinds: &[&APPLICATIONS, &SETS, &settings::CLUSTERS, &settings::PROJECTS],
+    kinds: &[&APPLICATIONS, &SETS, &settings::CLUSTERS, &settings::PROJECTS, &settings::HUB_ACCOUNTS],
     mark_annotations: &[TRACKING_ID],
     has_common_labels: true,
     announces: false,
@@ -57,6 +59,7 @@ pub static DECLARATION: Declaration = Declaration {
     planner: &ArgoCd,
     advisor: &ArgoCd,
     trackers: None,
+    hub: Some(&ArgoCd),
 };
 
 struct ArgoCd;
@@ -87,6 +90,10 @@ impl<'a> AppName<'a> {
         [CHART_TRACKING_LABEL, &policy.tracking_label].map(|key| object.label(key)).into_iter().flatten().map(Self)
     }
 
+    fn owner(self, settings: &Settings) -> Option<OwnerId> {
+        marked(TOOL, self.0.split_once('_').unwrap_or((&ArgoCdPolicy::of(settings).namespace, self.0)))
+    }
+
     fn names(self, owner: &OwnerId) -> bool {
         self.0.split_once('_').map_or(self.0 == &*owner.name, |(namespace, name)| owner.is(namespace, name))
     }
@@ -109,17 +116,22 @@ fn marks(owner: &Owner, context: &Context) -> Marks {
 /// Whether Argo CD has never written the object. When it tracks by label, it still lists and prunes whatever carries
 /// the app's name, such as the objects of a Helm release of that name.
 fn was_never_applied(object: &Object) -> bool {
-    !object.may_be_written_by(|manager| manager.starts_with("argocd"))
+    !object.may_be_written_by(is_own_manager)
+}
+
+fn is_own_manager(manager: &str) -> bool {
+    manager.starts_with("argocd")
 }
 
 impl Application {
     /// A delete from the UI or CLI records no operation. It comes from Argo CD's server, with the credentials of a
     /// cluster that was added, or as the account that the project impersonates.
     fn may_be_deleting_by_hand(&self, key: &ObjectKey, request: &Request, context: &Context) -> bool {
-        request.user.service_account().is_some_and(|account @ (_, name)| {
+        let is_own = |account @ (_, name): (&str, &str)| {
             ["argocd-server", "argocd-manager"].iter().any(|own| name.ends_with(own))
                 || self.destination.is_reached_as(account, key, &self.project, context.settings)
-        })
+        };
+        context.is_from_hub || request.user.service_account().is_some_and(is_own)
     }
 
     /// Whether `Prune` or `Delete` is off for the object. The object's own option takes precedence over the app's.
@@ -147,12 +159,10 @@ fn sync_options(object: &Object) -> impl Iterator<Item = &str> {
     object.annotation(SYNC_OPTIONS).into_iter().flat_map(|options| options.split(',')).map(str::trim)
 }
 
-/// The annotation that switches `Prune` or `Delete` off, and keeps the object's other sync options.
-fn switched_off(object: &Object, option: &str) -> String {
-    let off = format!("{option}=false");
-    let mut options: Vec<_> =
-        sync_options(object).filter(|written| written.split('=').next() != Some(option)).collect();
-    options.push(&off);
+/// The annotation that switches `Prune`, `Delete` or both off, and keeps the object's other sync options.
+fn switched_off(object: &Object, off: &[&str]) -> String {
+    let others = sync_options(object).filter(|written| !off.contains(&written.split('=').next().unwrap_or_default()));
+    let options: Vec<String> = others.map(Into::into).chain(off.iter().map(|name| format!("{name}=false"))).collect();
     format!("{SYNC_OPTIONS}={}", options.join(","))
 }
 
@@ -182,9 +192,24 @@ impl Reader for ArgoCd {
         if listers.iter().any(|lister| name.names(lister)) {
             return Vec::new();
         }
-        let own_namespace = &ArgoCdPolicy::of(settings).namespace;
-        let namespace_and_name = name.0.split_once('_').unwrap_or((own_namespace, name.0));
-        Vec::from_iter(marked(TOOL, namespace_and_name))
+        Vec::from_iter(name.owner(settings))
+    }
+
+    /// A label only groups: it is also what is left once the annotation has been taken off. A CRD gets no mark.
+    fn applier(&self, object: &Object, settings: &Settings) -> Option<Applier> {
+        let is_annotated = object.annotation(TRACKING_ID).is_some();
+        let name = match (is_annotated, object.key.is_crd()) {
+            (true, _) => AppName::annotated(object)?,
+            (false, false) => AppName::labelled(object, &Settings::default()).next()?,
+            (false, true) => return None,
+        };
+        // Most charts set the label, so here a dump that lacks the managers proves nothing.
+        if !is_annotated && object.meta.managed_fields.is_empty() {
+            return None;
+        }
+        let mut applier = Applier::written_by(name.owner(settings)?, object, is_own_manager)?;
+        applier.is_binding = is_annotated && !object.is_marked_as_hook();
+        Some(applier)
     }
 
     fn suspension(&self, record: &Value) -> Option<Value> {
@@ -318,8 +343,13 @@ impl Planner for ArgoCd {
 
 impl Advisor for ArgoCd {
     fn way_out(&self, owner: &Owner, object: &Object) -> Message {
-        let (option, then) = if self.owner_status(owner).is_deleting { ("Delete", "") } else { ("Prune", " and sync") };
-        message!["To make Argo CD leave it, run ", shell::annotate(object, &[&switched_off(object, option)]), then]
+        let (options, then): (&[&str], _) = match owner.records().next() {
+            // A spoke cannot tell a prune from the app's deletion.
+            None => (&["Prune", "Delete"], ""),
+            Some(_) if self.owner_status(owner).is_deleting => (&["Delete"], ""),
+            Some(_) => (&["Prune"], " and sync"),
+        };
+        message!["To make Argo CD leave it, run ", shell::annotate(object, &[&switched_off(object, options)]), then]
     }
 
     fn advice(&self, _: &Owner) -> Advice {
@@ -342,6 +372,6 @@ impl Advisor for ArgoCd {
     }
 
     fn keep_mark(&self, object: &Object) -> Option<String> {
-        Some(switched_off(object, "Prune"))
+        Some(switched_off(object, &["Prune"]))
     }
 }

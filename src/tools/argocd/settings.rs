@@ -18,6 +18,7 @@ pub static CLUSTERS: RecordKind = RecordKind {
     plural: "secrets",
     versions: &["v1"],
     selector: "argocd.argoproj.io/secret-type=cluster",
+    name: "",
 };
 
 pub static PROJECTS: RecordKind = RecordKind {
@@ -28,7 +29,32 @@ pub static PROJECTS: RecordKind = RecordKind {
     plural: "appprojects",
     versions: &["v1alpha1"],
     selector: "",
+    name: "",
 };
+
+/// The account that `argocd cluster add` makes on a spoke.
+/// <https://github.com/argoproj/argo-cd/blob/v3.4.3/util/clusterauth/clusterauth.go>
+pub const HUB_ACCOUNT: (&str, &str) = ("kube-system", "argocd-manager");
+
+pub static HUB_ACCOUNTS: RecordKind = RecordKind {
+    tool: TOOL,
+    role: Role::Setting,
+    group: "",
+    kind: "ServiceAccount",
+    plural: "serviceaccounts",
+    versions: &["v1"],
+    selector: "",
+    name: HUB_ACCOUNT.1,
+};
+
+fn hub_account() -> ObjectKey {
+    let (namespace, name) = HUB_ACCOUNT;
+    ObjectKey::new(HUB_ACCOUNTS.group, HUB_ACCOUNTS.kind, namespace, name)
+}
+
+pub fn has_hub_account(settings: &Settings) -> bool {
+    settings.records.contains_key(&hub_account())
+}
 
 // The `argocd` section of the policy.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -92,6 +118,9 @@ pub fn read(object: &Object, json: &str) -> Option<Record> {
     }
     let key = &object.key;
     let owner = OwnerId::named_after(TOOL, key);
+    if HUB_ACCOUNTS.holds(key) {
+        return (*key == hub_account()).then(|| Record::new(key, owner, (), Vec::new()));
+    }
     if PROJECTS.holds(key) {
         let project: json::Body<Project, serde::de::IgnoredAny> = json::parse(json).ok()?;
         return Some(Record::new(key, owner, project.spec, Vec::new()));
@@ -119,14 +148,33 @@ fn settings_namespaces<'a>(app: &'a ObjectKey, policy: &'a ArgoCdPolicy) -> [&'a
     [app.namespace(), &policy.namespace]
 }
 
+fn clusters_for<'a>(app: &'a ObjectKey, settings: &'a Settings) -> impl Iterator<Item = &'a Cluster> {
+    let namespaces = settings_namespaces(app, ArgoCdPolicy::of(settings));
+    let records = settings.records.values().filter(move |record| namespaces.contains(&record.key.namespace()));
+    records.filter_map(|record| record.state())
+}
+
 impl Destination {
+    /// The cluster's name, or else as the app spells it. `None` if it has been removed. Where no cluster Secret is seen at
+    /// all, they may be unreadable, so that takes Argo CD's own word that the app `is_invalid`.
+    pub fn spoke<'a>(&'a self, app: &'a ObjectKey, is_invalid: bool, settings: &'a Settings) -> Option<&'a str> {
+        let is_meant = |cluster: &&Cluster| match &*self.server {
+            "" => *cluster.name == *self.name,
+            server => bare(&cluster.server) == bare(server),
+        };
+        let as_spelled = if self.server.is_empty() { &self.name } else { &self.server };
+        match clusters_for(app, settings).find(is_meant) {
+            Some(cluster) => Some(if cluster.name.is_empty() { &cluster.server } else { &cluster.name }),
+            None if is_invalid || clusters_for(app, settings).next().is_some() => None,
+            None => Some(as_spelled),
+        }
+    }
+
     pub fn is_local(&self, app: &ObjectKey, settings: &Settings) -> bool {
         let policy = ArgoCdPolicy::of(settings);
         let is_listed = |name: &str| policy.local_destinations.iter().any(|local| bare(local) == bare(name));
         let is_here = |server: &str| bare(server) == "https://kubernetes.default.svc" || is_listed(server);
-        let namespaces = settings_namespaces(app, policy);
-        let records = settings.records.values().filter(|record| namespaces.contains(&record.key.namespace()));
-        let mut clusters = records.filter_map(|record| record.state::<Cluster>());
+        let mut clusters = clusters_for(app, settings);
         if !self.server.is_empty() {
             return is_here(&self.server)
                 || clusters.any(|cluster| bare(&cluster.server) == bare(&self.server) && is_listed(&cluster.name));

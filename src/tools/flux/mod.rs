@@ -3,16 +3,16 @@
 //! <https://github.com/fluxcd/kustomize-controller/blob/v1.9.4/internal/controller/kustomization_controller.go>
 
 mod forgetting;
+mod hub;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 pub use self::forgetting::forgotten_refusal;
 use super::{
-    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner, Position,
-    Progress, PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, bare_path, fingerprint, inventory_id,
-    marked,
+    Advice, Advisor, Applier, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner,
+    Position, Progress, PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, bare_path, fingerprint,
+    inventory_id, marked,
 };
 use crate::formats::json::{self, or_default};
 use crate::model::shell;
@@ -23,6 +23,8 @@ use crate::model::{
 
 const TOOL: Tool = Tool(&ToolName { id: "flux", place: 2, owner_noun: |_| "Flux Kustomization" });
 
+const NAME_LABEL: &str = "kustomize.toolkit.fluxcd.io/name";
+const NAMESPACE_LABEL: &str = "kustomize.toolkit.fluxcd.io/namespace";
 const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 /// Its ServiceAccount and its field manager.
 const CONTROLLER: &str = "kustomize-controller";
@@ -39,6 +41,7 @@ static KUSTOMIZATIONS: RecordKind = RecordKind {
     plural: "kustomizations",
     versions: &["v1", "v1beta2", "v1beta1"],
     selector: "",
+    name: "",
 };
 
 pub static DECLARATION: Declaration = Declaration {
@@ -53,6 +56,7 @@ pub static DECLARATION: Declaration = Declaration {
     planner: &Flux,
     advisor: &Flux,
     trackers: None,
+    hub: Some(&Flux),
 };
 
 struct Flux;
@@ -77,6 +81,8 @@ struct Kustomization {
     target_namespace: Box<str>,
     /// It gives its objects' names a prefix or a suffix.
     renames: bool,
+    /// The other cluster that its inventory is about.
+    spoke: Option<String>,
 }
 
 fn state(owner: &Owner) -> Option<&Kustomization> {
@@ -94,7 +100,7 @@ pub fn is_outdated(object: &Object, observed_generation: Option<i64>) -> bool {
 }
 
 fn marks(object: &Object) -> Option<(&str, &str)> {
-    object.label("kustomize.toolkit.fluxcd.io/namespace").zip(object.label("kustomize.toolkit.fluxcd.io/name"))
+    object.label(NAMESPACE_LABEL).zip(object.label(NAME_LABEL))
 }
 
 /// Flux takes a setting from a label or from an annotation, in upper or lower case.
@@ -120,9 +126,7 @@ impl Reader for Flux {
             Ok(wire) => wire,
             Err(fault) => return Some(Record::corrupt(&object.key, owner, fault)),
         };
-        if spec.kube_config.is_some() {
-            return None;
-        }
+        let spoke = spec.kube_config.as_ref().map(|config| config.spoke(object.key.namespace()));
         let prunes = match spec.deletion_policy.as_str() {
             "Delete" | "WaitForTermination" => true,
             "Orphan" => false,
@@ -148,11 +152,16 @@ impl Reader for Flux {
             progress,
             target_namespace: spec.target_namespace.as_str().into(),
             renames: !spec.name_prefix.is_empty() || !spec.name_suffix.is_empty(),
+            spoke: spoke.clone(),
         };
         let mut record = Record::from_result(&object.key, owner, state, status.entries());
-        record.source =
-            repository.map(|repository| fingerprint((repository, bare_path(&spec.path), &spec.target_namespace)));
+        record.source = repository
+            .map(|repository| fingerprint((repository, bare_path(&spec.path), &spec.target_namespace, spoke)));
         Some(record)
+    }
+
+    fn is_local(&self, record: &Record, _: &Settings) -> bool {
+        record.state::<Kustomization>().is_none_or(|state| state.spoke.is_none())
     }
 
     fn queries(&self, owner: &OwnerId, _: Option<&Owner>) -> Vec<Query> {
@@ -161,6 +170,10 @@ impl Reader for Flux {
 
     fn marked_owners(&self, object: &Object, _: &[OwnerId], _: &Settings) -> Vec<OwnerId> {
         Vec::from_iter(marks(object).and_then(|marks| marked(TOOL, marks)))
+    }
+
+    fn applier(&self, object: &Object, _: &Settings) -> Option<Applier> {
+        Applier::written_by(marked(TOOL, marks(object)?)?, object, |manager| manager == CONTROLLER)
     }
 
     fn suspension(&self, _: &Value) -> Option<Value> {
@@ -308,7 +321,7 @@ struct Spec {
     name_prefix: String,
     name_suffix: String,
     /// With one, the inventory describes another cluster.
-    kube_config: Option<IgnoredAny>,
+    kube_config: Option<hub::KubeConfig>,
 }
 
 #[derive(Default, Deserialize)]

@@ -40,7 +40,16 @@ const CLEAN_UP_TIME: SignedDuration = SignedDuration::from_mins(1);
 const SELECTOR: &str = "owner=helm,status!=superseded";
 
 const fn storage(kind: &'static str, plural: &'static str) -> RecordKind {
-    RecordKind { tool: TOOL, role: Role::Inventory, group: "", kind, plural, versions: &["v1"], selector: SELECTOR }
+    RecordKind {
+        tool: TOOL,
+        role: Role::Inventory,
+        group: "",
+        kind,
+        plural,
+        versions: &["v1"],
+        selector: SELECTOR,
+        name: "",
+    }
 }
 
 static SECRETS: RecordKind = storage("Secret", "secrets");
@@ -53,6 +62,7 @@ static HELM_RELEASES: RecordKind = RecordKind {
     plural: "helmreleases",
     versions: &["v2", "v2beta2", "v2beta1"],
     selector: "",
+    name: "",
 };
 
 pub static DECLARATION: Declaration = Declaration {
@@ -67,6 +77,7 @@ pub static DECLARATION: Declaration = Declaration {
     planner: &Helm,
     advisor: &Helm,
     trackers: None,
+    hub: None,
 };
 
 struct Helm;

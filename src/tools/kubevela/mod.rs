@@ -3,6 +3,7 @@
 
 mod application;
 mod collection;
+mod hub;
 mod planner;
 mod remedy;
 mod table;
@@ -16,8 +17,8 @@ use serde_json::{Value, json};
 use self::application::{Application, Progress};
 use self::table::{App, Place, PlacedTracker};
 use super::{
-    Advice, Advisor, Backing, Context, Declaration, Judge, Marks, OwnerStatus, Position, Query, Reader, RecordKind,
-    Retry, Role, Trackers, is_label_value, marked,
+    Advice, Advisor, Applier, Backing, Context, Declaration, Judge, Marks, OwnerStatus, Position, Query, Reader,
+    RecordKind, Retry, Role, Trackers, is_label_value, marked,
 };
 use crate::model::shell;
 use crate::model::{
@@ -33,7 +34,7 @@ const SHARED_BY: &str = "app.oam.dev/shared-by";
 const PUBLISH_VERSION: &str = "app.oam.dev/publishVersion";
 
 const fn oam(role: Role, kind: &'static str, plural: &'static str) -> RecordKind {
-    RecordKind { tool: TOOL, role, group: "core.oam.dev", kind, plural, versions: &["v1beta1"], selector: "" }
+    RecordKind { tool: TOOL, role, group: "core.oam.dev", kind, plural, versions: &["v1beta1"], selector: "", name: "" }
 }
 
 static APPLICATIONS: RecordKind = oam(Role::Anchor, "Application", "applications");
@@ -51,6 +52,7 @@ pub static DECLARATION: Declaration = Declaration {
     planner: &KubeVela,
     advisor: &KubeVela,
     trackers: Some(&KubeVela),
+    hub: Some(&KubeVela),
 };
 
 struct KubeVela;
@@ -122,6 +124,15 @@ impl Reader for KubeVela {
             return Vec::new();
         }
         marked_apps(object).filter_map(|app| marked(TOOL, app)).collect()
+    }
+
+    /// KubeVela notes the cluster on each object, so its marks in its own cluster are never taken for a hub's.
+    /// <https://github.com/kubevela/kubevela/blob/v1.10.9/pkg/multicluster/utils.go>
+    fn applier(&self, object: &Object, _: &Settings) -> Option<Applier> {
+        if object.label("app.oam.dev/cluster")? == "local" {
+            return None;
+        }
+        Applier::written_by(marked(TOOL, labelled_app(object)?)?, object, |manager| manager == "kubevela")
     }
 
     /// Trackers that have outlived their app hold nothing, readable or not.

@@ -11,6 +11,7 @@ pub enum Check {
     ContestedObject,
     PendingPrune,
     StuckUninstall,
+    UnknownHub,
     StrayObject,
     DoubleClaim,
     LeftoverRecord,

@@ -3,6 +3,7 @@
 mod coverage;
 mod exposure;
 mod hazard;
+mod hubs;
 mod marks;
 mod shared;
 mod strays;
@@ -13,9 +14,12 @@ use self::coverage::Coverage;
 use self::exposure::Exposure;
 use self::hazard::Check;
 pub use self::hazard::Hazard;
+use self::hubs::UnknownHubs;
 use self::shared::SharedObjects;
 pub use self::strays::Listing;
 use self::strays::Strays;
+use crate::cli::audit::hubs::Candidates;
+use crate::cluster::api::Api;
 use crate::cluster::dump::Dump;
 use crate::decision::claims::FoundClaims;
 use crate::engine::{Engine, RequestContext};
@@ -34,6 +38,17 @@ pub struct Report {
     pub unreadable: Vec<String>,
     /// The owners that are taken to deploy to another cluster, and so make no claim here.
     pub remote: Vec<OwnerId>,
+}
+
+impl Report {
+    /// Has the fix for an unknown hub name its likely user, if gcguard has seen that.
+    pub async fn name_hubs(&mut self, api: &Api) {
+        if let Some(hazard) = self.hazards.iter_mut().find(|hazard| hazard.check == Check::UnknownHub)
+            && let Some(candidates) = Candidates::in_cluster(api).await
+        {
+            hazard.fix = hubs::fix(Some(&candidates.entry()));
+        }
+    }
 }
 
 /// The objects that a scan of `namespace` is about: all of them if it is empty. A tracker is where its owner is.
@@ -60,6 +75,7 @@ pub async fn scan(
 ) -> Report {
     let index = engine.source().index();
     let mut strays = Strays::new(index, listing);
+    let mut unknown_hubs = UnknownHubs::default();
     let mut scan =
         Scan { engine, report: Report::default(), shared: SharedObjects::default(), reported_owners: HashSet::new() };
     // Someone whom no exemption names, and who is no tool's controller.
@@ -72,6 +88,7 @@ pub async fn scan(
         scan.note_findings(&request, &decision, &claims);
         if !object.is_terminating() {
             scan.shared.note(object, &claims, index);
+            unknown_hubs.note(object, &claims);
             strays.note(object, &claims, &decision, index);
         }
         scan.report.hazards.extend(marks::hazards(object, ctx.now));
@@ -80,6 +97,7 @@ pub async fn scan(
         progress();
     }
     scan.report.hazards.extend(strays.hazards(index, namespace, ctx.now));
+    scan.report.hazards.extend(unknown_hubs.hazard(index));
     scan.finish(namespace)
 }
 

@@ -51,7 +51,8 @@ impl Strays {
                 self.refused.entry(claim.owner.id.clone()).or_default().push((key.clone(), ruling.finding.rule));
             }
         }
-        let is_held = !object.meta.owner_references.is_empty() || !claims.unreadable.is_empty();
+        let is_held =
+            !object.meta.owner_references.is_empty() || !claims.unreadable.is_empty() || !claims.claims.is_empty();
         if is_held || object.inherits_labels() || !index.listers(key).is_empty() {
             return;
         }

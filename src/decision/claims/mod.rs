@@ -1,11 +1,14 @@
 //! The claims of all owners, of every tool, on one object.
 
+mod marked;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+pub use self::marked::{MarkedOwner, Standing};
 use crate::model::{
     Facts, Gap, Intent, Known, Message, Object, ObjectKey, Owner, OwnerClaim, OwnerId, Request, Settings,
 };
@@ -51,9 +54,17 @@ pub struct FoundClaims {
     pub claims: Vec<Claim>,
     /// Owners that may have a claim, and why that cannot be told.
     pub unreadable: Vec<(OwnerId, String)>,
+    /// For an object that no record lists. It is among the claims only where it can be told from others when it deletes.
+    pub by_marks: Option<MarkedOwner>,
 }
 
 impl FoundClaims {
+    /// The claims, or else the owner that only groups the object into an app.
+    pub fn with_marks(&self) -> impl Iterator<Item = &Claim> {
+        let grouping = if self.claims.is_empty() { self.by_marks.as_ref() } else { None };
+        self.claims.iter().chain(grouping.map(|marked| &marked.claim))
+    }
+
     pub fn wanting(&self) -> impl Iterator<Item = &Claim> {
         self.claims.iter().filter(|claim| claim.wants())
     }
@@ -115,12 +126,16 @@ impl Claims {
         match wanting.backing {
             Backing::Leftover => self.pruning().any(has_adopted),
             Backing::Waiting => self.is_pruned(),
-            Backing::Reconciled | Backing::Doomed { .. } => false,
+            Backing::Reconciled | Backing::Marks | Backing::Doomed { .. } => false,
         }
     }
 
     pub fn summaries(&self) -> Vec<OwnerClaim> {
-        self.0.claims.iter().map(Claim::summary).collect()
+        self.0.with_marks().map(Claim::summary).collect()
+    }
+
+    pub fn by_marks(&self) -> Option<&MarkedOwner> {
+        self.0.by_marks.as_ref()
     }
 }
 
@@ -182,6 +197,7 @@ impl<'a> ClaimFinder<'a> {
                 settings: &self.settings,
                 kinds: self.policy.kinds(),
                 now: self.now,
+                is_from_hub: request.is_some_and(|request| self.policy.is_hub(&request.user)),
             };
             let Some(Position { intent, marks, backing }) = adapter(owner.id.tool).judge.claim(owner, &context) else {
                 continue;
@@ -195,6 +211,11 @@ impl<'a> ClaimFinder<'a> {
                 // Carry on, so that all parents are fetched in one round.
                 Err(Gap::Pending) => outcome = Err(Gap::Pending),
             }
+        }
+        if listers.is_empty() && found.unreadable.is_empty() {
+            found.by_marks = MarkedOwner::of(object, senders, self.facts, self.policy, &self.settings)?;
+            let claiming = found.by_marks.iter().filter(|marked| marked.standing == Standing::Claims);
+            found.claims.extend(claiming.map(|marked| marked.claim.clone()));
         }
         outcome.map(|()| found)
     }
