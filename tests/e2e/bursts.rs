@@ -61,8 +61,8 @@ fn reader(plane: &ControlPlane, address: std::net::SocketAddr) -> std::path::Pat
     plane.write_kubeconfig(address, &api.service_account_token("default", "reader"))
 }
 
-/// Leaves the reader's gets and lists no seat, as a burst does. Its watches go on.
-fn starve_reads(plane: &ControlPlane) {
+/// Leaves the reader's gets and lists no seat, as a burst does, until the result is dropped. Its watches go on.
+fn starve_reads(plane: &ControlPlane) -> Client {
     let (api, kind) = (plane.api(), |kind| object("flowcontrol.apiserver.k8s.io/v1", kind, "", "starved"));
     let limited =
         json!({"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}});
@@ -74,15 +74,16 @@ fn starve_reads(plane: &ControlPlane) {
     let read = || api.as_user(READER, &[]).get_path("/api/v1/namespaces/default/secrets");
     wait_until("the FlowSchema is in effect", || read().header("x-kubernetes-pf-flowschema-uid") == uid.as_str());
 
-    // Even a level with no seats runs one request. This one never sends its body, and ends with the API server.
+    // Even a level with no seats runs one request. This one never sends its body, and is asked for that once it has the seat.
     let (client, token) =
         (Client::tls(plane.address(), plane.ca_pem()), api.service_account_token("default", "reader"));
     let head = format!(
         "POST /apis/authentication.k8s.io/v1/selfsubjectreviews HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n\
-         Content-Type: application/json\r\nContent-Length: 2\r\n\r\n"
+         Content-Type: application/json\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\n"
     );
-    thread::spawn(move || (0..1_000).take_while(|_| client.send_raw(head.as_bytes()).is_ok()).count());
-    wait_until("reads are turned away", || read().status == 429);
+    wait_until("it has the seat", || client.send_raw(head.as_bytes()).is_ok_and(|answer| answer.status == 100));
+    assert_eq!(read().status, 429);
+    client
 }
 
 #[test]
@@ -105,7 +106,7 @@ fn when_no_read_gets_through_a_fresh_index_decides_and_asks_for_a_retry_if_it_ma
     let guard =
         Guard::builder(GCGUARD).kubeconfig(&reader(&plane, plane.address())).flag("--deadline", "1s").start(&plane);
     guard.register(&plane);
-    starve_reads(&plane);
+    let _seat = starve_reads(&plane);
 
     api.delete(&adopted).denied("shared-object");
     let answer = api.delete(&own);

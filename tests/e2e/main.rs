@@ -37,6 +37,7 @@ mod releases;
 mod remedies;
 mod requests;
 mod scale;
+mod spokes;
 mod support;
 mod teams;
 mod undo;

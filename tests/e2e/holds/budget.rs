@@ -4,7 +4,7 @@ use testkit::{Helm, delete_review, wait_until};
 
 use super::{Pair, holds_map, running};
 use crate::support::objects::{config_map, deployment, job, labelled, namespace, outcome, owned_by, service};
-use crate::support::records::argo_marked;
+use crate::support::records::from_hub;
 
 /// A running Deployment in each of these namespaces.
 fn scattered(pair: &Pair, prefix: &str, count: usize) -> Vec<Value> {
@@ -119,14 +119,13 @@ fn what_is_no_running_app_of_its_own_is_not_counted_and_costs_no_call() {
 #[test]
 fn dropping_one_workload_of_many_apps_passes_and_taking_the_apps_down_is_held() {
     let Some(pair) = Pair::start("") else { return };
-    let on_a_spoke = |name: &str| -> Vec<Value> {
-        let workload = |namespace: String| {
-            pair.api().namespace(&namespace);
-            pair.api().put(&argo_marked(running(deployment(&namespace, name, "shop:1")), "argocd", &namespace))
-        };
-        (0..6).map(|n| format!("team-{n}")).map(workload).collect()
+    // All in one namespace, so that only their marks tell the apps apart.
+    let of_each_app = |make: &dyn Fn(&str) -> Value| -> Vec<Value> {
+        (0..7).map(|n| format!("team-{n}")).map(|app| from_hub(pair.api(), &make(&app), &app)).collect()
     };
-    let [caches, queues, webs] = ["cache", "queue", "web"].map(on_a_spoke);
+    let workloads = |part: &str| of_each_app(&|app| running(deployment("shop", &format!("{app}-{part}"), "shop:1")));
+    let [caches, queues, webs] = ["cache", "queue", "web"].map(workloads);
+    let services = of_each_app(&|app| service("shop", app));
     pair.wait_until_workloads_are_seen();
     let hub = pair.api().as_service_account("kube-system", "argocd-manager");
     for cache in &caches {
@@ -140,8 +139,13 @@ fn dropping_one_workload_of_many_apps_passes_and_taking_the_apps_down_is_held() 
             [queue, web].map(|it| scope.spawn(|| hub.delete(it).is_ok())).map(|it| it.join().unwrap())
         }) == [true; 2]
     };
-    assert_eq!(queues.iter().zip(&webs).filter(is_down).count(), 4);
+    assert_eq!(queues.iter().zip(&webs).take(6).filter(is_down).count(), 4);
     assert_eq!(pair.holds()[0]["state"], "held");
+
+    // What is held keeps the rest of its objects, and another team goes on pruning.
+    hub.delete(&services[5]).denied("delete-budget").names(&["Argo CD Application argocd/team-5"]);
+    hub.delete(&services[6]).ok();
+    hub.delete(&queues[6]).ok();
 }
 
 #[test]

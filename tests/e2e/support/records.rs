@@ -80,3 +80,9 @@ pub fn resource_group(namespace: &str, name: &str, objects: &[Value]) -> Value {
 pub fn kpt_marked(object: Value, namespace: &str, name: &str) -> Value {
     annotated(object, "config.k8s.io/owning-inventory", &format!("{namespace}-{name}"))
 }
+
+/// Applies the object as a hub's Argo CD does for this app. Gives what is stored.
+pub fn from_hub(api: &testkit::Api, object: &Value, app: &str) -> Value {
+    let stored = api.apply(&argo_marked(object.clone(), "argocd", app), "fieldManager=argocd-controller").ok();
+    if object["status"].is_null() { stored } else { api.set_status(object, &object["status"]) }
+}

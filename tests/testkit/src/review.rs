@@ -8,8 +8,8 @@ pub fn delete_review(object: &Value, user: &str) -> Value {
     let (group, version) = text("apiVersion").split_once('/').unwrap_or(("", text("apiVersion")));
     let kind = json!({"group": group, "version": version, "kind": text("kind")});
     let resource = json!({"group": group, "version": version, "resource": text("kind").to_lowercase() + "s"});
-    let user =
-        user.split_once('/').map_or(user.into(), |(space, name)| format!("system:serviceaccount:{space}:{name}"));
+    let account = user.split_once('/').filter(|(space, _)| !space.contains(':'));
+    let user = account.map_or(user.into(), |(space, name)| format!("system:serviceaccount:{space}:{name}"));
     let mut request = json!({
         "uid": "7c1f3a52-0b6e-4d0c-9d54-2f3f6a1b8e90", "operation": "DELETE", "name": object["metadata"]["name"],
         "kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource,
