@@ -9,6 +9,7 @@ mod latency;
 mod load;
 mod opa;
 mod soak;
+mod spoke;
 mod throughput;
 mod undo;
 mod upgrades;
@@ -34,6 +35,7 @@ fn main() {
         ["latency"] => measure_latency(),
         ["bursts"] => bursts::report(),
         ["holders"] => holders::report(),
+        ["spoke"] => spoke::report(),
         ["undo"] => undo::report(),
         ["upgrades"] => upgrades::report(),
         ["scale", times] => measure(number(times) as usize),
@@ -41,7 +43,7 @@ fn main() {
         ["floor", address, cert, key] => floor::serve(address, cert, key),
         _ => {
             eprintln!(
-                "usage: scripts/bench [latency | bursts | upgrades | undo | holders | scale TIMES | soak MINUTES]"
+                "usage: scripts/bench [latency | bursts | upgrades | undo | holders | spoke | scale TIMES | soak MINUTES]"
             );
             std::process::exit(2);
         }

@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use testkit::{Api, Guard, PooledPlane, Shell, wait_until};
 
+use crate::audit;
 use crate::support::objects::{config_map, namespace, object, service, with};
 use crate::support::records::from_hub;
-use crate::support::{GCGUARD, shipped_guard, wait_until_guarded};
+use crate::support::{GCGUARD, wait_until_guarded};
 
 const ROLE: &str = "arn:aws:sts::1:assumed-role/hub";
 
@@ -14,7 +15,8 @@ fn a_spoke_names_its_hub_guards_what_that_deploys_and_undoes_by_app() {
     let Some(plane) = PooledPlane::take() else { return };
     let api = plane.api();
     let shell = plane.shell().with_program("gcguard", GCGUARD).with_env("POD_NAMESPACE", "default");
-    let guard = shipped_guard().policy("undo: {enabled: true}").flag("--record", "--record-max-count=99").start(&plane);
+    audit::install_crd(&plane);
+    let guard = audit::recording("count=99").policy("undo: {enabled: true}").start(&plane);
     guard.register(&plane);
     api.namespace("shop");
 

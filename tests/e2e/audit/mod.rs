@@ -13,14 +13,14 @@ use crate::support::shipped_guard;
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/gcguard");
 
-fn install_crd(plane: &ControlPlane) {
+pub fn install_crd(plane: &ControlPlane) {
     for name in ["auditrecords", "localauditrecords"] {
         plane.api().install_crd(&yaml(&std::fs::read_to_string(format!("{CHART}/crds/{name}.yaml")).unwrap()));
     }
 }
 
 /// A guard that keeps records, under one limit such as `count=5`.
-fn recording(limit: &str) -> GuardBuilder {
+pub fn recording(limit: &str) -> GuardBuilder {
     shipped_guard().flag("--record", format!("--record-max-{limit}"))
 }
 
