@@ -35,13 +35,13 @@ if [[ -n $binary ]]; then
     image gcguard "$work/wrapped" --entrypoint '["/gcguard"]' --user 65532:65532
 else
     # The stand-in for the Rust image is a skeleton, on which this machine's compilers are mounted. It builds
-    # with less optimization than a release, which saves minutes and only makes the image larger.
+    # with no optimization, which saves minutes and only makes the program larger and slower.
     mkdir -p "$work/rust/usr"
     install -d -m 1777 "$work/rust/tmp"
     for folder in bin lib lib64; do ln -s "usr/$folder" "$work/rust/$folder"; done
     image "$(awk '/^FROM .* AS build$/ { print $2 }' Dockerfile)" "$work/rust" \
         --env PATH=/toolchain/bin:/usr/bin --env CARGO_HOME=/cargo --env CARGO_NET_OFFLINE=true \
-        --env CARGO_PROFILE_RELEASE_LTO=off --env CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 --env CARGO_PROFILE_RELEASE_OPT_LEVEL=1
+        --env CARGO_PROFILE_RELEASE_LTO=off --env CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 --env CARGO_PROFILE_RELEASE_OPT_LEVEL=0
     buildah build --pull-never --tag gcguard --volume /usr:/usr:ro --volume /etc/alternatives:/etc/alternatives:ro \
         --volume "$toolchain:/toolchain:ro" --volume "${CARGO_HOME:-$HOME/.cargo}:/cargo" .
 fi

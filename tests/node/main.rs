@@ -59,10 +59,6 @@ fn build_image(work: &Path) {
     if binary.is_some() {
         return testkit::skip(&format!("{BINARY} is set, so the Dockerfile is not built or checked"));
     }
-    let size = fs::metadata(work.join("gcguard.tar")).unwrap().len();
-    println!("    {size} bytes, uncompressed");
-    // images.sh hardly optimizes, so this is larger than a release.
-    assert!(size < 30_000_000);
     assert_eq!(fs::read_to_string(work.join("gcguard.user")).unwrap().trim(), "65532:65532");
     assert_eq!(fs::read_to_string(work.join("gcguard.files")).unwrap(), "LICENSE\ngcguard\n");
 }
