@@ -7,8 +7,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Change, Detail, Fact, Facts, Holders, IndexView, Known, Labels, Need, Object, ObjectKey, Operation, Owner, OwnerId,
-    Record, Request, Resource, Series, Settings, User, UsingKind, names,
+    Change, Detail, Fact, Facts, Holders, IndexView, Known, Labels, MarkedWorkload, Need, Object, ObjectKey, Operation,
+    Owner, OwnerId, Record, Request, Resource, Series, Settings, User, UsingKind, names,
 };
 use crate::tools::{Announcement, Midway, Planner, adapter};
 
@@ -184,16 +184,16 @@ impl IndexView for Rehearsal<'_> {
         self.facts.index().running(key)
     }
 
-    fn in_effect(&self, key: &str) -> Option<String> {
-        self.facts.index().in_effect(key)
+    fn uid_of(&self, key: &str) -> Option<String> {
+        self.facts.index().uid_of(key)
     }
 
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
         self.facts.index().running_in(namespace)
     }
 
-    fn running_with_marks_of(&self, object: &Object) -> Vec<ObjectKey> {
-        self.facts.index().running_with_marks_of(object)
+    fn workloads_with_marks(&self, marks: &str) -> Vec<MarkedWorkload> {
+        self.facts.index().workloads_with_marks(marks)
     }
 
     fn has_parent(&self, workload: &ObjectKey) -> bool {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{HOST_NAME, Holders, Object, ObjectKey, Owner, OwnerId, Record, Request, Resource, Series, Settings, User};
 
 pub type Known<T> = Result<T, Gap>;
@@ -108,6 +110,12 @@ pub enum Fact {
     Arrived,
 }
 
+pub struct MarkedWorkload {
+    pub key: ObjectKey,
+    pub is_running: bool,
+    pub created: Option<Timestamp>,
+}
+
 /// What the index has last seen. It may be out of date, so it says where to look, and a denial needs a live read.
 pub trait IndexView {
     /// The owners whose records list this key.
@@ -152,13 +160,13 @@ pub trait IndexView {
     /// The uid of the workload with this key, if it runs.
     fn running(&self, key: &str) -> Option<String>;
 
-    /// The uid of the workload with this key if it runs, or of the binding with this key.
-    fn in_effect(&self, key: &str) -> Option<String>;
+    /// The uid of the workload or the binding with this key, unless it is being deleted.
+    fn uid_of(&self, key: &str) -> Option<String>;
 
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey>;
 
-    /// The running workloads that the owner which has applied this object has applied too, by their marks.
-    fn running_with_marks_of(&self, object: &Object) -> Vec<ObjectKey>;
+    /// `marks` is as `tools::marks_of` gives it.
+    fn workloads_with_marks(&self, marks: &str) -> Vec<MarkedWorkload>;
 
     /// Whether the running workload with this key has an owner reference.
     fn has_parent(&self, workload: &ObjectKey) -> bool;

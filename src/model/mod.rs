@@ -31,7 +31,9 @@ mod user;
 pub use binding::Grantee;
 pub use change::{Change, Manifest};
 pub use decision::{Action, Decision, Ruling, Verdict};
-pub use facts::{Contents, ContentsOf, Fact, Facts, Gap, IndexView, Instances, Known, Need, Right, collect_facts};
+pub use facts::{
+    Contents, ContentsOf, Fact, Facts, Gap, IndexView, Instances, Known, MarkedWorkload, Need, Right, collect_facts,
+};
 pub use finding::{Destroyed, Finding, Heard, OwnerClaim, Proof, Recheck, Summary};
 pub use holders::{Holders, Series};
 pub use key::{ObjectKey, Resource};

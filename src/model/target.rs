@@ -27,6 +27,9 @@ pub struct Target {
     /// The key of one of them, or of a binding. Once that has another uid, the app or the access is back.
     #[serde(rename = "witness", skip_serializing_if = "String::is_empty")]
     pub sample_workload: String,
+    /// Of an app that is known by its marks. It is also back once another workload has these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marks: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<Retrying>,
 }

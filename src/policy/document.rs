@@ -173,6 +173,12 @@ impl Policy {
         self.hubs.subjects().include(user) || user.service_account() == Some(argocd::HUB_ACCOUNT)
     }
 
+    /// The user's name. For a hub it is the entry that names it, since a cloud's role has another name in each session.
+    pub fn lasting_name<'a>(&'a self, user: &'a User) -> &'a str {
+        let entry = self.hubs.users.iter().find(|pattern| pattern.matches(&user.name));
+        entry.map_or(&user.name, |Pattern(text)| text)
+    }
+
     pub fn names_a_hub(&self) -> bool {
         !self.hubs.subjects().is_empty()
     }

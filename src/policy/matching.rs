@@ -17,7 +17,7 @@ impl Pattern {
         patterns.iter().any(|pattern| pattern.matches(text))
     }
 
-    fn matches(&self, text: &str) -> bool {
+    pub(super) fn matches(&self, text: &str) -> bool {
         match self.0.strip_suffix('*') {
             Some(prefix) => text.starts_with(prefix),
             None => self.0 == text,

@@ -228,3 +228,16 @@ fn a_mistake_has_its_line_in_a_later_document_in_a_list_and_behind_an_alias() {
         assert!(read(&text).unwrap_err().starts_with(start), "{text}{:?}", read(&text));
     }
 }
+
+#[test]
+fn a_hub_is_one_requester_in_all_its_sessions_and_cannot_be_everyone() {
+    let with_hubs = |hubs: &str| super::parse(&format!("apiVersion: gcguard.dev/v1\nkind: Policy\nhubs: {hubs}\n"));
+    let policy = with_hubs("{users: [role/hub/*]}").unwrap();
+    for (user, name) in [("role/hub/1", "role/hub/*"), ("role/hub/2", "role/hub/*"), ("role/team/ann", "role/team/ann")]
+    {
+        assert_eq!(policy.lasting_name(&crate::model::User::named(user, &[])), name);
+    }
+    for everyone in ["{users: ['*']}", "{groups: [system:authenticated]}"] {
+        assert!(format!("{:?}", with_hubs(everyone).unwrap_err()).contains("everyone"), "{everyone}");
+    }
+}

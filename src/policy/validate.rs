@@ -9,7 +9,7 @@ use super::matching::{Conditions, Expression, Kind, Operator, Pattern, Selector,
 use super::node::Node;
 use super::problem::Problem;
 use super::{rows, syntax};
-use crate::model::ObjectKey;
+use crate::model::{ObjectKey, User};
 
 /// Every problem of the policy, in the order of the file.
 pub fn problems(policy: &Policy, root: &Node) -> Vec<Problem> {
@@ -122,6 +122,8 @@ impl Check<'_> {
         );
         self.patterns("deployAccounts", &policy.deploy_accounts, syntax::account_flaw);
         self.names("hubs", &policy.hubs.subjects());
+        let is_anyone = policy.is_hub(&User::named("", &[]));
+        self.that(!is_anyone, "hubs", "this takes everyone for a hub, so nothing that a hub deploys would be guarded");
         self.each("foreignMetadata.managers", &policy.foreign_metadata.managers, |name| {
             syntax::field_manager_flaw(name)
         });

@@ -73,3 +73,10 @@ pub fn remote_entries(record: &Record, settings: &Settings, is_meant: &dyn Fn(&O
     let hub = adapter(record.owner.tool).hub;
     hub.map(|hub| hub.remote_entries(record, settings, is_meant)).unwrap_or_default()
 }
+
+/// What all objects that one owner has applied have in common, as a key that can be stored. The settings only change how that
+/// owner is named, so they are left out.
+pub fn marks_of(object: &Object) -> Option<String> {
+    let OwnerId { tool, namespace, name } = applier(object, &Settings::default())?.owner;
+    Some(format!("{}/{namespace}/{name}", tool.id()))
+}

@@ -33,7 +33,7 @@ use serde::{Deserialize, Deserializer};
 pub use self::adapter::{
     Advice, Advisor, Announcement, Declaration, Judge, Midway, Planner, Reader, Renamed, Retry, Trackers,
 };
-pub use self::hubs::{Applier, Hub, OnASpoke, RemoteEntry, applier, remote_entries};
+pub use self::hubs::{Applier, Hub, OnASpoke, RemoteEntry, applier, marks_of, remote_entries};
 pub use self::record_kinds::{
     Pick, Query, RecordKind, Role, change_begun_by, children, doomed_record, has_trackers, is_tracker, owner_of_record,
     record_kinds, record_status,

@@ -130,7 +130,11 @@ impl Summary {
         let mut by_key: BTreeMap<ObjectKey, &Delete> =
             with_objects.map(|delete| (delete.receipt.key(), delete)).collect();
         let saved: BTreeSet<ObjectKey> = by_key.keys().cloned().collect();
-        by_key.retain(|key, _| !saved.contains(&ObjectKey::of_namespace(key.namespace())));
+        let times: BTreeMap<ObjectKey, _> = by_key.iter().map(|(key, it)| (key.clone(), it.receipt.time)).collect();
+        by_key.retain(|key, Delete { receipt, .. }| {
+            let of_namespace = times.get(&ObjectKey::of_namespace(key.namespace()));
+            of_namespace.is_none_or(|time| receipt.time < *time && !receipt.is_follower())
+        });
         // So is a composite, with its claim and alone.
         let taken: BTreeSet<&String> = mistake.receipts().flat_map(|receipt| receipt.takes.iter().flatten()).collect();
         by_key.retain(|_, delete| !taken.contains(&delete.receipt.object.uid));

@@ -9,10 +9,11 @@ use super::cluster;
 use super::suggestions::list;
 use crate::audit::AuditRecord;
 use crate::cluster::api::Api;
+use crate::formats::text::plain;
 use crate::policy::is_valid_name;
 
-/// How many are named. The hub is nearly always the first, since it deletes the most.
-const NAMED: usize = 3;
+/// How many are named, those who have deleted the most first.
+const NAMED: usize = 50;
 
 /// As the policy spells it.
 #[derive(Default, Serialize)]
@@ -22,6 +23,9 @@ pub struct Candidates {
     users: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     service_accounts: Vec<String>,
+    /// How many deletes each has sent.
+    #[serde(skip)]
+    deletes: Vec<(String, u64)>,
 }
 
 impl Candidates {
@@ -30,7 +34,10 @@ impl Candidates {
         let mut deletes = BTreeMap::<_, u64>::new();
         for AuditRecord { count, finding, .. } in audit_records {
             if finding.is_of_unknown_hub() && is_valid_name(&finding.user.name) {
-                let requester = finding.user.service_account().ok_or_else(|| for_any_session(&finding.user.name));
+                let requester = match finding.user.service_account() {
+                    Some(account) => (account, true),
+                    None => (for_any_session(&finding.user.name), false),
+                };
                 let total = deletes.entry(requester).or_default();
                 *total = total.saturating_add(*count);
             }
@@ -38,12 +45,10 @@ impl Candidates {
         let mut ranked = Vec::from_iter(deletes);
         ranked.sort_by_key(|(_, deletes)| Reverse(*deletes));
         let mut candidates = None;
-        for (requester, _) in ranked.into_iter().take(NAMED) {
-            let Self { users, service_accounts } = candidates.get_or_insert_default();
-            match requester {
-                Ok(account) => service_accounts.push(account),
-                Err(user) => users.push(user),
-            }
+        for ((name, is_account), sent) in ranked.into_iter().take(NAMED) {
+            let Self { users, service_accounts, deletes } = candidates.get_or_insert_default();
+            deletes.push((name.clone(), sent));
+            if is_account { service_accounts } else { users }.push(name);
         }
         candidates
     }
@@ -70,9 +75,12 @@ impl Candidates {
     }
 
     pub fn render(&self) -> String {
+        let counts: Vec<String> =
+            self.deletes.iter().map(|(name, sent)| format!("#   {sent} by {}\n", plain(name))).collect();
         format!(
-            "\n# What a hub has deployed here is not guarded, since the policy does not name the hub's user.\n\
-             # These have deleted such objects. Keep only the hubs' own, and add any hub that is missing.\n{}\n",
+            "\n# A hub's objects are not guarded until the policy names its user. These deletes came while it named none:\n{}\
+             # For the policy. Keep only the hubs' own users, and add any hub that is missing.\n{}\n",
+            counts.concat(),
             self.entry(),
         )
     }

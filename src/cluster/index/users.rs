@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::model::{Detail, Object, ObjectKey, OwnerId, Settings, Usage};
-use crate::tools::applier;
+use jiff::Timestamp;
+
+use crate::model::{Detail, MarkedWorkload, Object, ObjectKey, Usage};
+use crate::tools::marks_of;
 
 /// What is kept of a workload or a binding.
 pub struct Using {
@@ -12,13 +14,9 @@ pub struct Using {
     usage: Usage,
     pub parents: Box<[ObjectKey]>,
     pub is_protected: bool,
-    /// Of a workload that runs, by its [`marks`].
-    applier: Option<Box<OwnerId>>,
-}
-
-/// What all objects of one owner have in common. The settings only change how that owner is named, so they are left out.
-fn marks(object: &Object) -> Option<OwnerId> {
-    applier(object, &Settings::default()).map(|applier| applier.owner)
+    /// Only of a workload.
+    marks: Option<Box<str>>,
+    created: Option<Timestamp>,
 }
 
 impl Using {
@@ -30,9 +28,14 @@ impl Using {
         let is_protected = object.has_protect_label();
         let is_something_to_lose = object.key.is_workload() || is_protected;
         let parents = if is_something_to_lose { object.parents().into() } else { Box::default() };
-        let applier = if usage.is_running { marks(object).map(Box::new) } else { None };
-        let uid = object.meta.uid.as_str().into();
-        Some(Self { uid, usage: usage.without_grantees(), parents, is_protected, applier })
+        Some(Self {
+            uid: object.meta.uid.as_str().into(),
+            usage: usage.without_grantees(),
+            parents,
+            is_protected,
+            marks: if object.key.is_workload() { marks_of(object).map(Into::into) } else { None },
+            created: object.meta.creation_timestamp,
+        })
     }
 }
 
@@ -42,7 +45,7 @@ pub struct Users {
     by_used: BTreeSet<(ObjectKey, Option<ObjectKey>)>,
     /// By namespace.
     running: HashMap<Box<str>, HashMap<ObjectKey, Arc<Using>>>,
-    running_by_marks: HashMap<OwnerId, BTreeSet<ObjectKey>>,
+    by_marks: HashMap<Box<str>, Vec<(ObjectKey, Arc<Using>)>>,
 }
 
 impl Users {
@@ -53,7 +56,7 @@ impl Users {
         for used in new.iter().flat_map(|new| &new.usage.uses) {
             self.by_used.insert((used.clone(), Some(key.clone())));
         }
-        self.swap_marks(key, old.and_then(|old| old.applier.as_deref()), new.and_then(|new| new.applier.as_deref()));
+        self.swap_marks(key, old, new);
         if let Some(new) = new.filter(|new| new.usage.is_running) {
             self.running.entry(key.namespace().into()).or_default().insert(key.clone(), new.clone());
         } else if let Some(in_namespace) = self.running.get_mut(key.namespace()) {
@@ -64,22 +67,30 @@ impl Users {
         }
     }
 
-    fn swap_marks(&mut self, key: &ObjectKey, old: Option<&OwnerId>, new: Option<&OwnerId>) {
-        if let Some(old) = old
-            && let Some(keys) = self.running_by_marks.get_mut(old)
+    fn swap_marks(&mut self, key: &ObjectKey, old: Option<&Arc<Using>>, new: Option<&Arc<Using>>) {
+        if let Some(marks) = old.and_then(|old| old.marks.as_ref())
+            && let Some(workloads) = self.by_marks.get_mut(marks)
         {
-            keys.remove(key);
-            if keys.is_empty() {
-                self.running_by_marks.remove(old);
+            workloads.retain(|(other, _)| other != key);
+            if workloads.is_empty() {
+                self.by_marks.remove(marks);
             }
         }
-        if let Some(new) = new {
-            self.running_by_marks.entry(new.clone()).or_default().insert(key.clone());
+        if let Some(new) = new
+            && let Some(marks) = &new.marks
+        {
+            self.by_marks.entry(marks.clone()).or_default().push((key.clone(), new.clone()));
         }
     }
 
-    pub fn running_with_marks_of(&self, object: &Object) -> Vec<ObjectKey> {
-        marks(object).and_then(|owner| self.running_by_marks.get(&owner)).into_iter().flatten().cloned().collect()
+    pub fn with_marks(&self, marks: &str) -> Vec<MarkedWorkload> {
+        let workloads = self.by_marks.get(marks).into_iter().flatten();
+        let seen = workloads.map(|(key, using)| MarkedWorkload {
+            key: key.clone(),
+            is_running: using.usage.is_running,
+            created: using.created,
+        });
+        seen.collect()
     }
 
     pub fn of(&self, key: &ObjectKey) -> Vec<ObjectKey> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Health, Index, Watch};
 use crate::model::{
-    Fact, Facts, Gap, Holders, IndexView, Known, Need, Object, ObjectKey, Owner, OwnerId, RBAC, Record, Resource,
+    Fact, Facts, Gap, Holders, IndexView, Known, MarkedWorkload, Need, ObjectKey, Owner, OwnerId, Record, Resource,
     Series, Settings,
 };
 use crate::tools::{Role, record_kinds};
@@ -73,22 +73,18 @@ impl IndexView for Index {
         self.inner.read().users.running(key)
     }
 
-    fn in_effect(&self, key: &str) -> Option<String> {
+    fn uid_of(&self, key: &str) -> Option<String> {
         let inner = self.inner.read();
-        let is_of_bindings = |watch: &Watch| matches!(watch, Watch::Users(kind) if kind.group == RBAC);
-        let mut bindings = inner.watches.iter().filter(|(watch, _)| is_of_bindings(watch));
-        inner
-            .users
-            .running(key)
-            .or_else(|| bindings.find_map(|(_, store)| Some(store.items.get(key)?.using()?.uid.to_string())))
+        let mut stores = inner.watches.iter().filter(|(watch, _)| matches!(watch, Watch::Users(_)));
+        stores.find_map(|(_, store)| Some(store.items.get(key)?.using()?.uid.to_string()))
     }
 
     fn running_in(&self, namespace: &str) -> Vec<ObjectKey> {
         self.inner.read().users.running_in(namespace)
     }
 
-    fn running_with_marks_of(&self, object: &Object) -> Vec<ObjectKey> {
-        self.inner.read().users.running_with_marks_of(object)
+    fn workloads_with_marks(&self, marks: &str) -> Vec<MarkedWorkload> {
+        self.inner.read().users.with_marks(marks)
     }
 
     fn has_parent(&self, workload: &ObjectKey) -> bool {

@@ -39,6 +39,8 @@ pub enum Goal {
     Protected(Timestamp),
     /// The owners that would delete data, a Namespace or a CRD in another cluster.
     Spokes,
+    /// All owners, whichever cluster they deploy to.
+    Owners,
     Everything,
 }
 

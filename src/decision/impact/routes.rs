@@ -32,6 +32,7 @@ impl Goal {
             }
             Self::Workloads => key.is_workload() || has_running(),
             Self::Running => (key.is_workload() && index.running(key.as_str()).is_some()) || has_running(),
+            Self::Owners => index.record_at(key).is_some(),
             Self::Spokes => remote::owner_at(index, key, None)
                 .is_some_and(|owner| !remote::deleted_with(&owner, index, policy).is_empty()),
             Self::Protected(now) => {
@@ -91,7 +92,7 @@ impl<'a> Routes<'a> {
                 Goal::Claims | Goal::Volumes | Goal::Data | Goal::Things | Goal::Protected(_) => {
                     open.extend(self.held_by(&key));
                 }
-                Goal::Workloads | Goal::Running | Goal::Spokes => open.extend(self.deployed_by(&key)),
+                Goal::Workloads | Goal::Running | Goal::Spokes | Goal::Owners => open.extend(self.deployed_by(&key)),
             }
             // A record may give a cluster-scoped object a namespace. A namesake's dependents only cost a read.
             open.extend(self.index.dependents(&key.without_namespace()));

@@ -136,7 +136,7 @@ impl<'a> Walk<'a> {
             (_, Goal::Protected(_)) if key.is_namespace() => {
                 self.take_each(self.routes.owners_in(key.name()), key, Edge::Contents);
             }
-            (_, Goal::Spokes) if key.is_namespace() => {
+            (_, Goal::Spokes | Goal::Owners) if key.is_namespace() => {
                 self.take_each(self.routes.owners_of_any_cluster_in(key.name()), key, Edge::Contents);
             }
             (_, Goal::Workloads | Goal::Running) if key.is_namespace() => self.namespaces.push(key.clone()),

@@ -19,14 +19,18 @@ const MAX_CONFIRMED: usize = 4;
 pub enum AppId {
     Namespace(String),
     Owner(OwnerId),
-    /// An owner that is known by its marks, with a namespace that it deploys to. Its own is not one of this cluster's.
-    Marked(OwnerId, String),
+    /// An owner that is known by its marks. Its own namespace is not one of this cluster's, so this is one that it deploys to.
+    Marked {
+        owner: OwnerId,
+        marks: String,
+        namespace: String,
+    },
 }
 
 impl AppId {
     fn namespace(&self) -> &str {
         match self {
-            Self::Namespace(name) | Self::Marked(_, name) => name,
+            Self::Namespace(name) | Self::Marked { namespace: name, .. } => name,
             Self::Owner(owner) => &owner.namespace,
         }
     }
@@ -37,7 +41,7 @@ impl fmt::Display for AppId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Namespace(name) => ObjectKey::of_namespace(name).fmt(f),
-            Self::Owner(owner) | Self::Marked(owner, _) => owner.fmt(f),
+            Self::Owner(owner) | Self::Marked { owner, .. } => owner.fmt(f),
         }
     }
 }
@@ -72,6 +76,7 @@ impl App {
             uid: index.running(sample_workload).unwrap_or_default(),
             weight: 1,
             sample_workload: sample_workload.into(),
+            marks: if let AppId::Marked { marks, .. } = &self.id { Some(marks.clone()) } else { None },
             ..Target::default()
         };
         target.taking(&self.workloads)

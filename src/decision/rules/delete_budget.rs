@@ -77,7 +77,7 @@ fn counted(case: &Case, summary: String, apps: &[App], charge: Charge, parent: O
     let targets = apps.iter().map(|app| Target { parent: parent.cloned(), ..app.target(case.facts.index()) });
     let question = Question {
         kind: HoldKind::Budget,
-        subject: prose(&case.request.user.name).into_owned(),
+        subject: prose(case.policy.lasting_name(&case.request.user)).into_owned(),
         limit: budget.apps.saturating_add(1),
         count: Count::Budget { apps: targets.collect(), window: budget.window(), charge },
         report_excess,

@@ -6,13 +6,15 @@ use super::apps::{App, AppId, Apps, any_stays};
 use crate::decision::claims::{MarkedOwner, Standing};
 use crate::decision::impact::Goal;
 use crate::model::{Charge, Intent, Known, Object, ObjectKey, OwnerId};
-use crate::tools::{adapter, applier};
+use crate::tools::{adapter, applier, marks_of};
 
 /// `None` if no budget could stand in the way.
 pub fn charged(case: &Case, marked: &MarkedOwner) -> Known<Option<(App, Charge)>> {
     let owner = &marked.claim.owner.id;
     let hub = adapter(owner.tool).hub;
-    let running = case.facts.index().running_with_marks_of(case.object);
+    let Some(marks) = marks_of(case.object) else { return Ok(None) };
+    let workloads = case.facts.index().workloads_with_marks(&marks);
+    let running: Vec<ObjectKey> = workloads.into_iter().filter(|it| it.is_running).map(|it| it.key).collect();
     let lost = lost_workloads(case)?;
     let (workloads, charge) = if lost.is_empty() {
         let is_by_hub = marked.standing == Standing::Claims && marked.claim.intent == Intent::Unsure;
@@ -29,7 +31,7 @@ pub fn charged(case: &Case, marked: &MarkedOwner) -> Known<Option<(App, Charge)>
         return Ok(None);
     };
     let Some(namespace) = workloads.first().map(|key| key.namespace().to_owned()) else { return Ok(None) };
-    Ok(App::losing(AppId::Marked(owner.clone(), namespace), workloads).map(|app| (app, charge)))
+    Ok(App::losing(AppId::Marked { owner: owner.clone(), marks, namespace }, workloads).map(|app| (app, charge)))
 }
 
 fn lost_workloads(case: &Case) -> Known<Vec<ObjectKey>> {

@@ -219,5 +219,5 @@ fn way_out(case: &Case, claims: &Claims) -> Message {
 
 /// For an object that is wanted only by its marks.
 fn if_marks_are_stale(key: &ObjectKey) -> Message {
-    message!["If the hub no longer has the app, run ", about("gcguard", "unmark", key, &[]), ". "]
+    message!["If that app is gone, run ", about("gcguard", "unmark", key, &[]), ". "]
 }

@@ -74,13 +74,21 @@ fn check_containers(case: &Case, rule: RuleId, is_meant: fn(&ObjectKey) -> bool)
     }
     let key = &case.object.key;
     let mut wanted = going.held_by(case, is_meant, &|_| true);
-    wanted.retain(|_, owner| owner.as_ref().is_some());
+    wanted.retain(|_, owners| !owners.is_empty());
+    // So far the walk has left out the owners that have nothing of note.
+    if !wanted.is_empty() {
+        let taken = case.impact(Goal::Owners)?.taken;
+        let records = taken.keys().filter_map(|key| case.facts.index().record_at(key));
+        let going: BTreeSet<OwnerId> = records.map(|record| record.owner.clone()).collect();
+        wanted.values_mut().for_each(|owners| owners.retain(|owner| !going.contains(owner)));
+        wanted.retain(|_, owners| !owners.is_empty());
+    }
     let finding = if wanted.is_empty() {
         let start = Summary::of_deleting(key, "delete, with whatever else is in there,");
         Finding::listing(rule, start, &containers, containers.len(), Message::default()).weak_if(true)
     } else {
         let names =
-            wanted.iter().filter_map(|(object, owner)| Some(format!("{object} (wanted by {})", owner.as_ref()?)));
+            wanted.iter().filter_map(|(object, owners)| Some(format!("{object} (wanted by {})", owners.first()?)));
         let start = Summary::of_deleting(key, "delete what holds");
         Finding::listing(rule, start, names, wanted.len(), remedy(case, "Move or delete those apps first. "))
     };
@@ -112,13 +120,13 @@ impl Going {
         Ok(going)
     }
 
-    /// What the hub's records list inside the Namespaces or CRDs that go, each with an owner that stays and wants it.
+    /// What the hub's records list inside the Namespaces or CRDs that go, each with the other owners that want it.
     fn held_by(
         &self,
         case: &Case,
         is_container: fn(&ObjectKey) -> bool,
         is_meant: &dyn Fn(&ObjectKey) -> bool,
-    ) -> BTreeMap<Remote, Option<OwnerId>> {
+    ) -> BTreeMap<Remote, BTreeSet<OwnerId>> {
         let containers: Vec<&Remote> = self.objects.iter().filter(|object| is_container(&object.key)).collect();
         let mut held = BTreeMap::new();
         if containers.is_empty() {
@@ -132,9 +140,9 @@ impl Going {
                 if containers.iter().any(|it| it.spoke == entry.spoke && holds(&it.key, &entry.key)) {
                     let is_leaving = record.anchor.as_ref().is_some_and(Object::is_terminating);
                     let stays = !is_leaving && !self.owners.contains(&record.owner);
-                    let wanted_by: &mut Option<OwnerId> = held.entry(entry.into()).or_default();
+                    let wanted_by: &mut BTreeSet<OwnerId> = held.entry(entry.into()).or_default();
                     if stays {
-                        wanted_by.get_or_insert_with(|| record.owner.clone());
+                        wanted_by.insert(record.owner.clone());
                     }
                 }
             }

@@ -4,7 +4,7 @@ use super::{Case, Rule, if_marks_are_stale, owner_names};
 use crate::decision::claims::Claim;
 use crate::model::shell::{allow, to_delete_anyway};
 use crate::model::{Finding, Known, Message, ObjectKey, Owner, OwnerReference, RuleId, message, names};
-use crate::tools::{Advice, Backing, advice, applier, record_kinds, record_status};
+use crate::tools::{Advice, Backing, adapter, advice, applier, record_kinds, record_status};
 
 pub const RULE: Rule = Rule { on_delete: &[check], ..Rule::named(RuleId::TrackedObject) };
 
@@ -34,10 +34,13 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 /// The marks may have outlived their owner, or the requester may be a hub that the policy does not name.
 fn by_marks(case: &Case, owner: &Owner) -> Finding {
     let key = &case.object.key;
-    let summary = format!("{key} was deployed from a hub by {}, and you are not among the policy's hubs.", owner.id);
-    let proper_delete = advice(owner).proper_delete;
-    let remedy =
-        message!["To delete it, ", proper_delete, ". ", if_marks_are_stale(key), to_delete_anyway(case.object)];
+    let summary =
+        format!("{key} has the marks of {}, taken to be a hub's. You are not among the policy's hubs.", owner.id);
+    let is_kept = adapter(owner.id.tool).advisor.keep_mark(case.object).is_some()
+        && !case.object_status(owner.id.tool).is_prunable;
+    let proper_delete =
+        if is_kept { Message::default() } else { message!["To delete it, ", advice(owner).proper_delete, ". "] };
+    let remedy = message![proper_delete, if_marks_are_stale(key), to_delete_anyway(case.object)];
     Finding::new(RuleId::TrackedObject, summary, remedy)
 }
 

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::hold::{Hold, Item, State};
 use super::{Enforcement, Error};
-use crate::model::{Answer, HoldKind, IndexView, Plan, Target};
+use crate::model::{Answer, HoldKind, IndexView, MarkedWorkload, Plan, Target};
 
 /// A large plan may have shrunk with nothing in its parent's status to show it, so it is counted afresh this often.
 pub const RECOUNT: SignedDuration = SignedDuration::from_secs(15);
@@ -141,12 +141,19 @@ pub fn place_of(hold: &Hold, target: &Target) -> Option<usize> {
     })
 }
 
-/// An app that runs again was replaced, and one that goes on running was handed over. Neither was taken down.
-/// The same goes for a binding that is there again.
+/// An app whose workload is there again was replaced, and one whose workload has stayed was handed over. Neither was taken
+/// down. The same goes for a binding.
 pub fn is_back(item: &Item, index: &dyn IndexView, now: Timestamp) -> bool {
+    let Target { uid, sample_workload, marks, .. } = &item.target;
     let has_survived = item.state == State::Spent && now.duration_since(item.time) > TAKING_DOWN;
-    !item.target.uid.is_empty()
-        && index.in_effect(&item.target.sample_workload).is_some_and(|uid| has_survived || uid != item.target.uid)
+    let is_there = || index.uid_of(sample_workload).is_some_and(|present| has_survived || present != *uid);
+    // The successor of a renamed workload is made a moment before or after the delete.
+    let is_successor = |other: &MarkedWorkload| {
+        let is_new = other.created.is_some_and(|created| item.time.duration_since(created) < TAKING_DOWN);
+        is_new && other.key.as_str() != sample_workload
+    };
+    let has_successor = |marks: &String| index.workloads_with_marks(marks).iter().any(is_successor);
+    (!uid.is_empty() && is_there()) || marks.as_ref().is_some_and(has_successor)
 }
 
 /// The apps of the current count.
@@ -159,10 +166,10 @@ pub fn is_due_for_a_recount(hold: &Hold, now: Timestamp) -> bool {
 }
 
 /// An upper bound on the bytes that an item with this target takes in the ConfigMap.
-pub fn size_of(Target { name, namespace, uid, takes, sample_workload, parent, .. }: &Target) -> usize {
+pub fn size_of(Target { name, namespace, uid, takes, sample_workload, marks, parent, .. }: &Target) -> usize {
     let takes: Vec<String> = takes.iter().map(ToString::to_string).collect();
     let of_parent =
         parent.iter().flat_map(|parent| [&parent.namespace, &parent.name].into_iter().chain(&parent.idle_since));
-    let words = [name, uid, sample_workload].into_iter().chain(namespace).chain(&takes).chain(of_parent);
+    let words = [name, uid, sample_workload].into_iter().chain(namespace).chain(marks).chain(&takes).chain(of_parent);
     OVERHEAD + words.map(|word| serde_json::Value::from(word.as_str()).to_string().len() + 12).sum::<usize>()
 }

@@ -133,6 +133,19 @@ fn dropping_one_workload_of_many_apps_passes_and_taking_the_apps_down_is_held() 
     }
     assert!(caches.iter().all(|cache| pair.api().is_gone(cache)) && pair.holds().is_empty());
 
+    // Each app's only workload is renamed, or made again, and its successor is not ready yet.
+    for n in 0..6 {
+        let app = format!("renamed-{n}");
+        let old = from_hub(pair.api(), &running(deployment("shop", &app, "shop:1")), &app);
+        hub.delete(&old).ok();
+        from_hub(
+            pair.api(),
+            &deployment("shop", &if n % 2 == 0 { app.clone() } else { format!("{app}-new") }, "shop:1"),
+            &app,
+        );
+        pair.wait_until_workloads_are_seen();
+    }
+
     // Argo CD prunes an app's workloads side by side.
     let is_down = |(queue, web): &(&Value, &Value)| {
         std::thread::scope(|scope| {

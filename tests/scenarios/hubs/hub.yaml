@@ -89,6 +89,19 @@ cases:
     patch: {Application/web: {metadata: {deletionTimestamp: "2026-03-01T12:00:00Z"}}}
     delete: Application/base
     expect: warn namespace-in-use
+  - about: A parent takes both apps
+    add:
+      - apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {name: root, namespace: argocd, finalizers: *cascade}
+        spec: {destination: {name: in-cluster}}
+        status:
+          resources:
+            - &base {group: argoproj.io, kind: Application, namespace: argocd, name: base, status: Synced}
+            - {group: argoproj.io, kind: Application, namespace: argocd, name: web, status: Synced}
+    delete: Application/root
+    expect: warn namespace-in-use
+    twin: {about: It takes only the Namespace's, patch: {Application/root: {status: {resources: [*base]}}}, expect: deny namespace-in-use}
   - about: That app is for another spoke
     add: [{apiVersion: v1, kind: Secret, metadata: {name: us, namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}}, data: {name: dXM=, server: dXM=}}]
     patch: {Application/web: {spec: {destination: {name: us}}}}

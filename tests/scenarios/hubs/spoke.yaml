@@ -31,7 +31,7 @@ cases:
   - about: A person deletes what Argo CD has deployed
     delete: Service/web
     expect: deny tracked-object
-    says: [deployed from a hub by Argo CD Application argocd/web, "`gcguard unmark service/web -n shop`"]
+    says: [has the marks of Argo CD Application argocd/web, "`gcguard unmark service/web -n shop`"]
     owners: [web wanted]
   - {about: The hub prunes it, as: &hub "arn:aws:sts::1:assumed-role/hub/1700000000", delete: Service/web, expect: allow}
   - {about: A hub that is named by its group, request: {userInfo: {groups: [hubs]}}, delete: Service/web, expect: allow}
