@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use super::output::Style;
+use crate::cluster::api::Impersonation;
 use crate::formats::text::{plain, prose};
 use crate::model::{Command, Message, ObjectKey, Piece, message, shell};
 
 /// How a program is told which cluster to use.
 enum Choice {
-    /// `--kubeconfig`, and this flag for the context.
-    Flags(&'static str),
+    /// `--kubeconfig`, and these flags for the context and for impersonation.
+    Flags { context: &'static str, user: &'static str, group: &'static str },
     /// `KUBECONFIG` and its current context, and no flag.
     Environment,
     /// A server of its own that the user has logged in to. argocd's `--kube-context` counts only with `--core` or
@@ -22,8 +23,8 @@ enum Choice {
 impl Choice {
     fn of(program: &str) -> Self {
         match program {
-            "kubectl" | "gcguard" | "flux" => Self::Flags("--context"),
-            "helm" => Self::Flags("--kube-context"),
+            "kubectl" | "gcguard" | "flux" => Self::Flags { context: "--context", user: "--as", group: "--as-group" },
+            "helm" => Self::Flags { context: "--kube-context", user: "--kube-as-user", group: "--kube-as-group" },
             "vela" => Self::Environment,
             "argocd" => Self::Login,
             _ => Self::Unknown,
@@ -31,41 +32,62 @@ impl Choice {
     }
 }
 
-/// The message with each command aimed, or followed by what to do before running it.
-pub fn aimed(message: &Message, kubeconfig: Option<&Path>, context: Option<&str>) -> Message {
-    let kubeconfig = kubeconfig.map(Path::to_string_lossy);
-    let pieces = message.pieces().iter().map(|piece| match piece {
-        Piece::Text(text) => text.as_str().into(),
-        Piece::Command(command) => aim(command.clone(), kubeconfig.as_deref(), context),
-    });
-    pieces.fold(Message::default(), Message::followed_by)
+/// The flags that gcguard itself was given.
+#[derive(Default)]
+pub struct Aim<'a> {
+    pub kubeconfig: Option<&'a Path>,
+    pub context: Option<&'a str>,
+    pub impersonation: Option<Impersonation<'a>>,
 }
 
-fn aim(mut command: Command, kubeconfig: Option<&str>, context: Option<&str>) -> Message {
-    let program = command.program().to_owned();
-    let remark = |kubeconfig: Option<&str>| {
-        let places = [("context", context), ("kubeconfig", kubeconfig)].into_iter();
-        let places: Vec<_> = places.filter_map(|(what, name)| Some(format!("the {what} {}", prose(name?)))).collect();
-        if places.is_empty() { String::new() } else { format!(" (first point {program} at {})", places.join(" of ")) }
-    };
-    match Choice::of(&program) {
-        Choice::Flags(context_flag) => {
-            if let Some(context) = context {
-                command = command.with_flag(&format!("{context_flag}={context}"));
+impl Aim<'_> {
+    /// The message with each command aimed, or followed by what to do before running it.
+    pub fn message(&self, message: &Message) -> Message {
+        let pieces = message.pieces().iter().map(|piece| match piece {
+            Piece::Text(text) => text.as_str().into(),
+            Piece::Command(command) => self.command(command.clone()),
+        });
+        pieces.fold(Message::default(), Message::followed_by)
+    }
+
+    fn command(&self, mut command: Command) -> Message {
+        let program = command.program().to_owned();
+        let kubeconfig = self.kubeconfig.map(Path::to_string_lossy);
+        let remark = |kubeconfig: Option<&str>| {
+            let places = [("context", self.context), ("kubeconfig", kubeconfig)].into_iter();
+            let places: Vec<_> =
+                places.filter_map(|(what, name)| Some(format!("the {what} {}", prose(name?)))).collect();
+            if places.is_empty() {
+                String::new()
+            } else {
+                format!(" (first point {program} at {})", places.join(" of "))
             }
-            if let Some(file) = kubeconfig {
-                command = command.with_flag(&format!("--kubeconfig={file}"));
+        };
+        match Choice::of(&program) {
+            Choice::Flags { context: context_flag, user: user_flag, group: group_flag } => {
+                if let Some(Impersonation { user, groups }) = self.impersonation {
+                    for group in groups {
+                        command = command.with_flag(&format!("{group_flag}={group}"));
+                    }
+                    command = command.with_flag(&format!("{user_flag}={user}"));
+                }
+                if let Some(context) = self.context {
+                    command = command.with_flag(&format!("{context_flag}={context}"));
+                }
+                if let Some(file) = &kubeconfig {
+                    command = command.with_flag(&format!("--kubeconfig={file}"));
+                }
+                command.into()
             }
-            command.into()
+            Choice::Environment => {
+                if let Some(file) = &kubeconfig {
+                    command = command.with_variable("KUBECONFIG", file);
+                }
+                message![command, remark(None)]
+            }
+            Choice::Login => message![command, format!(" (first log {program} in to this cluster's server)")],
+            Choice::Unknown => message![command, remark(kubeconfig.as_deref())],
         }
-        Choice::Environment => {
-            if let Some(file) = kubeconfig {
-                command = command.with_variable("KUBECONFIG", file);
-            }
-            message![command, remark(None)]
-        }
-        Choice::Login => message![command, format!(" (first log {program} in to this cluster's server)")],
-        Choice::Unknown => message![command, remark(kubeconfig)],
     }
 }
 
@@ -96,6 +118,19 @@ pub fn highlighted(message: &Message) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn aimed(message: &Message, kubeconfig: Option<&Path>, context: Option<&str>) -> Message {
+        Aim { kubeconfig, context, impersonation: None }.message(message)
+    }
+
+    #[test]
+    fn a_command_impersonates_whom_gcguard_did() {
+        let aim = Aim { impersonation: Some(Impersonation { user: "ann", groups: &["ops".into()] }), ..Aim::default() };
+        assert_eq!(
+            aim.message(&Message::from_stored("`kubectl get ns` or `helm list`")).to_string(),
+            "`kubectl --as=ann --as-group=ops get ns` or `helm --kube-as-user=ann --kube-as-group=ops list`"
+        );
+    }
 
     #[test]
     fn every_program_s_command_is_aimed_or_says_what_to_do_first() {

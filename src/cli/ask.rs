@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 
-use super::flags::Connection;
+use super::flags::OwnConnection;
 use super::install::Install;
 use crate::cluster::api::{Api, Types};
 use crate::cluster::dump::Dump;
@@ -28,7 +28,7 @@ const DEADLINE: Duration = Duration::from_secs(30);
 #[derive(clap::Args)]
 pub struct Inputs {
     /// Read no cluster: take these files or folders of `kubectl get` output as the whole of one (- is stdin)
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "context"])]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["kubeconfig", "contexts"])]
     pub state: Vec<PathBuf>,
     /// The policy file [default: the cluster's own if gcguard is installed, or else the default policy]
     #[arg(long, value_name = "FILE")]
@@ -37,7 +37,7 @@ pub struct Inputs {
     #[arg(long, value_name = "TIME")]
     at: Option<Timestamp>,
     #[command(flatten)]
-    pub connection: Connection,
+    pub connection: OwnConnection,
 }
 
 /// The flags that say whose delete is judged.

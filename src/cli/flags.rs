@@ -1,60 +1,16 @@
 //! The flags that commands share, spelled as kubectl spells them.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
-use super::aim;
-use crate::cluster::api::Api;
-use crate::model::{Message, Tool};
+pub use super::connection::{Connection, OwnConnection};
+use crate::model::Tool;
 use crate::tools::{TOOL_IDS, all_tools};
 
 /// A reason is copied into every audit line that it lifts.
 const MAX_REASON: usize = 500;
-
-/// Which cluster to talk to.
-#[derive(clap::Args)]
-pub struct Connection {
-    /// The kubeconfig file [default: KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount]
-    #[arg(long, value_name = "FILE", display_order = 900)]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context [default: the current one]
-    #[arg(long, value_name = "NAME", display_order = 901)]
-    context: Option<String>,
-}
-
-impl Connection {
-    /// Makes one call at once, so that an unreachable cluster gives one clear error, and not one for each later read.
-    pub async fn connect(&self) -> Result<Api> {
-        let api = crate::cluster::api::connect_to(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
-        if api.call(http::Request::get("/version"), Vec::new()).await?.status == http::StatusCode::UNAUTHORIZED {
-            bail!("the API server does not accept your credentials: log in again");
-        }
-        Ok(api)
-    }
-
-    /// Another context of the same kubeconfig.
-    pub fn to_context(&self, context: &str) -> Self {
-        Self { kubeconfig: self.kubeconfig.clone(), context: Some(context.into()) }
-    }
-
-    /// Adds this connection's flags to each command, so that a pasted command cannot hit another cluster.
-    pub fn aim(&self, message: &Message) -> Message {
-        aim::aimed(message, self.kubeconfig.as_deref(), self.context.as_deref())
-    }
-
-    /// The message as a line for a person to read: aimed, and highlighted.
-    pub fn line(&self, message: &Message) -> String {
-        aim::highlighted(&self.aim(message))
-    }
-
-    /// The error that ends a command with this advice.
-    pub fn error(&self, message: &Message) -> anyhow::Error {
-        anyhow!("{}", self.aim(message))
-    }
-}
 
 /// `-n` and `-A`. Each command has its own default for when neither is given.
 #[derive(clap::Args)]
@@ -68,7 +24,7 @@ pub struct Namespaces {
 }
 
 /// `-o json`.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Format {
     /// The output format
     #[arg(short, long, value_name = "FORMAT", value_parser = ["text", "json"], default_value = "text")]

@@ -10,8 +10,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::flags::reason;
+use super::fleet::{FleetFlags, Part};
 use super::install::{Install, TeamFlags};
-use super::output::{Style, age, print, print_json, remark, table};
+use super::output::{Style, age, print, print_json, ragged_table, remark, table};
 use super::probe::inquire;
 use crate::cluster::api::{Api, CallError, Collection, Reply, View, Write, served_version};
 use crate::formats::text::{count, first_few, plain, prose};
@@ -25,19 +26,29 @@ use crate::tools::{Pick, Query, adapter};
 /// How long a replica gets to take a release up.
 const CONFIRM_TIMEOUT: Duration = Duration::from_secs(20);
 
+const HEADER: [&str; 6] = ["ID", "STATE", "RULE", "REFUSED", "AGE", "ON"];
+
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
+    list: ListArgs,
+}
+
+#[derive(clap::Args)]
+struct ListArgs {
+    #[command(flatten)]
     common: TeamFlags,
+    #[command(flatten)]
+    fleet: FleetFlags,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// Show the plans and budgets that are held, released or being counted. This is the default
-    List(TeamFlags),
+    List(ListArgs),
     /// Show all that one hold has refused, and the workloads that would go
     Show {
         id: String,
@@ -63,9 +74,17 @@ struct Session<'a> {
     common: &'a TeamFlags,
 }
 
-pub async fn run(Args { action, common }: Args) -> Result<ExitCode> {
-    match action.unwrap_or(Action::List(common)) {
-        Action::List(common) => Session::open(&common).await?.list().await,
+pub async fn run(Args { action, list }: Args) -> Result<ExitCode> {
+    match action.unwrap_or(Action::List(list)) {
+        Action::List(ListArgs { common, fleet }) => match fleet.fleet(&common.connection)? {
+            Some(fleet) => {
+                let ask = async |connection| {
+                    Ok(Session::open(&TeamFlags { connection, ..common.clone() }).await?.visible().await?.part())
+                };
+                fleet.ask(ask).await.print(&HEADER, &common.format)
+            }
+            None => Session::open(&common).await?.list().await,
+        },
         Action::Show { id, common } => Session::open(&common).await?.show(&id).await,
         Action::Release { id, reason, common } => Session::open(&common).await?.release(&id, &reason).await,
     }
@@ -84,6 +103,27 @@ struct VisibleHolds {
     unreadable: Vec<String>,
     /// For a team: the namespace that the holds are narrowed to.
     team: Option<String>,
+}
+
+impl VisibleHolds {
+    fn part(&self) -> Part {
+        let now = Timestamp::now();
+        // The count of a prune lasts a minute, and there is nothing to release in it.
+        let mut holds: Vec<_> = self.holds.iter().filter(|(_, shown)| shown.hold.rule != RuleId::MassPrune).collect();
+        holds.sort_by_key(|(_, shown)| (!shown.is_held(), shown.hold.since));
+        let rows = holds.iter().map(|&(id, Shown { state, unit, hold, .. })| {
+            let refused = unit.count(hold.weight(Item::is_waiting));
+            let since = age(now.duration_since(hold.since));
+            vec![id.clone(), state.to_string(), hold.rule.to_string(), refused, since, hold.subject.clone()]
+        });
+        let damaged = |id: &String| format!("the key {} is damaged, or needs a later release of gcguard", prose(id));
+        Part {
+            rows: rows.collect(),
+            items: holds.iter().map(|(id, hold)| to_json(id, hold)).collect(),
+            remarks: self.unreadable.iter().map(damaged).collect(),
+            exit_code: if self.unreadable.is_empty() { 0 } else { 2 },
+        }
+    }
 }
 
 impl<'a> Session<'a> {
@@ -126,30 +166,21 @@ impl<'a> Session<'a> {
 
     async fn list(&self) -> Result<ExitCode> {
         let visible = self.visible().await?;
-        let now = Timestamp::now();
-        // The count of a prune lasts a minute, and there is nothing to release in it.
-        let mut holds: Vec<_> =
-            visible.holds.iter().filter(|(_, shown)| shown.hold.rule != RuleId::MassPrune).collect();
-        holds.sort_by_key(|(_, shown)| (!shown.is_held(), shown.hold.since));
+        let Part { rows, items, remarks, exit_code } = visible.part();
         if self.common.format.is_json() {
-            print_json(&json!({ "holds": holds.iter().map(|(id, hold)| to_json(id, hold)).collect::<Vec<_>>() }))?;
-        } else if holds.is_empty() {
+            print_json(&json!({ "holds": items }))?;
+        } else if rows.is_empty() {
             print(&format!(
                 "Nothing is held in the namespace {}.\n",
                 prose(visible.team.as_ref().unwrap_or(&self.namespace))
             ))?;
         } else {
-            let rows = holds.into_iter().map(|(id, Shown { state, unit, hold, .. })| {
-                let refused = unit.count(hold.weight(Item::is_waiting));
-                let since = age(now.duration_since(hold.since));
-                [id.clone(), state.to_string(), hold.rule.to_string(), refused, since, hold.subject.clone()]
-            });
-            print(&table(["ID", "STATE", "RULE", "REFUSED", "AGE", "ON"], rows))?;
+            print(&ragged_table(&HEADER, rows))?;
         }
-        for id in &visible.unreadable {
-            remark(&format!("gcguard: the key {} is damaged, or needs a later release of gcguard", prose(id)));
+        for text in remarks {
+            remark(&format!("gcguard: {text}"));
         }
-        Ok(ExitCode::from(if visible.unreadable.is_empty() { 0 } else { 2 }))
+        Ok(ExitCode::from(exit_code))
     }
 
     async fn show(&self, id: &str) -> Result<ExitCode> {

@@ -110,7 +110,7 @@ impl Hub<'_> {
         let sample = opened.engine.gather(basis.ctx(), read).await;
         let settings = index.settings();
         let is_marked = |app: &&HubApp| {
-            sample.iter().map(Arc::as_ref).chain(at_hand).any(|object| app.has_marked(object, &settings))
+            sample.iter().map(Arc::as_ref).chain(at_hand).any(|object| self.listed.has_marked(app, object, &settings))
         };
         let by_marks = open.into_iter().filter(is_marked).filter_map(|app| app.destination.clone());
         Spoke(by_marks.chain([Destination::of_server(self.spoke_api.server())]).collect())

@@ -13,7 +13,7 @@ pub const CHART_LABEL: &str = "app.kubernetes.io/name=gcguard";
 const DEFAULT_NAMESPACE: &str = "gcguard";
 
 /// `-n` for the commands that are about gcguard itself.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct OwnNamespace {
     /// gcguard's own namespace [default: the one that its registration names, or gcguard]
     #[arg(short, long, value_name = "NAME", env = "POD_NAMESPACE")]
@@ -21,7 +21,7 @@ pub struct OwnNamespace {
 }
 
 /// The flags of the commands that a team can run too.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct TeamFlags {
     /// gcguard's own namespace, or your team's [default: the one that its registration names, or gcguard]
     #[arg(short, long, value_name = "NAME", env = "POD_NAMESPACE")]

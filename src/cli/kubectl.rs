@@ -9,7 +9,8 @@ use anyhow::Result;
 use super::output::print;
 
 /// The flags that kubectl users put before the verb.
-const EARLY_FLAGS: [&str; 4] = ["-n", "--namespace", "--context", "--kubeconfig"];
+const EARLY_FLAGS: [&str; 7] =
+    ["-n", "--namespace", "--context", "--hub-context", "--kubeconfig", "--as", "--as-group"];
 
 /// Cobra's `ShellCompDirectiveDefault` and `ShellCompDirectiveNoFileComp`. kubectl reads them from a plugin's last
 /// line:
@@ -43,6 +44,7 @@ pub fn verb_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
         match word.split_once('=') {
             Some((flag, _)) if EARLY_FLAGS.contains(&flag) => early += 1,
             None if EARLY_FLAGS.contains(&word) => early += 2,
+            None if word == "--all-contexts" => early += 1,
             _ => break,
         }
     }

@@ -92,15 +92,24 @@ impl Style {
 
 /// Columns as kubectl prints them. Each cell is made safe for a terminal, so it cannot be painted.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows = rows.into_iter().map(|row| row.map(|cell| plain(&cell).into_owned()));
-    let rows: Vec<[String; N]> = std::iter::once(header.map(String::from)).chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default());
+    ragged_table(&header, rows.into_iter().map(Vec::from))
+}
+
+/// As [`table`], where a row may end early. Its last cell then widens no column.
+pub fn ragged_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows = rows.into_iter().map(|row| row.iter().map(|cell| plain(cell).into_owned()).collect());
+    let rows: Vec<Vec<String>> =
+        std::iter::once(header.iter().map(ToString::to_string).collect()).chain(rows).collect();
+    let width = |column: usize| {
+        let cells = rows.iter().filter(|row| column + 1 < row.len()).map(|row| &row[column]);
+        cells.map(|cell| cell.chars().count()).max().unwrap_or_default()
+    };
+    let widths: Vec<usize> = (0..header.len()).map(width).collect();
     let mut text = String::new();
     for row in &rows {
-        for (cell, width) in row.iter().zip(widths) {
+        for (cell, width) in row.iter().zip(&widths) {
             text.push_str(cell);
-            text.extend(std::iter::repeat_n(' ', width - cell.chars().count() + 3));
+            text.extend(std::iter::repeat_n(' ', width.saturating_sub(cell.chars().count()) + 3));
         }
         text.truncate(text.trim_end_matches(' ').len());
         text.push('\n');

@@ -96,7 +96,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let metrics = Metrics::default();
     let policy = policy::follow(args.policy.as_deref(), metrics.policy.clone())?;
     let (source, api) = if args.state.is_empty() {
-        let api = crate::cluster::api::connect(None).await?;
+        let api = crate::cluster::api::Login::default().connect().await?;
         let index = Arc::new(Index::default());
         crate::cluster::index::keep_filled(&api, &index, &policy);
         (Source::live(api.clone(), index), Some(api))

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::aggregated::{self, AggregatedApi};
 use super::flags::{Connection, duration};
+use super::fleet::{FleetFlags, Part};
 use super::install::{CHART_LABEL, Install, TeamFlags, Webhook};
 use super::output::{Style, age, print, print_json};
 use super::probe::{Probe, inquire};
@@ -24,6 +25,8 @@ const AGGREGATED_RISK: &str = "an aggregated API server calls from its own pods,
     admit. One built on k8s.io/apiserver 0.26 or older ignores the conditions, so an outage refuses all its updates and \
     deletes: leave its group out of webhook.failClosedGroups.";
 
+const FLEET_HEADER: [&str; 6] = ["IN PATH", "MODE", "VERSION", "REPLICAS", "INDEX", "PROBLEM"];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Keep trying for this long, as just after an install
@@ -31,6 +34,8 @@ pub struct Args {
     wait: Duration,
     #[command(flatten)]
     flags: TeamFlags,
+    #[command(flatten)]
+    fleet: FleetFlags,
 }
 
 #[derive(Serialize)]
@@ -78,23 +83,51 @@ struct Replicas {
     wanted: u32,
 }
 
-pub async fn run(Args { wait, flags }: Args) -> Result<ExitCode> {
-    let api = flags.connection.connect().await?;
-    let began = Instant::now();
-    let outcome = loop {
-        let outcome = check(&api, &flags).await;
-        if outcome.as_ref().is_ok_and(|status| status.in_path) || began.elapsed() >= wait {
-            break outcome;
-        }
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    };
-    let status = outcome?;
+pub async fn run(Args { wait, flags, fleet }: Args) -> Result<ExitCode> {
+    if let Some(fleet) = fleet.fleet(&flags.connection)? {
+        let ask = async |connection| check_until(wait, &TeamFlags { connection, ..flags.clone() }).await?.part();
+        return fleet.allowing(wait).ask(ask).await.print(&FLEET_HEADER, &flags.format);
+    }
+    let status = check_until(wait, &flags).await?;
     if flags.format.is_json() {
         print_json(&status)?;
     } else {
         print(&render(&status)?)?;
     }
-    Ok(ExitCode::from(u8::from(!status.in_path)))
+    Ok(ExitCode::from(status.exit_code()))
+}
+
+impl Status {
+    fn exit_code(&self) -> u8 {
+        u8::from(!self.in_path)
+    }
+
+    fn part(&self) -> Result<Part> {
+        let replicas =
+            self.replicas.as_ref().map_or("-".into(), |Replicas { ready, wanted }| format!("{ready}/{wanted}"));
+        let cells = match &self.report {
+            Some(report) => {
+                let mode = if report.paused_until.is_some() { "paused" } else { report.mode.as_str() };
+                ["yes", mode, &report.version, &replicas, if report.is_index_fresh { "fresh" } else { "stale" }, ""]
+            }
+            None => ["no", "-", "-", &replicas, "-", &self.message],
+        };
+        let rows = vec![cells.map(String::from).into()];
+        Ok(Part { rows, items: vec![serde_json::to_value(self)?], remarks: Vec::new(), exit_code: self.exit_code() })
+    }
+}
+
+/// Checks until the guard is in the path, or `wait` has passed.
+async fn check_until(wait: Duration, flags: &TeamFlags) -> Result<Status> {
+    let api = flags.connection.connect().await?;
+    let began = Instant::now();
+    loop {
+        let outcome = check(&api, flags).await;
+        if outcome.as_ref().is_ok_and(|status| status.in_path) || began.elapsed() >= wait {
+            return outcome;
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
 }
 
 async fn check(api: &Api, flags: &TeamFlags) -> Result<Status> {

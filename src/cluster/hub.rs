@@ -87,8 +87,8 @@ impl HubApp {
         Some(Self { kind, record: kind.read(&object, &whole.to_string())?.into(), destination })
     }
 
-    /// Whether the object carries this app's marks.
-    pub fn has_marked(&self, object: &Object, settings: &Settings) -> bool {
+    /// Whether the object's marks may be this app's.
+    fn may_have_marked(&self, object: &Object, settings: &Settings) -> bool {
         let Record { key, owner, .. } = &*self.record;
         if Addressing::of(self.kind) == Some(Addressing::KubeConfig) {
             // Many HelmReleases can name one release, each in another cluster. Only Flux's own labels tell them apart.
@@ -129,6 +129,14 @@ pub struct HubApps {
 }
 
 impl HubApps {
+    /// Whether the object carries this app's marks. A mark that gives no namespace fits every app of its name, and then
+    /// belongs to the one in the tool's own namespace.
+    pub fn has_marked(&self, app: &HubApp, object: &Object, settings: &Settings) -> bool {
+        let own = &app.record.owner;
+        let is_another = |id: &OwnerId| id != own && self.apps.iter().any(|other| other.record.owner == *id);
+        app.may_have_marked(object, settings) && !marked_owners(own.tool, object, settings).iter().any(is_another)
+    }
+
     /// What RBAC forbids for the whole hub is listed in `namespace`.
     pub async fn list(api: &Api, namespace: &str) -> Self {
         let list = async |(kind, addressing): (&'static RecordKind, Addressing)| {
@@ -171,6 +179,25 @@ mod tests {
         );
         assert_eq!(of(json!({"name": "eu"})), Some(Destination::Alias("eu".into())));
         assert_eq!(of(json!("nonsense")), None);
+    }
+
+    #[test]
+    fn a_mark_with_no_namespace_is_not_that_of_a_team_s_app_of_the_same_name() {
+        let kind = record_kinds().find(|kind| Addressing::of(kind) == Some(Addressing::Destination)).unwrap();
+        let app = |namespace: &str| {
+            let json =
+                json!({"metadata": {"name": "web", "namespace": namespace}, "spec": {"destination": {"name": "eu"}}});
+            HubApp::read(kind, Addressing::Destination, &json.to_string()).unwrap()
+        };
+        let mark = json!({"argocd.argoproj.io/tracking-id": "web:/Service:shop/web"});
+        let json = json!({"metadata": {"name": "web", "namespace": "shop", "annotations": mark}});
+        let object = Object::parse("", "Service", &json.to_string()).unwrap();
+        let markers = |namespaces: &[&str]| -> Vec<bool> {
+            let hub = HubApps { apps: namespaces.iter().copied().map(app).collect(), unread: Vec::new() };
+            hub.apps.iter().map(|app| hub.has_marked(app, &object, &Settings::default())).collect()
+        };
+        assert_eq!(markers(&["argocd", "team"]), [true, false]);
+        assert_eq!(markers(&["openshift-gitops"]), [true]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod filter;
+mod fleet;
 pub(super) mod hubs;
 mod lines;
 mod suggestions;
@@ -19,6 +20,7 @@ use jiff::Timestamp;
 use self::filter::Filter;
 use self::summary::Summary;
 use super::flags::{Connection, Format};
+use super::fleet::FleetFlags;
 use super::output::{Style, age, print, print_json, remark, table};
 use crate::audit::{AuditRecord, StoredLine};
 use crate::formats::text::{count, json_for_terminals, plain};
@@ -41,6 +43,19 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    fleet: FleetFlags,
+}
+
+const HEADER: [&str; 8] = ["CLUSTER", "LAST", "COUNT", "VERDICT", "RULE", "NAMESPACE", "OBJECT", "REQUESTER"];
+
+/// What was read from one cluster, or from the files.
+struct Findings {
+    /// The oldest first. Empty with `--follow`, which prints each as it comes.
+    audit_records: Vec<AuditRecord>,
+    /// How many were left out because they are about dry runs.
+    dry_runs: usize,
+    is_whole: bool,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -48,6 +63,20 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         bail!("--follow takes one file at most");
     }
     let now = Timestamp::now();
+    if let Some(fleet) = args.fleet.fleet(&args.connection)? {
+        return fleet::run(&args, &fleet, now).await;
+    }
+    let Findings { audit_records, dry_runs, is_whole } = read(&args, &args.connection, now).await?;
+    if !args.follow {
+        show(&args, &audit_records, now)?;
+    }
+    if dry_runs > 0 {
+        remark(&format!("Left out {} on dry runs, which --dry-runs takes in.", count(dry_runs, "finding")));
+    }
+    Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::from(2) })
+}
+
+async fn read(args: &Args, connection: &Connection, now: Timestamp) -> Result<Findings> {
     let mut audit_records = HashMap::<String, AuditRecord>::new();
     let mut dry_runs = 0;
     let mut is_whole = true;
@@ -60,11 +89,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         if audit_record.finding.dry_run && !args.filter.dry_runs {
             dry_runs += 1;
         } else if args.follow {
-            let line = if args.format.is_json() {
-                json_line(&audit_record)?
-            } else {
-                text_line(&audit_record, &args.connection)
-            };
+            let line =
+                if args.format.is_json() { json_line(&audit_record)? } else { text_line(&audit_record, connection) };
             print(&line)?;
         } else {
             match audit_records.entry(audit_record.finding.fingerprint()) {
@@ -77,22 +103,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Ok(())
     };
     if args.files.is_empty() {
-        let api = args.connection.connect().await?;
+        let api = connection.connect().await?;
         let namespace = args.filter.namespaces.namespace.as_deref();
         is_whole = cluster::read(&api, namespace, args.follow, &mut take).await?;
     }
     for file in &args.files {
         is_whole &= lines::read(file, args.follow, &mut |stored_line| take(stored_line.into()))?;
     }
-    if !args.follow {
-        let mut audit_records: Vec<AuditRecord> = audit_records.into_values().collect();
-        audit_records.sort_by_cached_key(|audit_record| (audit_record.last_time, audit_record.name()));
-        show(&args, &audit_records, now)?;
-    }
-    if dry_runs > 0 {
-        remark(&format!("Left out {} on dry runs, which --dry-runs takes in.", count(dry_runs, "finding")));
-    }
-    Ok(if is_whole { ExitCode::SUCCESS } else { ExitCode::from(2) })
+    let mut audit_records: Vec<AuditRecord> = audit_records.into_values().collect();
+    audit_records.sort_by_cached_key(|audit_record| (audit_record.last_time, audit_record.name()));
+    Ok(Findings { audit_records, dry_runs, is_whole })
 }
 
 fn show(args: &Args, audit_records: &[AuditRecord], now: Timestamp) -> Result<()> {
@@ -108,19 +128,20 @@ fn show(args: &Args, audit_records: &[AuditRecord], now: Timestamp) -> Result<()
     }
 }
 
+fn cells(AuditRecord { count, last_time, finding, .. }: &AuditRecord, now: Timestamp) -> [String; 8] {
+    let StoredLine { cluster, rule, object, user, .. } = finding.clone();
+    let last = age(now.duration_since(*last_time));
+    let name = format!("{}/{}", object.kind, object.name);
+    [cluster, last, count.to_string(), verdict(finding), rule, object.namespace, name, user.name]
+}
+
 fn list(audit_records: &[AuditRecord], now: Timestamp) -> String {
-    let rows = audit_records.iter().map(|AuditRecord { count, last_time, finding, .. }| {
-        let StoredLine { cluster, rule, object, user, .. } = finding.clone();
-        let last = age(now.duration_since(*last_time));
-        let name = format!("{}/{}", object.kind, object.name);
-        [cluster, last, count.to_string(), verdict(finding), rule, object.namespace, name, user.name]
-    });
-    let header = ["CLUSTER", "LAST", "COUNT", "VERDICT", "RULE", "NAMESPACE", "OBJECT", "REQUESTER"];
+    let rows = audit_records.iter().map(|audit_record| cells(audit_record, now));
     let has_several_clusters = audit_records.windows(2).any(|pair| pair[0].finding.cluster != pair[1].finding.cluster);
     if has_several_clusters {
-        return table(header, rows);
+        return table(HEADER, rows);
     }
-    let [_, header @ ..] = header;
+    let [_, header @ ..] = HEADER;
     table(header, rows.map(|[_, rest @ ..]| rest))
 }
 

@@ -36,7 +36,8 @@ pub async fn add_records(
     let index = opened.engine.source().index();
     let settings = index.settings();
     let is_concerned = |app: &&HubApp| {
-        app.has_marked(object, &settings) || app.record.entries().iter().any(|entry| goes_with(&entry.key, object))
+        hub.listed.has_marked(app, object, &settings)
+            || app.record.entries().iter().any(|entry| goes_with(&entry.key, object))
     };
     let candidates: Vec<&HubApp> = hub.remote_apps().filter(is_concerned).collect();
     let spoke = hub.find_spoke(&candidates, Some(object), basis, opened).await;
@@ -77,7 +78,11 @@ fn note_on_mark(tool: Tool, object: &Object, hub: &Hub, spoke: &Spoke, index: &I
     if has_own_record(&marked) || index.listers(&object.key).iter().any(|id| id.tool == tool && has_own_record(id)) {
         return None;
     }
-    let app = hub.listed.apps.iter().find(|app| app.record.owner.tool == tool && app.has_marked(object, &settings));
+    let app = hub
+        .listed
+        .apps
+        .iter()
+        .find(|app| app.record.owner.tool == tool && hub.listed.has_marked(app, object, &settings));
     let cause = match app {
         None if hub.listed.unread.iter().any(|(unread, _)| *unread == tool) => return None,
         None => format!("this hub has no {marked}"),

@@ -8,7 +8,7 @@ use crate::cli::flags::{Connection, Format, duration};
 use crate::cli::install::OwnNamespace;
 use crate::undo::restore::Selection;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Common {
     #[command(flatten)]
     pub home: OwnNamespace,

@@ -9,8 +9,10 @@ use indicatif::HumanBytes;
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::flags::{Common, Filter};
 use super::rows::{Context, Row, VolumeRow, VolumeState};
 use super::session::Session;
+use crate::cli::fleet::{FleetFlags, Part};
 use crate::cli::output::{Style, age, key_json, print, print_json, remark, table};
 use crate::formats::text::{count, first_few, plain, prose};
 use crate::model::{Message, message};
@@ -22,34 +24,90 @@ use crate::undo::store::Listing;
 
 const CONCURRENT_READS: usize = 16;
 
-pub async fn list(session: &Session<'_>, selection: &Selection) -> Result<ExitCode> {
-    let Listing { mistakes, unreadable } = session.store.read().await?;
-    let all: Vec<&Mistake> = mistakes.iter().collect();
-    let context = Context::read(&session.store, &all).await?;
-    let rows = mistakes.iter().rev().filter(|mistake| selection.admits(mistake)).map(|mistake| context.row(mistake));
-    let rows: Vec<Row> = stream::iter(rows).buffered(CONCURRENT_READS).try_collect().await?;
+const HEADER: [&str; 7] = ["ID", "AGE", "USER", "WHAT", "OBJECTS", "VOLUMES", "EXPIRES IN"];
+
+#[derive(clap::Args)]
+#[group(id = "list")]
+pub struct Args {
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    fleet: FleetFlags,
+}
+
+/// What one cluster has saved.
+struct Saved {
+    /// Those that were asked for, the newest first.
+    rows: Vec<Row>,
+    /// How many IDs there are in all.
+    total: usize,
+    /// A sentence for each owner that a restore has left suspended.
+    suspensions: Vec<String>,
+    unreadable: Vec<String>,
+}
+
+impl Saved {
+    async fn read(session: &Session<'_>, selection: &Selection) -> Result<Self> {
+        let Listing { mistakes, unreadable } = session.store.read().await?;
+        let all: Vec<&Mistake> = mistakes.iter().collect();
+        let context = Context::read(&session.store, &all).await?;
+        let rows =
+            mistakes.iter().rev().filter(|mistake| selection.admits(mistake)).map(|mistake| context.row(mistake));
+        let rows = stream::iter(rows).buffered(CONCURRENT_READS).try_collect().await?;
+        let suspensions = suspended(&session.store).await.into_iter().map(|(object, claims)| {
+            format!("{object} is suspended until a restore of {} has run to its end.", first_few(&claims, claims.len()))
+        });
+        let unreadable = unreadable.iter().map(ToString::to_string).collect();
+        Ok(Self { rows, total: mistakes.len(), suspensions: suspensions.collect(), unreadable })
+    }
+
+    fn exit_code(&self) -> u8 {
+        if self.unreadable.is_empty() { 0 } else { 2 }
+    }
+
+    fn part(&self) -> Part {
+        let not_wiped = not_wiped_lines(self.rows.iter().flat_map(|row| &row.volumes));
+        let remarks = self.suspensions.iter().chain(&self.unreadable).cloned();
+        Part {
+            rows: self.rows.iter().map(|row| cells(row).into()).collect(),
+            items: self.rows.iter().map(|row| json!(row)).collect(),
+            remarks: not_wiped.lines().map(String::from).chain(remarks).collect(),
+            exit_code: self.exit_code(),
+        }
+    }
+}
+
+pub async fn run(Args { filter, common, fleet }: Args) -> Result<ExitCode> {
+    let selection = filter.selection();
+    if let Some(fleet) = fleet.fleet(&common.connection)? {
+        let ask = async |connection| {
+            Ok(Saved::read(&Session::open(&Common { connection, ..common.clone() }).await?, &selection).await?.part())
+        };
+        return fleet.ask(ask).await.print(&HEADER, &common.format);
+    }
+    let session = Session::open(&common).await?;
+    let saved = Saved::read(&session, &selection).await?;
     if session.is_json() {
-        print_json(&rows)?;
-    } else if mistakes.is_empty() {
+        print_json(&saved.rows)?;
+    } else if saved.total == 0 {
         let namespace = prose(&session.store.namespace);
         print(&format!(
             "Nothing is saved in the namespace {namespace}. Undo saves only while the policy enables it.\n"
         ))?;
-    } else if rows.is_empty() {
-        print(&format!("No ID matches, of {}.\n", mistakes.len()))?;
+    } else if saved.rows.is_empty() {
+        print(&format!("No ID matches, of {}.\n", saved.total))?;
     } else {
-        print(&render_table(&rows))?;
+        print(&render_table(&saved.rows))?;
     }
-    for (object, claims) in suspended(&session.store).await {
-        remark(&format!(
-            "{object} is suspended until a restore of {} has run to its end.",
-            first_few(&claims, claims.len())
-        ));
+    for sentence in &saved.suspensions {
+        remark(sentence);
     }
-    for why in &unreadable {
+    for why in &saved.unreadable {
         remark(&format!("gcguard: {why}"));
     }
-    Ok(ExitCode::from(if unreadable.is_empty() { 0 } else { 2 }))
+    Ok(ExitCode::from(saved.exit_code()))
 }
 
 /// How many volumes these are, and their size.
@@ -59,27 +117,26 @@ fn sum<'a>(volumes: impl Iterator<Item = &'a VolumeRow>) -> (usize, HumanBytes) 
     (number, HumanBytes(bytes))
 }
 
-fn render_table(rows: &[Row]) -> String {
+fn cells(row: &Row) -> [String; 7] {
     let now = Timestamp::now();
-    let cells = rows.iter().map(|row| {
-        let volumes = match sum(row.volumes.iter()) {
-            (0, _) => "0".into(),
-            (number, bytes) => format!("{number} ({bytes})"),
-        };
-        let what =
-            row.made_after.as_ref().map_or_else(|| row.what.clone(), |id| format!("{} (made after {id})", row.what));
-        let objects = format!("{}{}", row.objects, if row.complete { "" } else { " (incomplete)" });
-        // An ID that is past its time, or has been dropped, is listed for a volume that has yet to go or never will.
-        let has_countdown =
-            row.until > now && (row.has_objects || row.volumes.iter().any(|volume| volume.until.is_some()));
-        let left = match (row.wanted, has_countdown) {
-            (true, _) => "never".into(),
-            (false, true) => age(row.until.duration_since(now)),
-            (false, false) => "-".into(),
-        };
-        [row.id.clone(), age(now.duration_since(row.time)), row.user.clone(), what, objects, volumes, left]
-    });
-    let mut text = table(["ID", "AGE", "USER", "WHAT", "OBJECTS", "VOLUMES", "EXPIRES IN"], cells);
+    let volumes = match sum(row.volumes.iter()) {
+        (0, _) => "0".into(),
+        (number, bytes) => format!("{number} ({bytes})"),
+    };
+    let what = row.made_after.as_ref().map_or_else(|| row.what.clone(), |id| format!("{} (made after {id})", row.what));
+    let objects = format!("{}{}", row.objects, if row.complete { "" } else { " (incomplete)" });
+    // An ID that is past its time, or has been dropped, is listed for a volume that has yet to go or never will.
+    let has_countdown = row.until > now && (row.has_objects || row.volumes.iter().any(|volume| volume.until.is_some()));
+    let left = match (row.wanted, has_countdown) {
+        (true, _) => "never".into(),
+        (false, true) => age(row.until.duration_since(now)),
+        (false, false) => "-".into(),
+    };
+    [row.id.clone(), age(now.duration_since(row.time)), row.user.clone(), what, objects, volumes, left]
+}
+
+fn render_table(rows: &[Row]) -> String {
+    let mut text = table(HEADER, rows.iter().map(cells));
     if let (number @ 1.., bytes) = sum(rows.iter().flat_map(|row| &row.volumes)) {
         let _ = writeln!(text, "\nKept in all: {}, of {bytes}.", count(number, "volume"));
     }

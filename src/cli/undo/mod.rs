@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use self::flags::{Common, Filter};
+use self::flags::Common;
 use self::session::Session;
 
 #[derive(clap::Args)]
@@ -20,20 +20,13 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    filter: Filter,
-    #[command(flatten)]
-    common: Common,
+    list: list::Args,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// List what can be restored, the newest first, and the volumes that are kept. This is the default
-    List {
-        #[command(flatten)]
-        filter: Filter,
-        #[command(flatten)]
-        common: Common,
-    },
+    List(list::Args),
     /// Name all objects and volumes of one ID, and whatever it lacks
     Show {
         /// As the list gives it
@@ -54,9 +47,9 @@ enum Action {
     Drop(keep_or_drop::DropArgs),
 }
 
-pub async fn run(Args { action, filter, common }: Args) -> Result<ExitCode> {
-    match action.unwrap_or(Action::List { filter, common }) {
-        Action::List { filter, common } => list::list(&Session::open(&common).await?, &filter.selection()).await,
+pub async fn run(Args { action, list }: Args) -> Result<ExitCode> {
+    match action.unwrap_or(Action::List(list)) {
+        Action::List(args) => list::run(args).await,
         Action::Show { id, common } => list::show(&Session::open(&common).await?, &id).await,
         Action::Restore(args) => restore::run(args).await,
         Action::Keep { id, common } => keep_or_drop::keep(&Session::open(&common).await?, &id).await,

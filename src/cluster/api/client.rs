@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
+use super::login::Renewing;
 use crate::formats::json;
 use crate::formats::text::plain;
 use crate::model::{Detail, Resource};
@@ -56,8 +56,7 @@ impl Error {
     }
 
     pub fn unreachable(error: &dyn std::error::Error) -> Self {
-        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        Self::Unreachable(root.to_string())
+        Self::Unreachable(root_cause(error))
     }
 
     pub fn silent() -> Self {
@@ -86,30 +85,8 @@ impl Error {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("no cluster to read: {0}. Set KUBECONFIG, or give --state for files")]
-pub struct ConnectError(String);
-
-/// Connects as `KUBECONFIG` or the pod says, or with the kubeconfig's `context`.
-pub async fn connect(context: Option<&str>) -> Result<Api, ConnectError> {
-    connect_to(None, context).await
-}
-
-/// As [`connect`], with `kubeconfig` in place of `KUBECONFIG`.
-pub async fn connect_to(kubeconfig: Option<&std::path::Path>, context: Option<&str>) -> Result<Api, ConnectError> {
-    let failed = |error: &dyn std::error::Error| ConnectError(error.to_string());
-    let mut config = if kubeconfig.is_none() && context.is_none() {
-        kube::Config::infer().await.map_err(|error| failed(&error))?
-    } else {
-        let options = KubeConfigOptions { context: context.map(Into::into), ..KubeConfigOptions::default() };
-        let file = kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(|error| failed(&error))?;
-        kube::Config::from_custom_kubeconfig(file, &options).await.map_err(|error| failed(&error))?
-    };
-    // Its retries would outlast any deadline. Callers that can wait retry by themselves.
-    config.default_retry = false;
-    config.connect_timeout = Some(Duration::from_secs(10));
-    let server = config.cluster_url.to_string().into();
-    Ok(Api { client: kube::Client::try_from(config).map_err(|error| failed(&error))?, server })
+pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
 /// How much of each object to fetch.
@@ -215,8 +192,11 @@ async fn discard(response: http::Response<Body>) {
 
 #[derive(Clone)]
 pub struct Api {
-    client: kube::Client,
-    server: Arc<str>,
+    pub(super) client: kube::Client,
+    pub(super) server: Arc<str>,
+    pub(super) proxy: Option<Arc<str>>,
+    /// Present if the token is not one that `client` adds by itself.
+    pub(super) token: Option<Arc<Renewing>>,
 }
 
 impl Api {
@@ -230,17 +210,31 @@ impl Api {
         &self.server
     }
 
+    /// The host and port of the proxy, if there is one.
+    pub fn proxy(&self) -> Option<&str> {
+        self.proxy.as_deref()
+    }
+
     /// Every call goes through here. The answer has any status, and its body is still arriving.
     pub(super) async fn send(
         &self,
         request: http::request::Builder,
         body: Vec<u8>,
     ) -> Result<http::Response<Body>, Error> {
-        let request = request.body(body).map_err(|error| Error::unreachable(&error))?;
+        let mut request = request.body(body).map_err(|error| Error::unreachable(&error))?;
+        if let Some(token) = &self.token {
+            let header = token.header().await.map_err(|error| Error::Unreachable(error.to_string()))?;
+            request.headers_mut().insert(http::header::AUTHORIZATION, header);
+        }
         let mut pauses = BUSY_PAUSES.into_iter().map(Duration::from_millis);
         loop {
             let response =
                 self.client.send(request.clone().map(Body::from)).await.map_err(|error| Error::unreachable(&error))?;
+            if let Some(token) = &self.token
+                && response.status() == http::StatusCode::UNAUTHORIZED
+            {
+                token.distrust().await;
+            }
             if response.status() != http::StatusCode::TOO_MANY_REQUESTS {
                 return Ok(response);
             }

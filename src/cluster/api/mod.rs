@@ -6,18 +6,20 @@ mod client;
 mod discovery;
 mod follow;
 mod list;
+mod login;
 mod named;
 mod reply;
 mod types;
 
 pub use self::api_services::{ApiService, api_services};
 pub use self::catalog::Catalog;
-pub use self::client::{Api, Collection, Error, View, connect, connect_to, parse, view_of, view_of_one};
+pub use self::client::{Api, Collection, Error, View, parse, view_of, view_of_one};
 pub use self::discovery::{Served, served_types, served_version};
 pub use self::follow::{Change, SILENCE, Start};
 #[cfg(any(test, fuzzing))]
 pub use self::list::read_in_pieces;
 pub use self::list::{ListMeta, PAGE, Page, list_objects};
+pub use self::login::{Impersonation, Login, context_names};
 pub use self::reply::{CallError, Reply, Write};
 pub use self::types::Types;
 

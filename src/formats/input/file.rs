@@ -42,6 +42,11 @@ fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
     Ok(if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
+/// Whether it is a file and no pipe. Standard input is one if it was redirected from a file.
+pub fn is_regular(path: &Path) -> bool {
+    if path == Path::new("-") { Path::new("/dev/stdin") } else { path }.is_file()
+}
+
 /// `encoding_rs` goes by the byte order mark alone. Without one, UTF-16 is recognised as YAML does it: by the zero byte
 /// in the first character.
 fn encoding_of(start: &[u8]) -> Result<&'static Encoding, Error> {

@@ -53,8 +53,7 @@ pub trait Collector {
     /// What to do about a file that holds something other than objects.
     const ADVICE: &str;
     const REPEATS: Repeats = Repeats::Refused;
-    /// Refuses a YAML file without a final newline, as one that may have been cut short. Files found in a folder are
-    /// exempt.
+    /// Refuses YAML from a pipe if it has no final newline, since its writer may have failed. Many editors save files so.
     const NEEDS_FINAL_NEWLINE: bool = false;
 
     fn object(&mut self, written: &Written) -> Result<(), json::Error>;
@@ -65,7 +64,7 @@ pub trait Collector {
     /// Each path is a file, `-` for standard input, or a folder that is searched for `.yaml`, `.yml` and `.json` files.
     fn collect_from(&mut self, paths: &[PathBuf]) -> Result<(), FileError> {
         let mut walk = Walk { collector: self, visited: HashSet::new() };
-        paths.iter().try_for_each(|path| walk.add_path(path, true))
+        paths.iter().try_for_each(|path| walk.add_path(path))
     }
 }
 
@@ -103,8 +102,7 @@ fn may_hold_objects(path: &Path) -> bool {
 }
 
 impl<C: Collector + ?Sized> Walk<'_, C> {
-    /// `is_named` is false for a path that was found in a folder.
-    fn add_path(&mut self, path: &Path, is_named: bool) -> Result<(), FileError> {
+    fn add_path(&mut self, path: &Path) -> Result<(), FileError> {
         let failed = |cause| FileError { path: path.into(), cause };
         if !self.visited.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
             return Ok(());
@@ -113,19 +111,16 @@ impl<C: Collector + ?Sized> Walk<'_, C> {
             let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
             let mut entries: Vec<PathBuf> = entries.map_err(Cause::ListFolder).map_err(failed)?;
             entries.sort();
-            return entries
-                .iter()
-                .filter(|entry| may_hold_objects(entry))
-                .try_for_each(|entry| self.add_path(entry, false));
+            return entries.iter().filter(|entry| may_hold_objects(entry)).try_for_each(|entry| self.add_path(entry));
         }
-        self.add_file(path, is_named).map_err(failed)
+        self.add_file(path).map_err(failed)
     }
 
-    fn add_file(&mut self, path: &Path, is_named: bool) -> Result<(), Cause> {
+    fn add_file(&mut self, path: &Path) -> Result<(), Cause> {
         let documents = Documents::parse_with(file::read_text_within(path, MAX_BYTES)?, C::REPEATS)?;
         if documents.iter().next().is_none() {
             self.collector.empty_file(path);
-        } else if C::NEEDS_FINAL_NEWLINE && is_named && documents.ends_mid_line {
+        } else if C::NEEDS_FINAL_NEWLINE && documents.ends_mid_line && !file::is_regular(path) {
             return Err(Cause::NoFinalNewline);
         }
         let file = File { path: path.into(), documents: &documents };

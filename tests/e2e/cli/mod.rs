@@ -2,8 +2,10 @@
 
 mod allow;
 mod explain;
+mod fleet;
 mod habits;
 mod hub;
+mod login;
 mod operate;
 mod scan;
 mod state;

@@ -27,7 +27,7 @@ fn manifests_are_read_as_templates_render_them_and_as_people_save_them() {
          apiVersion: v1\nkind: List\nitems:\n- {{apiVersion: v1, kind: ConfigMap, metadata: {{name: b}}}}\n---\n\
          apiVersion: batch/v1\nkind: Job\nmetadata: {{generateName: hook-}}\n"
     );
-    cluster.0.write("plain.yaml", &untidy);
+    cluster.0.write("plain.yaml", untidy.trim_end());
     let windows = format!("\u{feff}{}", untidy.replace('\n', "\r\n"));
     cluster.0.write("windows.yaml", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     cluster.0.write("folder/a.yml", format!("{MAP} a"));
