@@ -179,6 +179,19 @@ impl Policy {
         entry.map_or(&user.name, |Pattern(text)| text)
     }
 
+    /// A user that stands for the hubs in a rehearsal: the first one named, with a word in place of its star.
+    pub fn hub_user(&self) -> User {
+        let name = |pattern: &Pattern| pattern.0.replace('*', "hub");
+        let Requesters { users, groups, service_accounts } = &self.hubs;
+        let users = users.iter().map(|user| User::named(&name(user), &[]));
+        let members = groups.iter().map(|group| User::named("hub", &[name(group)]));
+        let accounts = service_accounts.iter().map(name);
+        let accounts =
+            accounts.filter_map(|it| it.split_once('/').map(|(namespace, name)| User::of_account(namespace, name)));
+        let (namespace, account) = argocd::HUB_ACCOUNT;
+        users.chain(members).chain(accounts).next().unwrap_or_else(|| User::of_account(namespace, account))
+    }
+
     pub fn names_a_hub(&self) -> bool {
         !self.hubs.subjects().is_empty()
     }

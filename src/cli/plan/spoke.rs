@@ -12,7 +12,6 @@ use crate::cluster::hub::{self, HubApp};
 use crate::engine::Step;
 use crate::formats::text::{first_few, prose};
 use crate::model::{Change, IndexView, ObjectKey, OwnerId, Request, User};
-use crate::policy::Policy;
 
 pub async fn foresee(question: Question<'_>, hub: &Hub<'_>, basis: &Basis, opened: &Opened) -> Result<Outlook> {
     let Question { owner: (tool, name), namespace, rendered, asker, .. } = question;
@@ -23,7 +22,7 @@ pub async fn foresee(question: Question<'_>, hub: &Hub<'_>, basis: &Basis, opene
     let owner = informed.owner(&id)?;
     let manifest = rendered.map(|rendered| rendered.placed_by(&owner)).transpose()?;
     let change = Arc::new(Change { owner: id, manifest, record: None });
-    let sender = sender(&basis.policy);
+    let sender = basis.policy.hub_user();
     let forecast_of = async |opened: &Opened| {
         opened.engine.forecast_by(&change, &sender, Some(&sender), basis.ctx()).await.map_err(|why| unreadable(&why))
     };
@@ -107,11 +106,6 @@ fn not_on_hub(named: &OwnerId, hub: &Hub) -> String {
     }
     parts.extend(hub.listed.unread.iter().filter(|(tool, _)| *tool == named.tool).map(|(_, why)| why.clone()));
     parts.join("; ")
-}
-
-/// Who deletes on the hub's behalf.
-fn sender(_policy: &Policy) -> User {
-    User::of_account("kube-system", "argocd-manager")
 }
 
 /// The request that begins an uninstall, as the hub's gcguard would answer it.

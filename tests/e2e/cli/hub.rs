@@ -24,11 +24,11 @@ impl Fleet {
     }
 
     /// Six objects on the spoke, of which the first is protected.
-    fn deploy(&self, app: &str, mark: impl Fn(Value) -> Value) -> Vec<Value> {
+    fn deploy(&self, app: &str, manager: &str, mark: impl Fn(Value) -> Value) -> Vec<Value> {
         let mut objects: Vec<Value> = (0..6).map(|number| self.spoke.config_map(&format!("{app}-{number}"))).collect();
         objects[0] = protected(objects[0].clone());
         for object in &objects {
-            self.spoke.api.put(&mark(object.clone()));
+            self.spoke.api.apply(&mark(object.clone()), &format!("fieldManager={manager}")).ok();
         }
         objects
     }
@@ -76,7 +76,7 @@ fn fails_with(output: &Output, words: &str) {
 fn a_hub_s_application_is_judged_as_its_own_spoke_would_judge_it() {
     let Some(fleet) = Fleet::new() else { return };
     let Fleet { hub, spoke, shell } = &fleet;
-    let objects = fleet.deploy("web", |it| argo_marked(it, &hub.namespace, "web"));
+    let objects = fleet.deploy("web", "argocd-controller", |it| argo_marked(it, &hub.namespace, "web"));
     let app = fleet.put_application("web", &json!({"name": hub.name("eu")}), &objects);
     fleet.put_application("web-us", &json!({"name": hub.name("us")}), &objects);
 
@@ -85,6 +85,9 @@ fn a_hub_s_application_is_judged_as_its_own_spoke_would_judge_it() {
     assert_eq!(outcome(&refused), (1, vec!["web-0 deny protected".into()]));
     let (code, emptied) = outcome(&fleet.plan("argocd/web", &objects[..1]));
     assert_eq!((code, &*emptied[0], emptied.len()), (0, "web-1 warn mass-prune", 5));
+    let manager = spoke.api.as_user("system:serviceaccount:kube-system:argocd-manager", &["system:masters"]);
+    manager.dry_delete(&objects[0]).denied("protected");
+    manager.dry_delete(&objects[1]).ok();
     fails_with(&fleet.plan("argocd/web-us", &objects[1..]), "is not known to be for this spoke");
     for context in ["hub", "eu"] {
         let alone = format!("gcguard plan --context {context} --owner argocd/web -n {} --uninstall", hub.namespace);
@@ -99,6 +102,12 @@ fn a_hub_s_application_is_judged_as_its_own_spoke_would_judge_it() {
         fleet.explain("cm/old", spoke).text().contains("has outlived its app: this hub has no Argo CD Application")
     );
 
+    shell.write("hubs.yaml", "apiVersion: gcguard.dev/v1\nkind: Policy\nhubs: {users: ['role/*']}\n");
+    let prune = fleet.plan("argocd/web --policy hubs.yaml", &objects[..5]);
+    assert_eq!(outcome(&prune), (0, vec!["web-5".into()]));
+    assert_eq!(json_of(&prune)["deletes"][0]["user"], "role/hub");
+    fleet.explain("cm/web-5 --policy hubs.yaml", spoke).denied("tracked-object");
+
     // Each refusal's command must lift it, in whichever cluster that is.
     hub.api.patch(&app, &json!({"metadata": {"labels": {"gcguard.dev/protect": "true"}}})).ok();
     for context in ["hub", "eu"] {
@@ -110,10 +119,10 @@ fn a_hub_s_application_is_judged_as_its_own_spoke_would_judge_it() {
     assert!(fleet.explain("application.argoproj.io/web", hub).ok().starts_with("allowed"));
 
     let server = json!({"server": format!("https://{}/", spoke.plane.address())});
-    let unmarked = fleet.deploy("bare", |it| it);
+    let unmarked = fleet.deploy("bare", "kubectl", |it| it);
     fleet.put_application("bare", &server, &unmarked);
     assert_eq!(outcome(&fleet.plan("argocd/bare", &unmarked[1..])), (1, vec!["bare-0 deny protected".into()]));
-    let moved = fleet.deploy("moved", |it| argo_marked(it, &hub.namespace, "moved"));
+    let moved = fleet.deploy("moved", "argocd-controller", |it| argo_marked(it, &hub.namespace, "moved"));
     fleet.put_application("moved", &json!({"server": "https://us.example.com"}), &moved);
     fails_with(&fleet.plan("argocd/moved", &moved[1..]), "is not known to be for this spoke");
 }
@@ -126,7 +135,7 @@ fn flux_s_remote_records_are_matched_to_the_spoke_by_their_marks() {
         record["spec"]["kubeConfig"] = json!({"secretRef": {"name": secret}});
         hub.api.put(&record)
     };
-    let objects = fleet.deploy("web", |it| flux_marked(it, &hub.namespace, "web"));
+    let objects = fleet.deploy("web", "kustomize-controller", |it| flux_marked(it, &hub.namespace, "web"));
     remote(kustomization(&hub.namespace, "web", &objects), "eu");
     remote(kustomization(&hub.namespace, "web-us", &objects), "us");
     hub.api.put(&kustomization(&hub.namespace, "own", &[config_map(&hub.namespace, "own")]));
@@ -135,7 +144,7 @@ fn flux_s_remote_records_are_matched_to_the_spoke_by_their_marks() {
     fails_with(&fleet.plan("flux/web-us", &objects), "is not known to be for this spoke");
     fails_with(&fleet.plan("flux/own", &objects), "deploys to the hub itself");
 
-    let objects = fleet.deploy("db", |it| {
+    let objects = fleet.deploy("db", "helm-controller", |it| {
         let named = labelled(helm_marked(it, &spoke.namespace, "db"), "helm.toolkit.fluxcd.io/name", "db-eu");
         labelled(named, "helm.toolkit.fluxcd.io/namespace", &hub.namespace)
     });
