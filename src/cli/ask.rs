@@ -144,7 +144,7 @@ impl Basis {
     ) -> Result<Opened> {
         let index = Arc::new(Index::default());
         let filled = fill_once(api, &index, &self.policy, namespace.unwrap_or(api.default_namespace()), is_chosen);
-        let (types, unread) = tokio::join!(served_types(api), filled);
+        let (types, unread) = tokio::join!(served_types(api), Box::pin(filled));
         // A caller who may not read the holds is judged as if there were none yet.
         let namespace = Install::find(api, None).await.namespace;
         let table = HoldsConfigMap::read(api, &namespace).await.unwrap_or_default().with_releases(self.now);

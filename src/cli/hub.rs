@@ -25,7 +25,6 @@ const SAMPLE_OF_ALL: usize = 512;
 #[derive(clap::Args)]
 pub struct HubFlag {
     /// The context of the hub that deploys to this cluster. Its Applications, Kustomizations and HelmReleases are read too
-    #[expect(clippy::doc_markdown, reason = "this is help text")]
     #[arg(long, value_name = "NAME", conflicts_with = "state", display_order = 902)]
     hub_context: Option<String>,
 }

@@ -64,6 +64,8 @@ struct Outlook {
     change: Arc<Change>,
     forecast: Forecast,
     notes: Vec<String>,
+    /// The forecast's opening is a request to the hub.
+    opens_on_hub: bool,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
@@ -85,12 +87,12 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     if !basis.policy.reads(*tool) {
         bail!("the policy switches the tool {} off", tool.id());
     }
-    let Outlook { change, mut forecast, notes } = match question.hub {
+    let mut outlook = match question.hub {
         Some(hub) => spoke::foresee(question, hub, basis, opened).await?,
         None => foresee(question, basis, opened).await?,
     };
-    forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
-    let report = Report::new(change, forecast, notes, basis);
+    outlook.forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
+    let report = Report::new(outlook, basis);
     match format {
         "json" => print_json(&report.to_json()),
         "markdown" => print(&markdown::render(&report)?),
@@ -133,7 +135,7 @@ async fn foresee(question: Question<'_>, basis: &Basis, opened: &Opened) -> Resu
         forecast.gaps.extend(forecast.missing.iter().map(|key| format!("the state lacks {key}")));
     }
     aim_remedies(forecast.opening.iter_mut().chain(&mut forecast.deletes), |remedy| inputs.connection.aim(remedy));
-    Ok(Outlook { change, forecast, notes })
+    Ok(Outlook { change, forecast, notes, opens_on_hub: false })
 }
 
 fn aim_remedies<'a>(steps: impl IntoIterator<Item = &'a mut Step>, aim: impl Fn(&Message) -> Message) {

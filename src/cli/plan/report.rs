@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::Outlook;
 use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
 use crate::cli::output::{Style, destroyed_json, key_json};
@@ -19,6 +20,8 @@ pub struct Report {
     change: Arc<Change>,
     /// The request that begins the change, if a rule has something to say about it.
     pub opening: Option<Step>,
+    /// That request goes to a hub, where an override does nothing for the deletes on the spoke.
+    opens_on_hub: bool,
     /// With the scale-downs that delete claims. The worst first.
     pub deletes: Vec<Step>,
     /// How many objects the owner would drop without deleting them.
@@ -76,7 +79,7 @@ impl Reason<'_> {
 }
 
 impl Report {
-    pub fn new(change: Arc<Change>, forecast: Forecast, mut notes: Vec<String>, basis: &Basis) -> Self {
+    pub(super) fn new(Outlook { change, forecast, mut notes, opens_on_hub }: Outlook, basis: &Basis) -> Self {
         let Forecast { opening, mut deletes, spared, gaps, .. } = forecast;
         deletes.sort_by_cached_key(|step| {
             let worst = step.decision.rulings.first();
@@ -95,7 +98,16 @@ impl Report {
         notes.extend(sentence("The plan is incomplete", gaps.iter()));
         notes.extend(sentence("More may go with it than is shown", unfollowed));
         let opening = opening.filter(|step| !step.decision.rulings.is_empty());
-        Self { change, opening, deletes, spared, is_partial: !gaps.is_empty(), notes, policy: basis.origin.clone() }
+        Self {
+            change,
+            opening,
+            opens_on_hub,
+            deletes,
+            spared,
+            is_partial: !gaps.is_empty(),
+            notes,
+            policy: basis.origin.clone(),
+        }
     }
 
     fn steps(&self) -> impl Iterator<Item = &Step> {
@@ -161,9 +173,11 @@ impl Report {
     /// The worst verdict first. Among equals, the opening request's comes first.
     pub fn reasons(&self) -> Vec<Reason<'_>> {
         let mut reasons: Vec<Reason> = Vec::new();
+        let on_hub =
+            if self.opens_on_hub { self.opening.as_ref().map_or(0, |step| step.decision.rulings.len()) } else { 0 };
         for ruling in self.steps().flat_map(|step| &step.decision.rulings) {
             let kind = |ruling: &Ruling| (ruling.verdict, ruling.finding.rule);
-            match reasons.iter_mut().find(|reason| kind(reason.ruling) == kind(ruling)) {
+            match reasons.iter_mut().skip(on_hub).find(|reason| kind(reason.ruling) == kind(ruling)) {
                 Some(reason) => reason.objects += 1,
                 None => reasons.push(Reason { ruling, objects: 1 }),
             }
@@ -176,9 +190,8 @@ impl Report {
     pub fn remedy<'a>(&self, reason: &Reason<'a>) -> Option<&'a Message> {
         let finding = &reason.ruling.finding;
         let opening = self.opening.as_ref().and_then(|step| step.decision.denial());
-        let would_happen =
-            reason.ruling.verdict == Verdict::Deny && opening.is_none_or(|denial| denial.rule == finding.rule);
-        would_happen.then_some(&finding.remedy)
+        let is_reached = self.opens_on_hub || opening.is_none_or(|denial| denial.rule == finding.rule);
+        (reason.ruling.verdict == Verdict::Deny && is_reached).then_some(&finding.remedy)
     }
 
     pub fn to_json(&self) -> Value {

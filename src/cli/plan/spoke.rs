@@ -47,14 +47,15 @@ pub async fn foresee(question: Question<'_>, hub: &Hub<'_>, basis: &Basis, opene
     if !hub.names_spoke_by_url(app) {
         notes.push(format!("{} is taken to be for this cluster, because objects here carry its marks.", change.owner));
     }
+    let mut opens_on_hub = false;
     if change.is_uninstall() {
         let user = asker.user_at(Some(&hub.api)).await?;
         let (hub_basis, own) = hub.open_own(app.record.key.namespace()).await?;
         let mut opening = delete_on_hub(&app.record.key, user, &hub_basis, &own).await?;
         aim_remedies([&mut opening], |remedy| hub.connection.aim(remedy));
-        if opening.decision.denial().is_some()
-            || forecast.opening.as_ref().is_none_or(|it| it.decision.rulings.is_empty())
-        {
+        opens_on_hub = opening.decision.denial().is_some()
+            || forecast.opening.as_ref().is_none_or(|it| it.decision.rulings.is_empty());
+        if opens_on_hub {
             forecast.opening = Some(opening);
         }
         forecast.gaps.extend(own.unread.iter().map(|why| format!("an owner on the hub may have been missed: {why}")));
@@ -63,7 +64,7 @@ pub async fn foresee(question: Question<'_>, hub: &Hub<'_>, basis: &Basis, opene
             app.record.key, hub_basis.origin
         ));
     }
-    Ok(Outlook { change, forecast, notes })
+    Ok(Outlook { change, forecast, notes, opens_on_hub })
 }
 
 /// `named` may also be a `HelmRelease`, whose release has another name.

@@ -223,7 +223,8 @@ impl Api {
     ) -> Result<http::Response<Body>, Error> {
         let mut request = request.body(body).map_err(|error| Error::unreachable(&error))?;
         if let Some(token) = &self.token {
-            let header = token.header().await.map_err(|error| Error::Unreachable(error.to_string()))?;
+            // Boxed, because a login makes this future large, and every call would carry it.
+            let header = Box::pin(token.header()).await.map_err(|error| Error::Unreachable(error.to_string()))?;
             request.headers_mut().insert(http::header::AUTHORIZATION, header);
         }
         let mut pauses = BUSY_PAUSES.into_iter().map(Duration::from_millis);

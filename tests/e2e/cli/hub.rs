@@ -110,10 +110,10 @@ fn a_hub_s_application_is_judged_as_its_own_spoke_would_judge_it() {
 
     // Each refusal's command must lift it, in whichever cluster that is.
     hub.api.patch(&app, &json!({"metadata": {"labels": {"gcguard.dev/protect": "true"}}})).ok();
+    let shown = fleet.explain("application.argoproj.io/web", hub).text();
+    assert!(shown.starts_with("refused: uninstalling") && shown.contains("would delete 6 objects"), "{shown}");
+    assert_eq!(shown.matches("deny [protected]").count(), 2, "{shown}");
     for context in ["hub", "eu"] {
-        let shown = fleet.explain("application.argoproj.io/web", hub).text();
-        assert!(shown.starts_with("refused: uninstalling") && shown.contains("would delete 6 objects"), "{shown}");
-        assert!(shown.contains("deny [protected]"), "{shown}");
         shell.run(command_in(&shown, &format!("--context={context}"))).ok();
     }
     assert!(fleet.explain("application.argoproj.io/web", hub).ok().starts_with("allowed"));

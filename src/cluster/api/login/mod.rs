@@ -87,7 +87,7 @@ impl Login<'_> {
     /// The pod's own cluster is used only if nothing points to a kubeconfig, and never through a proxy.
     pub async fn connect(&self) -> Result<Api, LoginError> {
         let (mut config, token) = match Files::find(self.kubeconfig) {
-            Some(files) => self.configure(files).await?,
+            Some(files) => Box::pin(self.configure(files)).await?,
             None if self.context.is_some() => return Err(kubeconfig::Error::None.into()),
             None => (Config::incluster().map_err(LoginError::Nowhere)?, None),
         };
