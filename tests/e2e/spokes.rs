@@ -1,4 +1,4 @@
-//! Owners that are known by their marks: a hub's, and kubectl's ApplySets.
+//! Owners that are known by their marks: a hub's, and those of `kubectl apply --applyset`.
 
 use serde_json::{Value, json};
 use testkit::{Api, Guard, PooledPlane, Shell, wait_until};

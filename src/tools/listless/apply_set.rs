@@ -1,4 +1,4 @@
-//! kubectl's ApplySets. A set's parent is a Secret or a ConfigMap, whose label has the id that the members' labels repeat.
+//! `kubectl apply --applyset`. A set's parent is a Secret or a ConfigMap, whose label has the id that the members' labels repeat.
 //! <https://github.com/kubernetes/kubectl/blob/v0.34.0/pkg/cmd/apply/applyset.go>
 
 use super::{Listless, app_labelled, app_record};
