@@ -78,6 +78,11 @@ impl Count {
         target?.generator()
     }
 
+    /// Whether the app's other deletes are refused only once a refusal of this one is stored.
+    pub fn decides_the_next(&self) -> bool {
+        matches!(self, Self::Budget { charge: Charge::Spends, apps, .. } if apps.iter().any(|app| app.marks.is_some()))
+    }
+
     /// Whether its answer depends on a delete that may have been sent beside it.
     pub fn may_come_too_early(&self) -> bool {
         matches!(self, Self::Budget { charge: Charge::WaitsWithItsApp { may_come_first: true }, .. })

@@ -14,7 +14,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::config_map::{self, HoldsConfigMap, NAME};
-use super::{Ask, Enforcement, Error, Hold, HoldTable};
+use super::{Ask, Enforcement, Error, HEAD_START, Hold, HoldTable};
 use crate::cluster::api::{self, Api, Start};
 use crate::model::{Answer, Count, HoldKind, IndexView, Object, OwnerId, Retrying};
 
@@ -131,17 +131,22 @@ impl Shared {
             let mut table = stored.table.clone();
             let answer = table.ask(&ask, index);
             if matches!(answer, Ok(Answer::TooMany { .. })) {
-                // The copy may not show yet that a generator's last pass has ended.
-                if table != stored.table || ask.question.count.generator().is_some() {
+                if table != stored.table && ask.question.count.decides_the_next() {
+                    // The refusal stands whatever becomes of the write.
+                    let _ = timeout(HEAD_START, self.await_write(|reply| Job::Ask(Box::new(ask), Some(reply)))).await;
+                    sleep(WATCH_LAG).await;
+                } else if table != stored.table || ask.question.count.generator().is_some() {
+                    // The copy may not show yet that a generator's last pass has ended.
                     self.write_later(Job::Ask(Box::new(ask), None));
                 }
                 return answer;
             }
         }
         let stops_a_run = matches!(ask.question.count, Count::Run { .. });
+        let decides_the_next = ask.question.count.decides_the_next();
         let answer = self.await_write(|reply| Job::Ask(Box::new(ask), Some(reply))).await;
-        // The run's next delete may go to another replica, which answers from its copy.
-        if stops_a_run {
+        // The next delete may go to another replica, which answers from its copy.
+        if stops_a_run || (decides_the_next && matches!(answer, Ok(Answer::TooMany { .. }))) {
             sleep(WATCH_LAG).await;
         }
         answer

@@ -7,6 +7,7 @@ use super::{command_in, contexts, json_of};
 use crate::support::Site;
 use crate::support::objects::{config_map, labelled, object, protected, with, with_finalizer};
 use crate::support::records::{argo_application, argo_marked, flux_marked, helm_marked, helm_revision, kustomization};
+use crate::support::volumes::{bound, claim};
 
 /// The two shared clusters. The hub's namespace has the apps, and the spoke's their objects.
 struct Fleet {
@@ -117,6 +118,13 @@ fn a_hub_s_application_is_judged_as_its_own_spoke_would_judge_it() {
         shell.run(command_in(&shown, &format!("--context={context}"))).ok();
     }
     assert!(fleet.explain("application.argoproj.io/web", hub).ok().starts_with("allowed"));
+
+    let claim = argo_marked(claim(&spoke.namespace, "data"), &hub.namespace, "db");
+    spoke.api.apply(&claim, "fieldManager=argocd-controller").ok();
+    fleet.put_application("db", &json!({"name": hub.name("eu")}), &[bound(spoke.api, claim)]);
+    let shown = fleet.explain("application.argoproj.io/db", hub).text();
+    assert_eq!(shown.matches("deny [data-loss]").count(), 2, "{shown}");
+    assert!(shown.contains("takes along PersistentVolume"), "{shown}");
 
     let server = json!({"server": format!("https://{}/", spoke.plane.address())});
     let unmarked = fleet.deploy("bare", "kubectl", |it| it);

@@ -4,7 +4,7 @@ use testkit::{Helm, delete_review, wait_until};
 
 use super::{Pair, holds_map, running};
 use crate::support::objects::{config_map, deployment, job, labelled, namespace, outcome, owned_by, service};
-use crate::support::records::from_hub;
+use crate::support::records::{flux_marked, from_hub};
 
 /// A running Deployment in each of these namespaces.
 fn scattered(pair: &Pair, prefix: &str, count: usize) -> Vec<Value> {
@@ -159,6 +159,16 @@ fn dropping_one_workload_of_many_apps_passes_and_taking_the_apps_down_is_held() 
     hub.delete(&services[5]).denied("delete-budget").names(&["Argo CD Application argocd/team-5"]);
     hub.delete(&services[6]).ok();
     hub.delete(&queues[6]).ok();
+
+    // Flux sends an app's next delete as soon as its workload's is answered.
+    let by_flux = |object: Value| {
+        pair.api().apply(&flux_marked(object, "fleet", "last"), "fieldManager=kustomize-controller").ok()
+    };
+    let [last, settings] = [deployment("shop", "last", "shop:1"), config_map("shop", "last")].map(by_flux);
+    pair.api().set_status(&last, &running(json!({}))["status"]);
+    pair.wait_until_workloads_are_seen();
+    hub.delete(&last).denied("delete-budget");
+    hub.delete(&settings).denied("delete-budget");
 }
 
 #[test]
