@@ -86,8 +86,13 @@ pub async fn run(Args { action, list }: Args) -> Result<ExitCode> {
             None => Session::open(&common).await?.list().await,
         },
         Action::Show { id, common } => Session::open(&common).await?.show(&id).await,
-        Action::Release { id, reason, common } => Session::open(&common).await?.release(&id, &reason).await,
+        Action::Release { id, reason, common } => release(id, reason, common).await,
     }
+}
+
+/// Also for `gcguard allow --hold`.
+pub async fn release(id: String, reason: String, common: TeamFlags) -> Result<ExitCode> {
+    Session::open(&common).await?.release(&id, &reason).await
 }
 
 fn to_json(id: &str, shown: &Shown) -> Value {
@@ -109,7 +114,7 @@ impl VisibleHolds {
     fn part(&self) -> Part {
         let now = Timestamp::now();
         // The count of a prune lasts a minute, and there is nothing to release in it.
-        let mut holds: Vec<_> = self.holds.iter().filter(|(_, shown)| shown.hold.rule != RuleId::MassPrune).collect();
+        let mut holds: Vec<_> = self.holds.iter().filter(|(_, shown)| shown.hold.rule != RuleId::MassPrune && !shown.hold.is_inheritance()).collect();
         holds.sort_by_key(|(_, shown)| (!shown.is_held(), shown.hold.since));
         let rows = holds.iter().map(|&(id, Shown { state, unit, hold, .. })| {
             let refused = unit.count(hold.weight(Item::is_waiting));

@@ -219,8 +219,8 @@ impl Evaluation<'_> {
         let on_object = if why_void.is_none() { annotation.map(|valid| valid.grant) } else { None };
         let consent = self.consent(&findings);
         // Each use of an override is audited. A finding that waits for a count leaves no line when it is overridden.
-        if on_object.is_some() && request.is_delete() && findings.iter().all(|(finding, _)| finding.question.is_some())
-        {
+        let is_used = if request.is_delete() { on_object.is_some() } else { consent.is_some() };
+        if is_used && findings.iter().all(|(finding, _)| finding.question.is_some()) {
             let summary = format!("{} carried an override, though no rule stood in the way.", request.object.key);
             assessment.add_overridden(Finding::new(RuleId::Override, summary, ""), Action::Audit);
         }
@@ -243,7 +243,22 @@ impl Evaluation<'_> {
             }
             assessment.add_overridden(finding, action);
         }
+        if request.is_delete() {
+            self.note_lineage(on_object.is_some(), consent.is_some(), assessment);
+        }
         assessment.grant = on_object.or(consent);
+    }
+
+    /// An override goes with its object, so the holds keep it for the owners that outlive that.
+    fn note_lineage(&self, has_own: bool, has_consent: bool, assessment: &mut Assessment) {
+        if has_own || has_consent {
+            assessment.heirs = rules::owners_below(self.case);
+            if !has_own && self.case.request.record.is_some() {
+                assessment.heirs.push(self.case.object.meta.uid.clone());
+            }
+        } else if assessment.could_use_consent() {
+            assessment.deleted_owners = rules::deleted_owners(self.case);
+        }
     }
 
     /// It is looked for only if it would lift something.

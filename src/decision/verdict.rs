@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 
+use super::rules::is_covered_by_consent;
 use crate::model::{
     Action, Answer, Decision, Finding, Grant, Message, ObjectKey, OwnerClaim, Question, RuleId, Ruling, Verdict,
     message,
@@ -17,6 +18,10 @@ pub struct Assessment {
     entries: Vec<Entry>,
     /// The override behind the findings that are lifted.
     pub(super) grant: Option<Grant>,
+    /// The uids of the owners that go with the object, and whose finalizers that override covers.
+    pub(super) heirs: Vec<String>,
+    /// The uids of the terminating owners that send the delete, if an override that they have inherited would lift a finding.
+    pub(super) deleted_owners: Vec<String>,
     pub(super) is_hidden: bool,
     pub(super) owners: Vec<OwnerClaim>,
     /// A live read failed, and the index stood in for it.
@@ -75,6 +80,8 @@ impl Assessment {
             mode,
             entries: Vec::new(),
             grant: None,
+            heirs: Vec::new(),
+            deleted_owners: Vec::new(),
             is_hidden: false,
             owners: Vec::new(),
             is_unconfirmed: false,
@@ -92,6 +99,28 @@ impl Assessment {
     /// Refuses the request in every mode, and asks its client to send it again.
     pub fn put_off(&mut self, finding: Finding) {
         self.entries.push(Entry { finding, action: Action::Deny, standing: Standing::MustWait, counted: None });
+    }
+
+    /// The override that has to outlast the object, and the uids of the owners that it is for.
+    pub fn to_hand_down(&self) -> Option<(&Grant, &[String])> {
+        let grant = self.grant.as_ref()?;
+        (!self.heirs.is_empty() && self.decision().denial().is_none()).then_some((grant, &self.heirs))
+    }
+
+    pub fn deleted_owners(&self) -> &[String] {
+        &self.deleted_owners
+    }
+
+    pub(super) fn could_use_consent(&self) -> bool {
+        self.entries.iter().any(|entry| entry.finding.question.is_none() && is_covered_by_consent(&entry.finding))
+    }
+
+    /// Lifts what a consent lifts, by the override that one of the deleted owners has inherited.
+    pub fn inherit(&mut self, grant: Grant) {
+        for entry in self.entries.iter_mut().filter(|entry| is_covered_by_consent(&entry.finding)) {
+            entry.standing = Standing::Overridden;
+        }
+        self.grant = Some(grant);
     }
 
     /// Adds a sentence to each finding that `is_meant` picks. No verdict rests on a finding's words.

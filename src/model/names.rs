@@ -22,6 +22,8 @@ pub const ALLOWED_BY: &str = "gcguard.dev/allowed-by";
 pub const ALLOW_SEAL: &str = "gcguard.dev/allow-seal";
 /// Label on a Helm revision, as `NUMBER.REASON`: an override for the change that leaves that revision.
 pub const ALLOW_RELEASE: &str = "gcguard.dev/allow-release";
+/// Annotation beside `ALLOW_RELEASE`: its reason in full, where a label cannot hold that.
+pub const RELEASE_REASON: &str = "gcguard.dev/release-reason";
 /// Label and annotation: a volume that undo keeps. Whoever takes the label off keeps it for good.
 pub const KEPT: &str = "gcguard.dev/kept";
 /// Label and annotation: a Secret that holds deleted objects.

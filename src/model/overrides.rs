@@ -1,9 +1,14 @@
 //! The annotations by which a person says "I mean it".
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::fields::Manager;
 use super::{Object, names, signature};
+
+/// Helm's label for a revision's number.
+const REVISION_NUMBER: &str = "version";
 
 /// An override as it is written on an object. It may have ended.
 #[derive(Clone, Debug)]
@@ -66,6 +71,34 @@ impl Override {
         Some(Self { grant: Grant::on(object, reason), end })
     }
 
+    /// The override on a Helm revision, for the change that replaces it.
+    ///
+    /// It is a label, since Helm wipes a revision's annotations when an uninstall begins. Helm also copies labels to the
+    /// next revision, so the value starts with the number of the one that it is meant for.
+    pub fn on_revision(revision: &Object) -> Option<Self> {
+        let (meant, label) = revision.label(names::ALLOW_RELEASE)?.split_once('.')?;
+        if revision.label(REVISION_NUMBER) != Some(meant) {
+            return None;
+        }
+        // The signature covers only the label, so the annotation counts only if it says the same.
+        let in_full = revision.annotation(names::RELEASE_REASON).filter(|reason| as_label(reason) == label);
+        let has_set_it = |it: &Manager| it.has_label(names::ALLOW_RELEASE) || it.has_label(names::ALLOW_FOR);
+        let end = End::counted(revision, revision.meta.labels.get(names::ALLOW_FOR), has_set_it);
+        Some(Self { grant: Grant::on(revision, in_full.unwrap_or(label)), end })
+    }
+
+    /// Writes what [`Self::on_revision`] reads.
+    pub fn put_on_revision(revision: &mut Object, reason: &str, length: Duration) {
+        let value = format!("{}.{}", revision.label(REVISION_NUMBER).unwrap_or_default(), as_label(reason));
+        let mut length = format!("{}s", length.as_secs());
+        // A write that changes nothing would not start the time again.
+        if revision.label(names::ALLOW_FOR) == Some(&length) {
+            length.insert_str(0, "0h");
+        }
+        revision.meta.labels.extend([(names::ALLOW_RELEASE.into(), value), (names::ALLOW_FOR.into(), length)]);
+        revision.meta.annotations.insert(names::RELEASE_REASON.into(), reason.into());
+    }
+
     pub fn is_valid(&self, now: Timestamp) -> bool {
         self.flaw(now).is_none()
     }
@@ -77,5 +110,55 @@ impl Override {
             End::At(end) => (end <= now).then_some("has expired"),
             End::Malformed => Some("is void: allow-until takes an RFC 3339 time, and allow-for a length such as 1h"),
         }
+    }
+}
+
+/// As much of a reason as fits into a label's value, after a revision's number.
+fn as_label(reason: &str) -> String {
+    const LONGEST: usize = 50;
+    let words = reason.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)).filter(|it| !it.is_empty());
+    let joined: String = words.collect::<Vec<_>>().join("_").chars().take(LONGEST).collect();
+    match joined.trim_end_matches(['-', '.', '_']) {
+        "" => "reason".into(),
+        label => label.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn revision_with(reason: &str) -> Object {
+        let json = r#"{"metadata": {"name": "web.v12", "labels": {"version": "12"}}}"#;
+        let mut revision = Object::parse("", "Secret", json).unwrap();
+        Override::put_on_revision(&mut revision, reason, Duration::from_secs(60));
+        revision
+    }
+
+    #[test]
+    fn any_reason_makes_a_valid_label_and_is_read_back_whole() {
+        let long = "a ".repeat(200);
+        let cut = format!("12.{}a", "a_".repeat(24));
+        for (reason, label) in [("INC-7: it closes.", "12.INC-7_it_closes"), ("終了", "12.reason"), (&long, &cut)] {
+            let revision = revision_with(reason);
+            assert_eq!(revision.label(names::ALLOW_RELEASE), Some(label));
+            assert_eq!(Override::on_revision(&revision).unwrap().grant.reason, reason);
+        }
+    }
+
+    #[test]
+    fn a_reason_that_is_not_the_label_s_is_ignored() {
+        let mut revision = revision_with("the first");
+        revision.meta.labels.insert(names::ALLOW_RELEASE.into(), "12.second".into());
+        assert_eq!(Override::on_revision(&revision).unwrap().grant.reason, "second");
+    }
+
+    #[test]
+    fn the_same_length_is_spelled_anew() {
+        let mut revision = revision_with("again");
+        Override::put_on_revision(&mut revision, "again", Duration::from_secs(60));
+        let length = revision.label(names::ALLOW_FOR).unwrap();
+        assert_ne!(length, "60s");
+        assert_eq!(length.parse::<SignedDuration>().unwrap().as_secs(), 60);
     }
 }

@@ -71,6 +71,12 @@ pub fn signed(old: &Object, new: &Object, requester: &str, now: Timestamp) -> Ob
     }
     signed.meta.annotations.remove(names::ALLOWED_BY);
     signed.meta.labels.remove(names::ALLOW_SEAL);
+    // Helm wipes a revision's annotations as an uninstall begins.
+    if let Some(reason) = old.annotation(names::RELEASE_REASON)
+        && !is_changed
+    {
+        signed.meta.annotations.entry(names::RELEASE_REASON.into()).or_insert_with(|| reason.into());
+    }
     let name = if is_changed { Some(requester) } else { signer(old) };
     if let Some(name) = name
         && has_override(new)
@@ -83,7 +89,8 @@ pub fn signed(old: &Object, new: &Object, requester: &str, now: Timestamp) -> Ob
 
 /// What to set, and with `None` to remove, to make `after` of `before`.
 pub fn changes<'a>(before: &Labels, after: &'a Labels) -> BTreeMap<&'static str, Option<&'a String>> {
-    KEYS.into_iter().filter(|key| before.get(*key) != after.get(*key)).map(|key| (key, after.get(key))).collect()
+    let keys = KEYS.into_iter().chain([names::RELEASE_REASON]);
+    keys.filter(|key| before.get(*key) != after.get(*key)).map(|key| (key, after.get(key))).collect()
 }
 
 #[cfg(test)]

@@ -218,6 +218,8 @@ pub struct Advice {
     pub reinstate: Option<Message>,
     /// Sets an override for the whole change, in place of one on each object.
     pub give_consent: Option<Command>,
+    /// The records that take such an override, so that it counts for the next change, of whichever sort that is.
+    pub takes_consent: Vec<ObjectKey>,
     /// Deletes its records and nothing else, for a tool whose records outlive their use.
     pub forget: Option<Command>,
 }
@@ -231,6 +233,7 @@ impl Advice {
             after_mass_prune: None,
             reinstate: None,
             give_consent: None,
+            takes_consent: Vec::new(),
             forget: None,
         }
     }

@@ -28,6 +28,7 @@ mod kusion;
 mod legitimate;
 mod lifecycle;
 mod limits;
+mod one_yes;
 mod operators;
 mod outage;
 mod plan;

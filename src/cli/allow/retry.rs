@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, stream};
 
+use super::selection::Picked;
 use crate::cli::ask::{Basis, Opened};
 use crate::cli::target::Found;
 use crate::formats::text::NAMED;
@@ -20,7 +21,17 @@ pub struct Next {
     pub refusals: Vec<String>,
 }
 
-pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { engine, .. }: &Opened) -> Next {
+pub async fn next(picked: &[Picked], is_update: bool, basis: &Basis, opened: &Opened) -> Next {
+    let objects: Vec<&Found> = picked.iter().filter(|it| it.change_of.is_none()).map(|it| &it.found).collect();
+    let mut next =
+        if objects.is_empty() { Next::default() } else { of_objects(&objects, is_update, basis, opened).await };
+    if objects.len() < picked.len() {
+        next.steps.insert(0, "Now upgrade, roll back or uninstall. What is protected needs its own override.".into());
+    }
+    next
+}
+
+async fn of_objects(allowed: &[&Found], is_update: bool, basis: &Basis, Opened { engine, .. }: &Opened) -> Next {
     if is_update {
         return Next { steps: vec!["Now run the refused update again.".into()], refusals: Vec::new() };
     }
@@ -34,7 +45,7 @@ pub async fn next(allowed: &[Found], is_update: bool, basis: &Basis, Opened { en
         let refusal = decision.denial().map(Finding::headline);
         (refusal, claims)
     };
-    let answers: Vec<_> = stream::iter(allowed).map(ask).buffered(CONCURRENT_QUESTIONS).collect().await;
+    let answers: Vec<_> = stream::iter(allowed.iter().copied()).map(ask).buffered(CONCURRENT_QUESTIONS).collect().await;
     let mut next = Next::default();
     let mut pruners = BTreeSet::new();
     let mut keepers = BTreeSet::new();

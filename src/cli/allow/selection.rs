@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, stream};
 
 use crate::cli::ask::Opened;
@@ -10,14 +10,15 @@ use crate::cli::flags::{Namespaces, owner};
 use crate::cli::target::{Found, Target};
 use crate::cluster::api::{Api, Collection, Error as ApiError, Served, Types, View, list_objects, view_of};
 use crate::formats::text::first_few;
+use crate::model::shell::target;
 use crate::model::{EntryState, Object, ObjectKey, OwnerId, Record, Resource, Tool};
-use crate::tools::adapter;
+use crate::tools::{adapter, advice};
 
 const CONCURRENT_READS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// The objects: TYPE/NAME..., or TYPE NAME...; with -l, the types, as TYPE[,TYPE...]
+    /// The objects: TYPE/NAME..., or TYPE NAME...; TOOL/NAME, as in helm/web, for that owner's change as a whole; with -l, the types, as TYPE[,TYPE...]
     #[arg(value_name = "TYPE/NAME", required_unless_present_any = ["selector", "owner"])]
     targets: Vec<String>,
     /// Every object with these labels, of any type unless some are named
@@ -35,8 +36,32 @@ fn selector(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it must not be empty") } else { Ok(text.into()) }
 }
 
+/// An object to put an override on.
+pub struct Picked {
+    pub found: Found,
+    /// The owner whose next change the override is for, if the object is a record of it.
+    pub change_of: Option<OwnerId>,
+}
+
+impl From<Found> for Picked {
+    fn from(found: Found) -> Self {
+        Self { found, change_of: None }
+    }
+}
+
+impl Picked {
+    pub fn title(&self) -> String {
+        let key = &self.found.object.key;
+        self.change_of.as_ref().map_or_else(|| key.to_string(), |owner| format!("the next change of {owner} ({key})"))
+    }
+}
+
 /// The objects, and a message for each read that failed.
-type Selected = (Vec<Found>, Vec<String>);
+type Selected<T = Found> = (Vec<T>, Vec<String>);
+
+fn each_for_itself((found, problems): Selected) -> Selected<Picked> {
+    (found.into_iter().map(Picked::from).collect(), problems)
+}
 
 impl Selection {
     pub fn is_bulk(&self) -> bool {
@@ -48,13 +73,13 @@ impl Selection {
     }
 
     pub fn needs_records(&self) -> bool {
-        self.owner.is_some()
+        self.owner.is_some() || self.targets.iter().any(|word| owner(word).is_ok())
     }
 
-    pub async fn find(&self, api: &Api, types: &Types, opened: Option<&Opened>) -> Result<Selected> {
+    pub async fn find(&self, api: &Api, types: &Types, opened: Option<&Opened>) -> Result<Selected<Picked>> {
         let namespace = self.namespace().unwrap_or_else(|| api.default_namespace());
         if let Some(((tool, name), opened)) = self.owner.as_ref().zip(opened) {
-            return of_owner(api, &OwnerId::new(*tool, namespace, name), opened).await;
+            return of_owner(api, &OwnerId::new(*tool, namespace, name), opened).await.map(each_for_itself);
         }
         let scope = if self.namespaces.all_namespaces { "" } else { namespace };
         match (&self.selector, &self.targets[..]) {
@@ -62,19 +87,30 @@ impl Selection {
                 let types = types.0.iter().filter(|served| served.is_namespaced || scope.is_empty());
                 // A controller's objects copy its labels, and need no override to be garbage-collected with it.
                 let is_own = |object: &Object| !object.has_controller() && !object.inherits_labels();
-                Ok(list(api, types.collect(), scope, selector, is_own).await)
+                Ok(each_for_itself(list(api, types.collect(), scope, selector, is_own).await))
             }
             (Some(selector), [names]) if !names.contains('/') => {
                 let types = names.split(',').map(|name| types.named(name)).collect::<Result<Vec<_>, _>>()?;
-                Ok(list(api, types.concat(), scope, selector, |_| true).await)
+                Ok(each_for_itself(list(api, types.concat(), scope, selector, |_| true).await))
             }
             (Some(_), _) => Err(anyhow!("with -l, name only types, as in deploy,svc")),
             (None, _) if self.namespaces.all_namespaces => Err(anyhow!("an object is named with -n, not with -A")),
             (None, words) => {
                 // All are found before any is changed, so that a typo changes nothing.
                 let mut found = Vec::new();
-                for target in Target::all(words)? {
-                    found.push(target.in_cluster(api, types, Some(namespace)).await?);
+                let mut objects = Vec::new();
+                for word in words {
+                    match owner(word).ok().filter(|(tool, _)| types.named(tool.id()).is_err()).zip(opened) {
+                        Some(((tool, name), opened)) => {
+                            found.extend(as_a_whole(api, &OwnerId::new(tool, namespace, &name), opened).await?);
+                        }
+                        None => objects.push(word.clone()),
+                    }
+                }
+                if !objects.is_empty() {
+                    for target in Target::all(&objects)? {
+                        found.push(target.in_cluster(api, types, Some(namespace)).await?.into());
+                    }
                 }
                 Ok((found, Vec::new()))
             }
@@ -130,6 +166,26 @@ async fn list(
     let problems =
         failed_by_cause.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len())));
     (found.into_values().collect(), problems.collect())
+}
+
+/// Where the override of an owner's whole change goes: on its records if its tool announces changes, or else on the object
+/// that stands for it.
+async fn as_a_whole(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Vec<Picked>> {
+    let owner = opened.owner(id)?;
+    let read = async |key: &ObjectKey| {
+        let name = [target(key)];
+        let named = Target::all(&name)?.pop().context("it has no name")?;
+        named.in_cluster(api, &opened.types, Some(key.namespace())).await
+    };
+    let mut picked = Vec::new();
+    for key in advice(&owner).takes_consent {
+        picked.push(Picked { found: read(&key).await?, change_of: Some(id.clone()) });
+    }
+    if picked.is_empty() {
+        let anchor = owner.anchor().with_context(|| format!("{id} takes no override as a whole: use --owner"))?;
+        picked.push(read(&anchor.key).await?.into());
+    }
+    Ok(picked)
 }
 
 async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected> {

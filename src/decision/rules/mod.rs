@@ -41,7 +41,7 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
-pub use self::consent::{consent, is_covered_by_consent};
+pub use self::consent::{consent, deleted_owners, is_covered_by_consent, owners_below};
 pub use self::last_copy::{is_part_of_an_app, is_plain_scratch, is_scratch};
 pub use self::lost_address::note_on_lost_addresses;
 pub use self::scale_down::ScaleDown;

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::parent::Initiator;
 use super::{Case, Rule, Verdicts};
 use crate::decision::rehearsal::{Fate, Rehearsal};
-use crate::formats::text::{count, first_few};
-use crate::model::shell::{allow, kubectl};
+use crate::formats::text::{NAMED, count, first_few};
+use crate::model::shell::{allow, command, kubectl, target};
 use crate::model::{
-    Change, Command, Decision, Finding, Gap, Intent, Known, Message, ObjectKey, Owner, OwnerClaim, RuleId, Ruling,
-    message, names,
+    Change, Command, Decision, Finding, Gap, Intent, Known, Message, ObjectKey, Owner, OwnerClaim, OwnerId, RuleId,
+    Ruling, message, names,
 };
 use crate::tools::{PruneStyle, adapter, advice, status};
 
@@ -79,9 +79,8 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
         let decision = verdicts(&update, &rehearsal, case.policy, case.now)?;
         refused.extend(causes(decision, false).map(|it| (it, update.object.key.clone())));
     }
-    let Some((gravest, _)) = refused.iter().min_by_key(|(cause, _)| (!cause.is_about_protection(), cause.rule)) else {
-        return Ok(None);
-    };
+    refused.sort_by_key(|(cause, _)| (!is_beyond_override(cause), !cause.is_about_protection(), cause.rule));
+    let Some((gravest, first)) = refused.first() else { return Ok(None) };
     let rules: BTreeSet<RuleId> = refused.iter().map(|(cause, _)| cause.rule).collect();
     let at_stake: BTreeSet<ObjectKey> = refused.iter().map(|(_, key)| key.clone()).collect();
     let summary = format!(
@@ -100,13 +99,28 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     } else {
         ""
     };
-    let remedy = message![caveat, "Nothing has changed. ", remedy(case, gravest, &change, &rehearsal.owner)];
+    let remedy =
+        past_guardrails(case, &refused, &owner.id).unwrap_or_else(|| remedy(case, gravest, &change, &rehearsal.owner));
+    let remedy = message![caveat, "Nothing has changed. ", remedy];
+    let mut named = BTreeSet::from([first]);
+    let others: Vec<&ObjectKey> = refused.iter().map(|(_, key)| key).filter(|key| named.insert(key)).collect();
+    let finding = match others.len() {
+        0 => Finding::new(RuleId::UnsafeRelease, summary, remedy),
+        total => Finding::listing(RuleId::UnsafeRelease, format!("{summary} Also in the way:"), others, total, remedy),
+    };
     Ok(Some(Finding {
         owners: vec![OwnerClaim { owner: owner.id.clone(), intent: Intent::Dropping }],
         at_stake: at_stake.into_iter().collect(),
-        takes_protected: gravest.is_about_protection(),
-        ..Finding::new(RuleId::UnsafeRelease, summary, remedy)
+        takes_protected: refused.iter().any(|(cause, _)| cause.is_about_protection()),
+        is_beyond_override: case.request.is_delete() && is_beyond_override(gravest),
+        ..finding
     }))
+}
+
+/// Whether an override of the change's first request would only put the refusal off, to when its owner is terminating.
+fn is_beyond_override(cause: &Finding) -> bool {
+    let is_labelled = cause.is_about_protection() && cause.guardrails.is_empty();
+    is_labelled || cause.is_beyond_override || cause.rule == RuleId::SharedObject
 }
 
 /// The change that the request begins, and its owner as it is now.
@@ -152,6 +166,30 @@ fn causes(decision: Decision, has_finalizer: bool) -> impl Iterator<Item = Findi
         RuleId::SharedObject => has_finalizer,
         rule => !is_moving && FORESEEN.contains(&rule),
     })
+}
+
+/// One command for a change that has several refusals, if a guardrail is behind any. Each object under one needs an
+/// override of its own.
+fn past_guardrails(case: &Case, refused: &[(Finding, ObjectKey)], owner: &OwnerId) -> Option<Message> {
+    let guardrails: Vec<&String> = refused.iter().flat_map(|(cause, _)| &cause.guardrails).collect();
+    if refused.len() == 1 || guardrails.is_empty() || refused.iter().any(|(cause, _)| is_beyond_override(cause)) {
+        return None;
+    }
+    let guarded: BTreeSet<&ObjectKey> =
+        refused.iter().filter(|(cause, _)| cause.is_about_protection()).map(|(_, key)| key).collect();
+    let whole = format!("{}/{}", owner.tool.id(), owner.name);
+    let is_near = |key: &&ObjectKey| ["", &owner.namespace].contains(&key.namespace());
+    let targets: Vec<String> = if guarded.len() <= NAMED && guarded.iter().all(is_near) {
+        let has_more = refused.iter().any(|(_, key)| !guarded.contains(key));
+        guarded.into_iter().map(target).chain(has_more.then_some(whole)).collect()
+    } else {
+        vec!["--owner".into(), whole]
+    };
+    let words = ["gcguard", "allow"].into_iter().chain(targets.iter().map(String::as_str));
+    let allow = command(words.chain(["-n", &owner.namespace, "--reason", "REASON"]));
+    let takes_two = case.policy.guardrails().any(|it| it.two_people && guardrails.contains(&&it.name));
+    let who = if takes_two { "another person first runs " } else { "first run " };
+    Some(message!["If you may override that guardrail, ", who, allow])
 }
 
 fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> Message {

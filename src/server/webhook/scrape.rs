@@ -73,7 +73,8 @@ fn register_holds(shared: &Shared, registry: &mut Registry) {
     let stored = shared.last_seen();
     for rule in [RuleId::MassTeardown, RuleId::DeleteBudget] {
         for state in [HoldState::Held, HoldState::Released, HoldState::Counting] {
-            let found = stored.table.0.values().filter(|hold| hold.rule == rule && hold.state() == state);
+            let plans = stored.table.0.values().filter(|hold| !hold.is_inheritance());
+            let found = plans.filter(|hold| hold.rule == rule && hold.state() == state);
             holds.get_or_create(&[("rule", rule.as_str()), ("state", state.into())]).set(gauge_value(found.count()));
         }
     }

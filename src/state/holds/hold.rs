@@ -28,6 +28,9 @@ pub struct Hold {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub release: Option<Release>,
     pub items: Vec<Item>,
+    /// The uids of the owners that have inherited its one item's override.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub heirs: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +94,11 @@ impl Item {
 impl Hold {
     pub fn is(&self, kind: HoldKind) -> bool {
         self.rule == kind.rule()
+    }
+
+    /// It only keeps an override, and has never held anything.
+    pub fn is_inheritance(&self) -> bool {
+        !self.heirs.is_empty()
     }
 
     /// How many apps the items that `counts` picks stand for.

@@ -3,6 +3,7 @@
 
 pub mod config_map;
 mod hold;
+mod inheritance;
 mod migrate;
 mod shared;
 mod shown;
@@ -17,12 +18,13 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 pub use self::hold::{Hold, HoldState, Item, State};
+pub use self::inheritance::Inheritance;
 pub use self::shared::{Change, Changed, Shared};
 pub use self::shown::{Shown, Unit};
 pub use self::table::HoldTable;
 use crate::cluster::api;
 use crate::model::shell::{command, kubectl};
-use crate::model::{Answer, Command, IndexView, Message, ObjectKey, Question, message};
+use crate::model::{Answer, Command, Grant, IndexView, Message, ObjectKey, Question, message};
 
 /// How long a workload's delete may take to be counted, and that to reach every replica.
 const HEAD_START: Duration = Duration::from_secs(1);
@@ -90,6 +92,25 @@ impl Holds {
             return None;
         }
         self.shared()?.count_alone(ask, index).filter(|answer| *answer != Answer::Passes)
+    }
+
+    pub async fn hand_down(&self, inheritance: Inheritance) -> Result<(), Error> {
+        match self {
+            Self::Local(table, None) => table.lock().hand_down(&inheritance),
+            Self::Local(_, Some(_)) => Ok(()),
+            Self::Shared(shared) => shared.hand_down(inheritance).await,
+        }
+    }
+
+    /// The override that one of the owners with these uids has inherited. The copy may lack another replica's last write.
+    pub async fn inherited_by(&self, uids: &[String]) -> Option<Grant> {
+        match self {
+            Self::Local(table, _) => table.lock().inherited_by(uids),
+            Self::Shared(shared) => match shared.last_seen().table.inherited_by(uids) {
+                None => shared.read().await.ok()?.table.inherited_by(uids),
+                found => found,
+            },
+        }
     }
 
     /// One to try questions on, of which nothing is stored.

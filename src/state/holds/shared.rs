@@ -14,7 +14,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::config_map::{self, HoldsConfigMap, NAME};
-use super::{Ask, Enforcement, Error, HEAD_START, Hold, HoldTable};
+use super::{Ask, Enforcement, Error, HEAD_START, Hold, HoldTable, Inheritance};
 use crate::cluster::api::{self, Api, Start};
 use crate::model::{Answer, Count, HoldKind, IndexView, Object, OwnerId, Retrying};
 
@@ -33,6 +33,7 @@ enum Job {
     Ask(Box<Ask>, Option<Reply>),
     Forget(Retrying, Timestamp),
     EndPass(OwnerId, Reply),
+    HandDown(Box<Inheritance>, Reply),
 }
 
 impl Job {
@@ -40,6 +41,7 @@ impl Job {
         match self {
             Self::Ask(ask, _) => table.ask(ask, index),
             Self::EndPass(generator, _) => Ok(if table.end_pass(generator) { Answer::NotYet } else { Answer::Passes }),
+            Self::HandDown(inheritance, _) => table.hand_down(inheritance).map(|()| Answer::Passes),
             Self::Forget(parent, time) => {
                 table.forget(parent, *time);
                 Ok(Answer::Passes)
@@ -157,6 +159,13 @@ impl Shared {
         self.enqueue(job(reply))?;
         self.is_urgent.notify_one();
         answer.await.unwrap_or(Err(Error::Stopping))
+    }
+
+    pub(super) async fn hand_down(&self, inheritance: Inheritance) -> Result<(), Error> {
+        if self.last_seen().table.has_handed_down(&inheritance) {
+            return Ok(());
+        }
+        self.await_write(|reply| Job::HandDown(Box::new(inheritance), reply)).await.map(drop)
     }
 
     /// Ends a generator's pass. Gives whether a delete of that pass was refused, by any replica.
@@ -286,7 +295,7 @@ impl Shared {
         for (job, answer) in jobs.into_iter().zip(answers) {
             let reply = match job {
                 Job::Ask(_, reply) => reply,
-                Job::EndPass(_, reply) => Some(reply),
+                Job::EndPass(_, reply) | Job::HandDown(_, reply) => Some(reply),
                 Job::Forget(..) => continue,
             };
             self.failures.inc_by(answer.is_err().into());
@@ -336,7 +345,7 @@ fn changes(before: &HoldsConfigMap, after: &HoldsConfigMap) -> Vec<Changed> {
     let mut report = |change, id: &String, hold: &Hold| {
         changes.push(Changed { change, id: id.clone(), hold: hold.clone(), config_map: config_map.clone() });
     };
-    for (id, hold) in &after.table.0 {
+    for (id, hold) in after.table.0.iter().filter(|(_, hold)| !hold.is_inheritance()) {
         let old = before.table.0.get(id);
         let is_released = hold.release != old.and_then(|old| old.release.clone());
         if is_released {

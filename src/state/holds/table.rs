@@ -11,7 +11,7 @@ use crate::formats::text::digest;
 use crate::model::{Answer, Charge, Count, HoldKind, IndexView, OwnerId, Plan, Question, Retrying, Target};
 
 /// A ConfigMap holds 1 MiB.
-const MAX_BYTES: usize = 700 << 10;
+pub const MAX_BYTES: usize = 700 << 10;
 /// So that one plan, or one requester, leaves room for the others.
 const MAX_BYTES_EACH: usize = MAX_BYTES / 2;
 /// A pass that is under way renews its note of a refusal at each recount, so an older note is of one that has broken off.
@@ -109,6 +109,7 @@ impl HoldTable {
             counted_since: ask.time,
             release: None,
             items: Vec::new(),
+            heirs: Vec::new(),
         });
         hold.expire(ask.time);
         let room = MAX_BYTES.saturating_sub(used + OVERHEAD).min(MAX_BYTES_EACH.saturating_sub(size(hold)));
@@ -215,7 +216,11 @@ fn new_id(Ask { question, time, .. }: &Ask) -> String {
     format!("{}-{digits}", question.kind.rule().as_str().rsplit('-').next().unwrap_or_default())
 }
 
-fn size(hold: &Hold) -> usize {
+pub fn size(hold: &Hold) -> usize {
     let release = hold.release.as_ref().map_or(0, |release| release.reason.len() + release.by.len());
-    OVERHEAD + 2 * (hold.subject.len() + release) + hold.items.iter().map(|item| size_of(&item.target)).sum::<usize>()
+    let heirs: usize = hold.heirs.iter().map(|uid| uid.len() + 12).sum();
+    OVERHEAD
+        + 2 * (hold.subject.len() + release)
+        + heirs
+        + hold.items.iter().map(|item| size_of(&item.target)).sum::<usize>()
 }

@@ -5,7 +5,7 @@
 use super::revision::Status;
 use super::{Helm, Release};
 use crate::model::shell::{annotate, command, for_an_hour, kubectl};
-use crate::model::{Command, Message, Object, Owner, OwnerId, message, names};
+use crate::model::{Command, Message, Object, ObjectKey, Owner, OwnerId, message, names};
 use crate::tools::{Advice, Advisor, Judge, Retry};
 
 const KEEP: &str = "helm.sh/resource-policy=keep";
@@ -35,6 +35,7 @@ impl Advisor for Helm {
             after_mass_prune: release.and_then(after_mass_prune),
             reinstate: release.and_then(reinstate),
             give_consent: release.and_then(give_consent),
+            takes_consent: release.map(takes_consent).unwrap_or_default(),
             forget: release.map(forget),
             ..Advice::new("take it out of the chart or its values and upgrade", remake(owner))
         }
@@ -74,6 +75,12 @@ fn give_consent(release: &Release) -> Option<Command> {
     // Helm copies the label to later revisions, so it names the revision that it is for.
     let consent = format!("{}={}.REASON", names::ALLOW_RELEASE, revision.number);
     Some(kubectl("label", &record.key, &["--overwrite", &consent, &for_an_hour(revision.consent_length.as_deref())]))
+}
+
+/// After a failure, an uninstall leaves the newest revision, and an upgrade the one that is still deployed.
+fn takes_consent(release: &Release) -> Vec<ObjectKey> {
+    let outgoing = release.outgoing().map(|(record, _)| record);
+    outgoing.into_iter().chain(release.still_deployed()).map(|record| record.key.clone()).collect()
 }
 
 fn reinstate(Release { owner, newest, .. }: &Release) -> Option<Message> {

@@ -10,8 +10,7 @@ use serde::de::IgnoredAny;
 use super::TOOL;
 use super::{SECRETS, manifest};
 use crate::formats::json::{self, or_default};
-use crate::model::fields::Manager;
-use crate::model::{End, Entry, Grant, Object, Override, OwnerId, Record, names};
+use crate::model::{Entry, Object, Override, OwnerId, Record, names};
 use crate::tools::unpack;
 
 #[derive(Debug, thiserror::Error)]
@@ -91,7 +90,7 @@ pub fn read_with_manifest(object: &Object, json: &str) -> Option<(Record, String
         namespace: object.key.namespace().into(),
         first_deployed: None,
         copy_of: None,
-        consent: consent(object, number),
+        consent: Override::on_revision(object).map(Box::new),
         consent_length: object.label(names::ALLOW_FOR).map(Into::into),
         is_by_helm_4: false,
         created: object.meta.creation_timestamp,
@@ -108,17 +107,6 @@ pub fn read_with_manifest(object: &Object, json: &str) -> Option<(Record, String
     };
     let owner = OwnerId::new(TOOL, object.key.namespace(), name);
     Some((Record::from_result(&object.key, owner, revision, entries), manifest))
-}
-
-/// The override for the change that replaces this revision.
-///
-/// It is a label, since Helm wipes a revision's annotations when an uninstall begins. Helm also copies labels to the
-/// next revision, so the value starts with the number of the one that it is meant for.
-fn consent(object: &Object, number: u64) -> Option<Box<Override>> {
-    let (meant, reason) = object.label(names::ALLOW_RELEASE)?.split_once('.')?;
-    let has_set_it = |manager: &Manager| manager.has_label(names::ALLOW_RELEASE) || manager.has_label(names::ALLOW_FOR);
-    let end = End::counted(object, object.meta.labels.get(names::ALLOW_FOR), has_set_it);
-    (meant.parse() == Ok(number)).then(|| Box::new(Override { grant: Grant::on(object, reason), end }))
 }
 
 /// The release's JSON. Helm gzips it, unless it is very old, and encodes it as base64. A Secret adds its own base64.

@@ -82,3 +82,16 @@ cases:
   - {about: It is suspended first, add: [*heir], patch: {<<: *adopted, *cart : {spec: {suspend: true}}}, delete: *cart, expect: allow}
   - {about: Its Namespace has a workload that is not its own, add: [*cache], patch: {Secret/cart.v1: *with-namespace}, delete: *cart, expect: deny unsafe-release, says: [workload-loss]}
   - {about: Its Namespace is empty, patch: {Secret/cart.v1: *with-namespace}, delete: *cart, expect: allow}
+  - about: An override would leave its finalizer refused for ever
+    add: [*heir]
+    patch: {<<: *adopted, *cart : &meant {metadata: {annotations: {gcguard.dev/allow-delete: retired}}}}
+    delete: *cart
+    expect: deny unsafe-release
+    twin: {about: Its objects are its own, add: [], patch: {*cart : *meant}, expect: override override}
+  - about: An override does not reach what is protected in its Namespace
+    add: [{apiVersion: v1, kind: Secret, metadata: {name: kept, namespace: cart, labels: {gcguard.dev/protect: "true"}}}]
+    patch: {Secret/cart.v1: *with-namespace, *cart : *meant}
+    delete: *cart
+    expect: deny unsafe-release
+    says: [Secret cart/kept]
+    twin: {about: It reaches a workload there, add: [*cache], expect: override override}

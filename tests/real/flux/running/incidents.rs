@@ -146,6 +146,27 @@ fn a_kustomization_with_a_volume_goes_whole_with_the_printed_override() {
     flux.delete("delete a Kustomization with a volume after an override", &owner.object, &parts.each_ref());
 }
 
+/// The recipe. Flux does not wait for children, so the app has gone by the time that its database's claim is deleted.
+#[test]
+fn an_app_with_a_child_and_a_volume_is_retired_by_two_commits() {
+    let flux = turn();
+    let api = flux.stage.api();
+    api.namespace("retired");
+    let data = claim("retired");
+    let parts = [running("retired", "web"), data.clone()];
+    let [app, database] = ["retired-app", "retired-db"].map(|name| Kustomization::declare(&flux, "flux-system", name));
+    app.commit(std::slice::from_ref(&database.object));
+    let revision = database.commit(&parts);
+    let root = Kustomization::create(&flux, "retired", std::slice::from_ref(&app.object));
+    flux.stage.until("the database is declared", || api.is_intact(&database.object));
+    database.applied(&revision);
+    let _disk = HostDisk::bound_to(api, &data, "retired");
+    flux.stage.until_denied("data-loss", || drop(root.commit(&[])));
+
+    root.deploy(&[crate::objects::annotated(app.object.clone(), "gcguard.dev/allow-delete", "the shop closes")]);
+    root.update("retire an app of apps through Git", &[], &[&app.object, &database.object, &parts[0], &data]);
+}
+
 /// Renames so many children in one commit, and waits until the new ones have taken over.
 fn rename(flux: &Flux, fleet: &mut Fleet, apps: usize) {
     let old = fleet.rename(apps);
