@@ -11,6 +11,7 @@ mod questions;
 mod routing;
 mod routing_tests;
 mod signatures;
+mod supervision;
 mod templates;
 mod values;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{COMMAND, overwrites, routing, signatures};
+use super::{COMMAND, overwrites, routing, signatures, supervision};
 use crate::cluster::index::Watch;
 use crate::model::HoldKind;
 use crate::model::RuleId;
@@ -44,6 +44,16 @@ pub fn all() -> String {
         ("gcguard.condition.overwrite", "An update that loses a value of a Secret.", overwrites::overwrite().cel),
         ("gcguard.condition.sign", "An update that changes an override.", signatures::needs_signing()),
         ("gcguard.condition.forged", "An update that puts another's name on an override.", signatures::forged()),
+        (
+            "gcguard.condition.wayRound",
+            "A supervised requester's write that may lift a rule.",
+            supervision::way_round(),
+        ),
+        (
+            "gcguard.condition.ownState",
+            "A supervised requester's write of the holds or the pause.",
+            supervision::own_state(),
+        ),
     ];
     let defined = templates.map(|(name, about, body)| {
         format!("\n{{{{/* {about} */}}}}\n{{{{- define {name:?} -}}}}\n{body}\n{{{{- end }}}}\n")

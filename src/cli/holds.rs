@@ -114,7 +114,11 @@ impl VisibleHolds {
     fn part(&self) -> Part {
         let now = Timestamp::now();
         // The count of a prune lasts a minute, and there is nothing to release in it.
-        let mut holds: Vec<_> = self.holds.iter().filter(|(_, shown)| shown.hold.rule != RuleId::MassPrune && !shown.hold.is_inheritance()).collect();
+        let mut holds: Vec<_> = self
+            .holds
+            .iter()
+            .filter(|(_, shown)| shown.hold.rule != RuleId::MassPrune && !shown.hold.is_inheritance())
+            .collect();
         holds.sort_by_key(|(_, shown)| (!shown.is_held(), shown.hold.since));
         let rows = holds.iter().map(|&(id, Shown { state, unit, hold, .. })| {
             let refused = unit.count(hold.weight(Item::is_waiting));

@@ -8,6 +8,7 @@ use tracing::debug;
 
 use super::claims::{Claim, FoundClaims};
 use super::rules::{self, Case, Rule, Verdicts};
+use super::supervision::objection;
 use super::verdict::Assessment;
 use crate::formats::text::{plain, prose};
 use crate::model::shell::allow;
@@ -45,7 +46,7 @@ fn judge_with(
     verdicts: Option<Verdicts>,
 ) -> Judgement {
     let object = &request.object;
-    let mut assessment = Assessment::new(&object.key, policy.mode);
+    let mut assessment = Assessment::new(request, policy);
     if let Some(reason) = always_allowed(request) {
         debug!("no rule applies: {reason}");
         return Judgement { assessment, is_final: true, claims: None };
@@ -213,9 +214,11 @@ impl Evaluation<'_> {
     /// Adds each finding to the assessment, as standing or as overridden. There are two kinds of override: the annotation on
     /// the object itself, and a *consent* to the whole change, such as a Helm upgrade, that the request is a part of.
     fn apply_overrides(&self, findings: Vec<(Finding, Action)>, assessment: &mut Assessment) {
-        let Case { request, now, .. } = *self.case;
+        let Case { request, now, policy, .. } = *self.case;
         let annotation = request.written_override();
-        let why_void = annotation.as_ref().and_then(|annotation| annotation.flaw(now));
+        let why_void = annotation.as_ref().and_then(|annotation| {
+            annotation.flaw(now).map(Into::into).or_else(|| objection(policy, &request.user, &annotation.grant))
+        });
         let on_object = if why_void.is_none() { annotation.map(|valid| valid.grant) } else { None };
         let consent = self.consent(&findings);
         // Each use of an override is audited. A finding that waits for a count leaves no line when it is overridden.
@@ -227,7 +230,7 @@ impl Evaluation<'_> {
         for (mut finding, action) in findings {
             let why_not_enough = match &on_object {
                 Some(grant) => self.guardrail_flaw(&finding, grant),
-                None => why_void.map(Into::into),
+                None => why_void.clone(),
             };
             let is_granted = on_object.is_some() && why_not_enough.is_none() && !finding.is_beyond_override;
             let is_consented = consent.is_some() && rules::is_covered_by_consent(&finding);
@@ -266,7 +269,8 @@ impl Evaluation<'_> {
         if !findings.iter().any(|(finding, _)| rules::is_covered_by_consent(finding)) {
             return None;
         }
-        rules::consent(self.case).map_err(|gap| self.cause(&gap)).ok()?
+        let consent = rules::consent(self.case).map_err(|gap| self.cause(&gap)).ok()?;
+        consent.filter(|grant| objection(self.case.policy, &self.case.request.user, grant).is_none())
     }
 
     /// Why a valid override does not lift this finding, if it does not.

@@ -6,4 +6,5 @@ pub mod judge;
 pub mod outside;
 pub mod rehearsal;
 pub mod rules;
+pub mod supervision;
 pub mod verdict;

@@ -4,17 +4,19 @@
 use std::cmp::Reverse;
 
 use super::rules::is_covered_by_consent;
+use super::supervision::ASK;
 use crate::model::{
-    Action, Answer, Decision, Finding, Grant, Message, ObjectKey, OwnerClaim, Question, RuleId, Ruling, Verdict,
-    message,
+    Action, Answer, Decision, Finding, Grant, Message, ObjectKey, OwnerClaim, Question, Request, RuleId, Ruling,
+    Verdict, message,
 };
-use crate::policy::Mode;
+use crate::policy::{Mode, Policy};
 
 /// All that is known about one request so far.
 #[derive(Clone)]
 pub struct Assessment {
     object: ObjectKey,
     mode: Mode,
+    is_supervised: bool,
     entries: Vec<Entry>,
     /// The override behind the findings that are lifted.
     pub(super) grant: Option<Grant>,
@@ -74,10 +76,11 @@ pub struct OpenQuestion {
 }
 
 impl Assessment {
-    pub(super) fn new(object: &ObjectKey, mode: Mode) -> Self {
+    pub fn new(request: &Request, policy: &Policy) -> Self {
         Self {
-            object: object.clone(),
-            mode,
+            object: request.object.key.clone(),
+            mode: policy.mode,
+            is_supervised: policy.supervises(&request.user),
             entries: Vec::new(),
             grant: None,
             heirs: Vec::new(),
@@ -175,6 +178,9 @@ impl Assessment {
             decision.rulings.push(ruling);
             decision.is_provisional = true;
         }
+        if self.is_supervised {
+            decision.rulings.iter_mut().for_each(|ruling| withhold_commands(&mut ruling.finding));
+        }
         decision.rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
         decision
     }
@@ -252,6 +258,16 @@ impl Assessment {
             enforced: Action::Warn,
         }
     }
+}
+
+/// An agent or a script runs whatever it is shown.
+fn withhold_commands(finding: &mut Finding) {
+    if finding.remedy.has_command() {
+        let advice = finding.remedy.without_commands();
+        let space = if advice.is_empty() { "" } else { " " };
+        finding.remedy = message![advice, space, ASK];
+    }
+    finding.more = Message::default();
 }
 
 /// For a delete whose plan is not known yet.

@@ -4,14 +4,16 @@
 use tokio::time::timeout;
 
 use super::{Engine, RequestContext};
+use crate::decision::supervision::objection;
 use crate::decision::verdict::Assessment;
 use crate::model::{Action, Finding, Request, RuleId, Target};
 use crate::state::holds::{self, Inheritance};
 
 impl Engine {
-    pub(super) async fn inherit(&self, assessment: &mut Assessment, ctx: RequestContext<'_>) {
+    pub(super) async fn inherit(&self, request: &Request, assessment: &mut Assessment, ctx: RequestContext<'_>) {
         if !assessment.deleted_owners().is_empty()
             && let Ok(Some(grant)) = timeout(ctx.deadline, self.holds.inherited_by(assessment.deleted_owners())).await
+            && objection(ctx.policy, &request.user, &grant).is_none()
         {
             assessment.inherit(grant);
         }

@@ -89,7 +89,7 @@ impl Engine {
     async fn assess_once(&self, request: &Request, ctx: RequestContext<'_>) -> Assessment {
         let start = Instant::now();
         let mut assessment = self.apply_rules(request, ctx).await;
-        self.inherit(&mut assessment, ctx.after(start)).await;
+        self.inherit(request, &mut assessment, ctx.after(start)).await;
         self.count(request, &mut assessment, ctx.after(start)).await;
         self.hand_down(request, &mut assessment, ctx.after(start)).await;
         assessment

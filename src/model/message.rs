@@ -109,6 +109,26 @@ impl Message {
         matches!(self.0.last(), Some(Piece::Command(_)))
     }
 
+    /// Without each sentence that has a command.
+    pub fn without_commands(&self) -> Self {
+        let mut kept = String::new();
+        let mut sentence = Some(String::new());
+        for piece in &self.0 {
+            let Piece::Text(text) = piece else {
+                sentence = None;
+                continue;
+            };
+            for part in text.split_inclusive(". ") {
+                sentence = sentence.map(|start| start + part);
+                if part.ends_with(". ") {
+                    kept.extend(sentence.replace(String::new()));
+                }
+            }
+        }
+        kept.extend(sentence);
+        Self::from(kept).trim_end()
+    }
+
     pub fn trim_end(mut self) -> Self {
         match self.0.pop() {
             Some(Piece::Text(text)) => message![self, text.trim_end()],
@@ -158,6 +178,13 @@ mod tests {
             let written = message![format!("{} stays. Run ", prose(name)), get, " or ", Command::new("true", []), "."];
             assert_eq!(Message::from_stored(&written.to_string()), written, "{name:?}");
         }
+    }
+
+    #[test]
+    fn a_sentence_goes_with_its_command_and_the_others_stay() {
+        let run = || Command::new("kubectl", ["get", "a. b"]);
+        let written = message!["Wait. To keep it, run ", run(), ", twice. Is it meant? Check. If so, run ", run()];
+        assert_eq!(written.without_commands().to_string(), "Wait. Is it meant? Check.");
     }
 
     #[test]

@@ -131,7 +131,7 @@ mod tests {
     fn revision_with(reason: &str) -> Object {
         let json = r#"{"metadata": {"name": "web.v12", "labels": {"version": "12"}}}"#;
         let mut revision = Object::parse("", "Secret", json).unwrap();
-        Override::put_on_revision(&mut revision, reason, Duration::from_secs(60));
+        Override::put_on_revision(&mut revision, reason, Duration::from_mins(1));
         revision
     }
 
@@ -156,7 +156,7 @@ mod tests {
     #[test]
     fn the_same_length_is_spelled_anew() {
         let mut revision = revision_with("again");
-        Override::put_on_revision(&mut revision, "again", Duration::from_secs(60));
+        Override::put_on_revision(&mut revision, "again", Duration::from_mins(1));
         let length = revision.label(names::ALLOW_FOR).unwrap();
         assert_ne!(length, "60s");
         assert_eq!(length.parse::<SignedDuration>().unwrap().as_secs(), 60);

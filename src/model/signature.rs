@@ -30,6 +30,10 @@ fn signed_values(object: &Object) -> [&str; 5] {
     [delete, update, object.label(names::ALLOW_RELEASE).unwrap_or_default(), until, length]
 }
 
+pub fn changes_overrides(old: &Object, new: &Object) -> bool {
+    signed_values(old) != signed_values(new)
+}
+
 fn has_override(object: &Object) -> bool {
     signed_values(object)[..3].iter().any(|reason| !reason.is_empty())
 }
@@ -59,7 +63,7 @@ pub fn signed(old: &Object, new: &Object, requester: &str, now: Timestamp) -> Ob
     // A replacement need not name the uid.
     signed.meta.uid.clone_from(&old.meta.uid);
     let is_kept = |key| old.annotation(key) == new.annotation(key);
-    let is_changed = signed_values(old) != signed_values(new);
+    let is_changed = changes_overrides(old, new);
     let needs_end =
         new.annotation(names::ALLOW_UNTIL).is_none() || (is_kept(names::ALLOW_UNTIL) && !is_kept(names::ALLOW_FOR));
     if let Some(End::At(end)) = new.annotation(names::ALLOW_FOR).map(|length| End::after(now, length))

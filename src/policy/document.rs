@@ -81,6 +81,9 @@ pub struct Policy {
     /// Requesters to whom rules do not apply.
     #[serde(default)]
     pub(super) exemptions: Vec<Exemption>,
+    /// Requesters, such as agents, for whom only an override counts that another person has set.
+    #[serde(default)]
+    pub(super) supervised: Requesters,
     /// Ready exemptions for these platforms' add-on managers.
     #[serde(default)]
     pub(super) providers: Vec<Provider>,
@@ -163,6 +166,11 @@ impl Policy {
     /// Whether an entry of `owners` lets `user` delete on behalf of the declared `owner`.
     pub fn binds(&self, user: &User, owner: &str) -> bool {
         self.owners.iter().any(|binding| binding.subjects().include(user) && Pattern::any(&binding.owns, owner))
+    }
+
+    /// The control plane never is, whatever group it is in.
+    pub fn supervises(&self, user: &User) -> bool {
+        self.supervised.subjects().include(user) && !user.is_control_plane()
     }
 
     pub fn is_deploy_account(&self, namespace: &str, name: &str) -> bool {

@@ -39,6 +39,7 @@ mod remedies;
 mod requests;
 mod scale;
 mod spokes;
+mod supervised;
 mod support;
 mod teams;
 mod undo;

@@ -604,3 +604,36 @@ request.userInfo.username.substring(34) in 'attachdetach-controller certificate-
 has(it.labels) && 'gcguard.dev/allow-seal' in it.labels ? it.labels['gcguard.dev/allow-seal'] : ''])].all(written,
 !('' in written[0]) && written[0] != written[1] && written[0][0] != request.userInfo.username)
 {{- end }}
+
+{{/* A supervised requester's write that may lift a rule. */}}
+{{- define "gcguard.condition.wayRound" -}}
+has(request.userInfo.username) && ({{ include "gcguard.cel.named" (list "request.userInfo.username" (include "gcguard.supervisedUsers" . | fromJsonArray)) }} ||
+has(request.userInfo.groups) && request.userInfo.groups.exists(group, {{ include "gcguard.cel.named" (list "group" (.Values.policy.supervised.groups | default list)) }})) &&
+request.userInfo.username != {{ printf "system:serviceaccount:%s:%s" .Release.Namespace (include "gcguard.serviceAccount" .) | toJson }} &&
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username)) &&
+!(request.kind.kind in ['AuditRecord', 'Event', 'Lease', 'LocalAuditRecord', 'Node', 'Pod'] && request.kind.kind + '.' + request.kind.group in ['Pod.', 'Node.', 'Event.', 'Event.events.k8s.io', 'Lease.coordination.k8s.io', 'LocalAuditRecord.gcguard.dev', 'AuditRecord.gcguard.dev']) && has(object.metadata) &&
+(request.operation == 'CREATE' ? (["gcguard.dev/allow-delete", "gcguard.dev/allow-update"].exists(key, ('annotations' in object.metadata && key in object.metadata['annotations'] ? object.metadata['annotations'][key] : '<none>') != '<none>') ||
+('labels' in object.metadata && 'gcguard.dev/allow-release' in object.metadata['labels'] ? object.metadata['labels']['gcguard.dev/allow-release'] : '<none>').startsWith(('labels' in object.metadata && 'version' in object.metadata['labels'] ? object.metadata['labels']['version'] : '<none>') + '.')) :
+has(oldObject.metadata) && ((["gcguard.dev/allow-delete", "gcguard.dev/allow-update"].exists(key, ('annotations' in object.metadata && key in object.metadata['annotations'] ? object.metadata['annotations'][key] : '<none>') != '<none>') ||
+('labels' in object.metadata && 'gcguard.dev/allow-release' in object.metadata['labels'] ? object.metadata['labels']['gcguard.dev/allow-release'] : '<none>').startsWith(('labels' in object.metadata && 'version' in object.metadata['labels'] ? object.metadata['labels']['version'] : '<none>') + '.')) && ['annotations', 'labels'].exists(part, ["gcguard.dev/allow-delete", "gcguard.dev/allow-update", "gcguard.dev/allow-release", "gcguard.dev/allow-until", "gcguard.dev/allow-for"].exists(key,
+(part in object.metadata && key in object.metadata[part] ? object.metadata[part][key] : '<none>') !=
+(part in oldObject.metadata && key in oldObject.metadata[part] ? oldObject.metadata[part][key] : '<none>'))) ||
+('labels' in object.metadata && 'gcguard.dev/protect' in object.metadata['labels'] ? object.metadata['labels']['gcguard.dev/protect'] : '<none>') != 'true' &&
+('labels' in oldObject.metadata && 'gcguard.dev/protect' in oldObject.metadata['labels'] ? oldObject.metadata['labels']['gcguard.dev/protect'] : '<none>') == 'true' ||
+('labels' in object.metadata && 'gcguard.dev/ephemeral' in object.metadata['labels'] ? object.metadata['labels']['gcguard.dev/ephemeral'] : '<none>') == 'true' &&
+('labels' in oldObject.metadata && 'gcguard.dev/ephemeral' in oldObject.metadata['labels'] ? oldObject.metadata['labels']['gcguard.dev/ephemeral'] : '<none>') != 'true' ||
+['annotations', 'labels'].exists(part, ["cleanup.kyverno.io/ttl", "janitor/ttl", "janitor/expires", "clusterctl.cluster.x-k8s.io/delete-for-move"].exists(key,
+(part in object.metadata && key in object.metadata[part] ? object.metadata[part][key] : '<none>') !=
+(part in oldObject.metadata && key in oldObject.metadata[part] ? oldObject.metadata[part][key] : '<none>')))))
+{{- end }}
+
+{{/* A supervised requester's write of the holds or the pause. */}}
+{{- define "gcguard.condition.ownState" -}}
+(request.operation == 'DELETE' ? oldObject : object).metadata.name in ["gcguard-holds", "gcguard-pause"] &&
+has(request.userInfo.username) && ({{ include "gcguard.cel.named" (list "request.userInfo.username" (include "gcguard.supervisedUsers" . | fromJsonArray)) }} ||
+has(request.userInfo.groups) && request.userInfo.groups.exists(group, {{ include "gcguard.cel.named" (list "group" (.Values.policy.supervised.groups | default list)) }})) &&
+request.userInfo.username != {{ printf "system:serviceaccount:%s:%s" .Release.Namespace (include "gcguard.serviceAccount" .) | toJson }} &&
+!((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') &&
+request.userInfo.username.substring(34) in 'attachdetach-controller certificate-controller cronjob-controller daemon-set-controller deployment-controller endpoint-controller endpointslice-controller endpointslicemirroring-controller ephemeral-volume-controller generic-garbage-collector job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller resource-claim-controller statefulset-controller token-cleaner ttl-after-finished-controller'.split(' ')) && has(request.userInfo.username))
+{{- end }}

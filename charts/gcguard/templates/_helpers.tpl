@@ -107,6 +107,15 @@ resources:
 {{- if dig "signOverrides" true .Values.webhook }}true{{ end -}}
 {{- end }}
 
+{{/* The user names of the supervised users and ServiceAccounts, as JSON. */}}
+{{- define "gcguard.supervisedUsers" -}}
+{{- $users := dig "supervised" "users" list .Values.policy | default list -}}
+{{- range dig "supervised" "serviceAccounts" list .Values.policy -}}
+  {{- $users = append $users (printf "system:serviceaccount:%s" (replace "/" ":" .)) -}}
+{{- end -}}
+{{- toJson $users -}}
+{{- end }}
+
 {{/* (list $ PATH): where an entry of a registration calls. */}}
 {{- define "gcguard.clientConfig" -}}
 {{- $root := first . -}}

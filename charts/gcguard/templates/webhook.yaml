@@ -24,6 +24,24 @@ matchConditions:
       {{- include "gcguard.condition.forged" (first .) | nindent 6 }}
 {{- end }}
 
+{{- define "gcguard.webhook.supervision" -}}
+sideEffects: NoneOnDryRun
+timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+{{ include "gcguard.clientConfig" (list . "/supervise") }}
+{{- end }}
+
+{{- /* (list $ GROUPS): a supervised requester's write that may lift a rule. */ -}}
+{{- define "gcguard.webhook.waysRound" -}}
+{{ include "gcguard.webhook.supervision" (first .) }}
+rules:
+  {{- include "gcguard.rules" (concat . (list "CREATE" "*")) | trim | nindent 2 }}
+  {{- include "gcguard.rules.metadataUpdates" . | trim | nindent 2 }}
+matchConditions:
+  - name: way-round
+    expression: |-
+      {{- include "gcguard.condition.wayRound" (first .) | nindent 6 }}
+{{- end }}
+
 {{- include "gcguard.guardrails.validate" . }}
 {{- $closed := ternary "Fail" "Ignore" (eq .Values.policy.mode "enforce") }}
 {{- $lasting := dict "key" "gcguard.dev/ephemeral" "operator" "NotIn" "values" (list "true") }}
@@ -230,6 +248,31 @@ webhooks:
   - name: other-signature.gcguard.dev
     failurePolicy: Ignore
     {{- include "gcguard.webhook.forgeries" (list . $allGroups) | nindent 4 }}
+  {{- end }}
+
+  {{- if or (include "gcguard.supervisedUsers" . | fromJsonArray) (dig "supervised" "groups" list .Values.policy) }}
+
+  - name: supervised.gcguard.dev
+    failurePolicy: {{ $closed }}
+    {{- include "gcguard.webhook.waysRound" (list . $closedGroups) | nindent 4 }}
+  {{- if ne $closedGroups $allGroups }}
+
+  - name: other-supervised.gcguard.dev
+    failurePolicy: Ignore
+    {{- include "gcguard.webhook.waysRound" (list . $allGroups) | nindent 4 }}
+  {{- end }}
+
+  - name: supervised-state.gcguard.dev
+    failurePolicy: {{ $closed }}
+    {{- include "gcguard.webhook.supervision" . | nindent 4 }}
+    rules:
+      - {operations: [CREATE, UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps], scope: Namespaced}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
+    matchConditions:
+      - name: holds-or-pause
+        expression: |-
+          {{- include "gcguard.condition.ownState" . | nindent 10 }}
   {{- end }}
 
   # The dry run by which a team asks about its own namespace.

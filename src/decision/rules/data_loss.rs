@@ -6,6 +6,7 @@ use super::last_copy::{is_last_copy, is_scratch};
 use super::scale_down::ScaleDown;
 use super::{Case, Rule, way_out};
 use crate::decision::impact::{Edge, Goal, Taken};
+use crate::decision::supervision::objection;
 use crate::formats::text::prose;
 use crate::model::shell::{allow, kubectl, to_delete_anyway};
 use crate::model::{
@@ -62,7 +63,9 @@ pub fn check_scale_down(case: &Case) -> Known<Option<Finding>> {
         return Ok(None);
     }
     let Some(ScaleDown { set, claims, takes_all: true }) = ScaleDown::of(case)? else { return Ok(None) };
-    if case.request.is_by_scale && Override::on(&set, names::ALLOW_UPDATE).is_some_and(|it| it.is_valid(case.now)) {
+    let counts =
+        |it: Override| it.is_valid(case.now) && objection(case.policy, &case.request.user, &it.grant).is_none();
+    if case.request.is_by_scale && Override::on(&set, names::ALLOW_UPDATE).is_some_and(counts) {
         return Ok(None);
     }
     let wiped =

@@ -49,9 +49,10 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     if announcement.is_some_and(|it| it.is_repair) {
         return Ok(None);
     }
-    // The write of a record comes from whoever will send the deletes. An anchor's delete leaves them to a controller.
-    let controller =
-        if case.request.is_delete() { tool.planner.controller(&owner, case.finder.settings()) } else { None };
+    // The write of a record comes from whoever will send the deletes. An anchor's delete leaves them to a controller,
+    // which would take an override that does not count for a supervised requester.
+    let is_delegated = case.request.is_delete() && !case.policy.supervises(&case.request.user);
+    let controller = if is_delegated { tool.planner.controller(&owner, case.finder.settings()) } else { None };
     let sender = controller.as_ref().unwrap_or(&case.request.user);
 
     let mut keys: Vec<&ObjectKey> =

@@ -76,6 +76,14 @@ impl<'a> Kinds<'a> {
             || self.data_of(object).is_some_and(|data| data.routine.iter().any(fits))
     }
 
+    /// The labels and annotations by which an object of any kind is declared to expire or to have moved.
+    #[cfg(test)]
+    pub fn general_keys_of_going(self) -> Vec<&'a String> {
+        let marks = self.rows().filter(|row| row.kind.covers("", "")).flat_map(|row| &row.marks);
+        let going = marks.filter(|mark| matches!(mark.declares, Declaration::Expiry | Declaration::Move));
+        going.flat_map(|mark| mark.labels.0.keys().chain(mark.annotations.0.keys())).collect()
+    }
+
     /// Whether it has been moved, or a controller deletes it after it has expired.
     pub fn is_due_to_go(self, object: &Object, user: &User, now: Timestamp) -> bool {
         let has_expired = || {

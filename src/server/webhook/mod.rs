@@ -14,6 +14,7 @@ mod probe;
 pub mod review;
 mod scrape;
 mod signature;
+mod supervision;
 mod undo;
 
 use std::sync::Arc;
@@ -76,6 +77,7 @@ pub fn admission_routes(guard: Arc<Guard>) -> Router {
         .route("/validate", post(validate))
         .route("/sign", post(signature::sign))
         .route("/verify", post(signature::verify))
+        .route("/supervise", post(supervision::supervise))
         .route("/inquire", post(inquiry::inquire))
         .route("/save", post(overwrite::save))
         .with_state(guard)

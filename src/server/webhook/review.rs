@@ -81,6 +81,21 @@ pub fn parse_write(bytes: &[u8]) -> Result<Write, Error> {
     Ok(Write { uid, old, new: wire.object("object", wire.object)?.0, user: wire.user()? })
 }
 
+/// Gives the uid, and a create, an update or a delete of any kind or subresource.
+pub fn parse_any_write(bytes: &[u8]) -> Result<(String, Request), Error> {
+    let (uid, wire) = open(bytes)?;
+    let old = || wire.object("oldObject", wire.old_object).map(|(old, _)| old);
+    let new = || wire.object("object", wire.object).map(|(new, _)| new);
+    let (object, operation) = match wire.operation.as_str() {
+        "CREATE" => (new()?, Operation::Create),
+        "UPDATE" => (old()?, Operation::Update { new: Box::new(new()?), field_manager: None }),
+        "DELETE" => (old()?, Operation::Delete { orphans_dependents: false, has_uid_precondition: false }),
+        _ => return Err(Error::Missing("known operation")),
+    };
+    let plain = Request::delete(object, None, wire.user()?);
+    Ok((uid, Request { operation, dry_run: wire.dry_run, version: wire.kind.version, ..plain }))
+}
+
 /// Gives the uid, and the update if it is one of a Secret.
 pub fn parse_secret_update(bytes: &[u8]) -> Result<(String, Option<SecretUpdate>), Error> {
     let (uid, wire) = open(bytes)?;
