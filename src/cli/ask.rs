@@ -78,6 +78,8 @@ pub struct Basis {
     pub policy: Policy,
     /// Where the policy is from, safe to print.
     pub origin: String,
+    /// The default stands in for an installed policy that could not be read.
+    pub is_policy_unread: bool,
     pub now: Timestamp,
 }
 
@@ -93,8 +95,10 @@ impl Inputs {
         let api = if self.state.is_empty() { Some(self.connection.connect().await?) } else { None };
         Ok(match (&self.policy, api) {
             (None, Some(api)) => Basis { now, ..Basis::installed(api).await? },
-            (None, api) => Basis { api, policy, origin: "the default".into(), now },
-            (Some(file), api) => Basis { api, policy, origin: plain(&file.to_string_lossy()).into(), now },
+            (None, api) => Basis { api, policy, origin: "the default".into(), is_policy_unread: false, now },
+            (Some(file), api) => {
+                Basis { api, policy, origin: plain(&file.to_string_lossy()).into(), is_policy_unread: false, now }
+            }
         })
     }
 }
@@ -104,7 +108,9 @@ impl Basis {
     pub async fn installed(api: Api) -> Result<Self> {
         let install = Install::find(&api, None).await;
         let now = Timestamp::now();
-        let (mut policy, mut origin) = match install.policy().await {
+        let stored = install.policy().await;
+        let is_policy_unread = stored.is_none() && !install.is_unregistered();
+        let (mut policy, mut origin) = match stored {
             Some((place, text)) => {
                 let unusable =
                     |_| anyhow!("the policy in {place} is not valid for this gcguard: give one with --policy");
@@ -117,7 +123,7 @@ impl Basis {
             policy.mode = Mode::Audit;
             origin = format!("{origin}, paused until {end}");
         }
-        Ok(Self { api: Some(api), policy, origin, now })
+        Ok(Self { api: Some(api), policy, origin, is_policy_unread, now })
     }
 
     pub fn ctx(&self) -> RequestContext<'_> {

@@ -11,6 +11,7 @@ use super::flags::{Connection, duration, end_after, reason};
 use super::install::{Install, OwnNamespace};
 use super::output::{print, remark};
 use super::probe::Probe;
+use super::undo::what_is_kept;
 use crate::cluster::api::{Api, CallError, Write};
 use crate::formats::text::prose;
 use crate::model::message;
@@ -62,6 +63,9 @@ pub async fn pause(PauseArgs { length, reason, common }: PauseArgs) -> Result<Ex
     let resume = message!["To end it, run ", command(["gcguard", "resume", "-n", &install.namespace])];
     let resume = common.connection.aim(&resume);
     print(&format!("Paused until {end}: gcguard refuses nothing, and audits what it would have. {resume}\n"))?;
+    if let Some(kept) = what_is_kept(&api, &install).await {
+        print(&(common.connection.line(&kept) + "\n"))?;
+    }
     Ok(code)
 }
 

@@ -4,6 +4,7 @@ pub mod claims;
 pub mod impact;
 pub mod judge;
 pub mod outside;
+pub mod reader;
 pub mod rehearsal;
 pub mod rules;
 pub mod supervision;

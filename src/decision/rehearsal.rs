@@ -68,6 +68,11 @@ impl<'a> Rehearsal<'a> {
         Ok(Fate::Deleted(Box::new(Request::delete(Object::clone(&object), record, sender.clone()))))
     }
 
+    /// Why the owner might leave an object whose fate is to be deleted.
+    pub fn doubt(&self, object: &Object) -> Option<&'static str> {
+        self.planner().doubt(&self.owner, self.change, object)
+    }
+
     /// The updates that the new source would send to StatefulSets whose claims go when they are scaled down.
     pub fn scalings(&self, sender: &User) -> Known<Vec<Request>> {
         let has_sets = self.owner.entries_of_kind("apps", "StatefulSet").next().is_some();

@@ -3,10 +3,11 @@
 
 use std::cmp::Reverse;
 
+use super::reader;
 use super::rules::is_covered_by_consent;
 use super::supervision::ASK;
 use crate::model::{
-    Action, Answer, Decision, Finding, Grant, Message, ObjectKey, OwnerClaim, Question, Request, RuleId, Ruling,
+    Action, Answer, Decision, Finding, Grant, Message, ObjectKey, OwnerClaim, Question, Request, Right, RuleId, Ruling,
     Verdict, message,
 };
 use crate::policy::{Mode, Policy};
@@ -28,6 +29,8 @@ pub struct Assessment {
     pub(super) owners: Vec<OwnerClaim>,
     /// A live read failed, and the index stood in for it.
     pub is_unconfirmed: bool,
+    /// Those of [`Self::rights_in_remedies`] that the requester is known to lack.
+    pub lacked_rights: Vec<Right>,
 }
 
 #[derive(Clone)]
@@ -88,6 +91,7 @@ impl Assessment {
             is_hidden: false,
             owners: Vec::new(),
             is_unconfirmed: false,
+            lacked_rights: Vec::new(),
         }
     }
 
@@ -153,6 +157,15 @@ impl Assessment {
         decision.is_provisional && decision.denial().is_some_and(|finding| finding.question.is_some())
     }
 
+    /// What it takes to follow the remedies of a final denial. There are none for a request that passes.
+    pub fn rights_in_remedies(&self) -> Vec<Right> {
+        let decision = self.decision();
+        if decision.is_provisional {
+            return Vec::new();
+        }
+        decision.with_verdict(Verdict::Deny).flat_map(reader::rights_for).collect()
+    }
+
     /// A question that has no answer yet counts for nothing.
     pub fn decision(&self) -> Decision {
         let mut decision = Decision {
@@ -180,6 +193,10 @@ impl Assessment {
         }
         if self.is_supervised {
             decision.rulings.iter_mut().for_each(|ruling| withhold_commands(&mut ruling.finding));
+        } else if !self.lacked_rights.is_empty() {
+            for Ruling { finding, .. } in &mut decision.rulings {
+                finding.remedy = reader::remedy_without(finding, &self.lacked_rights);
+            }
         }
         decision.rulings.sort_by_key(|ruling| (Reverse(ruling.verdict), Reverse(ruling.enforced), ruling.finding.rule));
         decision

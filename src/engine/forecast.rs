@@ -1,10 +1,12 @@
 //! What a change would delete, and how each delete would be answered.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use futures::future::join_all;
 use jiff::SignedDuration;
 
+use super::team_view::TeamView;
 use super::{Engine, RequestContext};
 use crate::decision::impact::{Edge, Goal, Impact, Taken};
 use crate::decision::judge::judge;
@@ -21,7 +23,7 @@ pub struct Step {
     pub request: Request,
     pub decision: Decision,
     pub impact: Impact,
-    /// From the rules alone. `decision` also has the counts.
+    /// What `decision` is made from.
     assessment: Assessment,
 }
 
@@ -35,6 +37,8 @@ pub struct Forecast {
     pub spared: usize,
     /// The keys that would go, and under which there is no object.
     pub missing: Vec<ObjectKey>,
+    /// The deletes that the owner might not send after all, by the reason.
+    pub in_doubt: BTreeMap<&'static str, Vec<ObjectKey>>,
     /// Why some deletes could not be foreseen.
     pub gaps: Vec<String>,
 }
@@ -43,6 +47,17 @@ impl Engine {
     /// `user` asks for the change. The deletes are theirs too, unless the owner has a controller.
     pub async fn forecast(&self, change: &Arc<Change>, user: &User, ctx: RequestContext<'_>) -> Known<Forecast> {
         self.forecast_by(change, user, None, ctx).await
+    }
+
+    /// As [`Self::forecast`], for a caller who may read only the owner's namespace.
+    pub async fn forecast_for_team(
+        &self,
+        change: &Arc<Change>,
+        user: &User,
+        ctx: RequestContext<'_>,
+    ) -> Known<Forecast> {
+        let forecast = self.gather(ctx, |facts| foresee(change, user, None, &TeamView(facts), ctx)).await?;
+        Ok(self.counted_twice(forecast, ctx).await)
     }
 
     /// As [`Self::forecast`]. With a `sender`, the deletes are that user's.
@@ -78,13 +93,18 @@ impl Engine {
         // The holds know a plan only once all of it has been tried, so it is the second try that tells.
         let engine = self.clone().with_holds(self.holds.scratch_copy());
         let later = RequestContext { now: ctx.now.saturating_add(BETWEEN_TRIES).unwrap_or(ctx.now), ..ctx };
-        for ctx in [ctx, later] {
-            for step in forecast.opening.iter_mut().chain(&mut forecast.deletes) {
-                let mut assessment = step.assessment.clone();
-                engine.count(&step.request, &mut assessment, ctx).await;
-                step.decision = assessment.decision();
-            }
+        let mut steps: Vec<&mut Step> = forecast.opening.iter_mut().chain(&mut forecast.deletes).collect();
+        for step in &steps {
+            engine.count(&step.request, &mut step.assessment.clone(), ctx).await;
         }
+        for step in &mut steps {
+            engine.count(&step.request, &mut step.assessment, later).await;
+        }
+        let decisions = steps.into_iter().map(async |step| {
+            self.review_rights(&step.request, &mut step.assessment, ctx).await;
+            step.decision = step.assessment.decision();
+        });
+        join_all(decisions).await;
         forecast
     }
 }
@@ -117,6 +137,9 @@ fn foresee(
     for key in &rehearsal.dropped {
         match rehearsal.fate(key, &sender) {
             Ok(Fate::Deleted(delete)) if seen.insert(delete.object.key.clone()) => {
+                if let Some(why) = rehearsal.doubt(&delete.object) {
+                    forecast.in_doubt.entry(why).or_default().push(delete.object.key.clone());
+                }
                 forecast.deletes.push(step(*delete, &rehearsal, Some(Goal::Everything)));
             }
             Ok(Fate::Missing) => forecast.missing.push(key.clone()),

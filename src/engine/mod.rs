@@ -5,6 +5,8 @@ mod counting;
 mod forecast;
 mod gathered;
 mod inheritance;
+mod rights;
+mod team_view;
 #[cfg(test)]
 mod tests;
 
@@ -46,7 +48,7 @@ pub struct RequestContext<'a> {
 
 impl RequestContext<'_> {
     /// With the time that has passed since `start` added to the clock, and taken off the deadline.
-    fn after(self, start: Instant) -> Self {
+    pub fn after(self, start: Instant) -> Self {
         let now = self.now.checked_add(start.elapsed()).unwrap_or(self.now);
         Self { now, deadline: self.deadline.saturating_sub(start.elapsed()), ..self }
     }
@@ -71,7 +73,9 @@ impl Engine {
     }
 
     pub async fn decide(&self, request: &Request, ctx: RequestContext<'_>) -> Decision {
-        self.assess(request, ctx).await.decision()
+        let mut assessment = self.assess(request, ctx).await;
+        self.review_rights(request, &mut assessment, ctx).await;
+        assessment.decision()
     }
 
     /// The rules, and then the holds. Deletes that come side by side wait for each other, so that they can be counted.

@@ -48,6 +48,8 @@ pub enum Need {
 pub enum Right {
     /// To override the guardrail of this name.
     Override(String),
+    Patch(ObjectKey),
+    Delete(ObjectKey),
     WriteStatus(ObjectKey),
     /// To create claims in this namespace, or StatefulSets that do.
     MakeClaims(String),

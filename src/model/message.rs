@@ -3,18 +3,21 @@
 
 use std::fmt;
 
+use super::Right;
 use crate::formats::text::quoted;
 
 /// A shell command. Its words may come from the cluster, so each is kept quoted.
 ///
 /// It has no `Display`: a command that is formatted into a string can no longer be aimed. Put it in a [`Message`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Command {
     /// Assignments, each followed by a space.
     variables: String,
     program: String,
     /// Each preceded by a space.
     arguments: String,
+    /// What RBAC has to grant for it to be of use.
+    rights: Vec<Right>,
 }
 
 fn as_arguments<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
@@ -23,7 +26,16 @@ fn as_arguments<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 
 impl Command {
     pub fn new<'a>(program: &str, arguments: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { variables: String::new(), program: quoted(program).into(), arguments: as_arguments(arguments) }
+        Self { program: quoted(program).into(), arguments: as_arguments(arguments), ..Self::default() }
+    }
+
+    pub fn needing(mut self, rights: impl IntoIterator<Item = Right>) -> Self {
+        self.rights.extend(rights);
+        self
+    }
+
+    pub fn rights(&self) -> &[Right] {
+        &self.rights
     }
 
     pub fn program(&self) -> &str {
@@ -86,7 +98,7 @@ impl Message {
         while let Some((before, opened)) = rest.split_once('`') {
             let Some((line, after)) = opened.split_once('`') else { return message![message, before, "..."] };
             let (program, arguments) = line.split_at(line.find(' ').unwrap_or(line.len()));
-            let command = Command { variables: String::new(), program: program.into(), arguments: arguments.into() };
+            let command = Command { program: program.into(), arguments: arguments.into(), ..Command::default() };
             message = message![message, before, command];
             rest = after;
         }
@@ -97,12 +109,16 @@ impl Message {
         &self.0
     }
 
+    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.0.iter().filter_map(|piece| if let Piece::Command(command) = piece { Some(command) } else { None })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     pub fn has_command(&self) -> bool {
-        self.0.iter().any(|piece| matches!(piece, Piece::Command(_)))
+        self.commands().next().is_some()
     }
 
     pub fn ends_with_command(&self) -> bool {

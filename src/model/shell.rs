@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Command, Message, Object, ObjectKey, message, names};
+use super::{Command, Message, Object, ObjectKey, Right, message, names};
 
 /// From its words, of which the first is the program.
 pub fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> Command {
@@ -25,7 +25,13 @@ pub fn target(key: &ObjectKey) -> String {
 }
 
 pub fn kubectl(verb: &str, key: &ObjectKey, arguments: &[&str]) -> Command {
-    about("kubectl", verb, key, arguments)
+    let right = match verb {
+        "patch" if arguments.contains(&"--subresource=status") => Some(Right::WriteStatus(key.clone())),
+        "annotate" | "label" | "patch" => Some(Right::Patch(key.clone())),
+        "delete" => Some(Right::Delete(key.clone())),
+        _ => None,
+    };
+    about("kubectl", verb, key, arguments).needing(right)
 }
 
 /// `PROGRAM VERB TYPE/NAME -n NAMESPACE ARGUMENTS`.

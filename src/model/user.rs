@@ -82,6 +82,11 @@ impl User {
         fits(pattern, name) || account.is_some_and(|account| fits(pattern, &account))
     }
 
+    /// The API server allows this group everything, without asking RBAC.
+    pub fn is_superuser(&self) -> bool {
+        self.groups.iter().any(|group| group == "system:masters")
+    }
+
     pub fn is_person(&self) -> bool {
         Self::names_a_person(&self.name)
     }

@@ -144,6 +144,11 @@ pub trait Planner: Sync {
     /// Whether the owner, as it is midway, would send the delete of an object that the change drops.
     fn deletes(&self, midway: &Owner, change: &Change, object: &Object) -> bool;
 
+    /// Why it might leave the object after all, where that depends on something which its records do not show.
+    fn doubt(&self, _midway: &Owner, _change: &Change, _object: &Object) -> Option<&'static str> {
+        None
+    }
+
     /// Who sends the deletes in a usual install, unless whoever asks for the change does.
     fn controller(&self, _owner: &Owner, _settings: &Settings) -> Option<User> {
         None

@@ -56,15 +56,19 @@ fn an_uninstall_may_not_take_what_another_release_adopted(flavour: Flavour) {
     let Some(site) = Site::unguarded("uninstall") else { return };
     let Some(Move { releases, moved, .. }) = adopt(&site, flavour) else { return };
     releases.helm("uninstall old").ok();
-    assert!(site.api.is_gone(&moved), "Helm no longer has this fault");
+    assert_eq!(site.api.is_intact(&moved), releases.skips_unmarked());
 
     let Some(site) = Site::guarded("uninstall") else { return };
     let Some(Move { releases, own, moved }) = adopt(&site, flavour) else { return };
-    assert!(!releases.helm("uninstall old").is_ok());
+    assert_eq!(releases.helm("uninstall old").is_ok(), releases.skips_unmarked());
     assert!(site.api.is_intact(&moved) && site.api.is_gone(&own));
 
-    // Helm would try the object again for ever, so the way out drops what is left of the release.
-    site.audited_denial("shared-object").run(&releases.shell, "owner=helm");
+    if releases.skips_unmarked() {
+        site.assert_no_denial();
+    } else {
+        // Helm would try the object again for ever, so the way out drops what is left of the release.
+        site.audited_denial("shared-object").run(&releases.shell, "owner=helm");
+    }
     assert!(releases.helm("status old").text().contains("not found"));
     assert!(site.api.is_intact(&moved));
     releases.helm("uninstall new").ok();

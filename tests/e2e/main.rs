@@ -1,6 +1,7 @@
 //! gcguard on a real control plane. See docs/testing.md.
 
 mod addresses;
+mod advice;
 mod agreement;
 mod approvals;
 mod argocd;

@@ -6,10 +6,11 @@ use futures::{StreamExt, stream};
 
 use super::selection::Picked;
 use crate::cli::ask::{Basis, Opened};
+use crate::cli::explain::dry_run;
 use crate::cli::target::Found;
 use crate::formats::text::NAMED;
 use crate::model::shell::kubectl;
-use crate::model::{Finding, Message, OwnerId, Request, User, message};
+use crate::model::{Finding, Heard, Message, OwnerId, Request, User, Verdict, message};
 use crate::tools::adapter;
 
 const CONCURRENT_QUESTIONS: usize = 8;
@@ -42,7 +43,10 @@ async fn of_objects(allowed: &[&Found], is_update: bool, basis: &Basis, Opened {
     let ask = async |found: &Found| {
         let request = Request::delete(found.object.clone(), found.record.clone(), user.clone());
         let (decision, claims) = engine.survey(&request, basis.ctx()).await;
-        let refusal = decision.denial().map(Finding::headline);
+        let refusal = match heard(found, &request, basis).await {
+            Some(heard) => heard.iter().find(|it| it.verdict == Verdict::Deny).map(Heard::to_string),
+            None => decision.denial().map(Finding::headline),
+        };
         (refusal, claims)
     };
     let answers: Vec<_> = stream::iter(allowed.iter().copied()).map(ask).buffered(CONCURRENT_QUESTIONS).collect().await;
@@ -73,6 +77,14 @@ async fn of_objects(allowed: &[&Found], is_update: bool, basis: &Basis, Opened {
     }
     next.steps.extend(keepers.difference(&pruners).map(keeps));
     next
+}
+
+/// The webhook's own verdict, for a caller who cannot read the policy and so knows of no guardrail.
+async fn heard(found: &Found, request: &Request, basis: &Basis) -> Option<Vec<Heard>> {
+    if !basis.is_policy_unread {
+        return None;
+    }
+    dry_run::verdict(basis.api.as_ref()?, &found.resource, request).await
 }
 
 /// Flux and kpt still list what they prune, so an owner that seems to want an object may be the one that was refused.

@@ -1,6 +1,6 @@
 //! `gcguard explain`: what the webhook would answer and why, who owns the object, and what else would go with it.
 
-mod dry_run;
+pub(super) mod dry_run;
 mod explanation;
 mod owners;
 mod review_file;

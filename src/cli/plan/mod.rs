@@ -18,11 +18,14 @@ use super::dump_gaps;
 use super::flags::owner;
 use super::hub::{Hub, HubFlag};
 use super::output::{print, print_json};
-use crate::cluster::api::Api;
+use crate::cluster::api::{Api, Collection, Error, Page, View};
 use crate::cluster::hub;
 use crate::engine::{Forecast, Step};
 use crate::formats::text::{plain, prose};
-use crate::model::{Change, Gap, Message, OwnerId, Tool};
+use crate::model::{Change, Gap, Message, OwnerId, Resource, Tool};
+
+const FOR_A_TEAM: &str = "You may not read the whole cluster. So an owner in another namespace is not seen, and each \
+                          claim's volume is taken to be wiped with it.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,11 +90,17 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     if !basis.policy.reads(*tool) {
         bail!("the policy switches the tool {} off", tool.id());
     }
+    let is_team = question.hub.is_none() && is_team(basis, opened).await;
     let mut outlook = match question.hub {
         Some(hub) => spoke::foresee(question, hub, basis, opened).await?,
-        None => foresee(question, basis, opened).await?,
+        None => foresee(question, is_team, basis, opened).await?,
     };
-    outlook.forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
+    let Outlook { change, forecast, notes, .. } = &mut outlook;
+    if is_team {
+        notes.push(FOR_A_TEAM.into());
+    } else if change.is_uninstall() || !forecast.deletes.is_empty() {
+        forecast.gaps.extend(opened.unread.iter().map(|why| format!("an owner may have been missed: {why}")));
+    }
     let report = Report::new(outlook, basis);
     match format {
         "json" => print_json(&report.to_json()),
@@ -101,7 +110,14 @@ pub async fn answer(question: Question<'_>, basis: &Basis, opened: &Opened, form
     Ok(ExitCode::from(report.outcome().exit_code()))
 }
 
-async fn foresee(question: Question<'_>, basis: &Basis, opened: &Opened) -> Result<Outlook> {
+/// Whether RBAC keeps the caller out of the cluster as a whole. Anyone else lacks a right that they could be given.
+async fn is_team(basis: &Basis, opened: &Opened) -> bool {
+    let Some(api) = &basis.api else { return false };
+    let namespaces = Collection::new(Resource::namespaces(), "", View::Metadata);
+    !opened.unread.is_empty() && matches!(Page::consistent(api, &namespaces, 1, "").await, Err(Error::Forbidden))
+}
+
+async fn foresee(question: Question<'_>, is_team: bool, basis: &Basis, opened: &Opened) -> Result<Outlook> {
     let Question { owner: (tool, name), namespace, rendered, asker, inputs, .. } = question;
     let source = opened.engine.source();
     let id = match namespace.or(basis.api.as_ref().map(Api::default_namespace)) {
@@ -123,7 +139,12 @@ async fn foresee(question: Question<'_>, basis: &Basis, opened: &Opened) -> Resu
     })?;
     let manifest = rendered.map(|rendered| rendered.placed_by(&owner)).transpose()?;
     let change = Arc::new(Change { owner: id, manifest, record: None });
-    let forecast = opened.engine.forecast(&change, &asker.user(basis).await?, basis.ctx()).await;
+    let user = asker.user(basis).await?;
+    let forecast = if is_team {
+        opened.engine.forecast_for_team(&change, &user, basis.ctx()).await
+    } else {
+        opened.engine.forecast(&change, &user, basis.ctx()).await
+    };
     let mut forecast = forecast.map_err(|why| unreadable(&why))?;
     let mut notes = Vec::new();
     if let Some(files) = source.held() {

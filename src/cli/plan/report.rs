@@ -80,7 +80,7 @@ impl Reason<'_> {
 
 impl Report {
     pub(super) fn new(Outlook { change, forecast, mut notes, opens_on_hub }: Outlook, basis: &Basis) -> Self {
-        let Forecast { opening, mut deletes, spared, gaps, .. } = forecast;
+        let Forecast { opening, mut deletes, spared, in_doubt, gaps, .. } = forecast;
         deletes.sort_by_cached_key(|step| {
             let worst = step.decision.rulings.first();
             let rank = (
@@ -93,6 +93,10 @@ impl Report {
         let going = deletes.iter().map(|step| &step.request.object).chain(taken);
         let going: BTreeMap<_, _> = going.map(|object| (&object.key, object)).collect();
         notes.extend(note_on_lost_addresses(going.into_values()));
+        let may_stay = |(why, keys): (_, &Vec<_>)| {
+            format!("{} might stay, whatever is shown above: {why}.", first_few(keys, keys.len()))
+        };
+        notes.extend(in_doubt.iter().map(may_stay));
         let unfollowed = deletes.iter().flat_map(|step| &step.impact.gaps);
         let unfollowed = unfollowed.filter_map(|gap| if let Gap::Unreadable(why) = gap { Some(why) } else { None });
         notes.extend(sentence("The plan is incomplete", gaps.iter()));
@@ -151,8 +155,13 @@ impl Report {
     /// `quote` is applied to the owner's name, which Markdown puts in code.
     pub fn headline(&self, quote: impl Fn(&str) -> String) -> String {
         let what = if self.change.is_uninstall() { "uninstalling" } else { "this change to" };
-        let deleted = self.deleted();
-        let mut text = format!("{what} {} would delete {deleted}.", quote(&self.change.owner.to_string()));
+        let owner = quote(&self.change.owner.to_string());
+        let mut text = if self.deletes.is_empty() && (self.is_partial || self.outcome() == Outcome::Unknown) {
+            format!("not all that {what} {owner} would delete could be read.")
+        } else {
+            let at_least = if self.is_partial { "at least " } else { "" };
+            format!("{what} {owner} would delete {at_least}{}.", self.deleted())
+        };
         let destroyed: BTreeSet<_> = self.deletes.iter().flat_map(|step| step.decision.destroys()).collect();
         if !destroyed.is_empty() {
             let named = destroyed.iter().map(|thing| quote(&thing.to_string()));

@@ -11,6 +11,8 @@ use serde_json::json;
 
 use super::flags::Common;
 use super::session::Session;
+use super::teardown;
+use crate::cli::flags::duration;
 use crate::cli::output::{print, print_json, remark};
 use crate::formats::text::count;
 use crate::model::shell::{kubectl, label};
@@ -31,6 +33,12 @@ pub struct DropArgs {
     /// Every ID whose clock is running, as before undo is switched off
     #[arg(long, conflicts_with = "id")]
     all: bool,
+    /// Wait until the disks have gone, as before a cluster is torn down. Exit 1: undo still has one
+    #[arg(long, conflicts_with = "id")]
+    wait: bool,
+    /// How long to wait
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration, requires = "wait")]
+    timeout: Duration,
     /// Do not ask, even on a terminal
     #[arg(short, long)]
     yes: bool,
@@ -128,12 +136,13 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode> {
     if !failures.is_empty() {
         bail!(failures.join("\n"));
     }
+    let wait = args.wait.then_some(args.timeout);
     let ids = |mistakes: &[Mistake]| mistakes.iter().map(Mistake::id).collect::<Vec<_>>();
     if session.is_json() {
         let wiped: Vec<&str> = wiped.iter().map(|wipeable| wipeable.volume().name()).collect();
         let left: Vec<&str> = left.iter().map(|(volume, _)| volume.name()).collect();
-        print_json(&json!({"dropped": ids(&mistakes), "wiped": wiped, "left": left, "wanted": ids(&wanted)}))?;
-        return Ok(ExitCode::SUCCESS);
+        let report = json!({"dropped": ids(&mistakes), "wiped": wiped, "left": left, "wanted": ids(&wanted)});
+        return teardown::finish_json(&session, report, wait).await;
     }
     let mut text = format!(
         "Dropped {}, and gave {} back to be wiped.\n",
@@ -148,7 +157,7 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode> {
         text += &session.line(&message![id, " stays, since its clock is stopped. To drop it, run ", drop]);
     }
     print(&text)?;
-    Ok(ExitCode::SUCCESS)
+    teardown::finish_text(&session, wait).await
 }
 
 /// An interrupted restore leaves owners suspended until it is run again, so the ID that it needs must not be dropped.

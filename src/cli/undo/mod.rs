@@ -6,6 +6,7 @@ mod list;
 mod restore;
 mod rows;
 mod session;
+mod teardown;
 
 use std::process::ExitCode;
 
@@ -13,6 +14,7 @@ use anyhow::Result;
 
 use self::flags::Common;
 use self::session::Session;
+pub use self::teardown::what_is_kept;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

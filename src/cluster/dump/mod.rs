@@ -144,9 +144,10 @@ impl Dump {
                 return Err(ReadError::NoNodesInDump);
             }
             Need::Contents(of) => Fact::Contents(Arc::new(self.contents(of))),
-            // The API server allows this group everything, without asking RBAC.
-            Need::May(user, _) if user.groups.iter().any(|group| group == "system:masters") => Fact::Truth(true),
-            Need::May(_, Right::Override(_)) => return Err(ReadError::NeedsLiveCluster),
+            Need::May(user, _) if user.is_superuser() => Fact::Truth(true),
+            Need::May(_, Right::Override(_) | Right::Patch(_) | Right::Delete(_)) => {
+                return Err(ReadError::NeedsLiveCluster);
+            }
             // A requester that acts like an operator is taken for one.
             Need::May(_, Right::WriteStatus(_) | Right::MakeClaims(_)) => Fact::Truth(true),
         })

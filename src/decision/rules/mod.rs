@@ -51,7 +51,8 @@ use crate::formats::text::first_few;
 use crate::model::kinds::Kinds;
 use crate::model::shell::{about, to_delete_anyway};
 use crate::model::{
-    Decision, Facts, Finding, Gap, Intent, Known, Message, Object, ObjectKey, Recheck, Request, RuleId, Tool, message,
+    Decision, Facts, Finding, Gap, Intent, Known, Message, Object, ObjectKey, Recheck, Request, Right, RuleId, Tool,
+    message,
 };
 use crate::policy::Policy;
 use crate::tools::{ObjectStatus, PruneStyle, adapter, all_tools, children};
@@ -219,5 +220,6 @@ fn way_out(case: &Case, claims: &Claims) -> Message {
 
 /// For an object that is wanted only by its marks.
 fn if_marks_are_stale(key: &ObjectKey) -> Message {
-    message!["If that app is gone, run ", about("gcguard", "unmark", key, &[]), ". "]
+    let unmark = about("gcguard", "unmark", key, &[]).needing([Right::Patch(key.clone())]);
+    message!["If that app is gone, run ", unmark, ". "]
 }

@@ -63,6 +63,7 @@ fn rehearse(case: &Case, verdicts: Verdicts) -> Known<Option<Finding>> {
     let mut outcome = Ok(());
     for key in keys.into_iter().take(MAX_REHEARSED) {
         let judged = rehearsal.fate(key, sender).and_then(|fate| match fate {
+            Fate::Deleted(delete) if rehearsal.doubt(&delete.object).is_some() => Ok(None),
             Fate::Deleted(delete) => Ok(Some((verdicts(&delete, &rehearsal, case.policy, case.now)?, delete))),
             Fate::Spared | Fate::Missing | Fate::Unaffected => Ok(None),
         });
@@ -206,7 +207,7 @@ fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> Mes
         RuleId::DataLoss if !gravest.destroys.is_empty() => {
             return message![gravest.to_keep.clone(), "If it is meant, first run ", consent(case, owner)];
         }
-        RuleId::DataLoss if change.is_uninstall() => "To keep the data, set the volume to Retain",
+        RuleId::DataLoss if change.is_uninstall() => "To keep the data, have an administrator set the volume to Retain",
         _ => "Check the values",
     };
     message![first, ". If it is meant, first run ", consent(case, owner)]

@@ -121,6 +121,7 @@ async fn decide(guard: &Guard, uid: &str, request: &Request, now: Timestamp, lef
     let mut assessment = guard.engine.assess(request, ctx).await;
     let rest = left.map_or(guard.deadline, |left| left.saturating_sub(began.elapsed()));
     undo::before_it_passes(guard, uid, request, &mut assessment, RequestContext { deadline: rest, ..ctx }).await;
+    guard.engine.review_rights(request, &mut assessment, ctx.after(began)).await;
     let decision = assessment.decision();
     for ruling in &decision.rulings {
         debug!(rule = %ruling.finding.rule, verdict = %ruling.verdict.as_str(), "ruling");

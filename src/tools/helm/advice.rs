@@ -5,7 +5,7 @@
 use super::revision::Status;
 use super::{Helm, Release};
 use crate::model::shell::{annotate, command, for_an_hour, kubectl};
-use crate::model::{Command, Message, Object, ObjectKey, Owner, OwnerId, message, names};
+use crate::model::{Command, Message, Object, ObjectKey, Owner, OwnerId, Right, message, names};
 use crate::tools::{Advice, Advisor, Judge, Retry};
 
 const KEEP: &str = "helm.sh/resource-policy=keep";
@@ -54,7 +54,8 @@ fn remake(owner: &Owner) -> Message {
     match owner.anchor().map(|anchor| &anchor.key) {
         // Without drift detection, helm-controller does not look at the objects of a release that is up to date.
         Some(key) => {
-            message!["run ", command(["flux", "reconcile", "hr", key.name(), "-n", key.namespace(), "--force"])]
+            let reconcile = command(["flux", "reconcile", "hr", key.name(), "-n", key.namespace(), "--force"]);
+            message!["run ", reconcile.needing([Right::Patch(key.clone())])]
         }
         None => "run helm upgrade, as Helm makes nothing again by itself".into(),
     }
@@ -94,4 +95,5 @@ fn reinstate(Release { owner, newest, .. }: &Release) -> Option<Message> {
 fn forget(Release { owner, record, .. }: &Release) -> Command {
     let selector = format!("owner=helm,name={}", owner.id.name);
     command(["kubectl", "delete", &record.key.kind().to_lowercase(), "-n", &owner.id.namespace, "-l", &selector])
+        .needing([Right::Delete(record.key.clone())])
 }

@@ -1,5 +1,5 @@
 //! Helm 3 and 4, and Flux's helm-controller. Helm stores the new revision before it deletes anything, so its intent
-//! can be read. But it never checks that what it deletes is still its own.
+//! can be read. But only an uninstall, from 4.3, checks that what it deletes is still its own.
 //! <https://github.com/helm/helm/blob/v3.19.0/pkg/action/upgrade.go>
 //! <https://github.com/helm/helm/blob/v3.19.0/pkg/kube/client.go>
 

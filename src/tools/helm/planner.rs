@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::revision::{self, Revision, Status};
-use super::{CONTROLLER, Helm, RELEASE_NAME, RELEASE_NAMESPACE, Release, manifest};
+use super::{CONTROLLER, Helm, RELEASE_NAME, RELEASE_NAMESPACE, Release, manifest, marks};
 use crate::model::{Change, EntryState, Manifest, Object, ObjectKey, Owner, Record, Settings, User};
 use crate::tools::{Announcement, Judge, Midway, Planner, Renamed, flux};
 
@@ -74,6 +74,17 @@ impl Planner for Helm {
             (None, Some(record)) => record.lists(&object.key) == Some(EntryState::Live),
             (None, None) => self.takes_along(midway, object),
         }
+    }
+
+    /// From 4.3 an uninstall skips what lacks the release's marks. A record shows only Helm's major version.
+    /// <https://github.com/helm/helm/blob/v4.3.3/pkg/action/uninstall.go>
+    fn doubt(&self, midway: &Owner, change: &Change, object: &Object) -> Option<&'static str> {
+        let newest = Release::of(midway)?.newest;
+        let is_marked = marks(object) == Some((&newest.namespace, &midway.id.name))
+            && object.label("app.kubernetes.io/managed-by") == Some("Helm");
+        // A HelmRelease's delete cannot be taken back, so it is judged by the worse case.
+        let may_skip = change.is_uninstall() && newest.is_by_helm_4 && midway.anchor().is_none();
+        (may_skip && !is_marked).then_some("Helm 4.3 and later leave what lacks the release's marks")
     }
 
     fn controller(&self, owner: &Owner, _: &Settings) -> Option<User> {

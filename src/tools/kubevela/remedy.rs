@@ -2,7 +2,7 @@
 
 use super::table::{App, Dependence, Place, PlacedTracker};
 use crate::model::shell::{command, kubectl, to_delete_anyway};
-use crate::model::{Message, Object, message, names};
+use crate::model::{Message, Object, Right, message, names};
 
 fn rerun(app: &App) -> Message {
     // With a restart scheduled, the controller does not survive a cleared workflow status.
@@ -13,7 +13,7 @@ fn rerun(app: &App) -> Message {
     let vela = command(["vela", "workflow", "restart", app.key.name(), "-n", app.key.namespace()]);
     let patch =
         kubectl("patch", app.key, &["--subresource=status", "--type=merge", "-p", r#"{"status":{"workflow":null}}"#]);
-    message![vela, " or ", patch]
+    message![vela.needing([Right::WriteStatus(app.key.clone())]), " or ", patch]
 }
 
 pub fn for_tracker(app: &App, dependence: Dependence, tracker: &Object) -> Message {

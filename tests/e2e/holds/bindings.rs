@@ -240,7 +240,8 @@ fn what_access_rests_on_takes_the_right_to_override_and_an_outage_blocks_none_of
     let terraform = api.as_user("terraform", &[]);
     wait_until("the role is in effect", || terraform.get(&aws_auth).is_ok());
     let shell = shell_of(&plane, &user("alice"), "admins");
-    terraform.delete(&aws_auth).denied("protected").names(&["cluster-access"]).run(&shell, "kubectl annotate");
+    terraform.delete(&aws_auth).denied("protected").names(&["You may not override the guardrail cluster-access"]);
+    shell.run("kubectl delete configmap aws-auth -n kube-system").denied("protected").run(&shell, "kubectl annotate");
     terraform.delete(&aws_auth).denied("protected").names(&["lacks the verb override"]);
     shell.run("kubectl delete configmap aws-auth -n kube-system").ok();
 

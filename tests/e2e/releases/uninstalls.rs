@@ -59,6 +59,25 @@ fn an_uninstall_passes_once_its_own_hook_has_cleared_the_instances(flavour: Flav
     site.api.wait_until_gone(&parts[1]);
 }
 
+with_each_helm!(an_uninstall_is_not_stopped_for_what_helm_4_may_leave);
+fn an_uninstall_is_not_stopped_for_what_helm_4_may_leave(flavour: Flavour) {
+    let Some(site) = Site::guarded("unmarked") else { return };
+    let Some((releases, parts, instance)) = operator(&site, flavour, &[]) else { return };
+    site.api.patch(&parts[1], &json!({"metadata": {"annotations": {"meta.helm.sh/release-name": null}}})).ok();
+    let plan = releases.shell.run(&format!("gcguard plan --owner helm/operator -n {} --uninstall", site.namespace));
+    assert_eq!((plan.code, plan.stdout.contains("might stay")), (Some(1), flavour.0 == Helm::V4), "{}", plan.text());
+
+    let uninstall = releases.helm("uninstall operator");
+    if releases.skips_unmarked() {
+        uninstall.ok();
+        site.assert_no_denial();
+    } else {
+        uninstall.denied(if flavour.0 == Helm::V4 { "crd-in-use" } else { "unsafe-release" });
+    }
+    assert_eq!(site.api.is_gone(&parts[0]), flavour.0 == Helm::V4);
+    assert!(site.api.is_intact(&parts[1]) && site.api.is_intact(&instance));
+}
+
 with_each_helm!(a_failed_atomic_install_is_taken_back);
 fn a_failed_atomic_install_is_taken_back(flavour: Flavour) {
     let Some(site) = Site::guarded("atomic") else { return };

@@ -76,6 +76,13 @@ impl Releases {
         }
     }
 
+    /// Whether an uninstall leaves what lacks the release's marks, as it does from Helm 4.3.
+    pub fn skips_unmarked(&self) -> bool {
+        let version = self.helm("version --template '{{.Version}}'").ok();
+        let numbers = version.trim_start_matches('v').split('.').take(2).map(|number| number.parse().unwrap());
+        numbers.collect::<Vec<u32>>() >= vec![4, 3]
+    }
+
     pub fn status(&self, release: &str) -> String {
         let status: Value = serde_json::from_str(&self.helm(&format!("status {release} -o json")).ok()).unwrap();
         status["info"]["status"].as_str().unwrap().to_owned()

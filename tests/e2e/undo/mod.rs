@@ -9,6 +9,7 @@ mod outside;
 mod property;
 mod room;
 mod stories;
+mod teardown;
 mod trail;
 mod values;
 mod volumes;

@@ -6,9 +6,10 @@ use super::at_stake::AtStake;
 use super::protection::Protection;
 use super::{Case, Rule, upkeep};
 use crate::decision::impact::Goal;
+use crate::decision::reader::is_reader;
 use crate::formats::text::prose;
 use crate::model::shell::{allow, label, to_delete_anyway};
-use crate::model::{Finding, Gap, Known, Message, Object, RuleId, message, names};
+use crate::model::{Finding, Gap, Known, Message, Object, Right, RuleId, message, names};
 use crate::policy::Guardrail;
 
 pub const RULE: Rule = Rule {
@@ -63,7 +64,11 @@ fn under(guardrail: &Guardrail, case: &Case) -> String {
 }
 
 fn way_past(protection: &Protection, case: &Case) -> Message {
-    let allow = allow(case.object, names::ALLOW_DELETE);
+    let mut allow = allow(case.object, names::ALLOW_DELETE);
+    // `unsafe-release` passes this remedy on, also for a delete that a controller would send.
+    if is_reader(&case.request.user, case.policy) {
+        allow = allow.needing(protection.guardrail_names().map(Right::Override));
+    }
     if protection.guardrails.iter().any(|guardrail| guardrail.two_people) {
         message!["Deleting it takes the right to override that guardrail, and another person who first runs ", allow]
     } else {
