@@ -13,7 +13,7 @@ use super::verdict::Assessment;
 use crate::formats::text::{plain, prose};
 use crate::model::shell::allow;
 use crate::model::{
-    Action, Decision, Facts, Finding, Gap, Grant, Intent, Known, Object, Proof, Request, Right, RuleId, User, message,
+    Action, Decision, Facts, Finding, Gap, Grant, Intent, Known, Object, Proof, Request, Right, RuleId, message,
 };
 use crate::policy::{Guardrail, Policy};
 use crate::tools::{self, is_tracker};
@@ -286,7 +286,7 @@ impl Evaluation<'_> {
                 (_, None) if *two_people => format!("{name} takes two people, and it is not known who set it"),
                 (_, Some(by)) if *two_people && by == user.name => format!("{name} takes two people, and you set it"),
                 // Whoever may get a ServiceAccount's token, or commit to what it applies, would be both people.
-                (_, Some(by)) if *two_people && !User::names_a_person(by) => {
+                (_, Some(by)) if *two_people && !policy.is_person(by) => {
                     format!("{name} takes two people, and {} set it", prose(by))
                 }
                 _ => return None,

@@ -19,7 +19,7 @@ pub fn objection(policy: &Policy, requester: &User, grant: &Grant) -> Option<Str
         Some(by) if is_supervised && by == requester.name => "you set it".into(),
         // A signature names no groups. Those who are supervised by one are stopped when they write the override.
         Some(by) if policy.supervises(&User::named(by, &[])) => format!("{} set it, who is supervised", prose(by)),
-        Some(by) if is_supervised && !User::names_a_person(by) => format!("{} set it, who is no person", prose(by)),
+        Some(by) if is_supervised && !policy.is_person(by) => format!("{} set it, who is no person", prose(by)),
         _ => return None,
     };
     Some(format!("does not count, because {cause}"))

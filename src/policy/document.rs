@@ -204,6 +204,11 @@ impl Policy {
         !self.hubs.subjects().is_empty()
     }
 
+    /// Whether a signature's name is a person's. It has no groups, so a hub that is named only by one counts as a person.
+    pub fn is_person(&self, name: &str) -> bool {
+        User::names_a_person(name) && !self.is_hub(&User::named(name, &[]))
+    }
+
     /// Whether a controller may be asking. A hub can log in as a person does, with a cloud's role or a certificate.
     pub fn is_controller(&self, user: &User) -> bool {
         user.service_account().is_some() || self.is_hub(user)

@@ -237,6 +237,7 @@ fn a_hub_is_one_requester_in_all_its_sessions_and_cannot_be_everyone() {
     {
         assert_eq!(policy.lasting_name(&crate::model::User::named(user, &[])), name);
     }
+    assert!(policy.is_person("role/team/ann") && !policy.is_person("role/hub/1"));
     for everyone in ["{users: ['*']}", "{groups: [system:authenticated]}"] {
         assert!(format!("{:?}", with_hubs(everyone).unwrap_err()).contains("everyone"), "{everyone}");
     }

@@ -80,7 +80,9 @@ fn check_containers(case: &Case, rule: RuleId, is_meant: fn(&ObjectKey) -> bool)
         let taken = case.impact(Goal::Owners)?.taken;
         let records = taken.keys().filter_map(|key| case.facts.index().record_at(key));
         let going: BTreeSet<OwnerId> = records.map(|record| record.owner.clone()).collect();
-        wanted.values_mut().for_each(|owners| owners.retain(|owner| !going.contains(owner)));
+        for owners in wanted.values_mut() {
+            owners.retain(|owner| !going.contains(owner));
+        }
         wanted.retain(|_, owners| !owners.is_empty());
     }
     let finding = if wanted.is_empty() {
