@@ -19,6 +19,7 @@ mod model;
 mod policy;
 mod server;
 mod state;
+mod team;
 mod tools;
 mod undo;
 

@@ -20,7 +20,8 @@ use crate::model::shell::command;
 use crate::model::{Message, OwnerId, RuleId, message};
 use crate::server::webhook::Inquiry;
 use crate::state::holds::config_map::{self, HoldsConfigMap, NAME, RELEASE, RELEASED_BY};
-use crate::state::holds::{Hold, Item, Shown, State, Unit, release_advice};
+use crate::state::holds::{Hold, Item, Shown, State, TeamRelease, Unit, release_advice, release_command};
+use crate::team::{Ask, Client};
 use crate::tools::{Pick, Query, adapter};
 
 /// How long a replica gets to take a release up.
@@ -53,6 +54,8 @@ enum Action {
     Show {
         id: String,
         #[command(flatten)]
+        team: Team,
+        #[command(flatten)]
         common: TeamFlags,
     },
     /// Let through what a hold lists now, and nothing later
@@ -62,8 +65,18 @@ enum Action {
         #[arg(long, value_name = "TEXT", value_parser = reason)]
         reason: String,
         #[command(flatten)]
+        team: Team,
+        #[command(flatten)]
         common: TeamFlags,
     },
+}
+
+/// A refusal cannot tell who will run its command, so it names both gcguard's namespace and a team's.
+#[derive(clap::Args)]
+struct Team {
+    /// Your team's namespace, for when you lack the rights in gcguard's [default: your context's]
+    #[arg(long = "team", id = "team", value_name = "NAMESPACE")]
+    namespace: Option<String>,
 }
 
 /// A connection to the cluster, with gcguard's namespace.
@@ -71,6 +84,7 @@ struct Session<'a> {
     api: Api,
     namespace: String,
     is_administrator: bool,
+    team: Option<String>,
     common: &'a TeamFlags,
 }
 
@@ -85,8 +99,10 @@ pub async fn run(Args { action, list }: Args) -> Result<ExitCode> {
             }
             None => Session::open(&common).await?.list().await,
         },
-        Action::Show { id, common } => Session::open(&common).await?.show(&id).await,
-        Action::Release { id, reason, common } => release(id, reason, common).await,
+        Action::Show { id, team, common } => Session::open(&common).await?.with(team).show(&id).await,
+        Action::Release { id, reason, team, common } => {
+            Session::open(&common).await?.with(team).release(&id, &reason).await
+        }
     }
 }
 
@@ -139,7 +155,17 @@ impl<'a> Session<'a> {
     async fn open(common: &'a TeamFlags) -> Result<Self> {
         let api = common.connection.connect().await?;
         let Install { namespace, webhooks, .. } = Install::find(&api, common.namespace.as_deref()).await;
-        Ok(Self { api, namespace, is_administrator: webhooks.is_some(), common })
+        Ok(Self { api, namespace, is_administrator: webhooks.is_some(), team: None, common })
+    }
+
+    fn with(self, team: Team) -> Self {
+        Self { team: team.namespace, ..self }
+    }
+
+    /// Where a replica is asked. Whoever can read ConfigMaps under `-n`, and finds no holds there, has named their own.
+    fn team_namespace(&self, stored: &Result<HoldsConfigMap>) -> &str {
+        let has_named_it = stored.as_ref().is_ok_and(|stored| stored.object.is_none());
+        self.team.as_deref().unwrap_or(if has_named_it { &self.namespace } else { self.api.default_namespace() })
     }
 
     async fn read(&self) -> Result<HoldsConfigMap> {
@@ -151,7 +177,7 @@ impl<'a> Session<'a> {
     async fn visible(&self) -> Result<VisibleHolds> {
         let stored = self.read().await;
         if !stored.as_ref().is_ok_and(|stored| stored.object.is_some()) {
-            let team = if stored.is_ok() { &self.namespace } else { self.api.default_namespace() };
+            let team = self.team_namespace(&stored);
             match (inquire(&self.api, team).await, &stored) {
                 (Ok(Some(Inquiry { holds, .. })), _) => {
                     return Ok(VisibleHolds { holds, unreadable: Vec::new(), team: Some(team.into()) });
@@ -222,11 +248,14 @@ impl<'a> Session<'a> {
             writeln!(text, "\nReleased at {:.0} by {}: {}", release.time, plain(by), plain(&release.reason))?;
         }
         if let Some(team) = team {
-            writeln!(
-                text,
-                "\nOnly the part in the namespace {} is shown. Whoever runs gcguard can release a hold.",
-                prose(&team)
-            )?;
+            write!(text, "\nOnly the part in the namespace {} is shown. ", prose(&team))?;
+            let way = if shown.is_held() && hold.namespaces_of_apps().is_some() {
+                let release = release_command(id, &["-n", &team]);
+                message!["If you are an admin wherever the rest is, and it is meant, run ", release]
+            } else {
+                "Whoever runs gcguard can release a hold.".into()
+            };
+            writeln!(text, "{}", self.common.connection.line(&way))?;
         } else if shown.is_held() {
             writeln!(text, "\n{}", self.common.connection.line(&release_advice(id, &self.namespace)))?;
         }
@@ -234,7 +263,18 @@ impl<'a> Session<'a> {
     }
 
     async fn release(&self, id: &str, reason: &str) -> Result<ExitCode> {
-        let before = self.read().await?.table.0.remove(id).ok_or_else(|| self.no_such_hold(id))?;
+        let stored = self.read().await;
+        let team = self.team_namespace(&stored);
+        if !stored.as_ref().is_ok_and(|stored| stored.object.is_some()) {
+            let has_no_holds = self.is_administrator && stored.is_ok() && self.team.is_none();
+            if !has_no_holds && let Some(client) = Client::of_admin(&self.api, team).await? {
+                return self.release_as_team(&client, id, reason).await;
+            }
+            if let Err(why) = &stored {
+                bail!("{why}. Only a namespace's admin can release its budget, and you are not one of {}", prose(team));
+            }
+        }
+        let before = stored?.table.0.remove(id).ok_or_else(|| self.no_such_hold(id))?;
         let by = self.api.own_user().await.unwrap_or_default().name;
         if !before.items.iter().any(Item::is_waiting) {
             bail!("nothing is refused in {}: it is {}", prose(id), before.state());
@@ -244,6 +284,12 @@ impl<'a> Session<'a> {
         let holds = config_map::collection(&self.namespace);
         let patch = json!({"metadata": {"annotations": annotations}});
         let reply = self.api.write(&holds, Write::MergePatch(NAME), &patch).await.map_err(CallError::from);
+        // Some teams may read every ConfigMap.
+        if reply.as_ref().is_ok_and(|reply| reply.status == 403)
+            && let Some(client) = Client::of_admin(&self.api, team).await?
+        {
+            return self.release_as_team(&client, id, reason).await;
+        }
         reply.and_then(Reply::success).map_err(|why| anyhow!("cannot store the release: {why}"))?;
         let began = Instant::now();
         let hold = loop {
@@ -260,10 +306,26 @@ impl<'a> Session<'a> {
                 }
             }
         };
-        let steps = self.wake_parents(&hold).await;
+        self.report_release(id, &hold, &released).await
+    }
+
+    async fn release_as_team(&self, client: &Client, id: &str, reason: &str) -> Result<ExitCode> {
+        let ask = || Ask::Release { id: id.into(), reason: reason.into() };
+        let mut answer = client.ask(ask()).await;
+        if let Ok(TeamRelease::AlsoIn(others)) = answer {
+            answer = client.ask_for_all(ask(), &others).await;
+        }
+        match answer.map_err(|why| anyhow!("cannot release {}: {why}", prose(id)))? {
+            TeamRelease::Done(hold) => self.report_release(id, &hold, &Unit::App.count(hold.weight(|_| true))).await,
+            TeamRelease::AlsoIn(_) => bail!("cannot release {}: it has changed meanwhile. Try again", prose(id)),
+        }
+    }
+
+    async fn report_release(&self, id: &str, hold: &Hold, released: &str) -> Result<ExitCode> {
+        let steps = self.wake_parents(hold).await;
         if self.common.format.is_json() {
             let steps: Vec<String> = steps.iter().map(|step| self.common.connection.aim(step).to_string()).collect();
-            print_json(&json!({ "hold": to_json(id, &Shown::of(&hold)), "retry": steps }))?;
+            print_json(&json!({ "hold": to_json(id, &Shown::of(hold)), "retry": steps }))?;
         } else {
             let steps: Vec<String> = steps.iter().map(|step| self.common.connection.line(step) + "\n").collect();
             print(&format!("Released {released} on {}.\n{}", plain(&hold.subject), steps.concat()))?;

@@ -10,7 +10,7 @@ use crate::model::{ObjectKey, Resource, names};
 use crate::state::pause::{self, PauseConfigMap};
 
 pub const CHART_LABEL: &str = "app.kubernetes.io/name=gcguard";
-const DEFAULT_NAMESPACE: &str = "gcguard";
+pub const DEFAULT_NAMESPACE: &str = "gcguard";
 
 /// `-n` for the commands that are about gcguard itself.
 #[derive(Clone, clap::Args)]

@@ -133,6 +133,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         deadline: args.deadline,
         pause: Switch::default(),
         undo,
+        api: api.clone(),
     });
     webhook::sweep_undo(guard.clone());
     webhook::keep_holds(guard.clone());

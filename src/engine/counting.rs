@@ -28,7 +28,7 @@ impl Engine {
             let answer = self.ask_holds(&ask, request.dry_run, deadline).await;
             debug!(hold = ?ask.question.kind, subject = %ask.question.subject, limit = ask.question.limit, ?answer, "count");
             let is_released = matches!(answer, Ok(Answer::Released { .. }));
-            assessment.answer(&open, self.counted(answer));
+            assessment.answer(&open, self.counted(answer, &ask.question.count));
             if is_released {
                 break;
             }
@@ -44,11 +44,11 @@ impl Engine {
         }
     }
 
-    fn counted(&self, answer: Result<Answer, holds::Error>) -> Counted {
+    fn counted(&self, answer: Result<Answer, holds::Error>, count: &Count) -> Counted {
         match answer {
             Ok(answer) => {
                 let advice = match &answer {
-                    Answer::TooMany { id: Some(id), .. } => self.holds.advice(id),
+                    Answer::TooMany { id: Some(id), .. } => self.holds.advice(id, count.team()),
                     _ => Message::default(),
                 };
                 Counted::Answered(answer, advice)

@@ -32,8 +32,10 @@ pub const SAVED: &str = "gcguard.dev/saved";
 pub const SUSPENDED: &str = "gcguard.dev/suspended";
 /// Label: the ConfigMap whose dry-run delete `gcguard status` tries.
 pub const CANARY: &str = "gcguard.dev/canary";
-/// Label: the ConfigMap by whose dry-run create a command asks about one namespace.
+/// Label: the ConfigMap by whose create a command asks about one namespace.
 pub const INQUIRY: &str = "gcguard.dev/inquiry";
+/// Label and annotation: the Role in which a team's command stores its request.
+pub const REQUEST: &str = "gcguard.dev/request";
 /// The field manager in the commands that we print, since Flux strips what kubectl's own managers wrote.
 pub const FIELD_MANAGER: &str = "gcguard";
 

@@ -68,6 +68,12 @@ pub enum Charge {
 }
 
 impl Count {
+    /// The namespace whose admin may be able to release the hold. A parent's deletes are not a team's own.
+    pub fn team(&self) -> Option<&str> {
+        let Self::Budget { apps, .. } = self else { return None };
+        apps.first().filter(|app| app.workloads > 0 && app.parent.is_none())?.namespace.as_deref()
+    }
+
     /// The generator that is asking, if one is.
     pub fn generator(&self) -> Option<OwnerId> {
         let target = match self {

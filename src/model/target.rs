@@ -46,8 +46,15 @@ impl Target {
         }
     }
 
+    /// It names one workload of each namespace before a second of any, so that the few show where all are.
     pub fn taking(self, workloads: &[ObjectKey]) -> Self {
-        Self { takes: workloads.iter().take(NAMED).cloned().collect(), workloads: workloads.len(), ..self }
+        let mut seen = std::collections::HashSet::new();
+        let (firsts, rest): (Vec<_>, Vec<_>) = workloads.iter().partition(|key| seen.insert(key.namespace()));
+        Self {
+            takes: firsts.into_iter().chain(rest).take(NAMED).cloned().collect(),
+            workloads: workloads.len(),
+            ..self
+        }
     }
 
     pub fn generator(&self) -> Option<OwnerId> {

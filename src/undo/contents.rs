@@ -78,12 +78,16 @@ impl Contents {
     ) -> Result<Self, ReadError> {
         let id = mistake.id();
         let deletes: Vec<&Delete> = mistake.deletes.iter().filter(|delete| is_needed(delete)).collect();
-        let downloads = stream::iter(deletes.iter().map(|delete| download(delete, store))).buffered(CALLS);
-        let downloads: Vec<_> =
-            downloads.try_collect().await.map_err(|cause| ReadError { what: format!("the Secrets of {id}"), cause })?;
+        let downloads = store.download(&deletes).await;
+        let downloads = downloads.map_err(|cause| ReadError::new(format!("the Secrets of {id}"), cause))?;
         let mut missing = noted_as_missing(mistake);
         let mut items = BTreeMap::<ObjectKey, Item>::new();
-        for (delete, (mut objects, is_whole)) in deletes.iter().zip(downloads) {
+        for (delete, data) in deletes.iter().zip(downloads) {
+            let Some(data) = data else {
+                missing.push(format!("only whoever runs gcguard can restore {}", delete.receipt.key()));
+                continue;
+            };
+            let (mut objects, is_whole) = unpack(&data);
             if !is_whole && has_all_parts(delete) {
                 missing.push(damaged(delete));
             }
@@ -192,15 +196,6 @@ fn noted_as_missing(mistake: &Mistake) -> Vec<String> {
     let unexplained = mistake.deletes.iter().filter(|delete| !has_all_parts(delete) && !is_explained(delete));
     missing.extend(unexplained.map(damaged));
     missing
-}
-
-/// The objects of one delete, and whether its data could be read to the end.
-async fn download(delete: &Delete, store: &Store) -> Result<(Vec<FullObject>, bool), api::Error> {
-    let mut data = Vec::new();
-    for part in delete.parts.iter().filter(|part| part.of > 0) {
-        data.extend(part.fetch(&store.api, &store.namespace).await?);
-    }
-    Ok(unpack(&data))
 }
 
 /// Makes up a claim for a kept volume whose real claim was not saved. It has no creation time.

@@ -14,6 +14,8 @@ pub enum Error {
     Unreadable(String),
     #[error("undo has no room left")]
     NoRoom,
+    #[error(transparent)]
+    Team(#[from] crate::team::Error),
 }
 
 impl Error {
@@ -22,7 +24,7 @@ impl Error {
         match self {
             Self::Api(error) => error.is_transient(),
             Self::Late => true,
-            Self::Unreadable(_) | Self::NoRoom => false,
+            Self::Unreadable(_) | Self::NoRoom | Self::Team(_) => false,
         }
     }
 

@@ -7,6 +7,7 @@ mod bundle;
 pub mod contents;
 mod error;
 mod full_object;
+pub mod handover;
 mod mistakes;
 pub mod outside;
 pub mod overwritten;
@@ -22,6 +23,7 @@ pub mod store;
 mod sweep;
 #[cfg(test)]
 mod tests;
+pub mod through_replica;
 pub mod volumes;
 pub mod worth;
 

@@ -117,7 +117,12 @@ impl Part {
     /// Empty if the Secret has gone.
     pub async fn fetch(&self, api: &Api, namespace: &str) -> Result<Vec<u8>, api::Error> {
         let Some(text) = api.get(&secrets(namespace, View::Whole), &self.name).await? else { return Ok(Vec::new()) };
-        let secret: Value = json::parse(&text)?;
+        Self::data_in(&text)
+    }
+
+    /// From a whole Secret's JSON.
+    pub fn data_in(secret: &str) -> Result<Vec<u8>, api::Error> {
+        let secret: Value = json::parse(secret)?;
         Ok(STANDARD.decode(secret["data"]["objects"].as_str().unwrap_or_default()).unwrap_or_default())
     }
 }

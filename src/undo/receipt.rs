@@ -31,6 +31,9 @@ pub struct Receipt {
     /// The requester, as the admission review named them.
     pub user: String,
     pub object: Subject,
+    /// The UID of the Namespace that held the object. Without it, the delete is not handed to a team.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace_uid: Option<String>,
     /// The owner that had the object, or whose record it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<OwnerName>,
@@ -102,6 +105,7 @@ impl Receipt {
             until,
             user: prose(user).into(),
             object: object.into(),
+            namespace_uid: None,
             owner: None,
             is_uninstall: false,
             is_inventory: false,
@@ -147,6 +151,7 @@ impl Receipt {
             is_inventory: whose.record_of.is_some() && request.record.is_none(),
             pruner: pruner.map(|claim| OwnerName::of(&claim.owner.id)),
             parents,
+            namespace_uid: namespace.map(|namespace| namespace.meta.uid.clone()),
             ..plain
         }
     }

@@ -44,6 +44,7 @@ pub struct Undo {
     pub(super) namespace: String,
     pub(super) saves: Semaphore,
     pub(super) large_saves: Semaphore,
+    pub(super) handovers: tokio::sync::Mutex<()>,
     pub(super) part_cache: Mutex<PartCache>,
     /// What could not be saved, by series, until the sweep has stored that.
     pub(super) lost: Mutex<BTreeMap<String, Part>>,
@@ -69,6 +70,7 @@ impl Undo {
             namespace,
             saves: Semaphore::new(SAVES),
             large_saves: Semaphore::new(LARGE_SAVES),
+            handovers: tokio::sync::Mutex::default(),
             part_cache: Mutex::default(),
             lost: Mutex::default(),
             sweep: Mutex::default(),

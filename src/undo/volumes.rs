@@ -13,6 +13,7 @@ use super::{Error, FullObject, Receipt};
 use crate::cluster::api::{self, Api, Collection, View, Write};
 use crate::model::fields::Manager;
 use crate::model::{Detail, Object, ObjectKey, Resource, names};
+use crate::team::VolumeStep;
 
 const RETAIN: &str = "Retain";
 const POLICY: &str = "persistentVolumeReclaimPolicy";
@@ -300,6 +301,18 @@ impl Volume {
     /// <https://github.com/kubernetes/kubernetes/blob/v1.34.2/pkg/controller/volume/persistentvolume/pv_controller.go>
     pub fn reserving(&self) -> Change {
         self.edited(|mark| mark.is_restoring = true, json!({"claimRef": {"uid": null, "resourceVersion": null}}))
+    }
+
+    /// The write of a restore's step, if that is still to be taken. `claim` is the one that is being restored.
+    pub fn taking(&self, step: VolumeStep, claim: &ObjectKey) -> Option<Change> {
+        match step {
+            VolumeStep::StopClock => self.stopping_the_clock(),
+            VolumeStep::Reserve => {
+                let is_free_to_take = self.is_retained() && self.claim_key() == *claim && !self.claim_uid().is_empty();
+                is_free_to_take.then(|| self.reserving())
+            }
+            VolumeStep::Settle => (self.state(Timestamp::now()) == Some(State::Rebound)).then(|| self.settling()),
+        }
     }
 
     /// For a delete of its claim. `None` if it would not be wiped anyway.

@@ -42,6 +42,7 @@ mod scale;
 mod spokes;
 mod supervised;
 mod support;
+mod team_requests;
 mod teams;
 mod undo;
 mod walk;

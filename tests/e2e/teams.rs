@@ -95,7 +95,19 @@ fn a_team_sees_its_own_findings_verdicts_and_holds_and_no_other_team_s() {
         shown.contains("Deployment shop/shop-web") && !shown.contains("bank") && !shown.contains("default"),
         "{shown}"
     );
-    assert_eq!(shop.run(&format!("gcguard holds release {id} -n gcguard --reason mine")).code, Some(2));
+
+    // It takes an admin of all three, and the refusal does not say which those are.
+    let release = format!("gcguard holds release {id} -n shop --reason ours");
+    for name in ["bank", "default"] {
+        let refused = shop.run(&release);
+        assert!(refused.code == Some(2) && refused.stderr.contains("only a budget whose apps"), "{refused:?}");
+        assert!(!refused.stderr.contains(name), "{refused:?}");
+        let bind = format!("kubectl create rolebinding shop -n {name} --clusterrole admin --serviceaccount shop:admin");
+        plane.shell().run(&bind).ok();
+        wait_until("the role is in effect", || shop.run(&format!("kubectl get roles -n {name}")).is_ok());
+    }
+    assert!(shop.run(&release).ok().contains("Released 2 apps"));
+    api.delete(&apps[2]).ok();
     assert!(api.is_gone(&config_map("shop", "gcguard-inquiry")));
 
     // Silence must not read as "nothing is held", or as an allow.

@@ -275,10 +275,10 @@ webhooks:
           {{- include "gcguard.condition.ownState" . | nindent 10 }}
   {{- end }}
 
-  # The dry run by which a team asks about its own namespace.
+  # The create by which a team asks about its own namespace. It is a dry run unless it is to change something.
   - name: inquiry.gcguard.dev
     failurePolicy: Ignore
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     {{- include "gcguard.clientConfig" (list . "/inquire") | nindent 4 }}
     rules:
@@ -286,7 +286,8 @@ webhooks:
     objectSelector:
       matchLabels: {gcguard.dev/inquiry: "true"}
     matchConditions:
-      - {name: dry-run, expression: has(request.dryRun) && request.dryRun}
+      - name: asks
+        expression: has(request.dryRun) && request.dryRun || has(request.name) && request.name.startsWith('gcguard-request-')
 
   {{- range $i, $guardrail := include "gcguard.guardrails" . | fromJsonArray }}
   {{- if and (include "gcguard.requirements" .namespaceSelector | fromJsonArray) (not .during) (eq $closed "Fail") }}

@@ -83,11 +83,12 @@ pub async fn run(Args { filter, common, fleet }: Args) -> Result<ExitCode> {
     let selection = filter.selection();
     if let Some(fleet) = fleet.fleet(&common.connection)? {
         let ask = async |connection| {
-            Ok(Saved::read(&Session::open(&Common { connection, ..common.clone() }).await?, &selection).await?.part())
+            let common = Common { connection, ..common.clone() };
+            Ok(Saved::read(&Session::open_for_anyone(&common, &selection.namespaces).await?, &selection).await?.part())
         };
         return fleet.ask(ask).await.print(&HEADER, &common.format);
     }
-    let session = Session::open(&common).await?;
+    let session = Session::open_for_anyone(&common, &selection.namespaces).await?;
     let saved = Saved::read(&session, &selection).await?;
     if session.is_json() {
         print_json(&saved.rows)?;

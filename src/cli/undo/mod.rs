@@ -52,7 +52,7 @@ enum Action {
 pub async fn run(Args { action, list }: Args) -> Result<ExitCode> {
     match action.unwrap_or(Action::List(list)) {
         Action::List(args) => list::run(args).await,
-        Action::Show { id, common } => list::show(&Session::open(&common).await?, &id).await,
+        Action::Show { id, common } => list::show(&Session::open_for_anyone(&common, &[]).await?, &id).await,
         Action::Restore(args) => restore::run(args).await,
         Action::Keep { id, common } => keep_or_drop::keep(&Session::open(&common).await?, &id).await,
         Action::Drop(args) => keep_or_drop::drop(args).await,

@@ -68,8 +68,12 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let session = Session::open(&args.common).await?;
+    let session = Session::open_for_anyone(&args.common, &args.filter.namespaces).await?;
     let store = &session.store;
+    let is_by_team = store.team.is_some();
+    if is_by_team && args.replace {
+        bail!("only whoever runs gcguard can use --replace. Without it, a restore says what is in the way");
+    }
 
     let selection = Selection { ids: args.ids.clone(), only: args.only.clone(), ..args.filter.selection() };
     let (picked, _) =
@@ -77,7 +81,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     // A change is put back when its ID is named, so a command that repeats a filter must not name it.
     let repeated = picked.iter().filter(|mistake| mistake.first.change.is_none() || !args.ids.is_empty());
     let words = args.words(repeated.map(crate::undo::Mistake::id).collect(), &store.namespace);
-    let options = Options { replace: args.replace, allow_empty: args.allow_empty, into: args.into.clone(), words };
+    let options =
+        Options { replace: args.replace, allow_empty: args.allow_empty, into: args.into.clone(), is_by_team, words };
     let restore = Restore { store, selection: &selection, options: &options, timeout: args.timeout };
     let report = if args.dry_run {
         restore.dry_run().await

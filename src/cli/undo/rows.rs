@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::cluster::api::{Collection, View};
-use crate::model::{Object, ObjectKey, Resource};
+use crate::cluster::api::View;
+use crate::model::{Object, ObjectKey};
 use crate::undo::contents::Summary;
 use crate::undo::second_look::{Doubt, Surroundings};
 use crate::undo::store::{ReadError, Store};
@@ -119,7 +119,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub async fn read(store: &'a Store, mistakes: &'a [&'a Mistake]) -> Result<Self, ReadError> {
-        let failed = |cause| ReadError { what: "the volumes and their claims".into(), cause };
+        let failed = |cause| ReadError::new("the volumes and their claims", cause);
         let expiring: Vec<&Volume> =
             mistakes.iter().flat_map(|mistake| mistake.volumes()).filter(|volume| volume.will_expire()).collect();
         // Whoever may not list claims still gets the list.
@@ -128,8 +128,7 @@ impl<'a> Context<'a> {
         let doubts = doubted.into_iter().map(|(volume, doubt)| (volume.name(), doubt)).collect();
         let receipts = || mistakes.iter().flat_map(|mistake| mistake.receipts());
         let named = receipts().filter_map(|receipt| receipt.volume.as_deref()).collect();
-        let all = Collection::new(Resource::volumes(), "", View::Metadata);
-        let found = store.api.find_all(&all, &named).await.map_err(failed)?;
+        let found = store.find_volumes(&named, View::Metadata).await.map_err(failed)?;
         let keys = found.iter().filter_map(|json| Some(Object::parse("", "PersistentVolume", json).ok()?.key));
         let keys = keys.chain(receipts().map(Receipt::key).filter(ObjectKey::is_volume));
         Ok(Self { store, mistakes, doubts, surviving: keys.map(|key| key.name().into()).collect() })

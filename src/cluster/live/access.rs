@@ -50,7 +50,7 @@ async fn attributes(
 }
 
 /// Asking about another user takes a right, which a command's caller often lacks. Everyone may ask about themselves.
-async fn review(api: &Api, user: &User, attributes: Value) -> Result<bool, Error> {
+pub async fn review(api: &Api, user: &User, attributes: Value) -> Result<bool, Error> {
     let about_user = json!({
         "user": user.name, "uid": user.uid, "groups": user.groups, "extra": user.extra, "resourceAttributes": attributes,
     });

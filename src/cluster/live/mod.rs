@@ -1,6 +1,6 @@
 //! Live reads: bounded in number, and shared between requests that need the same fact.
 
-mod access;
+pub mod access;
 mod contents;
 mod namespace_contents;
 mod shared_reads;

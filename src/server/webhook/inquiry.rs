@@ -1,13 +1,14 @@
 //! How a team with no rights outside its own namespace gets a replica's report and its own holds.
 //!
 //! The command creates a labelled ConfigMap there as a dry run, and the replica refuses it with the answer as the
-//! message. So RBAC has already decided who may ask about which namespace.
+//! message. So RBAC has already decided who may ask about which namespace. One that has the name of a stored
+//! request goes to [`team_request`].
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
 use axum::response::Response;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -15,8 +16,9 @@ use serde::{Deserialize, Serialize};
 use super::intake::Refusal;
 use super::probe::UnknownFormat;
 use super::review::{Write, parse_write};
-use super::{Guard, Report, answer};
+use super::{Guard, Report, answer, caller_timeout, team_request};
 use crate::state::holds::Shown;
+use crate::team::role;
 
 const PREFIX: &str = "[inquiry] ";
 
@@ -36,8 +38,17 @@ impl Inquiry {
     }
 }
 
-pub async fn inquire(State(guard): State<Arc<Guard>>, body: Body) -> Result<Response, Refusal> {
-    let (Write { uid, new, .. }, _room) = guard.receive(body, parse_write).await?;
+pub async fn inquire(
+    State(guard): State<Arc<Guard>>,
+    RawQuery(query): RawQuery,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let (write, _room) = guard.receive(body, parse_write).await?;
+    if write.new.key.name().starts_with(role::NAME_PREFIX) {
+        let time = caller_timeout(query.as_deref()).map_or(guard.deadline, |timeout| timeout.mul_f32(0.8));
+        return Ok(answer::refuse_if(&write.uid, Some(team_request::answer(&guard, &write, time).await)));
+    }
+    let Write { uid, new, .. } = write;
     let stored = guard.engine.holds().shared().map(crate::state::holds::Shared::last_seen);
     let all = stored.iter().flat_map(|stored| &stored.table.0);
     let holds = all.filter_map(|(id, hold)| Some((id.clone(), Shown::of(hold).narrowed_to(new.key.namespace())?)));

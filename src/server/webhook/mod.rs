@@ -15,6 +15,7 @@ pub mod review;
 mod scrape;
 mod signature;
 mod supervision;
+mod team_request;
 mod undo;
 
 use std::sync::Arc;
@@ -57,6 +58,8 @@ pub struct Guard {
     pub pause: crate::state::pause::Switch,
     /// `None` with no cluster.
     pub undo: Option<crate::undo::Undo>,
+    /// The same.
+    pub api: Option<crate::cluster::api::Api>,
 }
 
 impl Guard {
@@ -90,7 +93,8 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
         return Ok(answer::refuse_if(&review.uid, pass::end_of_pass(&guard, write).await));
     }
     let Some(request) = &review.request else { return Ok(answer::refuse_if(&review.uid, None)) };
-    if guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {
+    let ends_a_request = request.is_delete() && crate::team::role::is_one(&request.object);
+    if ends_a_request || guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {
         return Ok(answer::refuse_if(&review.uid, None));
     }
     let span = debug_span!(

@@ -61,6 +61,7 @@ pub struct Write {
     pub old: Option<Object>,
     pub new: Object,
     pub user: User,
+    pub dry_run: bool,
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
@@ -78,7 +79,7 @@ pub fn parse(bytes: &[u8]) -> Result<Review, Error> {
 pub fn parse_write(bytes: &[u8]) -> Result<Write, Error> {
     let (uid, wire) = open(bytes)?;
     let old = wire.old_object.map(|json| wire.object("oldObject", Some(json))).transpose()?.map(|(old, _)| old);
-    Ok(Write { uid, old, new: wire.object("object", wire.object)?.0, user: wire.user()? })
+    Ok(Write { uid, old, new: wire.object("object", wire.object)?.0, user: wire.user()?, dry_run: wire.dry_run })
 }
 
 /// Gives the uid, and a create, an update or a delete of any kind or subresource.

@@ -16,7 +16,7 @@ use crate::formats::text::prose;
 use crate::model::{Labels, names, signature};
 
 pub async fn sign(State(guard): State<Arc<Guard>>, body: Body) -> Result<Response, Refusal> {
-    let (Write { uid, old, new, user }, _room) = guard.receive(body, parse_write).await?;
+    let (Write { uid, old, new, user, .. }, _room) = guard.receive(body, parse_write).await?;
     let Some(old) = old else { return Ok(answer::patch(&uid, Vec::new())) };
     let signed = signature::signed(&old, &new, &user.name, Timestamp::now());
     let mut patch = steps("labels", &new.meta.labels, &signed.meta.labels);
@@ -41,7 +41,7 @@ fn steps(part: &str, before: &Labels, after: &Labels) -> Vec<Value> {
 
 /// In every mode and during a pause, since a name that was forged then would count afterwards.
 pub async fn verify(State(guard): State<Arc<Guard>>, body: Body) -> Result<Response, Refusal> {
-    let (Write { uid, old, new, user }, _room) = guard.receive(body, parse_write).await?;
+    let (Write { uid, old, new, user, .. }, _room) = guard.receive(body, parse_write).await?;
     if !old.is_some_and(|old| signature::is_forged(&old, &new, &user.name)) {
         return Ok(answer::refuse_if(&uid, None));
     }

@@ -8,6 +8,7 @@ mod migrate;
 mod shared;
 mod shown;
 mod table;
+mod teams;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -17,11 +18,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-pub use self::hold::{Hold, HoldState, Item, State};
+pub use self::hold::{Hold, HoldState, Item, Release, State};
 pub use self::inheritance::Inheritance;
 pub use self::shared::{Change, Changed, Shared};
 pub use self::shown::{Shown, Unit};
 pub use self::table::HoldTable;
+pub use self::teams::TeamRelease;
 use crate::cluster::api;
 use crate::model::shell::{command, kubectl};
 use crate::model::{Answer, Command, Grant, IndexView, Message, ObjectKey, Question, message};
@@ -126,24 +128,27 @@ impl Holds {
         if let Self::Shared(shared) = self { Some(shared) } else { None }
     }
 
-    /// How to look at a hold and release it.
-    pub fn advice(&self, id: &str) -> Message {
+    /// How to look at a hold and release it. With a `team`, the commands also work for an admin of that namespace.
+    pub fn advice(&self, id: &str, team: Option<&str>) -> Message {
         let namespace = match self {
             Self::Local(_, Some(namespace)) => namespace,
             Self::Shared(shared) => &shared.namespace,
             Self::Local(_, None) => return Message::default(),
         };
-        let show = command(["gcguard", "holds", "show", id, "-n", namespace]);
-        message!["See ", show, ". If it is meant, run ", release_command(id, namespace)]
+        let mut place = vec!["-n", namespace];
+        place.extend(team.into_iter().flat_map(|team| ["--team", team]));
+        let show = command([&["gcguard", "holds", "show", id], &place[..]].concat());
+        message!["See ", show, ". If it is meant, run ", release_command(id, &place)]
     }
 }
 
-fn release_command(id: &str, namespace: &str) -> Command {
-    command(["gcguard", "holds", "release", id, "-n", namespace, "--reason", "REASON"])
+/// `place` has the flags that name namespaces.
+pub fn release_command(id: &str, place: &[&str]) -> Command {
+    command([&["gcguard", "holds", "release", id], place, &["--reason", "REASON"]].concat())
 }
 
 pub fn release_advice(id: &str, namespace: &str) -> Message {
     let key = ObjectKey::new("", "ConfigMap", namespace, config_map::NAME);
     let annotate = kubectl("annotate", &key, &[&format!("{}{id}=REASON", config_map::RELEASE)]);
-    message!["If it is meant, run ", release_command(id, namespace), " or ", annotate]
+    message!["If it is meant, run ", release_command(id, &["-n", namespace]), " or ", annotate]
 }

@@ -1,6 +1,6 @@
 //! The table in the cluster: a watch that keeps a copy, and one writer that takes all waiting questions at a time.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::convert::Infallible;
 use std::ops::ControlFlow::Continue;
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::config_map::{self, HoldsConfigMap, NAME};
+use super::hold::Release;
 use super::{Ask, Enforcement, Error, HEAD_START, Hold, HoldTable, Inheritance};
 use crate::cluster::api::{self, Api, Start};
 use crate::model::{Answer, Count, HoldKind, IndexView, Object, OwnerId, Retrying};
@@ -31,6 +32,7 @@ type Reply = oneshot::Sender<Result<Answer, Error>>;
 
 enum Job {
     Ask(Box<Ask>, Option<Reply>),
+    Release { id: String, namespaces: BTreeSet<String>, release: Release, reply: Reply },
     Forget(Retrying, Timestamp),
     EndPass(OwnerId, Reply),
     HandDown(Box<Inheritance>, Reply),
@@ -39,6 +41,7 @@ enum Job {
 impl Job {
     fn apply(&self, table: &mut HoldTable, index: &dyn IndexView) -> Result<Answer, Error> {
         match self {
+            Self::Release { id, namespaces, release, .. } => Ok(table.release_within(id, namespaces, release)),
             Self::Ask(ask, _) => table.ask(ask, index),
             Self::EndPass(generator, _) => Ok(if table.end_pass(generator) { Answer::NotYet } else { Answer::Passes }),
             Self::HandDown(inheritance, _) => table.hand_down(inheritance).map(|()| Answer::Passes),
@@ -152,6 +155,19 @@ impl Shared {
             sleep(WATCH_LAG).await;
         }
         answer
+    }
+
+    /// A team's release. Gives false if the hold has come to count an app outside these namespaces, or has ended.
+    pub async fn release_within(
+        &self,
+        id: &str,
+        namespaces: BTreeSet<String>,
+        release: Release,
+    ) -> Result<bool, Error> {
+        let answer = self.await_write(|reply| Job::Release { id: id.into(), namespaces, release, reply }).await?;
+        // The refused command is run again at once, and may go to another replica.
+        sleep(WATCH_LAG).await;
+        Ok(matches!(answer, Answer::Released { .. }))
     }
 
     async fn await_write(&self, job: impl FnOnce(Reply) -> Job) -> Result<Answer, Error> {
@@ -295,7 +311,7 @@ impl Shared {
         for (job, answer) in jobs.into_iter().zip(answers) {
             let reply = match job {
                 Job::Ask(_, reply) => reply,
-                Job::EndPass(_, reply) | Job::HandDown(_, reply) => Some(reply),
+                Job::EndPass(_, reply) | Job::HandDown(_, reply) | Job::Release { reply, .. } => Some(reply),
                 Job::Forget(..) => continue,
             };
             self.failures.inc_by(answer.is_err().into());

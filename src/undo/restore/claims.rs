@@ -48,7 +48,9 @@ impl<'a> Planner<'a> {
         }
         let is_free = |uid: &str| uid.is_empty() || own.is_some_and(|claim| claim.uid() == uid);
         let is_reserved = volume.as_ref().is_some_and(|volume| is_free(volume.claim_uid()));
-        if !is_reserved && own.is_none_or(|claim| claim.phase() == "Pending") {
+        // A replica frees a volume only for a claim that is waiting for it.
+        let can_be_reserved = own.map_or(!self.options.is_by_team, |claim| claim.phase() == "Pending");
+        if !is_reserved && can_be_reserved {
             self.step(key, Stage::Reserve, Action::Reserve { volume: name.into() });
         }
         if !self.wait(key, Stage::Bind, format!("{key} is bound")) {
@@ -127,8 +129,11 @@ impl<'a> Planner<'a> {
             }
             _ => "a newer claim without this data is in its place".into(),
         };
-        let replace = self.options.command(&["--replace"]);
-        Err(NotBack::LeftOut(message![what, ". To stop its Pods and swap it out, keeping its volume, run ", replace]))
+        let way = self.options.way_to_replace(
+            "To stop its Pods and swap it out, keeping its volume",
+            "Stop what uses it and what would make it again, delete it",
+        );
+        Err(NotBack::LeftOut(message![what, ". ", way]))
     }
 
     /// For a volume that was deleted itself.

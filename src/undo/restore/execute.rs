@@ -12,8 +12,9 @@ use super::{POLL, suspend};
 use crate::cluster::api::{self, Api, CallError, Reply, Write};
 use crate::formats::json;
 use crate::model::{ObjectKey, names};
+use crate::team::VolumeStep;
 use crate::undo::store::Store;
-use crate::undo::volumes::{self, State, Volume};
+use crate::undo::volumes;
 use crate::undo::{self, FullObject, Receipt};
 
 /// How long a create is retried that comes too early: a new CRD's type is not served at once, and a Pod needs the
@@ -70,24 +71,15 @@ pub async fn execute(store: &Store, step: &Step) -> Result<Done, StepError> {
     match &step.action {
         Action::Wait(_) => Ok(Done::Nothing),
         Action::StopClock { volume } => {
-            Volume::update(api, volume, Volume::stopping_the_clock).await.map_err(StepError::StopClock)?;
+            store.change_volume(volume, VolumeStep::StopClock, &step.about).await.map_err(StepError::StopClock)?;
             Ok(Done::Nothing)
         }
         Action::Reserve { volume } => {
-            let reserve = |volume: &Volume| {
-                let is_free_to_take =
-                    volume.is_retained() && volume.claim_key() == step.about && !volume.claim_uid().is_empty();
-                is_free_to_take.then(|| volume.reserving())
-            };
-            Volume::update(api, volume, reserve).await.map_err(StepError::Reserve)?;
+            store.change_volume(volume, VolumeStep::Reserve, &step.about).await.map_err(StepError::Reserve)?;
             Ok(Done::Nothing)
         }
         Action::Settle { volume } => {
-            let settle = |volume: &Volume| {
-                let is_rebound = volume.state(Timestamp::now()) == Some(State::Rebound);
-                is_rebound.then(|| volume.settling())
-            };
-            Volume::update(api, volume, settle).await.map_err(StepError::Settle)?;
+            store.change_volume(volume, VolumeStep::Settle, &step.about).await.map_err(StepError::Settle)?;
             Ok(Done::Nothing)
         }
         Action::Create { manifest, managers } => create(api, manifest, managers.as_ref()).await,

@@ -62,7 +62,7 @@ impl Incident {
         }
         if !selection.only.is_empty() {
             let discovered = store.catalog.discovered(None).await;
-            let discovered = discovered.map_err(|cause| ReadError { what: "the cluster's types".into(), cause })?;
+            let discovered = discovered.map_err(|cause| ReadError::new("the cluster's types", cause))?;
             incident.narrow(&selection.only, &discovered.types)?;
         }
         Ok(incident)

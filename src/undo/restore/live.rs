@@ -6,14 +6,14 @@ use super::outcome::NotBack;
 use crate::cluster::api;
 use crate::formats::text::prose;
 use crate::model::{ObjectKey, OwnerId, Resource};
-use crate::undo::FullObject;
 use crate::undo::volumes::Volume;
+use crate::undo::{Error, FullObject};
 
 #[derive(Default)]
 pub struct Live {
     objects: BTreeMap<ObjectKey, FullObject>,
     /// Why a type could not be read, by a key with no name. One with no namespace stands for them all.
-    unreadable: BTreeMap<ObjectKey, api::Error>,
+    unreadable: BTreeMap<ObjectKey, Error>,
     /// The records that each owner has now, or why they could not be read.
     pub records: BTreeMap<OwnerId, Result<Vec<FullObject>, api::Error>>,
 }
@@ -23,8 +23,8 @@ impl Live {
         self.objects.extend(objects.into_iter().map(|object| (object.key().clone(), object)));
     }
 
-    pub fn add_failure(&mut self, resource: &Resource, namespace: &str, error: api::Error) {
-        self.unreadable.insert(resource.key(namespace, ""), error);
+    pub fn add_failure(&mut self, resource: &Resource, namespace: &str, error: impl Into<Error>) {
+        self.unreadable.insert(resource.key(namespace, ""), error.into());
     }
 
     fn check(&self, group: &str, kind: &str, namespace: &str) -> Result<(), NotBack> {

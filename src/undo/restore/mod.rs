@@ -49,6 +49,8 @@ use crate::model::{Message, ObjectKey, message};
 
 /// The shortest time between two looks at the cluster, while waiting.
 const POLL: Duration = Duration::from_millis(200);
+/// The same for a team, each of whose looks at a volume writes a Role.
+const POLL_OF_TEAM: Duration = Duration::from_secs(1);
 /// How long a controller gets to make its objects again. It may never, so this is not the whole timeout.
 const REMAKE_TIME: Duration = Duration::from_secs(10);
 /// How often a step is taken that has no lasting effect.
@@ -165,7 +167,8 @@ impl Restore<'_> {
             } else if let Some(first) = waits.first() {
                 tell(Event::Begins(first));
                 run.wait(&waits, self.timeout)?;
-                tokio::time::sleep(POLL.max(began.elapsed())).await;
+                let pause = if self.options.is_by_team { POLL_OF_TEAM } else { POLL };
+                tokio::time::sleep(pause.max(began.elapsed())).await;
             } else {
                 return Ok(Report { incident, plan, changes: run.changes });
             }

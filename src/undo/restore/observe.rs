@@ -14,7 +14,7 @@ use crate::model::{ObjectKey, Resource, names};
 use crate::undo::contents::live_records;
 use crate::undo::store::Store;
 use crate::undo::volumes::Volume;
-use crate::undo::{CALLS, FullObject};
+use crate::undo::{self, CALLS, FullObject};
 
 struct Reader<'a> {
     store: &'a Store,
@@ -39,8 +39,10 @@ pub async fn observe(store: &Store, incident: &Incident, options: &Options) -> L
     let mut reader = Reader { store, live: Live::default() };
     reader.find(reader.named_by(incident).await).await;
     let mut volumes = Names::default();
-    for name in reader.live.objects().filter_map(FullObject::volume_name) {
-        volumes.add(&Resource::volumes(), &ObjectKey::of_volume(name));
+    for key in reader.live.objects().filter_map(FullObject::volume_name).map(ObjectKey::of_volume) {
+        if !matches!(reader.live.get(&key), Ok(Some(_))) {
+            volumes.add(&Resource::volumes(), &key);
+        }
     }
     reader.find(volumes).await;
     reader.read_records(incident).await;
@@ -77,22 +79,28 @@ impl Reader<'_> {
         names
     }
 
-    fn take(&mut self, resource: &Resource, namespace: &str, found: Result<Vec<String>, Error>) {
+    fn take(&mut self, resource: &Resource, namespace: &str, found: Result<Vec<String>, undo::Error>) {
         let parse = |found: Vec<String>| {
             Ok(found.iter().map(|json| FullObject::parse(resource, json)).collect::<Result<Vec<_>, _>>()?)
         };
         match found.and_then(parse) {
             Ok(objects) => self.live.add(objects),
-            Err(Error::NotFound) => {}
+            Err(undo::Error::Api(Error::NotFound)) => {}
             Err(error) => self.live.add_failure(resource, namespace, error),
         }
     }
 
     async fn find(&mut self, names: Names) {
-        let api = &self.store.api;
+        let store = self.store;
         let reads = names.0.iter().map(async |(of, (resource, names))| {
-            let all = Collection::new(resource.clone(), of.namespace(), View::Whole);
-            (resource, of.namespace(), api.find_all(&all, &names.iter().map(String::as_str).collect()).await)
+            let names = names.iter().map(String::as_str).collect();
+            let found = if of.is_volume() {
+                store.find_volumes(&names, View::Whole).await
+            } else {
+                let all = Collection::new(resource.clone(), of.namespace(), View::Whole);
+                store.api.find_all(&all, &names).await.map_err(undo::Error::from)
+            };
+            (resource, of.namespace(), found)
         });
         for (resource, namespace, found) in stream::iter(reads).buffer_unordered(CALLS).collect::<Vec<_>>().await {
             self.take(resource, namespace, found);
@@ -110,7 +118,7 @@ impl Reader<'_> {
         });
         for (collection, found) in stream::iter(reads).buffer_unordered(CALLS).collect::<Vec<_>>().await {
             if collection.selector.is_empty() || found != Err(Error::Forbidden) {
-                self.take(&collection.resource, &collection.namespace, found);
+                self.take(&collection.resource, &collection.namespace, found.map_err(undo::Error::from));
             }
         }
     }

@@ -25,11 +25,22 @@ pub struct Options {
     pub allow_empty: bool,
     /// Namespaces that have been made again, and are the same team's.
     pub into: Vec<String>,
+    /// The caller is a namespace's admin, for whom a replica writes to volumes.
+    pub is_by_team: bool,
     /// The words of the command as it was given, for advice that adds a flag.
     pub words: Vec<String>,
 }
 
 impl Options {
+    /// The way past a claim that is in the way. A team cannot swap one out, and has to do `by_hand`.
+    pub(super) fn way_to_replace(&self, purpose: &str, by_hand: &str) -> Message {
+        if self.is_by_team {
+            message![format!("{by_hand}, and run "), self.command(&[])]
+        } else {
+            message![format!("{purpose}, run "), self.command(&["--replace"])]
+        }
+    }
+
     pub(super) fn command(&self, flags: &[&str]) -> Command {
         command(self.words.iter().map(String::as_str).chain(flags.iter().copied()))
     }

@@ -166,8 +166,8 @@ impl<'a> Planner<'a> {
         let mut pods = self.pods_using(key).unwrap_or_default().into_iter().filter(|pod| !pod.object.is_terminating());
         match pods.find(|pod| !pod.object.has_controller() || matches!(self.workload_of(pod), Ok(Some(_)))) {
             Some(pod) => Err(NotBack::LeftOut(message![
-                format!("it is still terminating, since {} uses it. To stop its Pods for a moment, run ", pod.key()),
-                self.options.command(&["--replace"])
+                format!("it is still terminating, since {} uses it. ", pod.key()),
+                self.options.way_to_replace("To stop its Pods for a moment", "Stop its Pods")
             ])),
             None => Ok(()),
         }
