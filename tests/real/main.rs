@@ -11,6 +11,7 @@ mod data;
 mod flux;
 mod flux_operator;
 mod helm;
+mod hub;
 mod kpt;
 mod kubevela;
 mod kusion;

@@ -43,6 +43,9 @@ const EVIDENCE: [&str; 26] = [
     "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldSelector=metadata.name%3Dwidgets.example.com",
 ];
 
+/// The account that `argocd cluster add` makes. That it exists is evidence, however long ago it was made.
+const HUB_ACCOUNT: &str = "/api/v1/namespaces/kube-system/serviceaccounts?fieldSelector=metadata.name%3Dargocd-manager";
+
 /// Where scenario files go. Unset, nothing is read or written, and so the tools run at their own pace.
 fn destination() -> Option<PathBuf> {
     std::env::var_os("GCGUARD_RECORD").map(PathBuf::from)
@@ -147,7 +150,7 @@ fn snapshot(api: &Api, request: &Value) -> Vec<Value> {
     let contents = contents.into_iter().map(
         |object| json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": object["metadata"]}),
     );
-    let evidence = EVIDENCE.iter().flat_map(|path| list(api, path));
+    let evidence = EVIDENCE.iter().chain([&HUB_ACCOUNT]).flat_map(|path| list(api, path));
     let place = |object: &Value| {
         ["/kind", "/metadata/namespace", "/metadata/name", "/metadata/uid"].map(|field| object.pointer(field).map(text))
     };
@@ -200,8 +203,9 @@ impl Capture {
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
         let state = self.state.iter().cloned().map(|mut object| {
             redact(&mut object);
-            // Of these, only the time of the last edit to a KubeVela Application is evidence.
-            if object["kind"] != "Application" || object["apiVersion"] != "core.oam.dev/v1beta1" {
+            // Of these, only the time of the last edit to a KubeVela Application is evidence, and on a spoke who wrote a mark.
+            let is_vela_app = object["kind"] == "Application" && object["apiVersion"] == "core.oam.dev/v1beta1";
+            if !is_vela_app && tool != "spoke" {
                 object["metadata"].as_object_mut().unwrap().remove("managedFields");
             }
             format!("    {object}")

@@ -1,10 +1,12 @@
 //! A control plane with a guard that can be switched on and off, and a count of what went through it.
 
 use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use testkit::{Api, ControlPlane, Denial, Guard, Kubelet, wait_until};
+use testkit::{Api, ControlPlane, Denial, Guard, Kubelet, PlaneBuilder, wait_until};
 
 use crate::record::{Capture, Recorder};
 
@@ -31,6 +33,8 @@ pub struct Stage {
     legitimate_since: Mutex<Option<usize>>,
     tally: Mutex<Tally>,
     recorder: Recorder,
+    /// The cluster that this one's tools deploy to, if it is a hub.
+    spoke: Option<Arc<Stage>>,
     _kubelet: Option<Kubelet>,
     pub plane: ControlPlane,
 }
@@ -38,30 +42,40 @@ pub struct Stage {
 impl Stage {
     /// Starts a control plane. The guard is off.
     pub fn start(tool: &'static str) -> Self {
-        Self::with_controllers(tool, "deployment-controller")
+        Self::with_controllers(tool, ControlPlane::builder(), "deployment-controller")
     }
 
     /// The same, and the Pods of Deployments, StatefulSets and Jobs are made and reported as running.
     pub fn with_pods(tool: &'static str) -> Self {
-        Self::with_kubelet(tool, "job-controller")
+        Self::with_kubelet(tool, ControlPlane::builder(), "job-controller")
     }
 
     /// The same as [`Self::start`], and claims are bound to volumes and released.
     pub fn with_volumes(tool: &'static str) -> Self {
-        Self::with_controllers(tool, VOLUME_CONTROLLERS)
+        Self::with_controllers(tool, ControlPlane::builder(), VOLUME_CONTROLLERS)
     }
 
     pub fn with_pods_and_volumes(tool: &'static str) -> Self {
-        Self::with_kubelet(tool, &format!("job-controller,{VOLUME_CONTROLLERS}"))
+        Self::with_kubelet(tool, ControlPlane::builder(), &format!("job-controller,{VOLUME_CONTROLLERS}"))
     }
 
-    fn with_kubelet(tool: &'static str, more: &str) -> Self {
-        let stage = Self::with_controllers(tool, &format!("{},{more}", Kubelet::CONTROLLERS));
+    /// A cluster with Pods and volumes, which accepts the client certificates of this CA.
+    pub fn spoke(client_ca: &Path) -> Self {
+        let plane = ControlPlane::builder().api_server_flag(&format!("--client-ca-file={}", client_ca.display()));
+        Self::with_kubelet("spoke", plane, &format!("job-controller,{VOLUME_CONTROLLERS}"))
+    }
+
+    pub fn hub_of(spoke: Arc<Self>) -> Self {
+        Self { spoke: Some(spoke), ..Self::start("hub") }
+    }
+
+    fn with_kubelet(tool: &'static str, plane: PlaneBuilder, more: &str) -> Self {
+        let stage = Self::with_controllers(tool, plane, &format!("{},{more}", Kubelet::CONTROLLERS));
         Self { _kubelet: Some(Kubelet::start(stage.api())), ..stage }
     }
 
-    fn with_controllers(tool: &'static str, more: &str) -> Self {
-        let plane = ControlPlane::builder().controllers(&format!("{CONTROLLERS},{more}")).start();
+    fn with_controllers(tool: &'static str, plane: PlaneBuilder, more: &str) -> Self {
+        let plane = plane.controllers(&format!("{CONTROLLERS},{more}")).start();
         let plane = plane.expect("KUBEBUILDER_ASSETS is set");
         let recorder = Recorder::start(&plane, &plane.chart_webhooks(""));
         recorder.forget_existing();
@@ -71,6 +85,7 @@ impl Stage {
             legitimate_since: Mutex::default(),
             tally: Mutex::default(),
             recorder,
+            spoke: None,
             _kubelet: None,
             plane,
         }
@@ -104,6 +119,11 @@ impl Stage {
     /// The audit lines of the guard that is on.
     pub fn audit(&self) -> Vec<Value> {
         self.guard.lock().as_ref().map(|(guard, _)| guard.audit()).unwrap_or_default()
+    }
+
+    /// The same with its trail, as `kubectl logs` would print them.
+    pub fn log(&self) -> String {
+        self.guard.lock().as_ref().map(|(guard, _)| guard.process.stdout()).unwrap_or_default()
     }
 
     /// Gives what the API server asked, and what the guard said, while `action` ran.
@@ -162,18 +182,25 @@ impl Stage {
         traffic
     }
 
-    /// Waits for a condition. Within a legitimate operation, a denial ends the wait at once.
+    /// Waits for a condition. Within a legitimate operation, a denial here or on the spoke ends the wait at once.
     #[track_caller]
     pub fn until(&self, what: &str, mut condition: impl FnMut() -> bool) {
-        let since = *self.legitimate_since.lock();
         wait_until(what, || {
-            let denial = since.and_then(|since| self.audit().into_iter().skip(since).find(is_refusal));
-            if let Some(denial) = denial {
-                self.tally.lock().denials += 1;
-                panic!("denied while waiting until {what}:\n{}", messages(&[denial]));
+            self.assert_nothing_legitimate_is_refused(what);
+            if let Some(spoke) = &self.spoke {
+                spoke.assert_nothing_legitimate_is_refused(what);
             }
             condition()
         });
+    }
+
+    #[track_caller]
+    fn assert_nothing_legitimate_is_refused(&self, awaited: &str) {
+        let Some(since) = *self.legitimate_since.lock() else { return };
+        if let Some(denial) = self.audit().into_iter().skip(since).find(is_refusal) {
+            self.tally.lock().denials += 1;
+            panic!("denied while waiting until {awaited}:\n{}", messages(&[denial]));
+        }
     }
 
     #[track_caller]

@@ -2,6 +2,7 @@
 
 use std::net::TcpStream;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use testkit::{Api, Process, Shell, free_port, wait_until, yaml};
@@ -22,7 +23,7 @@ pub struct Argo {
     processes: Vec<Process>,
     /// Has `argocd`, `gcguard` and `kubectl`. Its folder `git` is the repository.
     pub shell: Shell,
-    pub stage: Stage,
+    pub stage: Arc<Stage>,
 }
 
 impl Argo {
@@ -37,12 +38,17 @@ impl Argo {
     }
 
     pub fn on(stage: fn(&'static str) -> Stage, settings: &Value) -> Self {
+        Self::sharing(Arc::new(stage("argocd")), settings)
+    }
+
+    /// On a stage that another tool may share.
+    pub fn sharing(stage: Arc<Stage>, settings: &Value) -> Self {
         let routes = std::fs::read_to_string("/proc/self/net/route").unwrap();
         assert!(
             routes.lines().count() <= 1,
             "Argo CD's controller serves metrics on every interface: run this in a network namespace with only loopback"
         );
-        let (binary, stage) = (path_from("GCGUARD_ARGOCD"), stage("argocd"));
+        let binary = path_from("GCGUARD_ARGOCD");
         let [redis, repo, server] = [(); 3].map(|()| free_port());
         let options = format!("--server 127.0.0.1:{server} --plaintext");
         let shell = stage.plane.shell().with_program("argocd", &binary).with_env("ARGOCD_OPTS", options);

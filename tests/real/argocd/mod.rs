@@ -3,7 +3,7 @@
 mod fleet;
 mod generators;
 mod incidents;
-mod install;
+pub mod install;
 mod legitimate;
 mod parents;
 mod prunes;

@@ -3,15 +3,15 @@
 //! source-controller deletes nothing, so it is not run: [`source`] serves the artifacts and writes the sources' status.
 
 mod conflicts;
-mod helm;
-mod kustomization;
+pub mod helm;
+pub mod kustomization;
 mod pruning;
 mod reverted;
 mod running;
 mod source;
 mod teardown;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
@@ -22,20 +22,24 @@ use crate::objects::condition;
 use crate::path_from;
 use crate::stage::Stage;
 
-struct Flux {
+pub struct Flux {
     _controllers: [Controller; 2],
     artifacts: Artifacts,
-    stage: Stage,
+    stage: Arc<Stage>,
 }
 
 impl Flux {
     fn install(stage: fn(&'static str) -> Stage) -> Self {
+        Self::sharing(Arc::new(stage("flux")))
+    }
+
+    /// On a stage that another tool may share.
+    pub fn sharing(stage: Arc<Stage>) -> Self {
         let binaries = [
             ("kustomize-controller", path_from("GCGUARD_KUSTOMIZE_CONTROLLER")),
             ("helm-controller", path_from("GCGUARD_HELM_CONTROLLER")),
         ];
         let crds = path_from("GCGUARD_FLUX_CRDS");
-        let stage = stage("flux");
         install_crds(&stage, &crds);
         let controllers = binaries.map(|(account, binary)| {
             let controller = Controller::new(&stage, binary, "flux-system", account, &["--requeue-dependency=2s"]);
@@ -47,7 +51,7 @@ impl Flux {
 
     /// As `flux reconcile` does: asks for a pass over a Kustomization or HelmRelease, and waits for its end.
     #[track_caller]
-    fn reconcile(&self, owner: &Value) -> Value {
+    pub fn reconcile(&self, owner: &Value) -> Value {
         let (api, token) = (self.stage.api(), jiff::Timestamp::now().to_string());
         api.patch(owner, &json!({"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": token}}})).ok();
         self.stage.until(&format!("{} is reconciled", api.path(owner)), || {
@@ -60,7 +64,7 @@ impl Flux {
 
     /// Waits until it is ready at its newest generation, and `also` holds of its status.
     #[track_caller]
-    fn ready(&self, owner: &Value, also: impl Fn(&Value) -> bool) {
+    pub fn ready(&self, owner: &Value, also: impl Fn(&Value) -> bool) {
         let api = self.stage.api();
         self.stage.until(&format!("{} is ready", api.path(owner)), || {
             let owner = api.get(owner).json();
