@@ -171,7 +171,7 @@ fn rbac_follows_the_policy_and_each_set_of_rights_is_enough() {
         ("{tools: {kubevela: false, argocd: false, kpt: false}}", "secrets configmaps kustomizations"),
         ("{tools: {helm: false, flux: false, kpt: false}}", "secrets configmaps resourcetrackers applications"),
         (
-            "{tools: {helm: false, flux: false, kpt: false, argocd: false}, rules: {protected: disabled}}",
+            "{tools: {helm: false, flux: false, kpt: false, argocd: false, kapp: false, applyset: false}, rules: {protected: disabled}}",
             "resourcetrackers",
         ),
     ] {
