@@ -164,6 +164,11 @@ fn the_index_live_reads_and_a_dump_agree_and_no_deleting_owner_blocks_itself() {
     crds::install_all(api);
     // Started first, so that its index is built from watch events. It is not registered: the worlds delete owners.
     let guard = shipped_guard().start(&plane);
+    // A dump shows no one's rights, so its advice is the same only for those who may follow it.
+    let users = ["alice", "system:serviceaccount:deploy:controller"];
+    for user in users {
+        api.grant("cluster-admin", user);
+    }
     let seed = setting("GCGUARD_TEST_SEED", 1);
     let random = &mut Rng::with_seed(seed);
     let words: Vec<String> = (0..setting("GCGUARD_TEST_WORLDS", 16)).map(|number| format!("world-{number}")).collect();
@@ -187,7 +192,7 @@ fn the_index_live_reads_and_a_dump_agree_and_no_deleting_owner_blocks_itself() {
 
     let mut reached = BTreeSet::new();
     for Case { object, abandoned } in &cases {
-        let user = ["alice", "system:serviceaccount:deploy:controller"][random.usize(..2)];
+        let user = users[random.usize(..users.len())];
         let review = delete_review(object, user);
         let case =
             format!("seed {seed}: {user} deletes {} {}/{}", kind_of(object), namespace_of(object), name_of(object));

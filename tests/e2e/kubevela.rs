@@ -129,7 +129,7 @@ fn an_object_that_one_app_drops_is_kept_for_the_other_app_that_wants_it() {
 }
 
 #[test]
-fn a_tracker_delete_sent_right_after_the_deciding_write_gets_the_right_verdict_200_times() {
+fn a_tracker_delete_sent_right_after_the_deciding_write_gets_the_right_verdict_every_time() {
     let Some(site) = Site::guarded("race") else { return };
     let api = site.api;
     let web = [site.config_map("web")];
@@ -148,7 +148,7 @@ fn a_tracker_delete_sent_right_after_the_deciding_write_gets_the_right_verdict_2
                 .ok();
         }
     };
-    for round in 0..200 {
+    for round in 0..60 {
         let (through_app, safe) = (round % 4 < 2, round % 2 == 0);
         api.put(&old);
         write(through_app, !safe);

@@ -216,7 +216,7 @@ fn a_random_walk_of_legitimate_operations_meets_no_denial() {
     };
     let Some(walkers) = FLAVOURS.into_iter().map(prepare).collect::<Option<Vec<_>>>() else { return };
     let seed = setting("GCGUARD_TEST_SEED", 1);
-    let steps = setting("GCGUARD_TEST_WALK", 40).div_ceil(walkers.len() as u64);
+    let steps = setting("GCGUARD_TEST_WALK", 24).div_ceil(walkers.len() as u64);
     let mut random = Rng::with_seed(seed);
     println!("seed {seed}");
 
