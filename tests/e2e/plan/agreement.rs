@@ -54,7 +54,7 @@ fn compare(site: &Site, flavour: Flavour, seed: u64) -> Option<[usize; 2]> {
     let (releases, here) = (Releases::new(site, flavour)?, &site.namespace);
     let (mut random, mut tally) = (fastrand::Rng::with_seed(seed), [0; 2]);
     releases.deploy("web", &source(site, &mut fastrand::Rng::with_seed(0)).iter().collect::<Vec<_>>(), "").ok();
-    for round in 0..setting("GCGUARD_TEST_PLANS", 8) {
+    for round in 0..setting("GCGUARD_TEST_PLANS", 12) {
         let (crd, instance) = (widget_crd(here), widget(here, here, "orders"));
         if site.api.is_intact(&crd) {
             wait_until("the CRD is served", || site.api.get_path(&format!("{}?limit=1", widgets(&crd))).is_ok());
