@@ -2,15 +2,11 @@
 
 use crate::model::{Finding, Message, Piece, Right, User, message};
 use crate::policy::Policy;
-use crate::tools::{adapter, all_tools};
 
 /// Whether this requester's rights say what the reader of its denial may do. A deploy controller's denial is read by
 /// someone else.
 pub fn is_reader(user: &User, policy: &Policy) -> bool {
-    let is_deploy_controller = user
-        .service_account()
-        .is_some_and(|(_, name)| all_tools().any(|tool| (adapter(tool).is_controller_account)(name)));
-    !is_deploy_controller && !policy.is_hub(user) && !user.is_platform()
+    !policy.is_deploy_controller(user) && !policy.is_hub(user) && !user.is_platform()
 }
 
 /// All that it takes to follow the remedy.
@@ -88,6 +84,14 @@ mod tests {
             "To keep it, ask an administrator to run `a`. Or mend it with `b` (you may not: ask an administrator). \
              If it is meant, first run `c`"
         );
+    }
+
+    #[test]
+    fn a_renamed_deploy_controller_does_not_read_its_own_denial() {
+        let policy =
+            crate::policy::parse("apiVersion: gcguard.dev/v1\nkind: Policy\ndeployAccounts: [cd/applier]").unwrap();
+        let reads = |account| is_reader(&User::named(&format!("system:serviceaccount:{account}"), &[]), &policy);
+        assert_eq!(["cd:applier", "flux-system:kustomize-controller", "cd:pipeline"].map(reads), [false, false, true]);
     }
 
     #[test]

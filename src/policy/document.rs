@@ -18,7 +18,7 @@ use super::undo::UndoPolicy;
 use crate::model::kinds::{Kinds, Row};
 use crate::model::{Action, RuleId, Settings, Tool, User};
 use crate::tools::argocd::{self, ArgoCdPolicy};
-use crate::tools::kusion;
+use crate::tools::{adapter, all_tools, kusion};
 
 /// A gcguard policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -175,6 +175,14 @@ impl Policy {
 
     pub fn is_deploy_account(&self, namespace: &str, name: &str) -> bool {
         Pattern::any(&self.deploy_accounts, &format!("{namespace}/{name}"))
+    }
+
+    /// Whether this is the ServiceAccount of a deploy tool's controller: one that an adapter knows, or that the policy lists.
+    pub fn is_deploy_controller(&self, user: &User) -> bool {
+        user.service_account().is_some_and(|(namespace, name)| {
+            all_tools().any(|tool| (adapter(tool).is_controller_account)(name))
+                || self.is_deploy_account(namespace, name)
+        })
     }
 
     pub fn is_hub(&self, user: &User) -> bool {

@@ -62,7 +62,8 @@ fn is_pruning(case: &Case, claim: &Claim) -> bool {
 fn wanted_by(case: &Case, user: &ObjectKey, pruner: &Claim) -> Known<Option<Arc<Owner>>> {
     // The owners are read first: one that is seen to have caught up has changed the user by then.
     let listers = case.facts.index().listers(user);
-    if listers.iter().filter(|id| matches!(case.facts.owners(id), Err(Gap::Pending))).count() > 0 {
+    let owners: Vec<_> = listers.iter().map(|id| case.facts.owners(id)).collect();
+    if owners.iter().any(|owner| matches!(owner, Err(Gap::Pending))) {
         return Err(Gap::Pending);
     }
     let Some(user) = case.facts.object(user)?.filter(|user| !user.is_terminating()) else { return Ok(None) };

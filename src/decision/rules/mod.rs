@@ -55,7 +55,7 @@ use crate::model::{
     message,
 };
 use crate::policy::Policy;
-use crate::tools::{ObjectStatus, PruneStyle, adapter, all_tools, children};
+use crate::tools::{ObjectStatus, PruneStyle, adapter, children};
 
 pub type Check = fn(&Case) -> Known<Option<Finding>>;
 
@@ -165,11 +165,8 @@ impl<'a> Case<'a> {
     /// The requester's ServiceAccount, unless it is a deploy controller's: Flux deploys its own account, and prunes with it
     /// for every Kustomization.
     fn ordinary_account(&self) -> Option<(&'a str, &'a str)> {
-        self.request.user.service_account().filter(|(namespace, name)| {
-            !all_tools().any(|tool| (adapter(tool).is_controller_account)(name))
-                && !self.policy.is_deploy_account(namespace, name)
-                && !self.is_by_hub()
-        })
+        let user = &self.request.user;
+        if self.policy.is_deploy_controller(user) || self.is_by_hub() { None } else { user.service_account() }
     }
 
     fn is_by_hub(&self) -> bool {

@@ -7,7 +7,7 @@ use crate::formats::text::fits;
 use crate::model::fields::Manager;
 use crate::model::{Object, OwnerId, User};
 use crate::policy::Policy;
-use crate::tools::{adapter, all_tools, marked_owners};
+use crate::tools::marked_owners;
 use crate::undo::volumes::is_kubectl;
 
 /// The field managers under which deploy tools apply, whatever account they run under. `HashiCorp` is the start of the user
@@ -47,9 +47,8 @@ pub fn is_person_or_deploy_tool(update: &SecretUpdate, listers: &[OwnerId], poli
 /// In its own namespace a controller also keeps Secrets for itself, as Argo CD's server does `argocd-secret`. So there its
 /// account alone says nothing.
 fn is_deploy_controller(update: &SecretUpdate, policy: &Policy) -> bool {
-    let Some((namespace, name)) = update.user.service_account() else { return false };
-    let is_known = all_tools().any(|tool| (adapter(tool).is_controller_account)(name));
-    (is_known || policy.is_deploy_account(namespace, name)) && namespace != update.old.key.namespace()
+    let is_elsewhere = |(namespace, _)| namespace != update.old.key.namespace();
+    policy.is_deploy_controller(&update.user) && update.user.service_account().is_some_and(is_elsewhere)
 }
 
 /// A client that names none gets one from its user agent, which shows only as the new manager of what it has changed.
