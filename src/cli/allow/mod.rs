@@ -24,7 +24,7 @@ use super::target::Found;
 use crate::cluster::api::{Api, CallError, Collection, Reply, View, Write};
 use crate::formats::text::count;
 use crate::model::shell::target;
-use crate::model::{End, Grant, Object, Override, names, signature};
+use crate::model::{End, Grant, Message, Object, Override, names, signature};
 use crate::tools::record_status;
 
 const CONCURRENT_EDITS: usize = 8;
@@ -188,7 +188,9 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
         if edit.dry_run { retry::Next::default() } else { retry::next(&changed, *update, &basis, &opened).await };
     let retry::Next { steps, refusals } = next;
     if edit.format.is_json() {
-        let steps: Vec<String> = steps.iter().map(|step| edit.connection.aim(step).to_string()).collect();
+        let aimed = |message: &Message| edit.connection.aim(message).to_string();
+        let steps: Vec<String> = steps.iter().map(aimed).collect();
+        let refusals: Vec<String> = refusals.iter().map(aimed).collect();
         let objects: Vec<Value> = changed.iter().map(|picked| key_json(&picked.found.object.key)).collect();
         print_json(
             &json!({ "objects": objects, "until": end, "dryRun": edit.dry_run, "retry": steps, "stillRefused": refusals }),
@@ -196,7 +198,9 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
     } else {
         let what = format!("Allowed {} until {end}", what_is_allowed(&changed, *update));
         let mut text = edit.headline(&what, &changed);
-        refusals.iter().try_for_each(|refusal| writeln!(text, "Still refused for you: {refusal}"))?;
+        refusals
+            .iter()
+            .try_for_each(|refusal| writeln!(text, "Still refused for you: {}", edit.connection.line(refusal)))?;
         steps.iter().try_for_each(|step| writeln!(text, "{}", edit.connection.line(step)))?;
         print(&text)?;
     }

@@ -10,7 +10,7 @@ use crate::cli::explain::dry_run;
 use crate::cli::target::Found;
 use crate::formats::text::NAMED;
 use crate::model::shell::kubectl;
-use crate::model::{Finding, Heard, Message, OwnerId, Request, User, Verdict, message};
+use crate::model::{Heard, Message, OwnerId, Request, User, Verdict, message};
 use crate::tools::adapter;
 
 const CONCURRENT_QUESTIONS: usize = 8;
@@ -19,7 +19,7 @@ const CONCURRENT_QUESTIONS: usize = 8;
 pub struct Next {
     pub steps: Vec<Message>,
     /// The denials that the override does not lift, as under a guardrail.
-    pub refusals: Vec<String>,
+    pub refusals: Vec<Message>,
 }
 
 pub async fn next(picked: &[Picked], is_update: bool, basis: &Basis, opened: &Opened) -> Next {
@@ -44,8 +44,8 @@ async fn of_objects(allowed: &[&Found], is_update: bool, basis: &Basis, Opened {
         let request = Request::delete(found.object.clone(), found.record.clone(), user.clone());
         let (decision, claims) = engine.survey(&request, basis.ctx()).await;
         let refusal = match heard(found, &request, basis).await {
-            Some(heard) => heard.iter().find(|it| it.verdict == Verdict::Deny).map(Heard::to_string),
-            None => decision.denial().map(Finding::headline),
+            Some(heard) => denial_among(&heard),
+            None => decision.denial().map(|denial| Message::from(denial.headline())),
         };
         (refusal, claims)
     };
@@ -87,6 +87,12 @@ async fn heard(found: &Found, request: &Request, basis: &Basis) -> Option<Vec<He
     dry_run::verdict(basis.api.as_ref()?, &found.resource, request).await
 }
 
+/// The webhook's denial has its remedy in it, so it stays a message whose commands can be aimed.
+fn denial_among(heard: &[Heard]) -> Option<Message> {
+    let denial = heard.iter().find(|it| it.verdict == Verdict::Deny)?;
+    Some(message![format!("[{}] ", denial.rule), denial.message.clone()])
+}
+
 /// Flux and kpt still list what they prune, so an owner that seems to want an object may be the one that was refused.
 fn keeps(owner: &OwnerId) -> Message {
     message![format!("{owner} will make again what it still wants. If it was refused a prune, "), retry(owner)]
@@ -94,4 +100,20 @@ fn keeps(owner: &OwnerId) -> Message {
 
 fn retry(owner: &OwnerId) -> Message {
     adapter(owner.tool).advisor.retry(owner).advice
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::aim::Aim;
+
+    #[test]
+    fn the_commands_in_the_webhook_s_denial_can_be_aimed() {
+        let heard = [Heard::parse("[protected] It is. Run `kubectl get ns`", Verdict::Deny).unwrap()];
+        let aim = Aim { context: Some("prod"), ..Aim::default() };
+        assert_eq!(
+            aim.message(&denial_among(&heard).unwrap()).to_string(),
+            "[protected] It is. Run `kubectl --context=prod get ns`"
+        );
+    }
 }
