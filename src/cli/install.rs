@@ -95,6 +95,11 @@ impl<'a> Install<'a> {
         Some(&service.namespace)
     }
 
+    /// gcguard's real namespace, if the registration shows that the one given with `-n` is not it.
+    pub fn registered_elsewhere(&self) -> Option<&str> {
+        other_namespace(self.webhooks.as_deref()?, &self.namespace)
+    }
+
     /// The protected ConfigMap on which `gcguard status` tries a delete.
     pub async fn canary(&self) -> Result<Option<ObjectKey>> {
         let canaries = pause::config_maps(&self.namespace).matching(names::CANARY);
@@ -126,6 +131,16 @@ impl<'a> Install<'a> {
     }
 }
 
+/// The namespace of a Service that these entries call, unless one of them calls a Service in `namespace`.
+fn other_namespace<'a>(webhooks: &'a [Webhook], namespace: &str) -> Option<&'a str> {
+    let services = webhooks.iter().filter_map(|webhook| webhook.client_config.service.as_ref());
+    let services: Vec<&Service> = services.collect();
+    if services.iter().any(|service| service.namespace == namespace) {
+        return None;
+    }
+    services.into_iter().next().map(|service| service.namespace.as_str())
+}
+
 /// gcguard's entries in every `ValidatingWebhookConfiguration`. `None` if those cannot be listed.
 async fn registered_webhooks(api: &Api) -> Option<Vec<Webhook>> {
     #[derive(Deserialize)]
@@ -142,4 +157,22 @@ async fn registered_webhooks(api: &Api) -> Option<Vec<Webhook>> {
     };
     list_objects(api, &Collection::new(resource, "", View::Whole), add).await.ok()?;
     Some(ours)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn calling(namespace: &str) -> Webhook {
+        let client_config = ClientConfig { service: Some(Service { namespace: namespace.into() }) };
+        Webhook { client_config, ..Webhook::default() }
+    }
+
+    #[test]
+    fn a_namespace_is_wrong_only_if_the_registration_names_others_alone() {
+        assert_eq!(other_namespace(&[calling("gcguard")], "shop"), Some("gcguard"));
+        assert_eq!(other_namespace(&[calling("gcguard"), calling("second")], "second"), None);
+        let called_by_url = Webhook::default();
+        assert_eq!(other_namespace(&[called_by_url], "shop"), None);
+    }
 }

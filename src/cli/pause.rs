@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -53,6 +53,13 @@ pub async fn pause(PauseArgs { length, reason, common }: PauseArgs) -> Result<Ex
     let end = end_after(length, pause::LONGEST, "a pause", "For longer, set the policy's mode to audit")?;
     let api = common.connection.connect().await?;
     let install = Install::find(&api, common.home.namespace.as_deref()).await;
+    if let Some(home) = install.registered_elsewhere() {
+        let given = prose(&install.namespace);
+        let home = prose(home);
+        bail!(
+            "gcguard runs in {home}, and would not see a pause in {given}. To pause the whole cluster, give -n {home}"
+        );
+    }
     let config_map = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": CONFIG_MAP },
         "data": { "until": end, "reason": reason, "by": own_name(&api).await },
