@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::AuditRecord;
 use super::throttled::{CALL_INTERVAL, ThrottledApi};
 use crate::cluster::api::{Api, Error as ApiError};
-use crate::metrics::Writes;
+use crate::metrics::{Writes, gauge_value};
 
 /// The most different findings that wait.
 pub const CAPACITY: usize = 400;
@@ -193,10 +193,6 @@ async fn write<S: Sink>(sink: &mut S, api: &mut ThrottledApi, delivery: &Deliver
 
 fn random() -> u64 {
     RandomState::new().hash_one(0)
-}
-
-fn gauge_value(count: u64) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }
 
 #[cfg(test)]

@@ -10,8 +10,7 @@ use jiff::SignedDuration;
 use serde::Serialize;
 
 use crate::formats::text::{json_for_terminals, plain};
-use crate::model::Destroyed;
-use crate::model::{ObjectKey, Verdict};
+use crate::model::{Destroyed, ObjectKey, OwnerId, Verdict};
 
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -38,13 +37,17 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&(json_for_terminals(serde_json::to_string_pretty(value)?) + "\n"))
 }
 
-/// An object's key as the audit line has it.
 pub fn destroyed_json(thing: &Destroyed) -> serde_json::Value {
     serde_json::json!({ "object": key_json(&thing.holder), "holds": thing.holds })
 }
 
+/// An object's key as the audit line has it.
 pub fn key_json(key: &ObjectKey) -> serde_json::Value {
     serde_json::json!({ "group": key.group(), "kind": key.kind(), "namespace": key.namespace(), "name": key.name() })
+}
+
+pub fn owner_json(id: &OwnerId) -> serde_json::Value {
+    serde_json::json!({ "tool": id.tool, "namespace": id.namespace, "name": id.name })
 }
 
 /// A remark on stderr, where it cannot spoil output that is piped on. Each line is made safe for a terminal.

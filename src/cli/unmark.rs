@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::allow::list_everything;
 use super::ask::{Basis, served_types};
 use super::flags::{Connection, Format};
-use super::output::{key_json, print, print_json, remark};
+use super::output::{key_json, owner_json, print, print_json, remark};
 use super::target::{Found, Target};
 use crate::cluster::api::{Api, Collection, Types, View, Write};
 use crate::formats::text::{count, plain, prose};
@@ -68,9 +68,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
     }
     if args.format.is_json() {
-        let owner = json!({"tool": owner.tool, "namespace": owner.namespace, "name": owner.name});
         let objects: Vec<Value> = done.iter().map(|key| key_json(key)).collect();
-        print_json(&json!({"owner": owner, "dryRun": args.dry_run, "objects": objects}))?;
+        print_json(&json!({"owner": owner_json(&owner), "dryRun": args.dry_run, "objects": objects}))?;
     } else {
         let mut text = String::new();
         done.iter().try_for_each(|key| writeln!(text, "{key}"))?;

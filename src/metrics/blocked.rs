@@ -12,13 +12,14 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use super::registry::register;
+use super::registry::{gauge_value, register};
 use crate::model::{ObjectKey, RuleId};
 
 /// A run of denials ends after this much silence. controller-runtime backs off to 16 min 40 s:
 /// <https://github.com/kubernetes-sigs/controller-runtime/blob/v0.21.0/pkg/controller/controller.go>
 const SILENCE: Duration = Duration::from_mins(20);
-const MAX_RUNS: usize = 4_096;
+/// How many pairs of a requester and a rule are followed.
+const MAX_PAIRS: usize = 32;
 /// Enough for any one controller's trouble to show, while leaving room for the others.
 const MAX_RUNS_EACH: usize = 128;
 const MAX_SERIES: usize = 20;
@@ -39,7 +40,7 @@ impl Blocked {
         let sanitize = |c: char| if c.is_ascii_alphanumeric() || ":.-".contains(c) { c } else { '_' };
         let key = (user.chars().take(MAX_LABEL).map(sanitize).collect(), rule);
         let mut all = self.0.lock();
-        if all.len() >= MAX_RUNS / MAX_RUNS_EACH && !all.contains_key(&key) {
+        if all.len() >= MAX_PAIRS && !all.contains_key(&key) {
             return;
         }
         let runs = all.entry(key).or_default();
@@ -71,7 +72,7 @@ impl Blocked {
         let help = "From the first to the latest denial of a request that a controller keeps retrying";
         let family: Family<[(&str, String); 2], Gauge> = register(registry, "controller_blocked_seconds", help);
         for (user, rule, run) in self.longest(now) {
-            let seconds = run.as_secs().try_into().unwrap_or(i64::MAX);
+            let seconds = gauge_value(run.as_secs());
             family.get_or_create(&[("requester", user), ("rule", rule.to_string())]).set(seconds);
         }
     }

@@ -15,7 +15,7 @@ use prometheus_client::registry::Registry;
 
 use self::blocked::Blocked;
 pub use self::reads::LiveReads;
-pub use self::registry::{Labels, register};
+pub use self::registry::{Labels, gauge_value, register};
 use crate::model::{Decision, Request, RuleId, Verdict};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

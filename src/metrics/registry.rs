@@ -14,3 +14,8 @@ where
     registry.register(name, help, metric.clone());
     metric
 }
+
+/// A count as a gauge takes it.
+pub fn gauge_value(count: impl TryInto<i64>) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}

@@ -5,7 +5,6 @@ use serde_json::json;
 
 use crate::cli::probe::{denial_in, inquire, warnings};
 use crate::cluster::api::{Api, Collection, View, Write};
-
 use crate::model::{Heard, Request, Resource, Verdict};
 
 /// The denial, if there is one, and then the warnings. `None` if gcguard does not answer, or the request ends before it
@@ -13,8 +12,7 @@ use crate::model::{Heard, Request, Resource, Verdict};
 pub async fn verdict(api: &Api, resource: &Resource, request: &Request) -> Option<Vec<Heard>> {
     let key = &request.object.key;
     // A dry run also passes when gcguard is not called at all, so first prove that it answers.
-    let namespace = if key.is_namespace() { key.name() } else { key.namespace() };
-    let Ok(Some(_)) = inquire(api, namespace).await else { return None };
+    let Ok(Some(_)) = inquire(api, key.home()).await else { return None };
     let propagation = if request.orphans_dependents() { "Orphan" } else { "Background" };
     let options = json!({"dryRun": ["All"], "propagationPolicy": propagation});
     let collection = Collection::new(resource.clone(), key.namespace(), View::Metadata);

@@ -9,7 +9,7 @@ use super::owners::Holder;
 use crate::audit;
 use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
-use crate::cli::output::{Style, destroyed_json, key_json};
+use crate::cli::output::{Style, destroyed_json, key_json, owner_json};
 use crate::formats::text::{count, first_few, prose};
 use crate::model::{Action, Decision, Grant, Heard, Intent, ObjectKey, OwnerId, Request, RuleId, Ruling, Verdict};
 use crate::server::webhook::review::Review;
@@ -75,8 +75,6 @@ impl Explanation {
             None => audit::Line::all(&review.uid, request, &self.decision, basis.now),
         });
         let taken = self.taken.iter().map(|(key, with)| json!({ "object": key_json(key), "with": key_json(with) }));
-        let residents =
-            self.residents.iter().map(|id| json!({"tool": id.tool, "namespace": id.namespace, "name": id.name}));
         json!({
             "allowed": self.denied_by().is_none(),
             "verdict": gravest.map_or("allow", |(verdict, _)| verdict.as_str()),
@@ -87,7 +85,7 @@ impl Explanation {
             "owners": self.holders,
             "destroys": self.decision.destroys().map(destroyed_json).collect::<Vec<_>>(),
             "alsoDeletes": taken.collect::<Vec<_>>(),
-            "alsoDeletesOwners": residents.collect::<Vec<_>>(),
+            "alsoDeletesOwners": self.residents.iter().map(owner_json).collect::<Vec<_>>(),
             "alsoDeletesUnlisted": self.unlisted,
             "policy": basis.origin,
             "notes": self.notes,

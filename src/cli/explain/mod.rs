@@ -210,9 +210,7 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
 
 /// For an object that an owner wants, and whose delete meets no rule.
 fn why_it_passes(request: &Request, index: &Index) -> &'static str {
-    let key = &request.object.key;
-    let name = if key.is_namespace() { key.name() } else { key.namespace() };
-    match index.last_seen_namespace(&ObjectKey::of_namespace(name)) {
+    match index.last_seen_namespace(&ObjectKey::of_namespace(request.object.key.home())) {
         Some(namespace) if namespace.is_terminating() => "Its namespace is terminating, so no rule applies.",
         Some(namespace) if namespace.is_ephemeral_namespace() => {
             "The namespace is ephemeral, so only protected applies."

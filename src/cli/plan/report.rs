@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Outlook;
 use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
-use crate::cli::output::{Style, destroyed_json, key_json};
+use crate::cli::output::{Style, destroyed_json, key_json, owner_json};
 use crate::decision::rules::note_on_lost_addresses;
 use crate::engine::{Forecast, Step};
 use crate::formats::text::{count, first_few, plain};
@@ -204,11 +204,10 @@ impl Report {
     }
 
     pub fn to_json(&self) -> Value {
-        let id = &self.change.owner;
         json!({
             "allowed": self.outcome() == Outcome::Allowed,
             "complete": !self.is_partial && self.steps().all(|step| !step.decision.lacks_evidence()),
-            "owner": { "tool": id.tool, "namespace": id.namespace, "name": id.name },
+            "owner": owner_json(&self.change.owner),
             "uninstall": self.change.is_uninstall(),
             "opening": self.opening.as_ref().map(step_json),
             "deletes": self.own_deletes().map(step_json).collect::<Vec<_>>(),

@@ -15,7 +15,7 @@ use super::aim::highlighted;
 use super::ask::{Basis, Inputs, served_types};
 use super::dump_gaps;
 use super::flags::{Format, Namespaces};
-use super::output::{Style, destroyed_json, key_json, print, print_json, progress_bar, table};
+use super::output::{Style, destroyed_json, key_json, owner_json, print, print_json, progress_bar, table};
 use crate::cluster::dump::{Dump, Snapshot, Unread};
 use crate::cluster::index::Watch;
 use crate::cluster::source::Source;
@@ -197,13 +197,11 @@ impl Outcome {
 
     fn to_json(&self, basis: &Basis) -> serde_json::Value {
         let hazard = |hazard: &Hazard| {
-            let owners =
-                hazard.owners.iter().map(|id| json!({ "tool": id.tool, "namespace": id.namespace, "name": id.name }));
             json!({
                 "check": hazard.check.to_string(),
                 "rule": hazard.rule,
                 "objects": hazard.objects.iter().map(key_json).collect::<Vec<_>>(),
-                "owners": owners.collect::<Vec<_>>(),
+                "owners": hazard.owners.iter().map(owner_json).collect::<Vec<_>>(),
                 "message": hazard.summary,
                 "fix": hazard.fix.to_string(),
             })

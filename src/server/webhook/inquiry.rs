@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::intake::Refusal;
 use super::probe::UnknownFormat;
 use super::review::{Write, parse_write};
-use super::{Guard, Report, answer, caller_timeout, team_request};
+use super::{Guard, Report, answer, team_request, time_to_answer};
 use crate::state::holds::Shown;
 use crate::team::role;
 
@@ -45,7 +45,7 @@ pub async fn inquire(
 ) -> Result<Response, Refusal> {
     let (write, _room) = guard.receive(body, parse_write).await?;
     if write.new.key.name().starts_with(role::NAME_PREFIX) {
-        let time = caller_timeout(query.as_deref()).map_or(guard.deadline, |timeout| timeout.mul_f32(0.8));
+        let time = time_to_answer(query.as_deref()).unwrap_or(guard.deadline);
         return Ok(answer::refuse_if(&write.uid, Some(team_request::answer(&guard, &write, time).await)));
     }
     let Write { uid, new, .. } = write;

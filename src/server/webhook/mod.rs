@@ -58,7 +58,7 @@ pub struct Guard {
     pub pause: crate::state::pause::Switch,
     /// `None` with no cluster.
     pub undo: Option<crate::undo::Undo>,
-    /// The same.
+    /// `None` with no cluster.
     pub api: Option<crate::cluster::api::Api>,
 }
 
@@ -92,10 +92,10 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
     if let Some(write) = &review.status_write {
         return Ok(answer::refuse_if(&review.uid, pass::end_of_pass(&guard, write).await));
     }
-    let Some(request) = &review.request else { return Ok(answer::refuse_if(&review.uid, None)) };
-    let ends_a_request = request.is_delete() && crate::team::role::is_one(&request.object);
-    if ends_a_request || guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {
-        return Ok(answer::refuse_if(&review.uid, None));
+    let Some(request) = &review.request else { return Ok(answer::allow(&review.uid, None)) };
+    let is_team_request_role = request.is_delete() && crate::team::role::is_one(&request.object);
+    if is_team_request_role || guard.undo.as_ref().is_some_and(|undo| undo.is_tidying(request)) {
+        return Ok(answer::allow(&review.uid, None));
     }
     let span = debug_span!(
         "review",
@@ -105,8 +105,7 @@ async fn validate(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
         user = %prose(&request.user.name),
         dry_run = request.dry_run,
     );
-    // An answer that comes after the API server has stopped waiting is a failed call.
-    let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));
+    let left = time_to_answer(query.as_deref()).map(|time| time.saturating_sub(arrived.elapsed()));
     let now = Timestamp::now();
     let decision = decide(&guard, &review.uid, request, now, left).instrument(span).await;
     guard.audit(&AuditEvent::Review { uid: &review.uid, request, decision: &decision }, now).await;
@@ -135,8 +134,10 @@ async fn decide(guard: &Guard, uid: &str, request: &Request, now: Timestamp, lef
     decision
 }
 
-/// The API server says how long it will wait, as `timeout=10s`.
-fn caller_timeout(query: Option<&str>) -> Option<Duration> {
+/// 80% of the time that the API server will wait, which it sends as `timeout=10s`. An answer that comes after it has
+/// stopped waiting is a failed call.
+fn time_to_answer(query: Option<&str>) -> Option<Duration> {
     let seconds = query?.split('&').find_map(|pair| pair.strip_prefix("timeout=")?.strip_suffix('s'))?;
-    seconds.parse::<u16>().ok().filter(|seconds| *seconds > 0).map(|seconds| Duration::from_secs(seconds.into()))
+    let seconds = seconds.parse::<u16>().ok().filter(|seconds| *seconds > 0)?;
+    Some(Duration::from_secs(seconds.into()).mul_f32(0.8))
 }

@@ -11,7 +11,7 @@ use tracing::{Instrument, debug_span};
 
 use super::intake::Refusal;
 use super::review::parse_secret_update;
-use super::{Guard, answer, caller_timeout};
+use super::{Guard, answer, time_to_answer};
 use crate::audit::AuditEvent;
 use crate::engine::RequestContext;
 use crate::formats::text::prose;
@@ -22,10 +22,11 @@ pub async fn save(State(guard): State<Arc<Guard>>, RawQuery(query): RawQuery, bo
     let arrived = Instant::now();
     let ((uid, update), _room) = guard.receive(body, parse_secret_update).await?;
     let policy = guard.policy.borrow().clone();
-    let (Some(update), Some(undo), true) = (update, &guard.undo, policy.undo.enabled) else {
+    let undo = if policy.undo.enabled { guard.undo.as_ref() } else { None };
+    let (Some(update), Some(undo)) = (update, undo) else {
         return Ok(answer::allow(&uid, None));
     };
-    let left = caller_timeout(query.as_deref()).map(|timeout| timeout.mul_f32(0.8).saturating_sub(arrived.elapsed()));
+    let left = time_to_answer(query.as_deref()).map(|time| time.saturating_sub(arrived.elapsed()));
     let ctx = RequestContext { policy: &policy, now: Timestamp::now(), deadline: left.unwrap_or(guard.deadline) };
     let key = &update.old.key;
     let span = debug_span!("change", uid = %prose(&uid), object = %key, user = %prose(&update.user.name));

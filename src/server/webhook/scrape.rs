@@ -11,12 +11,11 @@ use strum::IntoEnumIterator;
 
 use super::Guard;
 use crate::cluster::index::{Health, Index};
-use crate::metrics::{self, Labels, register};
+use crate::metrics::{self, Labels, gauge_value, register};
 use crate::model::{RuleId, Tool};
 use crate::policy::Mode;
 use crate::server::tls::Tls;
-use crate::state::holds::HoldState;
-use crate::state::holds::Shared;
+use crate::state::holds::{HoldState, Shared};
 use crate::undo::{Figures, Undo};
 
 pub fn scrape(guard: &Guard, tls: &Tls) -> Response {
@@ -49,10 +48,6 @@ fn register_current(guard: &Guard, tls: &Tls, registry: &mut Registry) {
     if let Some(undo) = &guard.undo {
         register_undo(undo, registry);
     }
-}
-
-fn gauge_value(count: impl TryInto<i64>) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }
 
 fn register_undo(undo: &Undo, registry: &mut Registry) {

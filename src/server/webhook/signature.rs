@@ -43,7 +43,7 @@ fn steps(part: &str, before: &Labels, after: &Labels) -> Vec<Value> {
 pub async fn verify(State(guard): State<Arc<Guard>>, body: Body) -> Result<Response, Refusal> {
     let (Write { uid, old, new, user, .. }, _room) = guard.receive(body, parse_write).await?;
     if !old.is_some_and(|old| signature::is_forged(&old, &new, &user.name)) {
-        return Ok(answer::refuse_if(&uid, None));
+        return Ok(answer::allow(&uid, None));
     }
     let key = &new.key;
     tracing::warn!("refused a write by {} that would put another's name on the override of {key}", prose(&user.name));
