@@ -16,7 +16,7 @@ enum Choice {
     /// A server of its own that the user has logged in to. argocd's `--kube-context` counts only with `--core` or
     /// `--port-forward`, which need more rights and Argo CD's own namespace.
     Login,
-    /// So a program that is new to our messages gets a remark, and never a flag that it may ignore.
+    /// Any other program. It gets a remark, and never a flag that it may ignore.
     Unknown,
 }
 

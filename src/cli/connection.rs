@@ -52,7 +52,10 @@ impl Connection {
         })?;
         match reply.status {
             http::StatusCode::UNAUTHORIZED => bail!("the API server does not accept your credentials: log in again"),
-            http::StatusCode::FORBIDDEN if reply.body.contains("cannot impersonate") => drop(reply.success()?),
+            http::StatusCode::FORBIDDEN if reply.body.contains("cannot impersonate") => {
+                // This fails, with the API server's own message.
+                reply.success()?;
+            }
             _ => {}
         }
         Ok(api)

@@ -66,7 +66,7 @@ pub struct Failure {
 }
 
 impl Fleet<'_> {
-    /// For a question that is meant to take this long.
+    /// Gives each cluster `more` time, for a question that waits on purpose, as `status --wait` does.
     pub fn allowing(self, more: Duration) -> Self {
         Self { time_limit: self.time_limit.saturating_add(more), ..self }
     }

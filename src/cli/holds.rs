@@ -83,6 +83,7 @@ struct Team {
 struct Session<'a> {
     api: Api,
     namespace: String,
+    /// The caller may list webhook configurations.
     is_administrator: bool,
     team: Option<String>,
     common: &'a TeamFlags,
@@ -162,7 +163,8 @@ impl<'a> Session<'a> {
         Self { team: team.namespace, ..self }
     }
 
-    /// Where a replica is asked. Whoever can read ConfigMaps under `-n`, and finds no holds there, has named their own.
+    /// The team's namespace, in which a replica is asked: `--team`, or else the context's. But if the caller may read
+    /// ConfigMaps in the namespace of `-n` and the holds are not there, `-n` has named the team's and not gcguard's.
     fn team_namespace(&self, stored: &Result<HoldsConfigMap>) -> &str {
         let has_named_it = stored.as_ref().is_ok_and(|stored| stored.object.is_none());
         self.team.as_deref().unwrap_or(if has_named_it { &self.namespace } else { self.api.default_namespace() })

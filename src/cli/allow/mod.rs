@@ -221,7 +221,8 @@ fn what_is_allowed(changed: &[Picked], is_update: bool) -> String {
     parts.join(" and ")
 }
 
-/// Each with what it allows. That of a revision which has been replaced is used up.
+/// The object's overrides, each with a word for what it allows. One on a revision that has been replaced is used up, and is
+/// left out.
 fn overrides_on(object: &Object) -> impl Iterator<Item = (&'static str, Override)> {
     let of_change = if record_status(object).is_history { None } else { Override::on_revision(object) };
     let written = [Override::on(object, names::ALLOW_DELETE), Override::on(object, names::ALLOW_UPDATE), of_change];

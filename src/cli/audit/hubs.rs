@@ -44,13 +44,19 @@ impl Candidates {
         }
         let mut ranked = Vec::from_iter(deletes);
         ranked.sort_by_key(|(_, deletes)| Reverse(*deletes));
-        let mut candidates = None;
-        for ((name, is_account), sent) in ranked.into_iter().take(NAMED) {
-            let Self { users, service_accounts, deletes } = candidates.get_or_insert_default();
-            deletes.push((name.clone(), sent));
-            if is_account { service_accounts } else { users }.push(name);
+        if ranked.is_empty() {
+            return None;
         }
-        candidates
+        let mut candidates = Self::default();
+        for ((name, is_account), sent) in ranked.into_iter().take(NAMED) {
+            candidates.deletes.push((name.clone(), sent));
+            if is_account {
+                candidates.service_accounts.push(name);
+            } else {
+                candidates.users.push(name);
+            }
+        }
+        Some(candidates)
     }
 
     /// By the cluster's own records. `None` also if those cannot be read.

@@ -88,12 +88,10 @@ impl Summary {
 
     pub fn render(&self) -> String {
         let hubs = self.hubs.as_ref().map(Candidates::render).unwrap_or_default();
-        if self.first_time.is_none() {
+        let (Some(first), Some(last)) = (self.first_time, self.last_time) else {
             return format!("No findings.\n{hubs}");
-        }
+        };
         let total = self.total.columns().into_iter().fold(0, u64::saturating_add);
-        let first = self.first_time.unwrap_or_default();
-        let last = self.last_time.unwrap_or_default();
         let outlook = match self.total.would_deny {
             0 => Style::Good.paint("Enforce mode would have denied nothing that went through."),
             n => Style::Caution.paint(&format!("Enforce mode would have denied {n} that went through.")),

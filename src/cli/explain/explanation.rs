@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use serde_json::json;
 
-use super::owners::Holder;
+use super::owners::OwnerNode;
 use crate::audit;
 use crate::cli::aim::highlighted;
 use crate::cli::ask::Basis;
@@ -20,7 +20,7 @@ pub struct Explanation {
     pub decision: Decision,
     /// The webhook's answer to a dry run, the gravest first. If there is one, it is shown in place of `decision`.
     pub heard: Option<Vec<Heard>>,
-    pub holders: Vec<Holder>,
+    pub owners: Vec<OwnerNode>,
     /// The owners whose records would go with the Namespace.
     pub residents: Vec<OwnerId>,
     /// What else would go, each with the object that takes it along.
@@ -82,7 +82,7 @@ impl Explanation {
             "findings": lines.unwrap_or_default(),
             "object": request.map(|request| key_json(&request.object.key)),
             "user": request.map(|request| &request.user.name),
-            "owners": self.holders,
+            "owners": self.owners,
             "destroys": self.decision.destroys().map(destroyed_json).collect::<Vec<_>>(),
             "alsoDeletes": taken.collect::<Vec<_>>(),
             "alsoDeletesOwners": self.residents.iter().map(owner_json).collect::<Vec<_>>(),
@@ -106,11 +106,11 @@ impl Explanation {
             Some(heard) => heard.iter().try_for_each(|heard| self.render_heard(&mut text, heard))?,
             None => self.decision.rulings.iter().try_for_each(|ruling| self.render_ruling(&mut text, ruling))?,
         }
-        if self.holders.is_empty() {
+        if self.owners.is_empty() {
             writeln!(text, "\n{} none found", Style::Strong.paint("Owners:"))?;
         } else {
             writeln!(text, "\n{}\n  {key}", Style::Strong.paint("Owners:"))?;
-            draw_tree(&mut text, &self.holders, "  ")?;
+            draw_tree(&mut text, &self.owners, "  ")?;
         }
         if request.is_delete() {
             self.render_impact(&mut text)?;
@@ -173,18 +173,18 @@ fn render_more(text: &mut String, ruling: &Ruling) -> std::fmt::Result {
     writeln!(text, "  {}", highlighted(&ruling.finding.more))
 }
 
-fn draw_tree(text: &mut String, holders: &[Holder], indent: &str) -> std::fmt::Result {
-    for (n, holder) in holders.iter().enumerate() {
-        let (branch, stem) = if n + 1 == holders.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        let claim = match holder.claim {
+fn draw_tree(text: &mut String, owners: &[OwnerNode], indent: &str) -> std::fmt::Result {
+    for (n, owner) in owners.iter().enumerate() {
+        let (branch, stem) = if n + 1 == owners.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let claim = match owner.claim {
             Some(Intent::Wanted) => " wants it",
             Some(Intent::Dropping) => " is dropping it",
             Some(Intent::Unsure) => " may be pruning it",
             None => "",
         };
-        let evidence = Style::Faint.paint(&format!("({})", holder.evidence));
-        writeln!(text, "{indent}{branch}{}{claim} {evidence}", holder.title)?;
-        draw_tree(text, &holder.owners, &format!("{indent}{stem}"))?;
+        let evidence = Style::Faint.paint(&format!("({})", owner.evidence));
+        writeln!(text, "{indent}{branch}{}{claim} {evidence}", owner.title)?;
+        draw_tree(text, &owner.owners, &format!("{indent}{stem}"))?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow, bail};
 
 use self::explanation::Explanation;
-use self::owners::holders;
+use self::owners::owner_tree;
 use super::ask::{Asker, Basis, Inputs, Opened};
 use super::flags::{Format, owner};
 use super::hub::HubFlag;
@@ -155,9 +155,9 @@ fn named_owner(args: &Args, opened: &Opened) -> Option<(Tool, String)> {
 
 async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unread }: &Opened) -> Explanation {
     let ctx = basis.ctx();
-    let (decision, holders, impact) = tokio::join!(
+    let (decision, owners, impact) = tokio::join!(
         engine.decide(request, ctx),
-        engine.gather(ctx, |facts| holders(request, facts, types, ctx)),
+        engine.gather(ctx, |facts| owner_tree(request, facts, types, ctx)),
         engine.gather(ctx, |facts| Impact::of(request, facts, ctx.policy, Goal::Everything)),
     );
     let key = &request.object.key;
@@ -172,7 +172,7 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
         notes.push("It is terminating already, and such a request always passes.".into());
     } else if key.is_never_intercepted() {
         notes.push("gcguard never intercepts this kind.".into());
-    } else if decision.rulings.is_empty() && holders.iter().any(|holder| holder.claim == Some(Intent::Wanted)) {
+    } else if decision.rulings.is_empty() && owners.iter().any(|owner| owner.claim == Some(Intent::Wanted)) {
         notes.push(why_it_passes(request, engine.source().index()).into());
     }
     notes.extend(note_on_lost_addresses(impact.taken.values().map(|taken| &*taken.object)));
@@ -199,7 +199,7 @@ async fn explain(request: &Request, basis: &Basis, Opened { engine, types, unrea
     Explanation {
         decision,
         heard: None,
-        holders,
+        owners,
         residents,
         taken,
         unlisted: impact.unread,

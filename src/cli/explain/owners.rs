@@ -13,14 +13,14 @@ const MAX_DEPTH: usize = 8;
 
 /// One owner, with its own owners. Its text is safe to print.
 #[derive(Serialize)]
-pub struct Holder {
+pub struct OwnerNode {
     /// `Helm release shop/web`.
     pub title: String,
     pub source: Source,
     pub tool: Option<Tool>,
     pub claim: Option<Intent>,
     pub evidence: String,
-    pub owners: Vec<Holder>,
+    pub owners: Vec<OwnerNode>,
 }
 
 /// How something is known to be an owner.
@@ -39,28 +39,28 @@ pub enum Source {
     Manager,
 }
 
-impl Holder {
+impl OwnerNode {
     fn new(title: String, source: Source, evidence: impl Into<String>) -> Self {
         Self { title, source, tool: None, claim: None, evidence: evidence.into(), owners: Vec::new() }
     }
 }
 
 /// A fact that is still pending leaves its branch out: the engine fetches it, and asks again.
-pub fn holders(request: &Request, facts: &dyn Facts, types: &Types, ctx: RequestContext) -> Vec<Holder> {
+pub fn owner_tree(request: &Request, facts: &dyn Facts, types: &Types, ctx: RequestContext) -> Vec<OwnerNode> {
     let walk = OwnerWalk { finder: ClaimFinder::new(facts, ctx.policy, ctx.now), facts, types };
-    let mut holders = walk.above(&request.object, Senders::Anyone(request), &[]);
+    let mut nodes = walk.above(&request.object, Senders::Anyone(request), &[]);
     // A tracker is itself a record, so no other lists it: its owner is the one that it tracks for.
     if let Some(tracker) = request.record.as_ref().filter(|record| is_tracker(&record.key)) {
         let owners = facts.owners(&tracker.owner).unwrap_or_default();
         let anchor = owners.first().and_then(|owner| owner.anchor());
         let evidence = if anchor.is_some() { "this is one of its trackers" } else { "not found; this was its tracker" };
-        holders.push(Holder {
+        nodes.push(OwnerNode {
             tool: Some(tracker.owner.tool),
             owners: anchor.map(|anchor| walk.above(anchor, Senders::Nobody, &[])).unwrap_or_default(),
-            ..Holder::new(tracker.owner.to_string(), Source::Record, evidence)
+            ..OwnerNode::new(tracker.owner.to_string(), Source::Record, evidence)
         });
     }
-    holders
+    nodes
 }
 
 struct OwnerWalk<'a> {
@@ -72,48 +72,54 @@ struct OwnerWalk<'a> {
 impl OwnerWalk<'_> {
     /// The owners of `object`. `below` has the objects on the way here, to end a cycle: Flux deploys its own
     /// Kustomization.
-    fn above(&self, object: &Object, senders: Senders, below: &[&ObjectKey]) -> Vec<Holder> {
+    fn above(&self, object: &Object, senders: Senders, below: &[&ObjectKey]) -> Vec<OwnerNode> {
         if below.len() > MAX_DEPTH || below.contains(&&object.key) {
             return Vec::new();
         }
         let below = [below, &[&object.key]].concat();
         let above = |parent: &Object| self.above(parent, Senders::Nobody, &below);
         let claims = self.finder.find(object, senders).unwrap_or_default();
-        let mut holders = Vec::new();
-        holders.extend(claims.by_marks.as_ref().map(by_marks));
+        let mut nodes = Vec::new();
+        nodes.extend(claims.by_marks.as_ref().map(by_marks));
         for claim in claims.claims.iter().filter(|claim| claim.backing != Backing::Marks) {
-            holders.push(Holder {
+            nodes.push(OwnerNode {
                 tool: Some(claim.owner.id.tool),
                 claim: Some(claim.intent),
                 owners: claim.owner.anchor().map(above).unwrap_or_default(),
-                ..Holder::new(claim.owner.id.to_string(), Source::Record, evidence(claim, object))
+                ..OwnerNode::new(claim.owner.id.to_string(), Source::Record, evidence(claim, object))
             });
         }
         for (owner, why) in &claims.unreadable {
-            holders
-                .push(Holder { tool: Some(owner.tool), ..Holder::new(owner.to_string(), Source::Record, prose(why)) });
+            nodes.push(OwnerNode {
+                tool: Some(owner.tool),
+                ..OwnerNode::new(owner.to_string(), Source::Record, prose(why))
+            });
         }
         for reference in &object.meta.owner_references {
             let entry = reference.key(object.key.namespace());
             let parent = self.facts.object(&entry).ok().flatten().filter(|parent| parent.meta.uid == reference.uid);
             let title = self.types.place(&entry).map_or(entry, |(_, key)| key).to_string();
             let owners = parent.as_deref().map(above).unwrap_or_default();
-            holders.push(Holder { owners, ..Holder::new(title, Source::Reference, "named in an owner reference") });
+            nodes.push(OwnerNode { owners, ..OwnerNode::new(title, Source::Reference, "named in an owner reference") });
         }
         if let Some(owner) = object.annotation(names::OWNER)
             && !object.has_controller()
         {
-            holders.push(Holder::new(prose(owner).into(), Source::Annotation, format!("declared in {}", names::OWNER)));
+            nodes.push(OwnerNode::new(
+                prose(owner).into(),
+                Source::Annotation,
+                format!("declared in {}", names::OWNER),
+            ));
         }
         for manager in pulumi::writers(object) {
             let evidence = format!("wrote it as the field manager {}", prose(&manager.name));
-            holders.push(Holder::new("A Pulumi resource".into(), Source::Manager, evidence));
+            nodes.push(OwnerNode::new("A Pulumi resource".into(), Source::Manager, evidence));
         }
-        holders
+        nodes
     }
 }
 
-fn by_marks(MarkedOwner { claim, standing }: &MarkedOwner) -> Holder {
+fn by_marks(MarkedOwner { claim, standing }: &MarkedOwner) -> OwnerNode {
     let evidence = match standing {
         Standing::Claims => "known by its marks; its record would be on a hub",
         Standing::Groups => "known by its marks, which guard nothing",
@@ -121,10 +127,10 @@ fn by_marks(MarkedOwner { claim, standing }: &MarkedOwner) -> Holder {
             "known by its marks, which guard nothing until the policy names the hub's user under hubs"
         }
     };
-    Holder {
+    OwnerNode {
         tool: Some(claim.owner.id.tool),
         claim: (*standing == Standing::Claims).then_some(claim.intent),
-        ..Holder::new(claim.owner.id.to_string(), Source::Marks, evidence)
+        ..OwnerNode::new(claim.owner.id.to_string(), Source::Marks, evidence)
     }
 }
 

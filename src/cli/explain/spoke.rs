@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::explanation::Explanation;
-use super::owners::holders;
+use super::owners::owner_tree;
 use crate::cli::ask::{Basis, Opened, served_types};
 use crate::cli::hub::{Hub, Spoke, warn_of_unseen};
 use crate::cli::target::Target;
@@ -23,7 +23,7 @@ pub async fn named_app(words: &[String], namespace: Option<&str>, hub: &Hub<'_>)
     Ok(app.map(|app| (app.record.owner.tool, app.record.key.name().into())))
 }
 
-/// Gives the destinations that turned out to be the spoke.
+/// Adds the owners, warnings and notes that the hub's records show. Returns the destinations that turned out to be the spoke.
 pub async fn add_records(
     explanation: &mut Explanation,
     request: &Request,
@@ -44,13 +44,13 @@ pub async fn add_records(
     let Opened { engine, types, .. } = hub.open_informed(&spoke, basis, namespace).await?;
     let ctx = basis.ctx();
     let (informed, mut owners) =
-        tokio::join!(engine.decide(request, ctx), engine.gather(ctx, |facts| holders(request, facts, &types, ctx)));
-    for holder in &mut owners {
-        if hub.remote_apps().any(|app| spoke.has(app) && app.record.owner.to_string() == holder.title) {
-            holder.evidence = format!("from the hub: {}", holder.evidence);
+        tokio::join!(engine.decide(request, ctx), engine.gather(ctx, |facts| owner_tree(request, facts, &types, ctx)));
+    for owner in &mut owners {
+        if hub.remote_apps().any(|app| spoke.has(app) && app.record.owner.to_string() == owner.title) {
+            owner.evidence = format!("from the hub: {}", owner.evidence);
         }
     }
-    explanation.holders = owners;
+    explanation.owners = owners;
     warn_of_unseen(&mut explanation.decision, &informed);
     explanation.notes.extend(all_tools().filter_map(|tool| note_on_mark(tool, object, hub, &spoke, index)));
     explanation

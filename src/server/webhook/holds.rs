@@ -15,7 +15,7 @@ use crate::tools::{OwnerStatus, status};
 
 /// How often the index is asked whether a parent has recovered.
 const LOOK: Duration = Duration::from_millis(500);
-/// How often the API server is, while the index cannot tell or was wrong.
+/// How often the API server is asked instead, while the index cannot tell or a live read fails.
 const READ: Duration = Duration::from_secs(10);
 
 pub fn keep_holds(guard: Arc<Guard>) {

@@ -10,7 +10,7 @@ use crate::model::RuleId;
 use crate::policy::Mode;
 use crate::tools::argocd;
 
-/// Gives the refusal.
+/// The message with which to refuse this status write, or `None` to let it pass.
 pub async fn end_of_pass(guard: &Guard, StatusWrite { key, forgotten }: &StatusWrite) -> Option<String> {
     if guard.pause.cap(guard.policy.borrow().clone(), Timestamp::now()).mode != Mode::Enforce {
         return None;
@@ -20,7 +20,10 @@ pub async fn end_of_pass(guard: &Guard, StatusWrite { key, forgotten }: &StatusW
     } else {
         // Up to Argo CD 3.4, an ApplicationSet's status says nothing of a refusal, so the holds are asked.
         let was_refused = guard.engine.holds().shared()?.end_pass(argocd::set_at(key)?);
-        timeout(guard.deadline, was_refused).await.ok()?.then_some(RuleId::MassTeardown)?
+        if !timeout(guard.deadline, was_refused).await.ok()? {
+            return None;
+        }
+        RuleId::MassTeardown
     };
     Some(format!("[{rule}] A delete by {key} was refused. So is this write, to make it try again."))
 }

@@ -44,7 +44,7 @@ pub struct Review {
     pub uid: String,
     /// `None` for what no rule is about: a connect, most subresources, and any create but of a record that begins a change.
     pub request: Option<Request>,
-    /// `None` for a dry run too.
+    /// Set if the review is of a real update of a `status` subresource, and not of a dry run.
     pub status_write: Option<StatusWrite>,
 }
 
@@ -93,8 +93,8 @@ pub fn parse_any_write(bytes: &[u8]) -> Result<(String, Request), Error> {
         "DELETE" => (old()?, Operation::Delete { orphans_dependents: false, has_uid_precondition: false }),
         _ => return Err(Error::Missing("known operation")),
     };
-    let plain = Request::delete(object, None, wire.user()?);
-    Ok((uid, Request { operation, dry_run: wire.dry_run, version: wire.kind.version, ..plain }))
+    let delete = Request::delete(object, None, wire.user()?);
+    Ok((uid, Request { operation, dry_run: wire.dry_run, version: wire.kind.version, ..delete }))
 }
 
 /// Gives the uid, and the update if it is one of a Secret.

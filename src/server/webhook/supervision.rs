@@ -33,7 +33,7 @@ pub async fn supervise(State(guard): State<Arc<Guard>>, body: Body) -> Result<Re
     Ok(answer::respond(&uid, &request, &decision, None))
 }
 
-/// The registration has seen to the namespace.
+/// What a write of the holds or the pause would do. Only the name is tested, since the registration selects gcguard's namespace.
 fn of_own_state(key: &ObjectKey) -> Option<&'static str> {
     match key.name() {
         _ if !key.is("", "ConfigMap") => None,

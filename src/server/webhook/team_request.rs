@@ -19,7 +19,7 @@ use crate::team::{self, Admin, Answer, Ask};
 use crate::undo::handover::Handover;
 use crate::undo::{self, Notice};
 
-/// It is sent in the clear.
+/// Why a request is turned down. Unlike an answer, this is not encrypted.
 #[derive(Debug, thiserror::Error)]
 enum Refusal {
     #[error("this replica has no cluster")]
@@ -69,13 +69,13 @@ pub async fn answer(guard: &Guard, inquiry: &Write, time: Duration) -> String {
 async fn carry_out(guard: &Guard, inquiry: &Write) -> Result<Sealed, Refusal> {
     let api = guard.api.as_ref().ok_or(Refusal::NoCluster)?;
     let namespace = inquiry.new.key.namespace();
-    // Before the Role: if the Namespace is made again in between, the Role of the old one is then not found.
+    // The Namespace's uid is read before the Role and again after it. So the Role is known to be of this very Namespace,
+    // and not of an earlier or a later one of its name.
     let namespace_uid = uid_of(api, namespace).await?;
     let Stored { request, rules } = Stored::read(api, namespace, inquiry.new.key.name()).await?;
     if inquiry.dry_run && request.ask.has_side_effects() {
         return Err(Refusal::DryRun);
     }
-    // Nor may a Role of the new one count for the old.
     if !team::is_admin(api, &inquiry.user, namespace).await? || uid_of(api, namespace).await? != namespace_uid {
         return Err(Refusal::NotAdmin);
     }

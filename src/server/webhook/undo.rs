@@ -90,7 +90,8 @@ async fn in_rounds<Round: Future<Output = Option<Error>>>(round: impl Fn() -> Ro
     }
 }
 
-/// One list, unless it finds volumes. Those are seen to their end if the rights are still there, and else counted as overdue.
+/// Lists the volumes once, and goes on only while some are left from when undo was on. Those expire as usual if gcguard still
+/// has the right to patch them, and else count as overdue.
 async fn while_off(guard: &Guard, undo: &Undo) {
     loop {
         let error = audit(guard, undo.sweep_volumes().await).await;

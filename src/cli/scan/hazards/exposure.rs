@@ -1,4 +1,5 @@
-//! What one delete would destroy outside the cluster. That is no hazard, since gcguard refuses it. It is what to set to be kept.
+//! What one delete would destroy outside the cluster. That is no hazard, since gcguard refuses it. The list tells
+//! the user which objects still lack the setting that keeps their data.
 
 use std::collections::BTreeMap;
 

@@ -33,8 +33,8 @@ impl UnknownHubs {
             first_few(&owners, owners.len()),
             count(objects.len(), "object"),
         );
-        let plain = Hazard::new(Check::UnknownHub, objects.first()?, summary, fix(None));
-        Some(Hazard { is_warning: true, objects, owners, ..plain })
+        let hazard = Hazard::new(Check::UnknownHub, objects.first()?, summary, fix(None));
+        Some(Hazard { is_warning: true, objects, owners, ..hazard })
     }
 }
 

@@ -41,7 +41,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// Has the fix for an unknown hub name its likely user, if gcguard has seen that.
+    /// Puts the hub's likely user into the fix of `unknown-hub`, if the audit records show one.
     pub async fn name_hubs(&mut self, api: &Api) {
         if let Some(hazard) = self.hazards.iter_mut().find(|hazard| hazard.check == Check::UnknownHub)
             && let Some(candidates) = Candidates::in_cluster(api).await
@@ -165,11 +165,13 @@ impl Scan<'_> {
 
 /// Whether each owner that is dropping the object will leave it in place, so that no delete is on its way.
 fn is_spared(object: &Object, claims: &FoundClaims) -> bool {
-    claims.pruning().all(|claim| match claim.adapter() {
-        adapter if claim.is_leaving && claim.owner.anchor().is_some() => {
-            !adapter.judge.takes_along(&claim.owner, object)
+    claims.pruning().all(|claim| {
+        let tool = claim.adapter();
+        if claim.is_leaving {
+            claim.owner.anchor().is_some() && !tool.judge.takes_along(&claim.owner, object)
+        } else {
+            tool.judge.spares(&claim.owner, object)
         }
-        adapter => !claim.is_leaving && adapter.judge.spares(&claim.owner, object),
     })
 }
 
