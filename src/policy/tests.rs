@@ -242,3 +242,13 @@ fn a_hub_is_one_requester_in_all_its_sessions_and_cannot_be_everyone() {
         assert!(format!("{:?}", with_hubs(everyone).unwrap_err()).contains("everyone"), "{everyone}");
     }
 }
+
+#[test]
+fn a_merge_patch_may_remove_a_key_but_may_not_be_left_without_a_value() {
+    let with_adopt = |patch: &str| {
+        read(&format!("{HEAD}kinds: [{{kind: Db.example.com, data: {{holds: a database, adopt: {patch}}}}}]"))
+    };
+    let policy = with_adopt("{spec: {create: null}}").unwrap();
+    assert_eq!(policy["kinds"][0]["data"]["adopt"], json!({"spec": {"create": null}}));
+    assert_eq!(with_adopt("null").unwrap_err(), "line 3: there is no value: write one, or remove it");
+}

@@ -136,7 +136,11 @@ fn shape_mismatch(written: &Value, read: &Value) -> Option<(Vec<String>, &'stati
         (Value::Null, _) => Some((Vec::new(), "one")),
         (Value::Array(_), Value::Object(_)) => Some((Vec::new(), MAP)),
         (Value::Object(_), Value::String(_)) => Some((Vec::new(), "string or map")),
-        (Value::Object(entries), _) => entries.iter().find_map(|(key, value)| in_child(key.clone(), value, &read[key])),
+        (Value::Object(entries), _) => {
+            // What was read just as it was written is meant. That includes a null in a merge patch, which removes a key.
+            let mut differing = entries.iter().filter(|&(key, value)| read.get(key) != Some(value));
+            differing.find_map(|(key, value)| in_child(key.clone(), value, &read[key]))
+        }
         (Value::Array(items), _) => {
             items.iter().enumerate().find_map(|(n, item)| in_child(n.to_string(), item, &read[n]))
         }
