@@ -252,3 +252,13 @@ fn a_merge_patch_may_remove_a_key_but_may_not_be_left_without_a_value() {
     assert_eq!(policy["kinds"][0]["data"]["adopt"], json!({"spec": {"create": null}}));
     assert_eq!(with_adopt("null").unwrap_err(), "line 3: there is no value: write one, or remove it");
 }
+
+#[test]
+fn not_everyone_can_be_supervised() {
+    let with_supervised = |who: &str| read(&format!("{HEAD}supervised: {who}\n"));
+    for everyone in ["{users: ['*']}", "{groups: ['*']}", "{groups: [system:authenticated]}"] {
+        let problem = with_supervised(everyone).unwrap_err();
+        assert_eq!(problem, "line 3: with everyone supervised, nobody could set an override or pause");
+    }
+    assert!(with_supervised("{users: [agent-*], serviceAccounts: ['*']}").is_ok());
+}

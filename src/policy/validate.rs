@@ -34,8 +34,8 @@ pub fn problems(policy: &Policy, root: &Node) -> Vec<Problem> {
         check.conditions(&path, &exemption.conditions());
     }
     check.names("supervised", &policy.supervised.subjects());
-    let has_everyone = Pattern::any(&policy.supervised.groups, "system:authenticated");
-    check.that(!has_everyone, "supervised.groups", "with everyone supervised, nobody could set an override or pause");
+    let has_everyone = policy.supervises(&User::named("", &[]));
+    check.that(!has_everyone, "supervised", "with everyone supervised, nobody could set an override or pause");
     for (n, guardrail) in policy.guardrails.iter().enumerate() {
         let path = format!("guardrails.{n}");
         if policy.guardrails.iter().take(n).any(|earlier| earlier.name == guardrail.name) {
