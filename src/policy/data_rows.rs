@@ -32,10 +32,14 @@ pub fn flaws(row: &Row, data: &Data) -> Vec<(String, Option<String>)> {
 
 fn purpose_flaw(row: &Row, data: &Data) -> Option<String> {
     let KindName { group, kind } = &row.kind;
-    let has_built_in = !row.replace && !Kinds::default().data_of_kind(group, kind).is_empty();
+    let built_in = if row.replace { Vec::new() } else { Kinds::default().data_of_kind(group, kind) };
+    // A row with a label adds only to a built-in row that has the same label.
+    let has_built_in = built_in.iter().any(|other| data.label.is_none() || other.label == data.label);
     let patches = [&data.keep, &data.adopt].into_iter().chain(data.when.iter().map(|clause| &clause.keep));
     let cause = if row.kind.is_wildcard() && group.is_empty() {
         "a row for every kind can have only marks"
+    } else if data.label.is_some() && built_in.iter().any(|other| other.label.is_none()) {
+        "the built-in row covers this kind whatever its labels: to narrow it, add replace: true"
     } else if data.holds.is_empty() && !has_built_in && !row.kind.is_wildcard() {
         "say what this kind holds, as in holds: a database"
     } else if data.holds.chars().count() > MAX_HOLDS {

@@ -262,3 +262,19 @@ fn not_everyone_can_be_supervised() {
     }
     assert!(with_supervised("{users: [agent-*], serviceAccounts: ['*']}").is_ok());
 }
+
+#[test]
+fn a_row_with_a_label_that_would_do_nothing_is_refused() {
+    let with_row = |row: &str| read(&format!("{HEAD}kinds: [{{{row}}}]"));
+    assert_eq!(
+        with_row("kind: Secret, data: {label: example.com/key}").unwrap_err(),
+        "line 3: say what this kind holds, as in holds: a database"
+    );
+    assert!(with_row("kind: Secret, data: {label: example.com/key, holds: a key}").is_ok());
+    let buckets = "kind: Bucket.s3.services.k8s.aws, data: {label: precious, holds: a bucket}";
+    assert_eq!(
+        with_row(buckets).unwrap_err(),
+        "line 3: the built-in row covers this kind whatever its labels: to narrow it, add replace: true"
+    );
+    assert!(with_row(&format!("{buckets}, replace: true")).is_ok());
+}
