@@ -333,6 +333,7 @@ impl Shared {
     /// Reads the ConfigMap, applies the jobs and writes it back. It starts over if another replica has written since.
     async fn commit(&self, jobs: &[Job], index: &(dyn IndexView + Sync)) -> Result<Commit, api::Error> {
         loop {
+            let copy_at_start = self.last_seen();
             let before = self.read().await?;
             let now = Timestamp::now();
             let mut table = before.with_releases(now);
@@ -349,10 +350,25 @@ impl Shared {
                 continue;
             }
             let after = Arc::new(after?);
-            *self.stored.lock() = after.clone();
+            update_copy(&self.stored, &copy_at_start, &after);
             return Ok(Commit { before, after, answers });
         }
     }
+}
+
+/// Makes a commit's result the copy, unless the watch has brought a later version during the commit. The watch would not
+/// bring that again, so a release in it would be missed until the next write.
+fn update_copy(copy: &Mutex<Arc<HoldsConfigMap>>, copy_at_start: &Arc<HoldsConfigMap>, result: &Arc<HoldsConfigMap>) {
+    let mut copy = copy.lock();
+    let is_later = resource_version(&copy).zip(resource_version(result)).is_some_and(|(watched, own)| watched > own);
+    // Versions alone would not do: they go back when etcd is restored.
+    if !is_later || Arc::ptr_eq(&copy, copy_at_start) {
+        *copy = Arc::clone(result);
+    }
+}
+
+fn resource_version(stored: &HoldsConfigMap) -> Option<u64> {
+    stored.object.as_ref()?.meta.resource_version.parse().ok()
 }
 
 fn changes(before: &HoldsConfigMap, after: &HoldsConfigMap) -> Vec<Changed> {
@@ -377,4 +393,28 @@ fn changes(before: &HoldsConfigMap, after: &HoldsConfigMap) -> Vec<Changed> {
         }
     }
     changes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at_version(version: u64) -> Arc<HoldsConfigMap> {
+        let json = serde_json::json!({"metadata": {"name": NAME, "resourceVersion": version.to_string()}});
+        Arc::new(HoldsConfigMap::parse(&json.to_string()).unwrap())
+    }
+
+    #[test]
+    fn a_commit_does_not_overwrite_a_later_version_that_the_watch_has_brought_meanwhile() {
+        let at_start = at_version(8);
+        let copy_after = |watched: Arc<HoldsConfigMap>, written: u64| {
+            let copy = Mutex::new(watched);
+            update_copy(&copy, &at_start, &at_version(written));
+            resource_version(&copy.into_inner())
+        };
+        assert_eq!(copy_after(at_version(10), 9), Some(10));
+        assert_eq!(copy_after(at_version(9), 10), Some(10));
+        assert_eq!(copy_after(Arc::clone(&at_start), 9), Some(9));
+        assert_eq!(copy_after(Arc::clone(&at_start), 3), Some(3), "etcd was restored");
+    }
 }
