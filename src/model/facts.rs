@@ -40,7 +40,7 @@ pub enum Need {
     HasEnded(ObjectKey),
     /// Whether RBAC gives this user that right.
     May(User, Right),
-    /// That a moment has passed.
+    /// A short wait, so that deletes that were sent at the same time can go first.
     Pause,
 }
 
@@ -98,7 +98,7 @@ impl ContentsOf {
 #[derive(Default)]
 pub struct Contents {
     pub objects: Vec<Arc<Object>>,
-    /// How many more there are, at most, that a long list was cut short of.
+    /// If a long list was cut short, the most objects that it can have left out.
     pub unread: usize,
 }
 

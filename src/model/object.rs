@@ -147,7 +147,8 @@ impl Object {
         self.meta.deletion_timestamp.is_some()
     }
 
-    /// Whether one of its field managers is as `is_meant` says. A dump may have none, and then anyone may have.
+    /// Whether `is_meant` picks one of its field managers. An object from a dump may list none, and then anyone may have
+    /// written it.
     pub fn may_be_written_by(&self, is_meant: impl Fn(&str) -> bool) -> bool {
         let managers = &self.meta.managed_fields;
         managers.is_empty() || managers.iter().any(|manager| is_meant(&manager.name))
@@ -263,7 +264,7 @@ struct Version {
 }
 
 impl Detail {
-    /// Whether objects of this kind have one, so that a list of their metadata alone would not do.
+    /// Whether objects of this kind have a detail, so that a list of their metadata alone would not do.
     pub fn exists_for(key: &ObjectKey) -> bool {
         key.is_pvc()
             || key.is_volume()
@@ -273,7 +274,8 @@ impl Detail {
             || UsingKind::of(key).is_some()
     }
 
-    /// These have one too. It bears only on their own delete, so they are read whole one at a time, and never in a list.
+    /// ConfigMaps and Secrets can have the detail [`Self::Immutable`]. It bears only on their own delete, so they are read
+    /// whole one at a time, and never in a list.
     pub fn may_be_immutable(key: &ObjectKey) -> bool {
         key.is("", "ConfigMap") || key.is("", "Secret")
     }
@@ -294,10 +296,10 @@ impl Detail {
             return Ok(Self::None);
         }
         let Body { spec, status } = json::parse(json)?;
-        // The storage version needs no conversion webhook, which may have left with its operator.
-        let version = spec.versions.iter().filter(|version| version.served).max_by_key(|version| version.storage);
-        let version = version.map_or("", |version| &version.name);
         Ok(if key.is_crd() {
+            // The storage version needs no conversion webhook, which may have left with its operator.
+            let version = spec.versions.iter().filter(|version| version.served).max_by_key(|version| version.storage);
+            let version = version.map_or("", |version| &version.name);
             Self::Defines(Box::new(Resource::new(&spec.group, version, &spec.names.kind, &spec.names.plural)))
         } else if key.is_pvc() && status.phase == "Bound" {
             Self::BoundTo { is_copy: spec.data_source.or(spec.data_source_ref).is_some(), volume: spec.volume_name }

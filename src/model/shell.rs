@@ -45,8 +45,13 @@ pub fn about(program: &str, verb: &str, key: &ObjectKey, arguments: &[&str]) -> 
     command(words)
 }
 
-fn edit(verb: &str, Object { key, meta, .. }: &Object, changes: &[&str]) -> Command {
-    let manager = format!("--field-manager={}", names::FIELD_MANAGER);
+fn field_manager_flag() -> String {
+    format!("--field-manager={}", names::FIELD_MANAGER)
+}
+
+/// `verb` is `annotate` or `label`.
+fn edit(verb: &str, object: &Object, changes: &[&str]) -> Command {
+    let Object { key, meta, .. } = object;
     // `kubectl annotate` and `kubectl label` would take such a name for one of the changes. RBAC objects can have one.
     if key.name().contains('=') || key.name().ends_with('-') {
         let changes = changes.iter().map(|change| match change.split_once('=') {
@@ -55,11 +60,12 @@ fn edit(verb: &str, Object { key, meta, .. }: &Object, changes: &[&str]) -> Comm
         });
         let field = if verb == "label" { "labels" } else { "annotations" };
         let patch = serde_json::json!({"metadata": {field: changes.collect::<BTreeMap<_, _>>()}});
-        return kubectl("patch", key, &[&manager, "--type=merge", "-p", &patch.to_string()]);
+        return merge_patch(object, &patch);
     }
     let present = if verb == "label" { &meta.labels } else { &meta.annotations };
     let overwrites =
         changes.iter().any(|change| change.split_once('=').is_some_and(|(it, _)| present.contains_key(it)));
+    let manager = field_manager_flag();
     let mut arguments = vec![manager.as_str()];
     if overwrites {
         arguments.push("--overwrite");
@@ -80,7 +86,7 @@ pub fn label(object: &Object, changes: &[&str]) -> Command {
 
 /// With gcguard's field manager, since Flux takes off what kubectl's has set.
 pub fn merge_patch(object: &Object, patch: &serde_json::Value) -> Command {
-    let manager = format!("--field-manager={}", names::FIELD_MANAGER);
+    let manager = field_manager_flag();
     kubectl("patch", &object.key, &[&manager, "--type=merge", "-p", &patch.to_string()])
 }
 

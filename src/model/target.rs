@@ -12,7 +12,7 @@ pub struct Target {
     pub name: String,
     /// The namespace that it is in, or that it is. `None` only in a stored hold that lacks it, until that is migrated.
     pub namespace: Option<String>,
-    /// In a budget, it counts as one with any other that says so of the same namespace, whatever their names.
+    /// In a budget, two targets of one namespace that both have this set count as one, whatever their names.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub covers_namespace: bool,
     /// In a plan, the object's. In a budget, that of the `sample_workload`.

@@ -242,6 +242,7 @@ struct Source {
     #[serde(alias = "secretRef", alias = "secretKeyRef")]
     secret: Option<Box<Reference>>,
     persistent_volume_claim: Option<Box<Reference>>,
+    /// One level further in: a volume's `projected`, or a variable's `valueFrom`.
     #[serde(alias = "valueFrom")]
     projected: Option<Box<Source>>,
     #[serde(deserialize_with = "json::list")]

@@ -76,7 +76,7 @@ impl User {
         self.name.strip_prefix("system:serviceaccount:")?.split_once(':')
     }
 
-    /// Whether `pattern` names this user: by name, or a ServiceAccount as `namespace/name`. It may end in a star.
+    /// Whether `pattern` fits the user name `name`, or for a ServiceAccount its `namespace/name`. It may end in a star.
     pub fn is_named_by(name: &str, pattern: &str) -> bool {
         let account = name.strip_prefix("system:serviceaccount:").map(|account| account.replacen(':', "/", 1));
         fits(pattern, name) || account.is_some_and(|account| fits(pattern, &account))

@@ -18,11 +18,11 @@ pub struct RuleSummary {
 impl Policy {
     /// Whether the rule is off everywhere, so that the facts it needs are not worth reading.
     pub fn disables(&self, rule: RuleId) -> bool {
-        // These two also find the guardrails' objects that a cascade would take.
+        // These two also find the guardrails' objects that a cascade would take, and every policy has guardrails.
         let finds_guardrails = matches!(rule, RuleId::NamespaceInUse | RuleId::CrdInUse);
         self.rules.get(&rule) == Some(&Action::Disabled)
             && !self.scopes.iter().any(|scope| scope.rules.contains_key(&rule))
-            && !(finds_guardrails && self.guardrails().next().is_some())
+            && !finds_guardrails
     }
 
     /// Whether the rule denies anywhere, in enforce mode.

@@ -44,9 +44,9 @@ fn purpose_flaw(row: &Row, data: &Data) -> Option<String> {
         "say what this kind holds, as in holds: a database"
     } else if data.holds.chars().count() > MAX_HOLDS {
         "holds takes a few words, as in holds: a database"
-    } else if is_built_in(&row.kind) && !(row.kind.is("", "Secret") || row.kind.is("", "ConfigMap")) {
+    } else if comes_with_kubernetes(&row.kind) && !(row.kind.is("", "Secret") || row.kind.is("", "ConfigMap")) {
         "of Kubernetes' own kinds, only Secrets and ConfigMaps can have \"data\""
-    } else if is_built_in(&row.kind) && data.label.is_none() {
+    } else if comes_with_kubernetes(&row.kind) && data.label.is_none() {
         "give the label of the few that hold data"
     } else if data.label.as_ref().is_some_and(|label| !syntax::is_label_key(label)) {
         "label takes the key of a label, with no value"
@@ -67,7 +67,7 @@ fn purpose_flaw(row: &Row, data: &Data) -> Option<String> {
     Some(cause.into())
 }
 
-/// Whether the groups of built-in kinds end so, and none is this very one.
+/// Whether this is only the end of the names of built-in groups, as `services.k8s.aws` is of `s3.services.k8s.aws`.
 fn is_only_an_ending(group: &str) -> bool {
     let ending = format!(".{group}");
     !Kinds::default().has_data_in(group) && kinds::built_in_data_kinds().any(|name| name.group.ends_with(&ending))
@@ -77,7 +77,7 @@ fn can_keep(data: &Data) -> bool {
     data.when.iter().map(|clause| clause.then).chain(data.otherwise).any(|fate| fate != Fate::Destroyed)
 }
 
-fn is_built_in(name: &KindName) -> bool {
+fn comes_with_kubernetes(name: &KindName) -> bool {
     !name.group.contains('.')
 }
 
@@ -107,7 +107,7 @@ fn place_flaw(kind: &KindName, place: &Place) -> Option<String> {
         return Some("give one of field, annotation and label".into());
     }
     let Some(path) = place.field() else { return key_flaw(place.name()) };
-    if is_built_in(kind) {
+    if comes_with_kubernetes(kind) {
         return Some(format!("gcguard reads no field of a {}: use a label or an annotation", kind.kind));
     }
     let is_step = |step: &str| !step.is_empty() && step.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));

@@ -168,7 +168,7 @@ impl Policy {
         self.owners.iter().any(|binding| binding.subjects().include(user) && Pattern::any(&binding.owns, owner))
     }
 
-    /// The control plane never is, whatever group it is in.
+    /// The control plane is never supervised, whatever group it is in.
     pub fn supervises(&self, user: &User) -> bool {
         self.supervised.subjects().include(user) && !user.is_control_plane()
     }

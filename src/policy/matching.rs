@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::shapes;
+use crate::formats::text::fits;
 use crate::model::{Finding, Labels, Object, ObjectKey, Request, Tool, User};
 
 /// A name, or a prefix that ends in `*`.
@@ -18,10 +19,7 @@ impl Pattern {
     }
 
     pub(super) fn matches(&self, text: &str) -> bool {
-        match self.0.strip_suffix('*') {
-            Some(prefix) => text.starts_with(prefix),
-            None => self.0 == text,
-        }
+        fits(&self.0, text)
     }
 }
 
@@ -129,7 +127,7 @@ impl Conditions<'_> {
 
     /// A Namespace counts as being in itself.
     pub fn match_key(&self, key: &ObjectKey) -> bool {
-        let namespace = if key.is_namespace() { key.name() } else { key.namespace() };
+        let namespace = key.home();
         self.match_kind(key.group(), key.kind())
             && (self.namespaces.is_empty() || (!namespace.is_empty() && Pattern::any(self.namespaces, namespace)))
     }

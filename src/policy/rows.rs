@@ -25,7 +25,7 @@ pub fn flaws(row: &Row) -> Vec<(String, String)> {
     flaws.into_iter().filter_map(|(field, cause)| Some((field, cause?))).collect()
 }
 
-fn is_built_in(name: &KindName) -> bool {
+fn has_built_in_row(name: &KindName) -> bool {
     built_in_kinds().any(|other| other == name)
 }
 
@@ -42,7 +42,7 @@ fn kind_flaw(name @ KindName { group, kind }: &KindName) -> Option<String> {
         return Some(format!("gcguard never sees the delete of a {kind}"));
     }
     // A kind can be in lower case, as Zalando's is. In any other row, that is more likely a resource's name.
-    if is_built_in(name) {
+    if has_built_in_row(name) {
         return None;
     }
     let text = name.to_string();
@@ -62,7 +62,7 @@ fn purpose_flaw(row: &Row) -> Option<String> {
     let says_something = is_about_one_kind || has_settings || !row.marks.is_empty() || row.fixed != Fixed::default();
     let holds_data =
         ["PersistentVolumeClaim", "PersistentVolume", "Namespace"].iter().any(|kind| row.kind.covers("", kind));
-    let cause = if row.replace && !is_built_in(&row.kind) {
+    let cause = if row.replace && !has_built_in_row(&row.kind) {
         "there is no built-in row for this kind to replace"
     } else if !says_something && !row.replace {
         "this row says nothing: give it role, marks, claims, data, churns or saved"

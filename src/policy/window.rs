@@ -64,13 +64,13 @@ pub enum Flaw {
 
 impl Window {
     pub fn holds(&self, clock: DateTime) -> bool {
-        let now = start_of(clock.date()) + minutes(clock.time());
+        let now = minute_of(clock);
         self.spans().unwrap_or_default().iter().any(|span| span.contains(now))
     }
 
     /// Whether it will never hold again.
     pub fn is_over(&self, clock: DateTime) -> bool {
-        let now = start_of(clock.date()) + minutes(clock.time());
+        let now = minute_of(clock);
         self.spans().unwrap_or_default().iter().all(|span| !span.is_weekly && span.start + span.length <= now)
     }
 
@@ -150,6 +150,11 @@ fn time_of_day(text: &str) -> Option<i64> {
 fn weekday(text: &str) -> Option<i64> {
     let is_meant = |name: &str| text.eq_ignore_ascii_case(name) || text.eq_ignore_ascii_case(&name[..3]);
     (0..).zip(WEEKDAYS).find(|(_, name)| is_meant(name)).map(|(number, _)| number)
+}
+
+/// Counted as a [`Span`] counts.
+fn minute_of(clock: DateTime) -> i64 {
+    start_of(clock.date()) + minutes(clock.time())
 }
 
 fn start_of(date: Date) -> i64 {

@@ -53,7 +53,7 @@ pub enum Proof {
 }
 
 pub fn families() -> &'static [Family] {
-    // A test holds the text to being well-formed.
+    // A test checks that the text parses.
     static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| serde_saphyr::from_str(TEXT).unwrap_or_default());
     &FAMILIES
 }
@@ -111,7 +111,7 @@ impl<'a> Kinds<'a> {
         self.data_of_kind(key.group(), key.kind()).iter().any(|data| data.label.is_none())
     }
 
-    /// Whether a kind of this group may be one of those.
+    /// Whether a kind of this group may hold data.
     pub fn has_data_in(self, group: &str) -> bool {
         self.own.iter().any(|row| row.data.is_some() && row.kind.group == group)
             || built_in_data_kinds().any(|name| name.group == group)

@@ -25,7 +25,7 @@ use super::ObjectKey;
 const TEXT: &str = include_str!("table.yaml");
 
 pub fn built_in() -> &'static [Row] {
-    // A test holds the text to being well-formed.
+    // A test checks that the text parses.
     static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| serde_saphyr::from_str(TEXT).unwrap_or_default());
     &ROWS
 }

@@ -8,7 +8,7 @@ use super::{Error, HoldTable};
 use crate::formats::text::{digest, prose};
 use crate::model::{Grant, HoldKind, Target};
 
-/// So that they leave room for what is held.
+/// The most that all inherited overrides may take, so that they leave room for what is held.
 const MAX_BYTES_IN_ALL: usize = MAX_BYTES / 4;
 
 pub struct Inheritance {
@@ -28,7 +28,7 @@ impl HoldTable {
         Some(Grant { reason, by: (!by.is_empty()).then_some(by) })
     }
 
-    /// So it is for a child's delete, which has its parent's override.
+    /// Whether one stored override already has all these heirs, as when a child is deleted under its parent's override.
     pub(super) fn has_handed_down(&self, inheritance: &Inheritance) -> bool {
         self.0.values().any(|hold| inheritance.heirs.iter().all(|uid| hold.heirs.contains(uid)))
     }

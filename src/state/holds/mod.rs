@@ -115,7 +115,7 @@ impl Holds {
         }
     }
 
-    /// One to try questions on, of which nothing is stored.
+    /// A copy to try questions on. Nothing that it counts reaches the stored table.
     pub fn scratch_copy(&self) -> Self {
         let table = match self {
             Self::Local(table, _) => table.lock().clone(),

@@ -23,6 +23,7 @@ use crate::model::{Answer, Count, HoldKind, IndexView, Object, OwnerId, Retrying
 const BATCH: Duration = Duration::from_millis(250);
 /// How long one write may take, with its retries after another replica's.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// After a failed write, how long releases and expiry wait before they are tried again.
 const RETRY: Duration = Duration::from_secs(10);
 /// How long a write takes to reach the other replicas through their watches.
 const WATCH_LAG: Duration = Duration::from_millis(250);

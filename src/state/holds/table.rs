@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::hold::{Hold, Item, State, VERSION};
-use super::update::{HoldUpdate, OVERHEAD, RECOUNT, counted, is_back, is_due_for_a_recount, place_of, size_of};
+use super::update::{
+    HoldUpdate, OVERHEAD, PER_WORD, RECOUNT, counted, is_back, is_due_for_a_recount, place_of, size_of,
+};
 use super::{Ask, Enforcement, Error, HoldState};
 use crate::formats::text::digest;
 use crate::model::{Answer, Charge, Count, HoldKind, IndexView, OwnerId, Plan, Question, Retrying, Target};
@@ -14,7 +16,8 @@ use crate::model::{Answer, Charge, Count, HoldKind, IndexView, OwnerId, Plan, Qu
 pub const MAX_BYTES: usize = 700 << 10;
 /// So that one plan, or one requester, leaves room for the others.
 const MAX_BYTES_EACH: usize = MAX_BYTES / 2;
-/// A pass that is under way renews its note of a refusal at each recount, so an older note is of one that has broken off.
+/// A generator's pass that is under way renews `Item::refused_in_pass` at each recount. If that time is older than this,
+/// the pass has broken off.
 const LONGEST_PASS: SignedDuration = SignedDuration::from_secs(30);
 
 /// All holds, by id.
@@ -29,7 +32,8 @@ impl HoldTable {
     /// The answer, if it needs no write and no later write could change it.
     pub fn settled(&self, ask: &Ask, index: &dyn IndexView) -> Option<Answer> {
         let hold = self.find(ask).map(|(_, hold)| hold);
-        let standing = |target: &Target| {
+        // The state in which the hold lists a target, unless that item has stopped counting.
+        let state_of = |target: &Target| {
             let hold = hold?;
             let item = &hold.items[place_of(hold, target)?];
             (!hold.has_expired(item, ask.time) && !is_back(item, index, ask.time)).then_some(item.state)
@@ -47,18 +51,18 @@ impl HoldTable {
             }
             Count::Budget { charge: Charge::WaitsWithItsApp { .. }, apps, .. }
                 if ask.enforcement == Enforcement::Observe
-                    || apps.iter().all(|app| standing(app) != Some(State::Refused)) =>
+                    || apps.iter().all(|app| state_of(app) != Some(State::Refused)) =>
             {
                 Some(Answer::Passes)
             }
             Count::Budget { apps, .. } => {
-                let states: Option<Vec<State>> = apps.iter().map(standing).collect();
+                let states: Option<Vec<State>> = apps.iter().map(state_of).collect();
                 let states = states.filter(|all| all.iter().all(|it| matches!(it, State::Spent | State::Released)))?;
                 if states.contains(&State::Released) { released() } else { Some(Answer::Passes) }
             }
-            Count::Plan { own: Some(own), .. } if standing(own) == Some(State::Released) => released(),
+            Count::Plan { own: Some(own), .. } if state_of(own) == Some(State::Released) => released(),
             Count::Plan { own: None, plan: Plan::Large(all) }
-                if all.iter().all(|it| standing(it) == Some(State::Released)) =>
+                if all.iter().all(|it| state_of(it) == Some(State::Released)) =>
             {
                 released()
             }
@@ -141,12 +145,11 @@ impl HoldTable {
         if let Some(answer) = self.settled(ask, index) {
             return Ok(answer);
         }
-        let is_gathered = ask.question.count.is_concurrent();
         Ok(match self.clone().ask(ask, index)? {
             Answer::TooMany { counted, id } => {
                 Answer::TooMany { counted, id: id.filter(|id| self.0.get(id).is_some_and(Hold::is_held)) }
             }
-            Answer::NotYet if is_gathered => Answer::Passes,
+            Answer::NotYet if ask.question.count.is_concurrent() => Answer::Passes,
             answer => answer,
         })
     }
@@ -203,7 +206,7 @@ impl HoldTable {
         }
     }
 
-    /// What has been spent stays.
+    /// Removes the items that `is_over` picks, but for those that still count against a budget.
     fn remove(&mut self, is_over: impl Fn(&Item) -> bool) {
         self.0.values_mut().for_each(|hold| hold.items.retain(|item| item.state == State::Spent || !is_over(item)));
         self.0.retain(|_, hold| !hold.items.is_empty());
@@ -216,9 +219,10 @@ fn new_id(Ask { question, time, .. }: &Ask) -> String {
     format!("{}-{digits}", question.kind.rule().as_str().rsplit('-').next().unwrap_or_default())
 }
 
+/// An upper bound on the bytes that a hold takes in the ConfigMap.
 pub fn size(hold: &Hold) -> usize {
     let release = hold.release.as_ref().map_or(0, |release| release.reason.len() + release.by.len());
-    let heirs: usize = hold.heirs.iter().map(|uid| uid.len() + 12).sum();
+    let heirs: usize = hold.heirs.iter().map(|uid| uid.len() + PER_WORD).sum();
     OVERHEAD
         + 2 * (hold.subject.len() + release)
         + heirs

@@ -10,7 +10,7 @@ use crate::model::{Answer, HoldKind, IndexView, MarkedWorkload, Plan, Target};
 pub const RECOUNT: SignedDuration = SignedDuration::from_secs(15);
 /// A prune whose deletes come side by side is whole once none has come for this long.
 const QUIET: SignedDuration = SignedDuration::from_millis(500);
-/// From this many on, the rest may be waiting for a seat in the API server, or for the client's own rate limit.
+/// Once a prune has this many deletes, the rest may be waiting for a seat in the API server, or for the client's own rate limit.
 const CROWD: usize = 20;
 const QUIET_IN_A_CROWD: SignedDuration = SignedDuration::from_secs(2);
 /// A generator can empty a little at a time, as when cluster Secrets are relabelled one by one. So its plan is whole only
@@ -20,6 +20,8 @@ const SETTLING: SignedDuration = SignedDuration::from_secs(5);
 const TAKING_DOWN: SignedDuration = SignedDuration::from_mins(1);
 /// What an item or a hold takes when it is stored, besides its names, at most.
 pub const OVERHEAD: usize = 470;
+/// What is allowed for the indentation and punctuation around each stored name.
+pub const PER_WORD: usize = 12;
 
 /// One hold while a question is put to it.
 pub struct HoldUpdate<'a> {
@@ -38,6 +40,7 @@ impl HoldUpdate<'_> {
         true
     }
 
+    /// Adds the targets that the hold does not list yet. Gives whether there was room for all.
     fn add_missing(&mut self, targets: &[Target], state: State, until: Option<Timestamp>) -> bool {
         targets.iter().all(|target| place_of(self.hold, target).is_some() || self.add(target, state, until))
     }
@@ -101,8 +104,8 @@ impl HoldUpdate<'_> {
             return Err(Error::Full);
         }
         let counted = counted(self.hold);
-        let is_gathered = matches!(plan, Plan::AllAtOnce);
-        let is_whole = if is_gathered {
+        let is_concurrent = matches!(plan, Plan::AllAtOnce);
+        let is_whole = if is_concurrent {
             enforcement == Enforcement::Observe
                 || self.is_quiet_for(if counted < CROWD { QUIET } else { QUIET_IN_A_CROWD })
         } else {
@@ -111,7 +114,7 @@ impl HoldUpdate<'_> {
         Ok(if counted < self.hold.limit && is_whole {
             self.hold.items.retain(|item| item.state != State::Earlier);
             Answer::Passes
-        } else if counted >= self.hold.limit || (self.hold.is_held() && !is_gathered) {
+        } else if counted >= self.hold.limit || (self.hold.is_held() && !is_concurrent) {
             Answer::TooMany { counted: self.hold.weight(Item::is_waiting), id: None }
         } else {
             Answer::NotYet
@@ -132,7 +135,7 @@ impl HoldUpdate<'_> {
     }
 }
 
-/// A budget counts apps by their names, since a release has no uid.
+/// The index of the hold's item for this target. A budget knows apps by name alone, since a Helm release has no uid.
 pub fn place_of(hold: &Hold, target: &Target) -> Option<usize> {
     let is_budget = hold.is(HoldKind::Budget);
     hold.items.iter().position(|Item { target: known, .. }| {
@@ -171,5 +174,5 @@ pub fn size_of(Target { name, namespace, uid, takes, sample_workload, marks, par
     let of_parent =
         parent.iter().flat_map(|parent| [&parent.namespace, &parent.name].into_iter().chain(&parent.idle_since));
     let words = [name, uid, sample_workload].into_iter().chain(namespace).chain(marks).chain(&takes).chain(of_parent);
-    OVERHEAD + words.map(|word| serde_json::Value::from(word.as_str()).to_string().len() + 12).sum::<usize>()
+    OVERHEAD + words.map(|word| serde_json::Value::from(word.as_str()).to_string().len() + PER_WORD).sum::<usize>()
 }
