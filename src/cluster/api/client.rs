@@ -178,7 +178,10 @@ impl Collection {
 
 /// Encodes `text` as exactly one segment of a path. Names come from records and annotations, which may hold `/` or `..`.
 fn segment(text: &str) -> String {
-    if text.starts_with('.') { text.replace('.', "%252E") } else { utf8_percent_encode(text, SEGMENT).to_string() }
+    let encoded = utf8_percent_encode(text, SEGMENT).to_string();
+    // No object has such a name. The dots are encoded twice, since a server decodes a path before it resolves them.
+    let has_dot_segment = text.split('/').any(|part| matches!(part, "." | ".."));
+    if has_dot_segment { encoded.replace('.', "%252E") } else { encoded }
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
@@ -274,5 +277,19 @@ impl Api {
             Err(Error::NotFound) => Ok(None),
             answer => answer.map(Some),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_name_is_one_segment_of_a_path() {
+        assert_eq!(segment("web.v1"), "web.v1");
+        assert_eq!(segment(".hidden:role"), ".hidden%3Arole");
+        assert_eq!(segment(".a/b?c d"), ".a%2Fb%3Fc%20d");
+        assert_eq!(segment(".."), "%252E%252E");
+        assert_eq!(segment("a/../b"), "a%2F%252E%252E%2Fb");
     }
 }
