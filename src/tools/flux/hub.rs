@@ -18,13 +18,22 @@ pub struct KubeConfig {
 #[serde(default)]
 struct Reference {
     name: String,
+    /// The key of the Secret that holds the kubeconfig.
+    key: String,
 }
 
 impl KubeConfig {
     /// The name of what holds the credentials. Those are never read, so two copies of them count as two clusters.
+    /// One Secret can hold the kubeconfigs of several, each under its own key.
     pub fn spoke(&self, namespace: &str) -> String {
-        let reference = self.secret_ref.as_ref().or(self.config_map_ref.as_ref());
-        format!("{namespace}/{}", reference.map_or("", |reference| &reference.name))
+        let Some(Reference { name, key }) = self.secret_ref.as_ref().or(self.config_map_ref.as_ref()) else {
+            return format!("{namespace}/");
+        };
+        match key.as_str() {
+            // With no key, Flux looks under these two.
+            "" | "value" | "value.yaml" => format!("{namespace}/{name}"),
+            _ => format!("{namespace}/{name}/{key}"),
+        }
     }
 }
 
