@@ -48,6 +48,9 @@ fn to_list(resource: &Resource, policy: &Policy) -> Option<Collection> {
     if sample.is_never_intercepted() || Watch::has_parents_of(&sample) {
         return None;
     }
+    if sample.is("", "Secret") && !policy.reads_secrets() {
+        return None;
+    }
     let all = Collection::new(resource.clone(), "", View::Metadata);
     let guards_kind =
         |guardrail: &Guardrail| guardrail.names_kinds() && guardrail.may_cover_kind(&resource.group, &resource.kind);
@@ -59,4 +62,16 @@ fn to_list(resource: &Resource, policy: &Policy) -> Option<Collection> {
         return None;
     }
     Some(all.matching(&format!("{}=true", names::PROTECT)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_policy_that_reads_no_secrets_has_none_searched_for() {
+        let policy = crate::policy::parse("apiVersion: gcguard.dev/v1\nkind: Policy\nreadSecrets: false\n").unwrap();
+        assert!(to_list(&Resource::new("", "v1", "Secret", "secrets"), &policy).is_none());
+        assert!(to_list(&Resource::new("example.com", "v1", "Thing", "things"), &policy).is_some());
+    }
 }
