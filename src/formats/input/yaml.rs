@@ -286,6 +286,8 @@ fn literal(text: &str) -> Option<Cow<'_, str>> {
         "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off" | "OFF" => Some("false".into()),
         _ if !text.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+') => None,
         _ if serde_json::from_str::<serde_json::Number>(text).is_ok() => Some(text.into()),
+        // `from_str_radix` would take a sign after the prefix, as in `0-5`.
+        _ if text.rfind(['-', '+']).is_some_and(|at| at > 0) => None,
         _ => {
             let digits = text.replace('_', "");
             let number = if let Some(hex) = digits.strip_prefix("0x") {
@@ -319,6 +321,11 @@ mod tests {
             "i": ".inf", "j": "no",
         });
         assert_eq!(read(yaml), expected);
+    }
+
+    #[test]
+    fn a_sign_inside_a_scalar_makes_it_text() {
+        assert_eq!(read("[0-5, 01-02, 0x-1, -5, +5]"), json!(["0-5", "01-02", "0x-1", -5, 5]));
     }
 
     #[test]
