@@ -10,10 +10,8 @@ use super::api::{Api, Collection, Error, PAGE, View, served_version};
 use super::index::{Index, Item, Watch};
 use crate::formats::json;
 use crate::model::{Object, OwnerId, Record, Settings, Tool};
+use crate::tools::argocd::{OWN_SERVER, bare_url, is_same_server};
 use crate::tools::{RecordKind, Role, adapter, record_kinds};
-
-/// How Argo CD addresses the cluster that it runs in.
-const OWN_SERVER: &str = "https://kubernetes.default.svc";
 
 /// How a kind of record says which cluster it is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,9 +41,9 @@ impl Addressing {
         let local = json!({"server": OWN_SERVER, "namespace": written["namespace"].as_str().unwrap_or_default()});
         let written = std::mem::replace(written, local);
         let field = |name: &str| written[name].as_str().filter(|text| !text.is_empty());
-        match (field("server").map(bare), field("name")) {
-            (Some(server), _) if server.trim_end_matches(".cluster.local") == OWN_SERVER => None,
-            (Some(server), _) => Some(Destination::Server(server)),
+        match (field("server"), field("name")) {
+            (Some(server), _) if is_same_server(server, OWN_SERVER) => None,
+            (Some(server), _) => Some(Destination::of_server(server)),
             (None, Some("in-cluster") | None) => None,
             (None, Some(name)) => Some(Destination::Alias(name.into())),
         }
@@ -61,14 +59,10 @@ pub enum Destination {
 }
 
 impl Destination {
+    /// Equal for two URLs of which [`is_same_server`] holds.
     pub fn of_server(url: &str) -> Self {
-        Self::Server(bare(url))
+        Self::Server(bare_url(url).to_ascii_lowercase())
     }
-}
-
-/// A server's URL without what changes nothing.
-fn bare(server: &str) -> String {
-    server.trim_end_matches('/').trim_end_matches(":443").to_lowercase()
 }
 
 pub struct HubApp {
@@ -176,6 +170,10 @@ mod tests {
         assert_eq!(
             of(json!({"server": "https://EU.example.com:443"})),
             Some(Destination::of_server("https://eu.example.com/"))
+        );
+        assert_eq!(
+            of(json!({"server": "https://eu.fleet.svc.cluster.local"})),
+            Some(Destination::of_server("https://eu.fleet.svc"))
         );
         assert_eq!(of(json!({"name": "eu"})), Some(Destination::Alias("eu".into())));
         assert_eq!(of(json!("nonsense")), None);

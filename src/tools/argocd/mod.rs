@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use self::application::{Activity, Application};
 pub use self::application_set::set_at;
 use self::application_set::{ApplicationSet, SETS};
-pub use self::settings::{ArgoCdPolicy, HUB_ACCOUNT};
+pub use self::settings::{ArgoCdPolicy, HUB_ACCOUNT, OWN_SERVER, bare_url, is_same_server};
 use super::{
     Advice, Advisor, Applier, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner,
     Position, PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, children, entries_during, marked,

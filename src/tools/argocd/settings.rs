@@ -32,6 +32,9 @@ pub static PROJECTS: RecordKind = RecordKind {
     name: "",
 };
 
+/// How Argo CD addresses the cluster that it runs in.
+pub const OWN_SERVER: &str = "https://kubernetes.default.svc";
+
 /// The account that `argocd cluster add` makes on a spoke.
 /// <https://github.com/argoproj/argo-cd/blob/v3.4.3/util/clusterauth/clusterauth.go>
 pub const HUB_ACCOUNT: (&str, &str) = ("kube-system", "argocd-manager");
@@ -155,12 +158,13 @@ fn clusters_for<'a>(app: &'a ObjectKey, settings: &'a Settings) -> impl Iterator
 }
 
 impl Destination {
-    /// The cluster's name, or else as the app spells it. `None` if it has been removed. Where no cluster Secret is seen at
-    /// all, they may be unreadable, so that takes Argo CD's own word that the app `is_invalid`.
+    /// The name in the cluster's Secret, or else the destination as the app spells it. `None` if the cluster has been removed.
+    /// If no cluster Secret is seen at all, they may just be unreadable. The cluster then counts as removed only if Argo CD
+    /// says that the app `is_invalid`.
     pub fn spoke<'a>(&'a self, app: &'a ObjectKey, is_invalid: bool, settings: &'a Settings) -> Option<&'a str> {
         let is_meant = |cluster: &&Cluster| match &*self.server {
             "" => *cluster.name == *self.name,
-            server => bare(&cluster.server) == bare(server),
+            server => is_same_server(&cluster.server, server),
         };
         let as_spelled = if self.server.is_empty() { &self.name } else { &self.server };
         match clusters_for(app, settings).find(is_meant) {
@@ -172,12 +176,16 @@ impl Destination {
 
     pub fn is_local(&self, app: &ObjectKey, settings: &Settings) -> bool {
         let policy = ArgoCdPolicy::of(settings);
-        let is_listed = |name: &str| policy.local_destinations.iter().any(|local| bare(local) == bare(name));
-        let is_here = |server: &str| bare(server) == "https://kubernetes.default.svc" || is_listed(server);
+        let listed = &policy.local_destinations;
+        // A cluster's name can be its URL.
+        let is_listed = |name: &str| listed.iter().any(|local| bare_url(local) == bare_url(name));
+        let is_here = |server: &str| {
+            is_same_server(server, OWN_SERVER) || listed.iter().any(|local| is_same_server(local, server))
+        };
         let mut clusters = clusters_for(app, settings);
         if !self.server.is_empty() {
             return is_here(&self.server)
-                || clusters.any(|cluster| bare(&cluster.server) == bare(&self.server) && is_listed(&cluster.name));
+                || clusters.any(|cluster| is_same_server(&cluster.server, &self.server) && is_listed(&cluster.name));
         }
         if is_listed(&self.name) {
             return true;
@@ -206,6 +214,10 @@ impl Destination {
 }
 
 /// A server's URL without the endings that change nothing.
-fn bare(server: &str) -> &str {
+pub fn bare_url(server: &str) -> &str {
     server.trim_end_matches('/').trim_end_matches(":443").trim_end_matches(".cluster.local")
+}
+
+pub fn is_same_server(one: &str, other: &str) -> bool {
+    bare_url(one).eq_ignore_ascii_case(bare_url(other))
 }
