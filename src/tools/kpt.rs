@@ -22,6 +22,7 @@ const TOOL: Tool = Tool(&ToolName { id: "kpt", place: 4, owner_noun: |_| "kpt in
 
 const INVENTORY_ID: &str = "cli-utils.sigs.k8s.io/inventory-id";
 const OWNING_INVENTORY: &str = "config.k8s.io/owning-inventory";
+const KEEP: &str = "cli-utils.sigs.k8s.io/on-remove=keep";
 
 static GROUPS: RecordKind = RecordKind {
     tool: TOOL,
@@ -187,8 +188,7 @@ impl Planner for Kpt {
 
 impl Advisor for Kpt {
     fn way_out(&self, _: &Owner, object: &Object) -> Message {
-        let keep = shell::annotate(object, &["cli-utils.sigs.k8s.io/on-remove=keep"]);
-        message!["To make kpt leave it, run ", keep]
+        message!["To make kpt leave it, run ", shell::annotate(object, &[KEEP])]
     }
 
     fn advice(&self, _: &Owner) -> Advice {
@@ -200,7 +200,7 @@ impl Advisor for Kpt {
     }
 
     fn keep_mark(&self, _: &Object) -> Option<String> {
-        Some("cli-utils.sigs.k8s.io/on-remove=keep".into())
+        Some(KEEP.into())
     }
 }
 

@@ -19,10 +19,11 @@ use crate::model::Resource;
 
 /// The API server ends each watch after this long, which shows that the connection is alive.
 const WATCH_SECONDS: u64 = 15;
-/// The same where there can be hundreds of watches.
-const LINGERING_SECONDS: u64 = 120;
+/// The length of a watch with [`Start::ListWithLongWatches`].
+const LONG_WATCH_SECONDS: u64 = 120;
 /// A watch that says nothing for this much longer is dead.
 const GRACE_SECONDS: u64 = 5;
+/// How long the API server may say nothing before the connection counts as dead.
 pub const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + GRACE_SECONDS);
 /// How long the list of one named object may take.
 const SHORT_LIST: Duration = Duration::from_secs(5);
@@ -36,8 +37,8 @@ const HEALTHY: Duration = Duration::from_secs(1);
 pub enum Start {
     /// A consistent list.
     List,
-    /// The same, with watches that are renewed less often.
-    ListAndLinger,
+    /// A consistent list, and then watches that are renewed less often, for a caller that can have hundreds of them.
+    ListWithLongWatches,
     /// Each watch begins with them, from the API server's cache. It needs no right to list, but misses what goes
     /// between two watches.
     Cache,
@@ -128,12 +129,12 @@ impl<B, E: FnMut(Change) -> ControlFlow<B>> Watcher<'_, E> {
     async fn run(&mut self, collection: &Collection, start: Start) -> Result<ControlFlow<B>, Error> {
         let mut version = match start {
             Start::Cache => None,
-            Start::List | Start::ListAndLinger => match self.list(collection).await? {
+            Start::List | Start::ListWithLongWatches => match self.list(collection).await? {
                 Continue(version) => Some(version),
                 Break(result) => return Ok(Break(result)),
             },
         };
-        let seconds = if matches!(start, Start::ListAndLinger) { LINGERING_SECONDS } else { WATCH_SECONDS };
+        let seconds = if matches!(start, Start::ListWithLongWatches) { LONG_WATCH_SECONDS } else { WATCH_SECONDS };
         loop {
             let began = Instant::now();
             match self.watch(collection, version.as_mut(), seconds).await {

@@ -157,7 +157,7 @@ impl HolderWatch {
             }
             Continue(())
         };
-        self.api.follow(&self.collection(""), Start::ListAndLinger, each).await
+        self.api.follow(&self.collection(""), Start::ListWithLongWatches, each).await
     }
 
     fn fail(&self, error: &Error, is_repeat: bool) {

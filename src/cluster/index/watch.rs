@@ -55,7 +55,7 @@ impl Watch {
         }
     }
 
-    /// Its type, unless that is a tool's, whose version has to be discovered.
+    /// Its type, if that is built into Kubernetes. Otherwise `Err` has the tool's kind, whose version has to be discovered.
     pub fn built_in(self) -> Result<Resource, &'static RecordKind> {
         match self {
             Self::Namespaces => Ok(Resource::namespaces()),
@@ -95,7 +95,7 @@ impl Watch {
     /// Whether it only serves some rules. It then keeps no replica from being ready, since RBAC that is not the chart's
     /// may not grant it.
     pub fn is_optional(self) -> bool {
-        self.tool().is_none() && self != Self::Namespaces || self.is_auxiliary()
+        (self.tool().is_none() && self != Self::Namespaces) || self.is_auxiliary()
     }
 
     /// The rules that need it. Empty if all do.

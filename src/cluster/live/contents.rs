@@ -1,4 +1,5 @@
-//! Live lists of a type's objects, a CRD's instances among them. Only metadata is fetched, so never a Secret's data.
+//! Live lists of a type's objects, a CRD's instances among them. Only metadata is fetched, except of the few kinds whose
+//! spec or status the rules read. A Secret's data never is.
 
 use std::sync::Arc;
 

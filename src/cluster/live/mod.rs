@@ -164,7 +164,8 @@ impl Live {
         let Some(resource) = served else { return Ok(Vec::new()) };
         if is_large {
             let versions = self.records_at(&resource, query, View::Metadata).await?;
-            if let Some(unchanged) = versions.into_iter().collect() {
+            // `Some` only if the index has the current version of every record.
+            if let Some(unchanged) = versions.into_iter().collect::<Option<Vec<_>>>() {
                 return Ok(unchanged);
             }
         }

@@ -1,4 +1,4 @@
-//! Live lists of what Namespaces hold. No index knows a protected object, so every type has to be listed. But
+//! Live lists of what Namespaces hold. The index has only some objects, so every type has to be listed. But
 //! Namespaces that are deleted together share those lists, and most types take one short list for the whole cluster.
 
 use std::collections::HashMap;

@@ -14,7 +14,7 @@ use self::application_set::{ApplicationSet, SETS};
 pub use self::settings::{ArgoCdPolicy, HUB_ACCOUNT, OWN_SERVER, bare_url, is_same_server};
 use super::{
     Advice, Advisor, Applier, Backing, Context, Declaration, Judge, Marks, Midway, ObjectStatus, OwnerStatus, Planner,
-    Position, PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, children, entries_during, marked,
+    Position, PruneStyle, Query, Reader, RecordKind, Renamed, Retry, Role, children, entries_during, helm, marked,
 };
 use crate::model::shell;
 use crate::model::{
@@ -257,7 +257,7 @@ impl Judge for ArgoCd {
 
     fn object_status(&self, object: &Object, user: &User, settings: &Settings) -> ObjectStatus {
         let is_kept = sync_options(object).any(|option| matches!(option, "Prune=false" | "Delete=false"))
-            || object.annotation("helm.sh/resource-policy") == Some("keep");
+            || helm::has_keep_mark(object);
         let is_marked =
             object.annotation(TRACKING_ID).is_some() || AppName::labelled(object, settings).next().is_some();
         // Before Argo CD creates a hook, it deletes any object of that name, whoever made it.
@@ -299,7 +299,7 @@ impl Judge for ArgoCd {
     fn takes_along(&self, owner: &Owner, object: &Object) -> bool {
         application(owner).is_some_and(|app| app.cascades && !app.has_switched_off(object, "Delete"))
             && !object.key.is_crd()
-            && object.annotation("helm.sh/resource-policy") != Some("keep")
+            && !helm::has_keep_mark(object)
     }
 
     fn spares(&self, owner: &Owner, object: &Object) -> bool {

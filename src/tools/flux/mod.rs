@@ -127,7 +127,7 @@ impl Reader for Flux {
             Err(fault) => return Some(Record::corrupt(&object.key, owner, fault)),
         };
         let spoke = spec.kube_config.as_ref().map(|config| config.spoke(object.key.namespace()));
-        let prunes = match spec.deletion_policy.as_str() {
+        let policy_deletes = match spec.deletion_policy.as_str() {
             "Delete" | "WaitForTermination" => true,
             "Orphan" => false,
             _ => spec.prune,
@@ -143,7 +143,7 @@ impl Reader for Flux {
             // A suspended Kustomization keeps whatever condition it had.
             may_be_pruning: !spec.suspend && status.is_applying(),
             prunes: spec.prune,
-            prunes_when_deleted: prunes && !spec.suspend,
+            prunes_when_deleted: policy_deletes && !spec.suspend,
             forces: spec.force,
             has_pruned: status.has_pruned(),
             is_new: !spec.suspend && status.last_applied_revision.is_empty() && status.inventory.entries.is_empty(),

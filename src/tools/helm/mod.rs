@@ -183,7 +183,8 @@ fn is_helm(manager: &str) -> bool {
     ["helm", CONTROLLER].contains(&manager)
 }
 
-fn has_keep_mark(object: &Object) -> bool {
+/// Argo CD heeds it too, when an app is deleted.
+pub fn has_keep_mark(object: &Object) -> bool {
     object.annotation("helm.sh/resource-policy") == Some("keep")
 }
 

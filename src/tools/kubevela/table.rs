@@ -1,8 +1,7 @@
 //! Whether a live app still depends on a tracker. docs/tools/kubevela.md has this as a table.
 //!
 //! It is not enough to ask whether the app has a current tracker. An app that dispatches nothing has none and needs
-//! none.
-//! And KubeVela can collect an old tracker while the current one lists only part of the app.
+//! none. And KubeVela can collect an old tracker while the current one lists only part of the app.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -122,8 +121,7 @@ impl<'a> App<'a> {
     }
 
     /// Whether the run left out all of the tracker's objects. This decides when the timestamps are too close to
-    /// compare:
-    /// v1.5 runs an edited workflow under the old revision, but lists what it applied.
+    /// compare: v1.5 runs an edited workflow under the old revision, but lists what it applied.
     fn left_out(&self, run: &Run, placed: &PlacedTracker<'a>) -> bool {
         let Some(applied) = &run.applied else { return false };
         let was_applied =

@@ -68,7 +68,7 @@ impl Oidc {
         let kubeconfig = self.files.read()?;
         let provider = user_named(&kubeconfig, &self.user_name).and_then(|user| user.auth_provider.as_ref());
         let settings = Settings(provider.map(|provider| provider.config.clone()).unwrap_or_default());
-        let stored = settings.get(ID_TOKEN).ok().map(with_its_end);
+        let stored = settings.get(ID_TOKEN).ok().map(with_expiry);
         if let Some(token) = stored.filter(|token| token.expires.is_none_or(|end| end > Timestamp::now())) {
             return Ok(token);
         }
@@ -88,12 +88,12 @@ impl Oidc {
                 );
             }
         }
-        Ok(with_its_end(&id_token))
+        Ok(with_expiry(&id_token))
     }
 }
 
-/// The end is read without checking the signature, which is the API server's job.
-fn with_its_end(id_token: &str) -> Token {
+/// The expiry is read without checking the signature, which is the API server's job.
+fn with_expiry(id_token: &str) -> Token {
     let end = || {
         let claims = BASE64_URL_SAFE_NO_PAD.decode(id_token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
         let seconds = serde_json::from_slice::<serde_json::Value>(&claims).ok()?.get("exp")?.as_i64()?;

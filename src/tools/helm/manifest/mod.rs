@@ -189,6 +189,7 @@ fn head(document: &str) -> Option<String> {
         if !line.starts_with([' ', '\t', '\r', '\n', '#', '-']) {
             let (key, _) = line.split_once(':').filter(|(key, _)| key.chars().all(|c| c.is_ascii_alphanumeric()))?;
             inside = matches!(key, "apiVersion" | "kind" | "metadata");
+            // A key that comes twice is no longer in `unseen`, and a List's `items` never was. Both give `None`.
             if inside || key == "items" {
                 unseen.swap_remove(unseen.iter().position(|wanted| *wanted == key)?);
             }
