@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::parts::Part;
 use super::{Mistake, Receipt};
@@ -113,5 +114,46 @@ impl PartCache {
         let share = (2 * cap).saturating_sub(self.total - own) / 4 * 3;
         let mistake = self.by_series.get(&receipt.series()).copied().unwrap_or_default();
         share.saturating_sub(own).min(cap.saturating_sub(mistake))
+    }
+}
+
+/// Holds room in the cache for parts that are being written. Dropping it before [`Self::confirm`] gives the room back.
+pub struct Reservation<'a> {
+    cache: &'a Mutex<PartCache>,
+    parts: Vec<Arc<Part>>,
+}
+
+impl<'a> Reservation<'a> {
+    /// `check_room` gets the cache and the weight of the parts. It runs under the lock, so two saves cannot take the same room.
+    pub fn new<E>(
+        cache: &'a Mutex<PartCache>,
+        parts: &[(Part, Vec<u8>)],
+        check_room: impl FnOnce(&PartCache, usize) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let parts: Vec<Arc<Part>> = parts.iter().map(|(part, _)| Arc::new(part.clone())).collect();
+        let weight: usize = parts.iter().map(|part| part.weight()).sum();
+        let mut locked = cache.lock();
+        check_room(&locked, weight)?;
+        for part in &parts {
+            locked.insert(part.clone());
+        }
+        Ok(Self { cache, parts })
+    }
+
+    /// For when all of the parts have been written.
+    pub fn confirm(mut self) {
+        self.parts.clear();
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        let mut cache = self.cache.lock();
+        for part in &self.parts {
+            // If the watch has replaced the entry, its Secret was written. It must stay, or the sweep would never remove that.
+            if cache.parts.get(&part.name).is_some_and(|cached| Arc::ptr_eq(cached, part)) {
+                cache.remove(&part.name);
+            }
+        }
     }
 }

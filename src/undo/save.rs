@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::bundle::{self, Bundle};
 use super::outside::{self, Survey};
-use super::parts::Part;
+use super::room::Reservation;
 use super::volumes::{self, Volume};
 use super::worth::{self, Fate, Priority};
 use super::{Error, Receipt, Undo};
@@ -58,21 +58,6 @@ pub struct Save<'a> {
 
 async fn by<T>(deadline: Instant, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     timeout_at(deadline, work).await.map_err(|_| Error::Late)?
-}
-
-/// Holds room for parts that are being written, and gives it back unless they were.
-pub struct Reservation<'a> {
-    pub undo: &'a Undo,
-    pub names: Vec<String>,
-}
-
-impl Drop for Reservation<'_> {
-    fn drop(&mut self) {
-        let mut part_cache = self.undo.part_cache.lock();
-        for name in &self.names {
-            part_cache.remove(name);
-        }
-    }
 }
 
 impl Save<'_> {
@@ -205,11 +190,13 @@ impl Save<'_> {
             bundle = self.with_contents(object, bundle).await;
         }
         let packed = bundle.pack(self.receipt);
-        let mut reservation = self.reserve(packed.parts.iter().map(|(part, _)| part).collect())?;
+        let reservation = Reservation::new(&self.undo.part_cache, &packed.parts, |cache, weight| {
+            if weight <= cache.room_for(self.receipt, &self.ctx.policy.undo) { Ok(()) } else { Err(Error::NoRoom) }
+        })?;
         let Undo { api, namespace, .. } = self.undo;
         let writes: Vec<_> = packed.parts.iter().map(|(part, data)| part.store(api, namespace, data)).collect();
         stream::iter(writes).buffered(2).try_collect::<()>().await?;
-        reservation.names.clear();
+        reservation.confirm();
         Ok(packed.shortfall)
     }
 
@@ -271,20 +258,6 @@ impl Save<'_> {
             Object::parse("", "Endpoints", json).is_ok_and(|it| worth::likely_fate(&it) == Fate::Restored)
         };
         Ok(found.filter(is_hand_made).map(|json| (all.resource, json)))
-    }
-
-    fn reserve(&self, parts: Vec<&Part>) -> Result<Reservation<'_>, Error> {
-        let mut part_cache = self.undo.part_cache.lock();
-        if parts.iter().map(|part| part.weight()).sum::<usize>()
-            > part_cache.room_for(self.receipt, &self.ctx.policy.undo)
-        {
-            return Err(Error::NoRoom);
-        }
-        let names = parts.iter().map(|part| part.name.clone()).collect();
-        for part in parts {
-            part_cache.insert(Arc::new(part.clone()));
-        }
-        Ok(Reservation { undo: self.undo, names })
     }
 
     async fn with_contents(&self, container: &Object, bundle: Bundle) -> Bundle {

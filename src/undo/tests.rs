@@ -2,11 +2,12 @@ use std::sync::Arc;
 
 use base64::Engine;
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::bundle::{Bundle, unpack};
 use super::parts::Part;
-use super::room::{PartCache, excess};
+use super::room::{PartCache, Reservation, excess};
 use super::volumes::{State, Volume};
 use super::worth::Priority;
 use super::{Error, Mistake, Receipt};
@@ -218,6 +219,21 @@ fn no_namespace_can_take_the_last_of_the_room() {
     assert_eq!(flood(&mut part_cache, "loud", &|n| n.to_string()), 1_536, "one namespace");
     assert_eq!(flood(&mut part_cache, "louder", &|n| n.to_string()), 1_920, "two");
     assert_eq!(part_cache.room_for(&deleted(0, "quiet/q", &json!({})).receipt, &policy) >> 10, 96);
+}
+
+#[test]
+fn a_save_that_fails_halfway_leaves_what_it_has_written_to_the_sweep() {
+    let cache = Mutex::new(PartCache::default());
+    let written = deleted(0, "shop/a", &json!({}));
+    let unwritten = deleted(0, "shop/b", &json!({}));
+    let parts: [(Part, Vec<u8>); 2] = [(Part::clone(&written), Vec::new()), (Part::clone(&unwritten), Vec::new())];
+    let reservation = Reservation::new(&cache, &parts, |_, _| Ok::<(), Error>(())).unwrap();
+    assert_eq!(cache.lock().parts().count(), 2);
+    // The watch reports the first, and the write of the second fails.
+    cache.lock().insert(written.clone());
+    drop(reservation);
+    let cached: Vec<String> = cache.lock().parts().map(|part| part.name.clone()).collect();
+    assert_eq!(cached, [written.name.as_str()]);
 }
 
 #[test]

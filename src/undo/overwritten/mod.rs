@@ -21,7 +21,7 @@ pub use self::update::SecretUpdate;
 use super::bundle::{self, Bundle};
 use super::parts::Part;
 use super::receipt::OwnerName;
-use super::save::Reservation;
+use super::room::Reservation;
 use super::worth::Priority;
 use super::{Error, FullObject, Receipt, Undo};
 use crate::cluster::api::{Collection, View};
@@ -167,19 +167,13 @@ impl Undo {
         change.lasted = room::time_in_place(&self.part_cache.lock(), secret.uid(), &change, ctx.now);
         let receipt = receipt(&update.user.name, &secret, change, owner, ctx.policy.undo.keep());
         let parts = pack(&receipt, &secret, &keys);
-        let mut reservation = {
-            let mut part_cache = self.part_cache.lock();
-            let weight = parts.iter().map(|(part, _)| part.weight()).sum();
-            room::check(&part_cache, &receipt, weight, &ctx.policy.undo)?;
-            for (part, _) in &parts {
-                part_cache.insert(Arc::new(part.clone()));
-            }
-            Reservation { undo: self, names: parts.iter().map(|(part, _)| part.name.clone()).collect() }
-        };
+        let reservation = Reservation::new(&self.part_cache, &parts, |cache, weight| {
+            room::check(cache, &receipt, weight, &ctx.policy.undo)
+        })?;
         for (part, data) in &parts {
             part.store(&self.api, &self.namespace, data).await.map_err(Error::from)?;
         }
-        reservation.names.clear();
+        reservation.confirm();
         Ok(())
     }
 
