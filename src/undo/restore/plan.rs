@@ -210,7 +210,12 @@ impl<'a> Planner<'a> {
                 self.check_things(item)?;
                 self.check_not_reinstalled(item)?;
                 self.check_claims(item)?;
-                self.create(item, manifest(&item.saved))
+                let outcome = self.create(item, manifest(&item.saved))?;
+                // A workload whose data is gone gets this far only with `--allow-empty`.
+                Ok(match self.lost_claim(item)? {
+                    Some(why) if outcome.is_as_it_was() => Outcome::Differs(why.into()),
+                    _ => outcome,
+                })
             }
         }
     }

@@ -153,6 +153,14 @@ fn nothing_starts_on_an_empty_disk_unless_that_is_asked_for() {
 }
 
 #[test]
+fn a_dry_run_does_not_call_a_workload_on_an_empty_disk_restored() {
+    let mut world = World::of([object("StatefulSet.apps/db", 2, SET)], []);
+    world.options.allow_empty = true;
+    assert_eq!(world.steps(), ["create StatefulSet db"]);
+    world.assert("db", "differs: the data of PersistentVolumeClaim shop/data-db-0 is gone");
+}
+
+#[test]
 fn an_operator_s_resource_waits_for_the_claims_that_are_named_after_it() {
     let saved = [object("Database.example.com/db", 2, "{}"), object("Database.example.com/cache", 2, "{}")];
     let world = World::of(saved, []).with_other(claim(2, "old"), 13);
