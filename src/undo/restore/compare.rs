@@ -68,7 +68,13 @@ pub fn in_body(saved: &FullObject, live: &FullObject) -> Vec<String> {
     };
     let [saved, live] = [saved, live].map(body);
     let mut fields = differing_keys(&saved, &live);
-    fields.retain(|field| field != "spec" && field != "apiVersion");
+    // A spec is compared field by field below, unless a CRD has made it a list or a scalar.
+    let is_spec_a_map = [&saved["spec"], &live["spec"]].iter().all(|spec| spec.is_object() || spec.is_null());
+    fields.retain(|field| match field.as_str() {
+        "apiVersion" => false,
+        "spec" => !is_spec_a_map,
+        _ => true,
+    });
     fields.extend(differing_keys(&saved["spec"], &live["spec"]).iter().map(|field| format!("spec.{field}")));
     fields.iter().map(|field| prose(field).into()).collect()
 }

@@ -310,6 +310,13 @@ fn whatever_differs_is_named_and_nothing_else() {
             "{data: {a: Yg==}}",
             "left out: another is in its place, which differs in data.",
         ),
+        (
+            "Rules.example.com/a",
+            "{spec: [one]}",
+            "{spec: [two]}",
+            "left out: another is in its place, which differs in spec.",
+        ),
+        ("Rules.example.com/a", "{spec: [one]}", "{spec: [one]}", "there"),
         ("Secret/a", "{metadata: {labels: {team: a}}}", "{}", "differs: it has another label team"),
         ("Secret/a", "{}", "{metadata: {annotations: {role: b}}}", "differs: it has another annotation role"),
         ("Deployment.apps/a", "{}", "{metadata: {annotations: {deployment.kubernetes.io/revision: '1'}}}", "there"),
