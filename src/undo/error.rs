@@ -1,6 +1,7 @@
 //! Why undo could not do something.
 
 use crate::cluster::api;
+use crate::model::Gap;
 
 /// The text can end up in a denial, so it is the same each time.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,5 +38,14 @@ impl Error {
 impl From<crate::formats::json::Error> for Error {
     fn from(error: crate::formats::json::Error) -> Self {
         Self::Api(error.into())
+    }
+}
+
+impl From<Gap> for Error {
+    fn from(gap: Gap) -> Self {
+        match gap {
+            Gap::Unreadable(why) => Self::Unreadable(why),
+            Gap::Pending => Self::Late,
+        }
     }
 }

@@ -44,7 +44,6 @@ impl Mistake {
     /// The oldest first.
     pub fn all(parts: impl IntoIterator<Item = Arc<Part>>, volumes: impl IntoIterator<Item = Volume>) -> Vec<Self> {
         let mut deletes = BTreeMap::new();
-        let identity = |receipt: &Receipt| (receipt.time, receipt.object.uid.clone());
         let empty = |receipt: &Arc<Receipt>| Delete {
             receipt: receipt.clone(),
             parts: Vec::new(),
@@ -52,11 +51,11 @@ impl Mistake {
             is_guessed: false,
         };
         for part in parts {
-            deletes.entry(identity(&part.receipt)).or_insert_with(|| empty(&part.receipt)).parts.push(part);
+            deletes.entry(part.receipt.identity()).or_insert_with(|| empty(&part.receipt)).parts.push(part);
         }
         for volume in volumes {
             if let Some(receipt) = volume.mark.as_ref().map(|mark| &mark.receipt) {
-                deletes.entry(identity(receipt)).or_insert_with(|| empty(receipt)).volumes.push(volume);
+                deletes.entry(receipt.identity()).or_insert_with(|| empty(receipt)).volumes.push(volume);
             }
         }
         let mut sorter = Sorter::default();

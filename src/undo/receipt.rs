@@ -161,7 +161,12 @@ impl Receipt {
         ObjectKey::new(group, kind, namespace, name)
     }
 
-    /// Unique to this delete. That of a mistake's first delete is the mistake's ID.
+    /// The same on all receipts of one delete, and on no other. It sorts by time.
+    pub(super) fn identity(&self) -> (Timestamp, String) {
+        (self.time, self.object.uid.clone())
+    }
+
+    /// A short digest of the identity. That of a mistake's first delete is the mistake's ID.
     pub fn id(&self) -> String {
         digest(&[&self.object.uid, &self.time.to_string()]).chars().take(12).collect()
     }

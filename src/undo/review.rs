@@ -13,7 +13,7 @@ use super::parts::Part;
 use super::room::PartCache;
 use super::save::{Failure, Save, Saved};
 use super::sweep::Sweep;
-use super::volumes::{Volume, is_kubectl};
+use super::volumes::{Volume, command_to_forget, is_kubectl};
 use super::worth::{self, Fate};
 use super::{Error, Receipt};
 use crate::audit::attribution::Attribution;
@@ -23,7 +23,7 @@ use crate::decision::rules::{Case, is_plain_scratch, is_scratch};
 use crate::decision::verdict::Assessment;
 use crate::engine::{Engine, RequestContext};
 use crate::formats::text::NAMED;
-use crate::model::shell::{command, label, to_delete_anyway};
+use crate::model::shell::{command, to_delete_anyway};
 use crate::model::{
     Action, Detail, Facts, Finding, IndexView, Labels, Object, ObjectKey, Operation, Request, RuleId, message, names,
 };
@@ -232,7 +232,7 @@ impl Undo {
             Ok(None) => return None,
             Ok(Some(_)) => format!("{key} was retained only for undo, and is now retained for good."),
             Err(cause) => {
-                let forget = label(volume, &[&format!("{}-", names::KEPT)]);
+                let forget = command_to_forget(volume);
                 let fate = format!("{key} is retained only for undo, and will be wiped: {cause}.");
                 message![fate, " To keep it, run ", forget].to_string()
             }

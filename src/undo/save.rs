@@ -19,7 +19,7 @@ use crate::cluster::api::{self, Collection, View, list_objects};
 use crate::decision::impact::{Edge, Goal, Impact, Routes};
 use crate::engine::{Engine, RequestContext};
 use crate::formats::text::prose;
-use crate::model::{Detail, Facts, Gap, IndexView, Object, ObjectKey, Operation, Request, Resource, User, UsingKind};
+use crate::model::{Detail, Facts, IndexView, Object, ObjectKey, Operation, Request, Resource, User, UsingKind};
 
 /// How many calls one Namespace makes at once.
 const CALLS: usize = 8;
@@ -155,11 +155,8 @@ impl Save<'_> {
         delete.operation = Operation::Delete { orphans_dependents: true, has_uid_precondition: true };
         let ctx = RequestContext { deadline, ..self.ctx };
         let impact = self.engine.gather(ctx, |facts: &dyn Facts| Impact::of(&delete, facts, ctx.policy, goal)).await;
-        match impact.require_complete() {
-            Ok(()) => Ok(impact.by(Edge::Contents).map(|taken| taken.object.clone()).collect()),
-            Err(Gap::Unreadable(why)) => Err(Error::Unreadable(why)),
-            Err(Gap::Pending) => Err(Error::Late),
-        }
+        impact.require_complete()?;
+        Ok(impact.by(Edge::Contents).map(|taken| taken.object.clone()).collect())
     }
 
     /// Gives what it had to leave out.

@@ -12,7 +12,8 @@ use super::second_look::Wipeable;
 use super::{Error, FullObject, Receipt};
 use crate::cluster::api::{self, Api, Collection, View, Write};
 use crate::model::fields::Manager;
-use crate::model::{Detail, Object, ObjectKey, Resource, names};
+use crate::model::shell::label;
+use crate::model::{Command, Detail, Object, ObjectKey, Resource, names};
 use crate::team::VolumeStep;
 
 const RETAIN: &str = "Retain";
@@ -29,6 +30,11 @@ pub fn collection() -> Collection {
 /// Whether a write under this field manager is by hand, whatever account it came from.
 pub fn is_kubectl(manager: &str) -> bool {
     manager.starts_with("kubectl")
+}
+
+/// The command that takes a volume off undo's list, and leaves its reclaim policy as it is.
+pub fn command_to_forget(volume: &Object) -> Command {
+    label(volume, &[&format!("{}-", names::KEPT)])
 }
 
 /// The annotation on a kept volume.

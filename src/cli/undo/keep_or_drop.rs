@@ -15,8 +15,8 @@ use super::teardown;
 use crate::cli::flags::duration;
 use crate::cli::output::{print, print_json, remark};
 use crate::formats::text::count;
-use crate::model::shell::{kubectl, label};
-use crate::model::{Message, ObjectKey, message, names};
+use crate::model::shell::kubectl;
+use crate::model::{Message, ObjectKey, message};
 use crate::undo::Mistake;
 use crate::undo::parts::Part;
 use crate::undo::restore::{Options, Restore, Selection, suspended};
@@ -81,12 +81,12 @@ pub async fn keep(session: &Session<'_>, id: &str) -> Result<ExitCode> {
     if session.is_json() {
         print_json(&json!({"kept": id, "volumes": kept, "tooLate": too_late}))?;
     } else {
-        let late =
-            too_late.iter().map(|name| format!("The wipe of {name} has begun already.\n")).collect::<Vec<_>>().concat();
+        let late: Vec<String> =
+            too_late.iter().map(|name| format!("The wipe of {name} has begun already.\n")).collect();
         let drop = session.command(&["drop", &id]);
         let volumes = count(kept.len(), "volume");
         let stays = message![format!("{} stays, with {volumes}, until you run ", mistake.title()), drop];
-        print(&(late + &session.line(&stays)))?;
+        print(&(late.concat() + &session.line(&stays)))?;
     }
     Ok(ExitCode::from(u8::from(!too_late.is_empty())))
 }
@@ -187,7 +187,7 @@ fn confirm(ids: usize, volumes: usize) -> Result<()> {
 }
 
 fn changed_by_hand(volume: &Volume) -> Message {
-    let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
+    let forget = volumes::command_to_forget(&volume.whole.object);
     let why = if volume.whole.object.has_protect_label() { "has the protect label" } else { "was changed by hand" };
     message![why, ". To take it off the list, run ", forget]
 }

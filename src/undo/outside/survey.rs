@@ -78,10 +78,7 @@ impl Survey {
     }
 
     fn add_gap(&mut self, gap: Gap) {
-        self.gap.get_or_insert(match gap {
-            Gap::Unreadable(why) => Error::Unreadable(why),
-            Gap::Pending => Error::Late,
-        });
+        self.gap.get_or_insert(Error::from(gap));
     }
 }
 

@@ -8,12 +8,12 @@ use super::plan::Planner;
 use super::step::{Action, Stage};
 use super::workloads;
 use crate::formats::text::prose;
-use crate::model::shell::{kubectl, label};
+use crate::model::shell::kubectl;
 use crate::model::{Message, ObjectKey, message, names};
 use crate::undo::FullObject;
 use crate::undo::contents::Item;
 use crate::undo::receipt::to_annotation;
-use crate::undo::volumes::{Mark, State, Volume};
+use crate::undo::volumes::{Mark, State, Volume, command_to_forget};
 
 impl<'a> Planner<'a> {
     /// For a claim that was bound to the volume `name`.
@@ -90,7 +90,7 @@ impl<'a> Planner<'a> {
         }
         // Someone has set `Retain` again after the wipe began, and the provisioner may or may not have acted by then.
         if volume.mark.as_ref().is_some_and(|mark| mark.wipe_began.is_some()) {
-            let forget = label(&volume.whole.object, &[&format!("{}-", names::KEPT)]);
+            let forget = command_to_forget(&volume.whole.object);
             return Some(message![
                 "the wipe of its volume had begun. If its data is whole, run ",
                 forget,

@@ -17,7 +17,7 @@ use crate::undo::parts::{self, Part};
 use crate::undo::receipt::survivors;
 use crate::undo::room::{PartCache, excess};
 use crate::undo::volumes::Volume;
-use crate::undo::{CALLS, Mistake, Undo};
+use crate::undo::{CALLS, Mistake, Receipt, Undo};
 
 /// How long a mistake is left alone after it could not be removed.
 const BACK_OFF: SignedDuration = SignedDuration::from_mins(1);
@@ -31,10 +31,6 @@ pub struct Memory {
     confirmed: HashSet<(Timestamp, String)>,
     /// By ID, when a removal last failed.
     failed: HashMap<String, Timestamp>,
-}
-
-fn identity(Delete { receipt, .. }: &Delete) -> (Timestamp, String) {
-    (receipt.time, receipt.object.uid.clone())
 }
 
 impl Undo {
@@ -109,7 +105,7 @@ impl Undo {
         let weighed: Vec<_> = {
             let confirmed = &self.sweep.lock().objects.confirmed;
             let weigh = |mistake: &Mistake| {
-                let deletes = mistake.deletes.iter().filter(|delete| confirmed.contains(&identity(delete)));
+                let deletes = mistake.deletes.iter().filter(|delete| confirmed.contains(&delete.receipt.identity()));
                 deletes.flat_map(|delete| &delete.parts).map(|part| part.weight()).sum()
             };
             rest.into_iter().map(|mistake| (mistake, weigh(mistake))).filter(|(_, weight)| *weight > 0).collect()
@@ -143,7 +139,7 @@ impl Undo {
         let mut mistakes = Mistake::all(parts, volumes);
         mistakes.retain(|mistake| mistake.parts().next().is_some());
         self.part_cache.lock().close_series(&mistakes, now);
-        let stored: HashSet<_> = mistakes.iter().flat_map(|mistake| &mistake.deletes).map(identity).collect();
+        let stored: HashSet<_> = mistakes.iter().flat_map(Mistake::receipts).map(Receipt::identity).collect();
         let sweep = &mut *self.sweep.lock();
         sweep.objects.confirmed.retain(|delete| stored.contains(delete));
         sweep.objects.failed.retain(|_, time| now.duration_since(*time) < BACK_OFF);
@@ -181,7 +177,9 @@ impl Undo {
         let due: Vec<&Delete> = {
             let confirmed = &self.sweep.lock().objects.confirmed;
             let deletes = mistakes.iter().flat_map(|mistake| &mistake.deletes);
-            deletes.filter(|delete| is_settled(delete.receipt.time) && !confirmed.contains(&identity(delete))).collect()
+            deletes
+                .filter(|delete| is_settled(delete.receipt.time) && !confirmed.contains(&delete.receipt.identity()))
+                .collect()
         };
         let receipts: Vec<_> = due.iter().map(|delete| &*delete.receipt).collect();
         let survivors = survivors(&self.api, &self.catalog, &receipts).await;
@@ -197,7 +195,7 @@ impl Undo {
                     Err(_) => {}
                 }
             }
-            self.sweep.lock().objects.confirmed.insert(identity(delete));
+            self.sweep.lock().objects.confirmed.insert(delete.receipt.identity());
         });
         stream::iter(removals.collect::<Vec<_>>()).buffer_unordered(CALLS).collect::<()>().await;
     }
