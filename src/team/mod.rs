@@ -16,7 +16,7 @@ use crate::cluster::api::{self, Api};
 use crate::cluster::live::access::review;
 use crate::model::{Resource, User};
 
-/// What an [`Answer`] follows in a refusal.
+/// In the text of a refusal, the JSON of an [`Answer`] comes after this.
 pub const PREFIX: &str = "[team] ";
 
 /// Variants and fields may be added; none may change or go.
@@ -27,7 +27,7 @@ pub enum Ask {
         id: String,
         reason: String,
     },
-    /// The receipts of what was deleted, from the Secret after this one on.
+    /// One page of the receipts of what was deleted. It begins after the Secret of this name, or with the first if that is empty.
     Receipts {
         after: String,
     },

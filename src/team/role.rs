@@ -15,7 +15,8 @@ use crate::model::{Object, Resource, names};
 
 const VERSION: u32 = 1;
 pub const NAME_PREFIX: &str = "gcguard-request-";
-/// How long one counts. A command that is killed leaves its Role, and its writer may lose their rights.
+/// How long a stored request is honoured. A command that is killed leaves its Role behind, and its writer may later lose the
+/// rights that the Role proves.
 const LIFETIME: SignedDuration = SignedDuration::from_mins(2);
 
 pub fn resource() -> Resource {

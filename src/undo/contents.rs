@@ -135,11 +135,12 @@ impl Summary {
             with_objects.map(|delete| (delete.receipt.key(), delete)).collect();
         let saved: BTreeSet<ObjectKey> = by_key.keys().cloned().collect();
         let times: BTreeMap<ObjectKey, _> = by_key.iter().map(|(key, it)| (key.clone(), it.receipt.time)).collect();
+        // What was still there when its Namespace was deleted is in the Namespace's count.
         by_key.retain(|key, Delete { receipt, .. }| {
             let of_namespace = times.get(&ObjectKey::of_namespace(key.namespace()));
             of_namespace.is_none_or(|time| receipt.time < *time && !receipt.is_follower())
         });
-        // So is a composite, with its claim and alone.
+        // A Crossplane composite is saved twice too: with its claim, and at its own delete.
         let taken: BTreeSet<&String> = mistake.receipts().flat_map(|receipt| receipt.takes.iter().flatten()).collect();
         by_key.retain(|_, delete| !taken.contains(&delete.receipt.object.uid));
         let count = |delete: &Delete| match counted(delete) {
@@ -156,6 +157,7 @@ impl Summary {
     }
 }
 
+/// How many objects the delete has saved. `None` in format version 1, and if it has no part with data.
 fn counted(delete: &Delete) -> Option<usize> {
     delete.parts.iter().find_map(|part| part.objects)
 }

@@ -27,7 +27,7 @@ pub const MAX_DELETES: usize = 32;
 pub const MAX_VOLUMES: usize = 200;
 /// No further delete is added to an answer of this size.
 const PAGE_BYTES: usize = 512 << 10;
-/// The largest object takes fewer Secrets.
+/// The most Secrets that one delete may have. A team gets no Namespace or CRD, and the largest single object needs fewer.
 const MAX_PARTS: usize = 4;
 
 const NOT_ALL_THEIRS: &str =
@@ -56,7 +56,7 @@ pub struct Handover<'a> {
 }
 
 impl Undo {
-    /// One at a time, since each can read all receipts.
+    /// A replica makes one handover at a time, since each may list all receipts.
     pub async fn handover<'a>(&'a self, admin: &'a Admin) -> Handover<'a> {
         Handover {
             undo: self,
@@ -221,7 +221,7 @@ impl Handover<'_> {
         Ok(found.map(|json| FullObject::parse(&Resource::pvcs(), &json)).transpose()?)
     }
 
-    /// Only what a restore goes by. Where the storage is, a team could not read before.
+    /// Only the fields that a restore needs. The source, which says where the storage is, is left out: a team may not read volumes.
     fn outline(&self, volume: &Volume) -> Value {
         let only = |part: &str, fields: &[&str]| -> Value {
             let values = fields.iter().filter_map(|field| Some((*field, volume.whole.value[part].get(field)?.clone())));

@@ -18,7 +18,7 @@ use crate::model::{Detail, Object, ObjectKey, OwnerId, Request, Tool};
 
 /// Version 2 only adds fields, but a replica that did not know them would wipe what is meant to stay.
 const VERSION: u32 = 2;
-/// That of a change to a Secret, which a release that did not know them would take for a delete.
+/// The version of a change to a Secret. It is higher so that an older release leaves it alone, and does not take it for a delete.
 const VERSION_OF_CHANGE: u32 = 3;
 const MAX_REFERENCES: usize = 4;
 
@@ -188,7 +188,8 @@ impl Receipt {
         key.is_namespace() || key.is_crd()
     }
 
-    /// The same for deletes that may be one mistake.
+    /// A key that deletes share if they may be one mistake: their owner, or else their namespace and their requester.
+    /// A change to a Secret has a key to itself, and so has a Namespace or a CRD with no owner.
     pub fn series(&self) -> String {
         match &self.owner {
             _ if self.change.is_some() => self.id(),

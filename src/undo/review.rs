@@ -109,9 +109,10 @@ impl Undo {
 
         tracing::debug!(volumes_kept = kept.len(), has_failed = failure.is_some(), "undo has looked at it");
 
-        // Any other delete's claims are kept when their own turn comes.
+        // Only the delete of a claim or of its Namespace keeps its volume now. Any other claim's is kept at its own delete.
         let is_kept = |claim: &ObjectKey| {
-            if object.key.is_pvc() || claim.namespace() == object.key.name() && object.key.is_namespace() {
+            let is_its_namespace = object.key.is_namespace() && claim.namespace() == object.key.name();
+            if object.key.is_pvc() || is_its_namespace {
                 kept.iter().any(|volume| volume.claim_key() == *claim)
             } else {
                 self.covers(claim.namespace(), engine)
@@ -177,7 +178,8 @@ impl Undo {
         let try_again = message!["Try again. ", to_delete_anyway(&request.object)];
         let mut action = Action::Warn;
         let missing = match failure {
-            // As when no replica answers, in every mode. A Namespace need not wait, since each of its claims will.
+            // The claim's delete waits, in every mode, as it does while no replica answers. That of a Namespace need not, since
+            // each of its claims will.
             Failure::Volume(error) if error.is_transient() && key.is_pvc() && !is_overridden && !is_paused => {
                 let summary = format!("The volume of {key} is not kept yet, because {error}.");
                 assessment.put_off(Finding::new(RuleId::Undo, summary, try_again));

@@ -75,7 +75,9 @@ impl PartCache {
             self.parts.insert(part.name.clone(), part);
             return;
         }
-        if !self.remove(&part.name) {
+        // The watch reports a part that was reserved already. `remove` leaves its series as it is, so that counts it only once.
+        let was_cached = self.remove(&part.name);
+        if !was_cached {
             *self.by_series.entry(part.receipt.series()).or_default() += part.weight();
         }
         self.total += part.weight();

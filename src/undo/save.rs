@@ -56,6 +56,7 @@ pub struct Save<'a> {
     pub deadline: Instant,
 }
 
+/// Fails with [`Error::Late`] unless the work is done by the deadline.
 async fn by<T>(deadline: Instant, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     timeout_at(deadline, work).await.map_err(|_| Error::Late)?
 }
@@ -114,7 +115,7 @@ impl Save<'_> {
         worth::is_disposable(self.ctx.policy.kinds(), self.engine.source().index(), object)
     }
 
-    /// Gives those that it has kept, and why not all are.
+    /// Gives the volumes that it has kept, and an error if some are not. Of several errors, a lasting one is given.
     async fn keep_volumes(&self, object: &Object) -> (Vec<Volume>, Option<Error>) {
         let claims = match by(self.deadline, self.claims_of(object)).await {
             Ok(claims) => claims,
@@ -134,7 +135,8 @@ impl Save<'_> {
         (kept, failure)
     }
 
-    /// A Namespace's claims are reviewed again, one by one. But a refusal then would leave it half deleted.
+    /// The claims whose volumes are kept at this delete. A Namespace's claims are reviewed again later, one by one. They are
+    /// kept now all the same, since a refusal at that point would leave the Namespace half deleted.
     async fn claims_of(&self, object: &Object) -> Result<Vec<Object>, Error> {
         if object.key.is_pvc() {
             return Ok(vec![object.clone()]);
@@ -171,7 +173,7 @@ impl Save<'_> {
         // The rest is for the Secrets' metadata, and for the names of what is left out.
         let mut bundle = Bundle::new(bundle::MAX_BYTES.min(room / 8 * 7));
         bundle.add_noted(resource, object, json, Priority::Essential, self.things.note(object, json).as_ref());
-        // Such a volume goes with its claim. Its disk stays, and only this copy says where.
+        // A volume that has been deleted too goes as soon as its claim does. Its disk stays, and only this copy says where.
         for Volume { whole, .. } in kept.iter().filter(|volume| volume.whole.object.is_terminating()) {
             let mut value = whole.value.clone();
             value["metadata"]["deletionTimestamp"].take();
@@ -223,14 +225,15 @@ impl Save<'_> {
         });
         let mut reads = stream::iter(reads.collect::<Vec<_>>()).buffer_unordered(CALLS);
         while let Some((of, read)) = reads.next().await {
-            let note_gap = |error| {
-                bundle.note_gap(format!(
-                    "a {} that went with {} was not saved, because {error}",
-                    prose(of.kind()),
-                    deleted.key
-                ));
+            let (found, resource) = match read {
+                Ok(Some(listed)) => listed,
+                Ok(None) => continue,
+                Err(error) => {
+                    let kind = prose(of.kind());
+                    bundle.note_gap(format!("a {kind} that went with {} was not saved, because {error}", deleted.key));
+                    continue;
+                }
             };
-            let Ok(Some((found, resource))) = read.map_err(note_gap) else { continue };
             for json in found {
                 if let Ok(object) = Object::parse(of.group(), of.kind(), &json)
                     && let Some(note) = self.things.note(&object, &json)
@@ -270,7 +273,10 @@ impl Save<'_> {
         let note_gap = |what: &str, error: Error| {
             bundle.lock().note_gap(format!("not all {what} of {} were saved, because {error}", container.key));
         };
-        let collections = collections.map_err(|error| note_gap("contents", error)).unwrap_or_default();
+        let collections = collections.unwrap_or_else(|error| {
+            note_gap("contents", error);
+            Vec::new()
+        });
         let lists = collections.iter().map(|collection| async {
             let add = |object: Object, json: &str| self.add(&bundle, &collection.resource, &object, json);
             let list = async { Ok(list_objects(&self.undo.api, collection, add).await?) };
@@ -340,7 +346,7 @@ impl Save<'_> {
         let mut types: Vec<&Resource> = types
             .filter(|it| kinds.contains(&(&*it.group, &*it.kind)) || discovered.aggregated.contains(&it.group))
             .collect();
-        // Time can run out as well as room.
+        // Claims and Secrets are read first, in case the time runs out.
         types.sort_by_key(|it| !matches!(&*it.plural, "persistentvolumeclaims" | "secrets"));
         Ok(types
             .into_iter()

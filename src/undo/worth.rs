@@ -154,6 +154,7 @@ fn is_wiped(volume: &Object, status: &Value) -> bool {
     matches!(volume.detail, Detail::Reclaimed { .. }) && (status["phase"] == "Released" || status["phase"] == "Failed")
 }
 
+/// Whether making the object runs something once, as a Job or a Pod does.
 pub fn runs(key: &ObjectKey) -> bool {
     key.is("batch", "Job") || key.is("", "Pod")
 }
@@ -171,14 +172,15 @@ pub fn has_run(object: &Object, json: &str) -> bool {
 fn has_finished(key: &ObjectKey, json: &str, status: &Value) -> bool {
     let is_end = |word: &Value| ["Complete", "Succeeded", "Failed"].iter().any(|end| word == end);
     let mut conditions = status["conditions"].as_array().into_iter().flatten();
-    // The second is how CloudNativePG's backups say it.
+    // `stoppedAt` is how CloudNativePG's backups say it.
     task::has_ended(json)
         || status["stoppedAt"].is_string()
         || (runs(key)
             && (is_end(&status["phase"]) || conditions.any(|it| is_end(&it["type"]) && it["status"] == "True")))
 }
 
-/// Kubernetes' own only wait, or remove what comes back with the object. So does that of Flux's sources.
+/// Whether the finalizer destroys nothing. Kubernetes' own finalizers only wait, or remove what comes back with the object.
+/// So does that of Flux's sources.
 fn is_harmless(finalizer: &str) -> bool {
     let Some((domain, _)) = finalizer.split_once('/') else {
         let own =

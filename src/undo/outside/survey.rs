@@ -158,6 +158,7 @@ impl<'a> Surveyor<'a> {
 
     /// Adds the objects that take the last one along. The walk has left out those that it did not need.
     fn climb(&self, way: &mut Vec<Arc<Object>>) -> Known<()> {
+        // An owner that stays is cut off again below, unless one above it goes.
         let mut going = way.len();
         let outcome = loop {
             let Some(last) = way.last().filter(|last| last.key != self.deleted.key && way.len() <= MAX_HEIGHT) else {

@@ -25,7 +25,10 @@ fn is_alike(earlier: &FullObject, later: &FullObject) -> bool {
 
 /// The copy that someone has restored already, or else the newest.
 pub fn likeliest<'a>(copies: &'a [Item], live: &Live) -> Option<&'a Item> {
-    let [.., _, newest] = copies else { return copies.first() };
+    if copies.len() < 2 {
+        return copies.first();
+    }
+    let newest = copies.last()?;
     let present = live.standing(newest.key()).ok().flatten();
     let restored = copies.iter().rfind(|copy| present.is_some_and(|present| is_alike(&copy.saved, present)));
     Some(restored.unwrap_or(newest))

@@ -143,6 +143,7 @@ async fn patch(api: &Api, manager: &str, target: &FullObject, uid: &str, patch: 
     unless_outdated(write(api, manager, target, Write::MergePatch(target.key().name()), &patch).await?)
 }
 
+/// `dry_run` is the field of that name in `DeleteOptions`: `["All"]`, or empty for a real delete.
 async fn delete(api: &Api, target: &FullObject, dry_run: &[&str]) -> Result<(), StepError> {
     let options =
         json!({"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": {"uid": target.uid()}, "dryRun": dry_run});

@@ -149,11 +149,11 @@ impl Reader<'_> {
         self.list(remade.into_iter().map(|name| Collection::new(bindings.clone(), name, View::Whole)).collect()).await;
     }
 
-    async fn reconcilers(&mut self, is_whole: bool) -> Vec<Collection> {
+    async fn reconcilers(&mut self, lists_all: bool) -> Vec<Collection> {
         let mut collections = Vec::new();
         for kind in suspend::reconciler_kinds() {
             match served_version(&self.store.api, kind).await {
-                Ok(served) => collections.extend(served.map(|resource| listing(resource, "", is_whole))),
+                Ok(served) => collections.extend(served.map(|resource| listing(resource, "", lists_all))),
                 Err(error) => {
                     self.live.add_failure(&Resource::new(kind.group, "", kind.kind, kind.plural), "", error);
                 }
@@ -164,24 +164,25 @@ impl Reader<'_> {
 
     /// Workloads and owners: all of them where a claim is in the way, and else only those that a restore has suspended.
     async fn read_users_of_claims(&mut self, incident: &Incident, options: &Options) {
-        let mut is_in_the_way = BTreeMap::<&str, bool>::new();
+        // For each namespace that has a saved claim: whether a live claim is in the way of one.
+        let mut by_namespace = BTreeMap::<&str, bool>::new();
         for item in incident.items(&self.live).into_iter().filter(|item| item.saved.volume_name().is_some()) {
             let present = self.live.get(item.key()).ok().flatten();
             let is_blocked = present.is_some_and(|claim| {
                 claim.object.is_terminating() || (options.replace && claim.volume_name() != item.saved.volume_name())
             });
-            *is_in_the_way.entry(item.key().namespace()).or_default() |= is_blocked;
+            *by_namespace.entry(item.key().namespace()).or_default() |= is_blocked;
         }
         let mut collections = Vec::new();
-        for (namespace, has_one) in &is_in_the_way {
-            let is_whole = *has_one || options.replace;
-            collections.extend(suspend::stoppable().map(|resource| listing(resource, namespace, is_whole)));
-            if *has_one {
-                collections.push(listing(Resource::new("", "v1", "Pod", "pods"), namespace, is_whole));
+        for (namespace, has_obstacle) in &by_namespace {
+            let lists_all = *has_obstacle || options.replace;
+            collections.extend(suspend::stoppable().map(|resource| listing(resource, namespace, lists_all)));
+            if *has_obstacle {
+                collections.push(listing(Resource::new("", "v1", "Pod", "pods"), namespace, lists_all));
             }
         }
-        if !is_in_the_way.is_empty() {
-            let will_swap = options.replace && is_in_the_way.values().any(|has_one| *has_one);
+        if !by_namespace.is_empty() {
+            let will_swap = options.replace && by_namespace.values().any(|has_obstacle| *has_obstacle);
             collections.extend(self.reconcilers(will_swap).await);
         }
         self.list(collections).await;
@@ -195,9 +196,9 @@ impl Reader<'_> {
 }
 
 /// All of a type, or only those that a restore has suspended.
-fn listing(resource: Resource, namespace: &str, is_whole: bool) -> Collection {
+fn listing(resource: Resource, namespace: &str, lists_all: bool) -> Collection {
     let all = Collection::new(resource, namespace, View::Whole);
-    if is_whole { all } else { all.matching(names::SUSPENDED) }
+    if lists_all { all } else { all.matching(names::SUSPENDED) }
 }
 
 /// What a restore has suspended and not resumed, each with the claims that it waits for. As far as the caller may see.

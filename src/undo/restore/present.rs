@@ -70,6 +70,7 @@ impl<'a> Planner<'a> {
         let key = saved.key();
         let mut old = compare::outside_addresses(saved);
         let mut new = compare::outside_addresses(live);
+        // A load balancer's addresses are not compared if it had none, or while the plan still waits for the new one.
         if old.is_empty() || (new.is_empty() && self.wait(key, Stage::Address, format!("{key} has an address"))) {
             old.clear();
             new.clear();
