@@ -26,7 +26,7 @@ impl Pattern {
 /// `Kind.group`, or a bare `Kind` for that kind in any group.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-#[schemars(extend("pattern" = shapes::KIND, "not" = shapes::misspelled_kind()))]
+#[schemars(extend("pattern" = shapes::kind_pattern(), "not" = shapes::misspelled_kind()))]
 pub struct Kind(pub(super) String);
 
 impl Kind {

@@ -2,7 +2,7 @@
 
 use super::{data_rows, syntax};
 use crate::model::ObjectKey;
-use crate::model::kinds::{self, ClaimSelector, Declaration, Fixed, KindName, Kinds, Mark, Pattern, Patterns, Row};
+use crate::model::kinds::{ClaimSelector, Declaration, Fixed, KindName, Kinds, Mark, Pattern, Patterns, Row};
 
 /// Labels that the claims of many unrelated apps have.
 const COMMON_LABELS: [&str; 5] = ["app", "component", "instance", "name", "release"];
@@ -26,11 +26,7 @@ pub fn flaws(row: &Row) -> Vec<(String, String)> {
 }
 
 fn has_built_in_row(name: &KindName) -> bool {
-    built_in_kinds().any(|other| other == name)
-}
-
-fn built_in_kinds() -> impl Iterator<Item = &'static KindName> {
-    kinds::built_in().iter().map(|row| &row.kind).chain(kinds::built_in_data_kinds())
+    syntax::built_in_kinds().any(|other| other == name)
 }
 
 fn kind_flaw(name @ KindName { group, kind }: &KindName) -> Option<String> {
@@ -48,7 +44,7 @@ fn kind_flaw(name @ KindName { group, kind }: &KindName) -> Option<String> {
     let text = name.to_string();
     let is_near =
         |other: &&KindName| other.kind.eq_ignore_ascii_case(kind) && (group.is_empty() || other.group == *group);
-    if let Some(meant) = built_in_kinds().find(is_near) {
+    if let Some(meant) = syntax::built_in_kinds().find(is_near) {
         return Some(format!("{text:?} is not a kind here. Did you mean {:?}?", meant.to_string()));
     }
     let lacks_group =

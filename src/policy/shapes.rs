@@ -4,11 +4,10 @@
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
-use super::syntax::COMMON_KINDS;
+use super::syntax::{COMMON_KINDS, lower_case_kinds};
 use crate::model::names;
 
 pub const NAME_OR_PREFIX: &str = r"^(\*|[^*\s]([^*]*[^*\s])?|[^*\s][^*]*\*)$";
-pub const KIND: &str = r"^[A-Z][A-Za-z0-9-]*(\.[a-z0-9-]+)*$";
 pub const LABEL_KEY: &str = names::LABEL_KEY_PATTERN;
 pub const LABEL_VALUE: &str = "^[A-Za-z0-9._-]{0,63}$";
 pub const MOMENT: &str =
@@ -34,6 +33,11 @@ pub fn labels(_: &mut SchemaGenerator) -> Schema {
         "propertyNames": {"pattern": LABEL_KEY},
         "additionalProperties": {"type": "string", "pattern": LABEL_VALUE},
     })
+}
+
+pub fn kind_pattern() -> String {
+    let in_lower_case: Vec<String> = lower_case_kinds().map(|kind| kind.replace('.', r"\.")).collect();
+    format!(r"^([A-Z][A-Za-z0-9-]*(\.[a-z0-9-]+)*|{})$", in_lower_case.join("|"))
 }
 
 /// For `not`: matches a kind with a version, and a common kind in the plural or in a group where it never is.

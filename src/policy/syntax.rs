@@ -1,5 +1,7 @@
 //! The syntax of the names, labels, patterns and kinds in a policy. Each `*_flaw` says what is wrong, if anything is.
 
+use crate::model::kinds::{self, KindName};
+
 const MAX_NAME_LENGTH: usize = 63;
 
 /// The kinds that policies name most, with their groups. A near miss of one of these is a typo, not a custom kind.
@@ -103,8 +105,20 @@ fn is_account_pattern(text: &str) -> bool {
     is_name(namespace, "-") && name.split('.').all(|part| part.len() > MAX_NAME_LENGTH || is_name(part, "-"))
 }
 
+pub fn built_in_kinds() -> impl Iterator<Item = &'static KindName> {
+    kinds::built_in().iter().map(|row| &row.kind).chain(kinds::built_in_data_kinds())
+}
+
+/// The few that really are in lower case, as Zalando's `postgresql` is. Any other such word is taken for a resource's name.
+pub fn lower_case_kinds() -> impl Iterator<Item = String> {
+    built_in_kinds().filter(|name| name.kind.starts_with(char::is_lowercase)).map(KindName::to_string)
+}
+
 /// For `Kind` or `Kind.group`.
 pub fn kind_flaw(text: &str) -> Option<String> {
+    if let Some(meant) = lower_case_kinds().find(|known| known.eq_ignore_ascii_case(text)) {
+        return (meant != text).then(|| format!("{text:?} is not a kind. Did you mean {meant:?}?"));
+    }
     let (kind, group) = match text.split_once('.') {
         Some((kind, group)) => (kind, Some(group)),
         None => (text, None),

@@ -278,3 +278,12 @@ fn a_row_with_a_label_that_would_do_nothing_is_refused() {
     );
     assert!(with_row(&format!("{buckets}, replace: true")).is_ok());
 }
+
+#[test]
+fn a_guardrail_names_a_kind_in_lower_case_as_it_is_spelled() {
+    let with_kind = |kind: &str| read(&format!("{HEAD}guardrails: [{{name: databases, kinds: [{kind}]}}]"));
+    assert!(with_kind("postgresql.acid.zalan.do").is_ok());
+    let problem = with_kind("Postgresql.acid.zalan.do").unwrap_err();
+    assert!(problem.ends_with(r#"Did you mean "postgresql.acid.zalan.do"?"#), "{problem}");
+    assert!(with_kind("widgets.example.com").unwrap_err().contains("is not a kind"));
+}
