@@ -73,7 +73,9 @@ impl Ancestors {
             }
             self.index.set_awaits_ancestors(false);
             sleep(ROUND_INTERVAL).await;
-            if timeout_at(expiry, self.index.gained_parents()).await.is_err() {
+            let _ = timeout_at(expiry, self.index.gained_parents()).await;
+            // In a busy cluster the wait never runs out, since some parent has always been gained.
+            if Instant::now() >= expiry {
                 self.known.clear();
                 self.is_search_due = true;
                 expiry = Instant::now() + READ_AGAIN;
@@ -88,7 +90,7 @@ impl Ancestors {
             return outcome;
         }
         let policy = self.index.policy();
-        let search = timeout(TIMEOUT, protected::search(&self.api, &self.catalog, &policy));
+        let search = timeout(TIMEOUT, protected::search(&self.api, &self.catalog, &policy, &self.protected));
         self.protected = search.await.unwrap_or_else(|_| Err(Error::silent()))?;
         self.read_parents().await.and(outcome)
     }

@@ -17,8 +17,9 @@ pub fn is_sought(object: &Object, policy: &Policy) -> bool {
     object.has_protect_label() || (!object.parents().is_empty() && policy.guardrails().any(is_guarded))
 }
 
-/// From the API server's cache. A type that cannot be listed is passed over: its objects are still judged when their turn comes.
-pub async fn search(api: &Api, catalog: &Catalog, policy: &Policy) -> Result<Vec<Parent>, Error> {
+/// From the API server's cache. Of a type whose list fails for now, it gives what the `previous` search found. One that may not
+/// be listed is passed over: its objects are still judged when their turn comes.
+pub async fn search(api: &Api, catalog: &Catalog, policy: &Policy, previous: &[Parent]) -> Result<Vec<Parent>, Error> {
     if policy.disables(RuleId::Protected) {
         return Ok(Vec::new());
     }
@@ -33,8 +34,9 @@ pub async fn search(api: &Api, catalog: &Catalog, policy: &Policy) -> Result<Vec
             let object = Object::parse(group, kind, json).ok().filter(|object| is_sought(object, policy));
             found.extend(object.as_ref().map(Parent::from));
         };
-        if let Ok(page) = Page::cached(api, &collection).await {
-            let _ = page.read(keep).await;
+        let listed = async { Page::cached(api, &collection).await?.read(keep).await }.await;
+        if listed.is_err_and(|error| error.is_transient()) {
+            return previous.iter().filter(|parent| parent.key.is(group, kind)).cloned().collect();
         }
         found
     };
