@@ -82,6 +82,18 @@ impl Store {
         }
     }
 
+    /// Frees a volume for `claim`, unless it no longer has the claim with this uid: another restore may have bound it since.
+    /// For a team, the replica sees to that.
+    pub(super) async fn reserve(&self, name: &str, claim_uid: &str, claim: &ObjectKey) -> Result<(), Error> {
+        if self.team.is_some() {
+            return self.change_volume(name, VolumeStep::Reserve, claim).await;
+        }
+        let decide = |volume: &Volume| {
+            if volume.claim_uid() == claim_uid { volume.taking(VolumeStep::Reserve, claim) } else { None }
+        };
+        Volume::update(&self.api, name, decide).await.map(drop)
+    }
+
     /// Takes a step of the restore of `claim`.
     pub(super) async fn change_volume(&self, name: &str, step: VolumeStep, claim: &ObjectKey) -> Result<(), Error> {
         match &self.team {

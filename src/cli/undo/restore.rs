@@ -13,8 +13,9 @@ use super::list::missing_lines;
 use super::session::Session;
 use crate::cli::flags::duration;
 use crate::cli::output::{Style, key_json, print, print_json, progress_bar, remark};
-use crate::formats::text::count;
+use crate::formats::text::{count, prose};
 use crate::model::ObjectKey;
+use crate::undo::Mistake;
 use crate::undo::restore::{Event, Options, Outcome, Report, Restore, Selection};
 
 #[derive(clap::Args)]
@@ -78,9 +79,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let selection = Selection { ids: args.ids.clone(), only: args.only.clone(), ..args.filter.selection() };
     let (picked, _) =
         selection.pick(store.read().await?.mistakes, &store.namespace).map_err(|error| session.error(&error))?;
+    check_into(&args.into, &picked)?;
     // A change is put back when its ID is named, so a command that repeats a filter must not name it.
     let repeated = picked.iter().filter(|mistake| mistake.first.change.is_none() || !args.ids.is_empty());
-    let words = args.words(repeated.map(crate::undo::Mistake::id).collect(), &store.namespace);
+    let words = args.words(repeated.map(Mistake::id).collect(), &store.namespace);
     let options =
         Options { replace: args.replace, allow_empty: args.allow_empty, into: args.into.clone(), is_by_team, words };
     let restore = Restore { store, selection: &selection, options: &options, timeout: args.timeout };
@@ -104,6 +106,20 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         print(&as_text(&report, args.dry_run, &session)?)?;
     }
     Ok(ExitCode::from(u8::from(!report.plan.has_all_that_was_asked_for())))
+}
+
+/// `--into` reads as if it moved things, and a restore must not seem to have done that.
+fn check_into(namespaces: &[String], picked: &[Mistake]) -> Result<()> {
+    let receipts = || picked.iter().flat_map(Mistake::receipts);
+    // What a cluster-scoped object takes along can be in any namespace.
+    let may_be_in = |name: &String| receipts().any(|receipt| ["", name].contains(&receipt.object.home()));
+    if let Some(other) = namespaces.iter().find(|name| !may_be_in(name)) {
+        bail!(
+            "nothing of this was deleted in {}. --into moves nothing: it accepts a Namespace that was made again",
+            prose(other)
+        );
+    }
+    Ok(())
 }
 
 fn as_json(Report { incident, plan, changes }: &Report, dry_run: bool, session: &Session) -> Value {

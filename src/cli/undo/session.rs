@@ -11,7 +11,7 @@ use crate::model::{Command, Message, Object, message};
 use crate::team::Client;
 use crate::undo::restore::{self, Selection};
 use crate::undo::store::Store;
-use crate::undo::{Mistake, parts};
+use crate::undo::{Mistake, parts, volumes};
 
 pub struct Session<'a> {
     pub store: Store,
@@ -58,6 +58,12 @@ impl<'a> Session<'a> {
     /// Refuses a `-n` that is plainly not gcguard's namespace. Volumes are cluster-scoped, so under a wrong one
     /// every kept volume would be listed as if its saved objects were lost.
     async fn of_platform(common: &'a Common, api: Api, install: &Install<'_>) -> Result<Self> {
+        if matches!(Page::consistent(&api, &volumes::collection(), 1, "").await, Err(Error::Forbidden)) {
+            bail!(
+                "cannot read the PersistentVolumes: RBAC forbids it. Without that right, only a namespace's admin can use \
+                 undo, and only to list, show and restore what was deleted there"
+            );
+        }
         let namespace = install.namespace.clone();
         let registered = install.registered_namespace().map(str::to_owned);
         if registered.as_ref() != Some(&namespace) && namespace_with_saved_objects(&api, &namespace).await.is_none() {

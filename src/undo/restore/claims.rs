@@ -51,7 +51,8 @@ impl<'a> Planner<'a> {
         // A replica frees a volume only for a claim that is waiting for it.
         let can_be_reserved = own.map_or(!self.options.is_by_team, |claim| claim.phase() == "Pending");
         if !is_reserved && can_be_reserved {
-            self.step(key, Stage::Reserve, Action::Reserve { volume: name.into() });
+            let claim_uid = volume.as_ref().map(Volume::claim_uid).unwrap_or_default().into();
+            self.step(key, Stage::Reserve, Action::Reserve { volume: name.into(), claim_uid });
         }
         if !self.wait(key, Stage::Bind, format!("{key} is bound")) {
             return Err(NotBack::Failed(message![

@@ -74,8 +74,8 @@ pub async fn execute(store: &Store, step: &Step) -> Result<Done, StepError> {
             store.change_volume(volume, VolumeStep::StopClock, &step.about).await.map_err(StepError::StopClock)?;
             Ok(Done::Nothing)
         }
-        Action::Reserve { volume } => {
-            store.change_volume(volume, VolumeStep::Reserve, &step.about).await.map_err(StepError::Reserve)?;
+        Action::Reserve { volume, claim_uid } => {
+            store.reserve(volume, claim_uid, &step.about).await.map_err(StepError::Reserve)?;
             Ok(Done::Nothing)
         }
         Action::Settle { volume } => {

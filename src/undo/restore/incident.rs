@@ -13,7 +13,7 @@ use crate::model::{Detail, ObjectKey, OwnerId};
 use crate::undo::Mistake;
 use crate::undo::contents::{Contents, Item, unsaved};
 use crate::undo::mistakes::Delete;
-use crate::undo::store::{ReadError, Store};
+use crate::undo::store::{Listing, ReadError, Store};
 
 #[derive(Default)]
 pub struct Incident {
@@ -38,8 +38,11 @@ pub struct Incident {
 
 impl Incident {
     pub(super) async fn read(store: &Store, selection: &Selection) -> Result<Self, Error> {
-        let (picked, rest) = selection.pick(store.read().await?.mistakes, &store.namespace)?;
+        let Listing { mistakes, unreadable } = store.read().await?;
+        let (picked, rest) = selection.pick(mistakes, &store.namespace)?;
         let mut incident = Self::default();
+        // With no receipt, nothing shows which ID it belongs to.
+        incident.missing.extend(unreadable.iter().map(|error| format!("a part may be missing, because {error}")));
         let mut records = Vec::new();
         for mistake in &picked {
             let Contents { items, missing } = Contents::read(mistake, store, |_| true).await?;
@@ -127,7 +130,9 @@ impl Incident {
         Ok(())
     }
 
-    fn narrow(&mut self, picks: &[String], types: &Types) -> Result<(), Error> {
+    pub(super) fn narrow(&mut self, picks: &[String], types: &Types) -> Result<(), Error> {
+        let chosen: Vec<&Item> = self.chosen.values().flatten().collect();
+        let needed_claims = || self.other_claims().filter(|claim| is_needed_by(claim, &chosen));
         let mut keys = BTreeSet::new();
         for pick in picks {
             let (kind, name) = pick.split_once('/').map_or((&**pick, None), |(kind, name)| (kind, Some(name)));
@@ -139,7 +144,7 @@ impl Incident {
                     || served.iter().any(|served| item.key().is(&served.resource.group, &served.resource.kind));
                 has_type && name.is_none_or(|name| name == item.key().name())
             };
-            let candidates = self.chosen.values().flatten().chain(self.other_claims()).chain(self.changes.items());
+            let candidates = chosen.iter().copied().chain(needed_claims()).chain(self.changes.items());
             let found: Vec<ObjectKey> = candidates.filter(is_meant).map(|item| item.key().clone()).collect();
             if found.is_empty() {
                 return Err(Error::NoSuchObject { pick: pick.clone() });
@@ -163,8 +168,9 @@ impl Incident {
         let key = ObjectKey::of_namespace(item.key().namespace());
         let chosen = self.chosen.get(&key).into_iter().flatten();
         let copies = chosen.chain(self.others.iter().filter(|other| *other.key() == key));
-        let old_enough = copies.filter(|copy| copy.saved.created() <= Some(item.existed_at()));
-        old_enough.max_by_key(|copy| copy.saved.created())
+        let time = item.existed_at();
+        let of_that_time = copies.filter(|copy| copy.saved.created() <= Some(time) && time <= copy.deleted);
+        of_that_time.max_by_key(|copy| copy.saved.created())
     }
 
     /// What was asked for and what that needs, in the order in which it is made.

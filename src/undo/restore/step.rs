@@ -105,6 +105,8 @@ pub enum Action {
     /// Frees a released volume for a claim of the old one's name.
     Reserve {
         volume: String,
+        /// That of the claim which the volume had when it was read.
+        claim_uid: String,
     },
     /// Gives a volume that is bound again its old reclaim policy.
     Settle {
@@ -152,7 +154,7 @@ impl fmt::Display for Step {
         match &self.action {
             Action::Wait(what) => write!(f, "wait until {what}"),
             Action::StopClock { volume } => write!(f, "stop the clock of {}", ObjectKey::of_volume(volume)),
-            Action::Reserve { volume } => write!(f, "free {} for {}", ObjectKey::of_volume(volume), self.about),
+            Action::Reserve { volume, .. } => write!(f, "free {} for {}", ObjectKey::of_volume(volume), self.about),
             Action::Settle { volume } => write!(f, "give {} its old reclaim policy", ObjectKey::of_volume(volume)),
             Action::Create { manifest, .. } => write!(f, "create {}", manifest.key()),
             Action::Patch { target, purpose, .. } => match purpose {

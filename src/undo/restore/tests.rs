@@ -432,3 +432,27 @@ fn no_override_outlives_the_delete_that_it_was_for() {
     let restored: Value = super::manifest::manifest(&object("ConfigMap/a", 2, body));
     assert_eq!(restored["metadata"]["annotations"], json!({"team": "shop"}));
 }
+
+#[test]
+fn a_namespace_that_was_deleted_before_an_object_was_made_is_not_made_for_it() {
+    let after = |namespace_deleted: u8| {
+        let mut world = World::of([object("Secret/word", 5, "{}")], [])
+            .with_other(object("Namespace/shop", 1, "{}"), namespace_deleted);
+        world.live = Live::default();
+        world
+    };
+    assert_eq!(after(13).steps(), ["create Namespace shop", "create Secret word"]);
+    assert_eq!(after(3).steps(), [""; 0]);
+    after(3).assert("word", "left out: Namespace shop is gone");
+}
+
+#[test]
+fn only_takes_another_id_s_claim_if_it_is_needed_and_else_says_so() {
+    let narrowed = |saved: FullObject| {
+        let mut world = World::of([saved], [retained()]).with_other(claim(2, "old"), 13);
+        world.incident.narrow(&["persistentvolumeclaim/data-db-0".into()], &api::Types(Vec::new())).map(|()| world)
+    };
+    let Ok(world) = narrowed(object("StatefulSet.apps/db", 2, SET)) else { panic!("the set needs the claim") };
+    assert!(world.steps().contains(&"create the claim".to_owned()));
+    assert!(matches!(narrowed(object("Secret/word", 2, "{}")), Err(super::Error::NoSuchObject { .. })));
+}
