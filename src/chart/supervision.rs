@@ -3,8 +3,11 @@
 
 use super::questions::{by_control_plane, named, never_intercepted};
 use crate::model::kinds::Kinds;
-use crate::model::names::{ALLOW_DELETE, ALLOW_FOR, ALLOW_RELEASE, ALLOW_UNTIL, ALLOW_UPDATE, EPHEMERAL, PROTECT};
+use crate::model::names::{
+    ALLOW_DELETE, ALLOW_FOR, ALLOW_RELEASE, ALLOW_UNTIL, ALLOW_UPDATE, DELETING_AS, EPHEMERAL, KEPT, PROTECT,
+};
 use crate::state::{holds, pause};
+use crate::undo::parts::NAME_PREFIX;
 
 /// Stands for the value of a key that is not there. A mark's own value can be empty.
 const ABSENT: &str = "<none>";
@@ -44,10 +47,17 @@ pub fn way_round() -> String {
     let changes_override =
         changes_one_of(format!("{:?}", [ALLOW_DELETE, ALLOW_UPDATE, ALLOW_RELEASE, ALLOW_UNTIL, ALLOW_FOR]));
     let changes_mark = changes_one_of(format!("{:?}", Kinds::default().general_keys_of_going()));
+    let [deleter, old_deleter] =
+        ["object", "oldObject"].map(|object| value(object, "'annotations'", &format!("'{DELETING_AS}'")));
     let becomes = |key: &str, new: &str, old: &str| {
         format!("{} {new} 'true' &&\n{} {old} 'true'", label("object", key), label("oldObject", key))
     };
     let loses_protection = becomes(PROTECT, "!=", "==");
+    let wipes_kept_volume = format!(
+        "request.resource.resource == 'persistentvolumes' && {} != '{ABSENT}' &&
+object.spec.persistentVolumeReclaimPolicy != 'Retain'",
+        label("object", KEPT),
+    );
     let turns_ephemeral = becomes(EPHEMERAL, "==", "!=");
     format!(
         "{} &&
@@ -56,14 +66,21 @@ pub fn way_round() -> String {
 has(oldObject.metadata) && ({has_override} && {changes_override} ||
 {loses_protection} ||
 {turns_ephemeral} ||
+{wipes_kept_volume} ||
+{deleter} != '{ABSENT}' &&
+{deleter} !=
+{old_deleter} ||
 {changes_mark}))",
         by_supervised(),
         never_intercepted().cel,
     )
 }
 
-/// For the ConfigMaps in gcguard's namespace.
+/// For the ConfigMaps and Secrets in gcguard's namespace.
 pub fn own_state() -> String {
     let names = [holds::config_map::NAME, pause::CONFIG_MAP];
-    format!("(request.operation == 'DELETE' ? oldObject : object).metadata.name in {names:?} &&\n{}", by_supervised())
+    let name = "(request.operation == 'DELETE' ? oldObject : object).metadata.name";
+    let is_own =
+        format!("request.resource.resource == 'secrets' ? {name}.startsWith('{NAME_PREFIX}') :\n{name} in {names:?}");
+    format!("({is_own}) &&\n{}", by_supervised())
 }

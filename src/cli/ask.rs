@@ -14,6 +14,7 @@ use crate::cluster::dump::Dump;
 use crate::cluster::hub::HubApp;
 use crate::cluster::index::{Index, Watch, fill_once};
 use crate::cluster::source::Source;
+use crate::decision::supervision::ASK;
 use crate::engine::{Engine, RequestContext};
 use crate::formats::text::{plain, prose};
 use crate::model::{Owner, OwnerId, Tool, User};
@@ -124,6 +125,17 @@ impl Basis {
             origin = format!("{origin}, paused until {end}");
         }
         Ok(Self { api: Some(api), policy, origin, is_policy_unread, now })
+    }
+
+    /// For a command that exists only to get past a refusal. `effect` follows the words "this would".
+    pub async fn stop_if_supervised(&self, effect: &str) -> Result<()> {
+        if let Some(api) = &self.api
+            && self.policy.mode == Mode::Enforce
+            && api.own_user().await.is_ok_and(|user| self.policy.supervises(&user))
+        {
+            bail!("this would {effect}. {ASK}");
+        }
+        Ok(())
     }
 
     pub fn ctx(&self) -> RequestContext<'_> {

@@ -41,6 +41,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let [target] = &Target::all(&args.target)?[..] else { bail!("name one object of the app") };
     let api = args.connection.connect().await?;
     let basis = Basis::installed(api.clone()).await?;
+    basis.stop_if_supervised("take a hub's marks off").await?;
     let types = served_types(&api).await?;
     let named = target.in_cluster(&api, &types, args.namespace.as_deref()).await?;
     let opened = basis.open(&[], Some(named.object.key.home())).await?;

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::formats::text::prose;
 use crate::model::kinds::Declaration;
-use crate::model::{Grant, Object, Operation, Override, Request, User, names, signature};
+use crate::model::{Detail, Grant, Object, Operation, Override, Request, User, names, signature};
 use crate::policy::Policy;
 
 /// What ends each of their refusals, in place of a command.
@@ -46,6 +46,11 @@ pub fn way_round(request: &Request, policy: &Policy, now: Timestamp) -> Option<&
     let begins = |holds: &dyn Fn(&Object) -> bool| holds(new) && !holds(old);
     if begins(&|object| !object.has_protect_label()) {
         Some("take the protect label off")
+    } else if new.annotation(names::DELETING_AS).is_some_and(|owner| old.annotation(names::DELETING_AS) != Some(owner))
+    {
+        Some("let anyone act as the owner of")
+    } else if new.label(names::KEPT).is_some() && begins(&|object| matches!(object.detail, Detail::Reclaimed { .. })) {
+        Some("wipe the kept data of")
     } else if begins(&Object::is_ephemeral_namespace) {
         Some("put the ephemeral label on")
     } else if begins(&|object| kinds.declares(Declaration::Expiry, object, &janitor))

@@ -13,6 +13,9 @@ use crate::cluster::api::{self, Api, Collection, View, Write};
 use crate::formats::json;
 use crate::model::{Object, Resource, names};
 
+pub const NAME_PREFIX: &str = "gcguard-undo-";
+/// What ends the name of the marker that has its whole mistake removed.
+pub const END_SUFFIX: &str = "end";
 /// What a Secret takes besides its data: its metadata in etcd, and its receipt in each replica.
 const OVERHEAD: usize = 4 << 10;
 
@@ -45,6 +48,9 @@ pub struct Part {
     /// Its whole mistake stays until it is dropped.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_wanted: bool,
+    /// Its Secret has the protect label, which also makes it wanted.
+    #[serde(skip)]
+    pub is_protected: bool,
 }
 
 impl Part {
@@ -55,12 +61,13 @@ impl Part {
 
     pub fn on(secret: &Object) -> Result<Self, Error> {
         let part: Self = from_annotation(secret, names::SAVED)?;
-        Ok(Self { name: secret.key.name().into(), is_wanted: part.is_wanted || secret.has_protect_label(), ..part })
+        let is_protected = secret.has_protect_label();
+        Ok(Self { name: secret.key.name().into(), is_wanted: part.is_wanted || is_protected, is_protected, ..part })
     }
 
     pub(super) fn new(receipt: &Arc<Receipt>, suffix: &str) -> Self {
         Self {
-            name: format!("gcguard-undo-{}-{suffix}", receipt.id()),
+            name: format!("{NAME_PREFIX}{}-{suffix}", receipt.id()),
             receipt: receipt.clone(),
             of: 0,
             bytes: 0,
@@ -69,6 +76,7 @@ impl Part {
             caveats: Vec::new(),
             is_end: false,
             is_wanted: false,
+            is_protected: false,
         }
     }
 
@@ -77,7 +85,7 @@ impl Part {
     }
 
     pub fn of_end(receipt: &Arc<Receipt>) -> Self {
-        Self { is_end: true, missing: vec!["it is being removed".into()], ..Self::new(receipt, "end") }
+        Self { is_end: true, missing: vec!["it is being removed".into()], ..Self::new(receipt, END_SUFFIX) }
     }
 
     pub fn of_keep(receipt: &Arc<Receipt>) -> Self {

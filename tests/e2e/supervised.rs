@@ -68,6 +68,14 @@ fn no_way_round(api: &Api, agent: &Api, kept: &Value) {
     is_told_to_ask(&agent.create(&born_allowed), "override", "set an override");
     api.create(&born_allowed).ok();
 
+    let owned = api.put(&annotated(config_map("shop", "owned"), "gcguard.dev/owner", "stack"));
+    let as_its_owner = with_annotation("gcguard.dev/deleting-as", "stack");
+    is_told_to_ask(&agent.delete(&owned), "owner-mismatch", "belongs to stack");
+    is_told_to_ask(&agent.patch(&owned, &as_its_owner), "override", "act as the owner of ConfigMap shop/owned");
+    api.patch(&owned, &as_its_owner).ok();
+    agent.patch(&owned, &labelled(json!({}), "tier", "old")).ok();
+    agent.delete(&owned).ok();
+
     let ephemeral = |object| labelled(object, "gcguard.dev/ephemeral", "true");
     for path in ["/api/v1/namespaces/shop", "/api/v1/namespaces/shop/status"] {
         let response = agent.send("PATCH", path, "application/merge-patch+json", &ephemeral(json!({})));

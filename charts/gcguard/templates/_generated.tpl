@@ -623,6 +623,11 @@ has(oldObject.metadata) && ((["gcguard.dev/allow-delete", "gcguard.dev/allow-upd
 ('labels' in oldObject.metadata && 'gcguard.dev/protect' in oldObject.metadata['labels'] ? oldObject.metadata['labels']['gcguard.dev/protect'] : '<none>') == 'true' ||
 ('labels' in object.metadata && 'gcguard.dev/ephemeral' in object.metadata['labels'] ? object.metadata['labels']['gcguard.dev/ephemeral'] : '<none>') == 'true' &&
 ('labels' in oldObject.metadata && 'gcguard.dev/ephemeral' in oldObject.metadata['labels'] ? oldObject.metadata['labels']['gcguard.dev/ephemeral'] : '<none>') != 'true' ||
+request.resource.resource == 'persistentvolumes' && ('labels' in object.metadata && 'gcguard.dev/kept' in object.metadata['labels'] ? object.metadata['labels']['gcguard.dev/kept'] : '<none>') != '<none>' &&
+object.spec.persistentVolumeReclaimPolicy != 'Retain' ||
+('annotations' in object.metadata && 'gcguard.dev/deleting-as' in object.metadata['annotations'] ? object.metadata['annotations']['gcguard.dev/deleting-as'] : '<none>') != '<none>' &&
+('annotations' in object.metadata && 'gcguard.dev/deleting-as' in object.metadata['annotations'] ? object.metadata['annotations']['gcguard.dev/deleting-as'] : '<none>') !=
+('annotations' in oldObject.metadata && 'gcguard.dev/deleting-as' in oldObject.metadata['annotations'] ? oldObject.metadata['annotations']['gcguard.dev/deleting-as'] : '<none>') ||
 ['annotations', 'labels'].exists(part, ["cleanup.kyverno.io/ttl", "janitor/ttl", "janitor/expires", "clusterctl.cluster.x-k8s.io/delete-for-move"].exists(key,
 (part in object.metadata && key in object.metadata[part] ? object.metadata[part][key] : '<none>') !=
 (part in oldObject.metadata && key in oldObject.metadata[part] ? oldObject.metadata[part][key] : '<none>')))))
@@ -630,7 +635,8 @@ has(oldObject.metadata) && ((["gcguard.dev/allow-delete", "gcguard.dev/allow-upd
 
 {{/* A supervised requester's write of the holds or the pause. */}}
 {{- define "gcguard.condition.ownState" -}}
-(request.operation == 'DELETE' ? oldObject : object).metadata.name in ["gcguard-holds", "gcguard-pause"] &&
+(request.resource.resource == 'secrets' ? (request.operation == 'DELETE' ? oldObject : object).metadata.name.startsWith('gcguard-undo-') :
+(request.operation == 'DELETE' ? oldObject : object).metadata.name in ["gcguard-holds", "gcguard-pause"]) &&
 has(request.userInfo.username) && ({{ include "gcguard.cel.named" (list "request.userInfo.username" (include "gcguard.supervisedUsers" . | fromJsonArray)) }} ||
 has(request.userInfo.groups) && request.userInfo.groups.exists(group, {{ include "gcguard.cel.named" (list "group" (.Values.policy.supervised.groups | default list)) }})) &&
 request.userInfo.username != {{ printf "system:serviceaccount:%s:%s" .Release.Namespace (include "gcguard.serviceAccount" .) | toJson }} &&

@@ -266,11 +266,11 @@ webhooks:
     failurePolicy: {{ $closed }}
     {{- include "gcguard.webhook.supervision" . | nindent 4 }}
     rules:
-      - {operations: [CREATE, UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps], scope: Namespaced}
+      - {operations: [CREATE, UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps, secrets], scope: Namespaced}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
     matchConditions:
-      - name: holds-or-pause
+      - name: holds-pause-or-undo
         expression: |-
           {{- include "gcguard.condition.ownState" . | nindent 10 }}
   {{- end }}

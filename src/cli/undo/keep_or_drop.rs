@@ -16,7 +16,7 @@ use crate::cli::flags::duration;
 use crate::cli::output::{print, print_json, remark};
 use crate::formats::text::count;
 use crate::model::shell::kubectl;
-use crate::model::{Message, ObjectKey, message};
+use crate::model::{Message, ObjectKey, message, names};
 use crate::undo::Mistake;
 use crate::undo::parts::Part;
 use crate::undo::restore::{Options, Restore, Selection, suspended};
@@ -98,6 +98,7 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode> {
         Some(id) => (Vec::new(), vec![session.find(id).await?.0]),
         None => store.read().await?.mistakes.into_iter().partition(Mistake::is_wanted),
     };
+    check_nothing_is_protected(&session, &mistakes)?;
     check_nothing_waits(&session, &mistakes).await?;
     let mut going = Vec::new();
     let mut left = Vec::new();
@@ -158,6 +159,15 @@ pub async fn drop(args: DropArgs) -> Result<ExitCode> {
     }
     print(&text)?;
     teardown::finish_text(&session, wait).await
+}
+
+/// That Secret's delete would be refused only after the ID's volumes and its other Secrets had gone.
+fn check_nothing_is_protected(session: &Session<'_>, mistakes: &[Mistake]) -> Result<()> {
+    let Some(part) = mistakes.iter().flat_map(Mistake::parts).find(|part| part.is_protected) else { return Ok(()) };
+    let secret = ObjectKey::new("", "Secret", &session.store.namespace, &part.name);
+    let why = format!("{secret} has the protect label, so nothing was dropped.");
+    let unprotect = kubectl("label", &secret, &[&format!("{}-", names::PROTECT)]);
+    Err(session.common.connection.error(&message![why, " To take it off, run ", unprotect]))
 }
 
 /// An interrupted restore leaves owners suspended until it is run again, so the ID that it needs must not be dropped.

@@ -13,8 +13,9 @@ use super::{Guard, answer};
 use crate::audit::AuditEvent;
 use crate::decision::supervision::{ASK, way_round};
 use crate::decision::verdict::Assessment;
-use crate::model::{Action, Finding, ObjectKey, RuleId};
+use crate::model::{Action, Finding, Request, RuleId, names};
 use crate::state::{holds, pause};
+use crate::undo::parts;
 
 /// A pause does not lift this, since what was written during one would count afterwards.
 pub async fn supervise(State(guard): State<Arc<Guard>>, body: Body) -> Result<Response, Refusal> {
@@ -24,7 +25,7 @@ pub async fn supervise(State(guard): State<Arc<Guard>>, body: Body) -> Result<Re
     let key = &request.object.key;
     let mut assessment = Assessment::new(&request, &policy);
     if policy.supervises(&request.user)
-        && let Some(effect) = of_own_state(key).or_else(|| way_round(&request, &policy, now))
+        && let Some(effect) = of_own_state(&request).or_else(|| way_round(&request, &policy, now))
     {
         assessment.add(Finding::new(RuleId::Override, format!("This would {effect} {key}."), ASK), Action::Deny);
     }
@@ -34,7 +35,13 @@ pub async fn supervise(State(guard): State<Arc<Guard>>, body: Body) -> Result<Re
 }
 
 /// What a write of the holds or the pause would do. Only the name is tested, since the registration selects gcguard's namespace.
-fn of_own_state(key: &ObjectKey) -> Option<&'static str> {
+fn of_own_state(request: &Request) -> Option<&'static str> {
+    let key = &request.object.key;
+    // A restore stores Secrets there too, so only those writes count by which an ID is dropped.
+    let is_saved = key.is("", "Secret") && request.object.label(names::SAVED).is_some();
+    if is_saved && (request.is_delete() || key.name().ends_with(parts::END_SUFFIX)) {
+        return Some("drop what undo has saved in");
+    }
     match key.name() {
         _ if !key.is("", "ConfigMap") => None,
         holds::config_map::NAME => Some("change the holds in"),

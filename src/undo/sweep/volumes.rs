@@ -8,8 +8,9 @@ use super::{Figures, Notice, is_settled};
 use crate::cluster::api::{self, Page};
 use crate::model::{Object, ObjectKey};
 use crate::undo::second_look::Surroundings;
+use crate::undo::store::{Listing, ReadError};
 use crate::undo::volumes::{self, State, Volume};
-use crate::undo::{Error, Undo};
+use crate::undo::{Error, Mistake, Undo};
 
 /// A second look lists every volume, so one that is in doubt gets it only this often.
 const LOOK_AGAIN: SignedDuration = SignedDuration::from_mins(1);
@@ -35,6 +36,10 @@ enum Tally {
 
 fn notice(operation: &'static str, volume: &Object, what: &str) -> Notice {
     Notice { operation, object: volume.clone(), summary: format!("{} {what}", volume.key) }
+}
+
+fn version_of(volume: &Volume) -> (String, String) {
+    (volume.whole.uid().into(), volume.whole.object.meta.resource_version.clone())
 }
 
 impl Tally {
@@ -110,9 +115,12 @@ impl Undo {
         if due.is_empty() || (!has_news && now.duration_since(looked) < LOOK_AGAIN) {
             return all_as(Tally::Left);
         }
-        let Ok(surroundings) = Surroundings::read(&self.api, due).await else { return all_as(Tally::Overdue) };
-        let (wipeable, staying) = surroundings.sort(due);
-        let mut tallies = Vec::new();
+        let Ok(unwanted) = self.unwanted_volumes().await else { return all_as(Tally::Overdue) };
+        let is_unwanted = |volume: &&Volume| unwanted.contains(&version_of(volume));
+        let (going, wanted): (Vec<&Volume>, Vec<&Volume>) = due.iter().copied().partition(is_unwanted);
+        let Ok(surroundings) = Surroundings::read(&self.api, &going).await else { return all_as(Tally::Overdue) };
+        let (wipeable, staying) = surroundings.sort(&going);
+        let mut tallies: Vec<_> = wanted.into_iter().map(|volume| (volume, Tally::Left)).collect();
         for wipeable in wipeable {
             let volume = wipeable.volume();
             let tally = match volumes::wipe(&self.api, &wipeable).await {
@@ -134,6 +142,14 @@ impl Undo {
             tallies.push((volume, Tally::Left));
         }
         tallies
+    }
+
+    /// The present versions of the kept volumes whose IDs nobody has asked to keep. That wish can be on one of an ID's
+    /// Secrets, and reaches its volumes only in a round that a replica may never have made.
+    async fn unwanted_volumes(&self) -> Result<HashSet<(String, String)>, ReadError> {
+        let Listing { mistakes, .. } = Listing::read(&self.api, &self.catalog, &self.namespace).await?;
+        let unwanted = mistakes.iter().filter(|mistake| !mistake.parts().any(|part| part.is_wanted));
+        Ok(unwanted.flat_map(Mistake::volumes).map(version_of).collect())
     }
 
     /// A provisioner deletes a volume once it has destroyed the disk, and only then is that reported.

@@ -1,10 +1,11 @@
 //! Undo never destroys what might be wanted.
 
 use serde_json::{Value, json};
-use testkit::{Denial, wait_until};
+use testkit::{Denial, PooledPlane, wait_until};
 
 use super::stories::{database, secret};
 use super::{Cluster, Disk, User};
+use crate::support::GCGUARD;
 use crate::support::objects::{name_of, object, owned_by, with};
 use crate::support::volumes::claim;
 
@@ -110,6 +111,71 @@ fn keep_and_a_blocked_restore_stop_the_clock_until_the_id_is_dropped() {
     kept.wait_until_wiped();
     blocked.undo("restore", "--replace").ok();
     wanted.wait_until("Bound Delete");
+}
+
+#[test]
+fn the_protect_label_on_an_id_s_secret_counts_though_no_replica_ran_when_it_was_set() {
+    const POLICY: &str = "undo: {enabled: true}";
+    let Some(mut cluster) = Cluster::start(POLICY, 1) else { return };
+    let [kept, forgotten] = ["keeper", "idle"].map(|name| cluster.user_in(name).released("data").volume.clone());
+    cluster.restart(POLICY, 0);
+    let api = cluster.api();
+    let saved = api.get_path("/api/v1/namespaces/default/secrets?labelSelector=gcguard.dev/saved").ok();
+    let is_kept = |secret: &&Value| secret["metadata"]["annotations"].to_string().contains("keeper");
+    let name = name_of(saved["items"].as_array().unwrap().iter().find(is_kept).unwrap());
+    api.patch(&secret("default", name), &json!({"metadata": {"labels": {"gcguard.dev/protect": "true"}}})).ok();
+    for volume in [&kept, &forgotten] {
+        super::expire(api, volume);
+    }
+
+    cluster.restart(POLICY, 1);
+    let api = cluster.api();
+    api.wait_until_gone(&forgotten);
+    let keeper = cluster.user_in("keeper");
+    let refused = keeper.undo("drop", "");
+    assert_eq!(refused.code, Some(2));
+    assert_eq!(api.get(&kept).ok()["spec"]["persistentVolumeReclaimPolicy"], "Retain");
+
+    Denial { message: refused.stderr }.run(&keeper.shell, "kubectl label");
+    keeper.undo("drop", "").ok();
+    api.wait_until_gone(&kept);
+}
+
+#[test]
+fn a_supervised_requester_may_keep_and_restore_and_may_not_drop() {
+    let Some(plane) = PooledPlane::with_controllers(super::CONTROLLERS) else { return };
+    let api = plane.api();
+    api.namespace("shop");
+    let _guard =
+        plane.install(GCGUARD, "undo: {enabled: true}\nsupervised: {users: [agent]}\nrules: {data-loss: warn}");
+    let shell = plane.shell().with_program("gcguard", GCGUARD);
+    let undo =
+        |words: &str, user: &str| shell.run(&format!("gcguard undo {words} --as {user} --as-group system:masters"));
+    let id_of = |what: &str| {
+        let rows: Vec<Value> = serde_json::from_str(&undo("list -o json", "agent").ok()).unwrap();
+        rows.iter().find(|row| row["what"].to_string().contains(what)).unwrap()["id"].to_string()
+    };
+    let disk = Disk::bound_to(api, &api.put(&claim("shop", "data")));
+    api.delete(&disk.claim).ok();
+    disk.wait_until("Released Retain kept");
+    api.delete(&api.put(&secret("default", "word"))).ok();
+    let [with_volume, without] = ["data", "word"].map(id_of);
+
+    for id in [&with_volume, &without] {
+        undo(&format!("keep {id}"), "agent").ok();
+        let refused = undo(&format!("drop {id}"), "agent");
+        assert!(refused.code == Some(2) && refused.stderr.contains("ask a person"), "{}", refused.text());
+    }
+    undo(&format!("restore {with_volume} {without}"), "agent").ok();
+    disk.wait_until("Bound Delete");
+    undo(&format!("drop {without}"), "alice").ok();
+
+    let moved = undo(&format!("restore {with_volume} --into default"), "alice");
+    assert!(moved.code == Some(2) && moved.stderr.contains("--into moves nothing"), "{}", moved.text());
+    for command in ["allow pvc/data -n shop --reason x --dry-run", "unmark pvc/data -n shop"] {
+        let refused = shell.run(&format!("gcguard {command} --as agent --as-group system:masters"));
+        assert!(refused.code == Some(2) && refused.stderr.contains("ask a person"), "{}", refused.text());
+    }
 }
 
 #[test]
