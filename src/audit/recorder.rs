@@ -14,7 +14,7 @@ use crate::cluster::api::Api;
 use crate::cluster::index::Index;
 use crate::formats::text::digest;
 use crate::metrics::Metrics;
-use crate::model::{Intent, OwnerId};
+use crate::model::{Intent, ObjectKey, OwnerId};
 
 /// Once this many `AuditRecord`s wait, a finding on yet another object joins one for its kind and namespace.
 /// A storm is then still counted in full.
@@ -59,12 +59,15 @@ impl Recorder {
     pub(super) fn note(&self, event: &AuditEvent, lines: &[Line], index: &Index) {
         let (object, version) = event.object();
         for line in lines {
-            let owners = line.owners.iter().take(MAX_OWNERS).filter_map(|owner| {
+            let team = team_of(event, line);
+            let may_be_told = |namespace: &str| team == Some(namespace) || !names_others(event, line, namespace);
+            let owners = line.owners.iter().filter(|owner| may_be_told(&owner.namespace));
+            let owners = owners.take(MAX_OWNERS).filter_map(|owner| {
                 let id = OwnerId::new(owner.tool, &owner.namespace, &owner.name);
                 Regarding::owner(index.last_seen_owner(&id)?.as_ref())
             });
             let others = owners.filter(|owner| owner.key != object.key);
-            self.queue(line, [Regarding::object(object, version)].into_iter().chain(others), team_of(event, line));
+            self.queue(line, [Regarding::object(object, version)].into_iter().chain(others), team);
         }
     }
 
@@ -115,6 +118,15 @@ fn offer(outbox: &Outbox<String>, audit_record: AuditRecord, namespace: &str) {
         audit_record.finding.wildcard_name();
         outbox.put(batch(audit_record));
     }
+}
+
+/// Whether a finding on a cluster-scoped object names owners or objects of another namespace than this one. The teams
+/// behind those share nothing but, say, a CRD, so neither gets an Event about the other.
+fn names_others(event: &AuditEvent, line: &Line, namespace: &str) -> bool {
+    let AuditEvent::Review { decision, .. } = event else { return false };
+    let at_stake = decision.rulings.iter().flat_map(|ruling| &ruling.finding.at_stake).map(ObjectKey::namespace);
+    let mut named = line.owners.iter().map(|owner| &*owner.namespace).chain(at_stake);
+    line.object.home().is_empty() && named.any(|other| !other.is_empty() && other != namespace)
 }
 
 /// The namespace whose team is to see a finding. For a cluster-scoped object it is that of the owner which sent the

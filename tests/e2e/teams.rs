@@ -1,16 +1,36 @@
 //! What a namespace's admin sees, with no right outside it.
 
 use serde_json::{Value, json};
-use testkit::{PooledPlane, Shell, crds, wait_for, wait_until};
+use testkit::{Api, PooledPlane, Shell, crds, wait_for, wait_until};
 
 use crate::support::GCGUARD;
-use crate::support::objects::{config_map, deployment, protected, service, with};
+use crate::support::objects::{config_map, deployment, protected, service, widget, widget_crd, with};
 use crate::support::records::{flux_marked, kustomization};
 
 const POLICY: &str = "deleteBudget: {apps: 1}\nguardrails: [{name: fronts, kinds: [Service]}]";
 
 fn json_of(shell: &Shell, line: &str) -> Value {
     crate::cli::json_of(&shell.run(&format!("{line} -o json")))
+}
+
+fn a_crd_s_events_tell_no_team_of_another(api: &Api) {
+    let events = |namespace: &str| api.get_path(&format!("/api/v1/namespaces/{namespace}/events")).body;
+    for (word, teams) in [("shared", &["shop", "bank"][..]), ("own", &["shop"])] {
+        api.install_crd(&widget_crd(word));
+        for team in teams {
+            let instance = api.put(&flux_marked(widget(word, team, "tally"), team, word));
+            api.put(&kustomization(team, word, &[instance]));
+        }
+        wait_until("its Event names each owner", || {
+            let denial = api.delete(&widget_crd(word)).denied("crd-in-use");
+            denial.message.matches("wanted by").count() == teams.len()
+        });
+    }
+    wait_until("a team is told of a CRD that only it uses", || {
+        api.delete(&widget_crd("own")).denied("crd-in-use");
+        events("shop").contains("own.example.com")
+    });
+    assert!(events("default").contains("shared.example.com") && !events("shop").contains("bank"));
 }
 
 #[test]
@@ -39,6 +59,8 @@ fn a_team_sees_its_own_findings_verdicts_and_holds_and_no_other_team_s() {
         let refused = shop.run(line);
         assert!(refused.code == Some(2) && refused.stdout.is_empty() && refused.stderr.contains(cause), "{refused:?}");
     }
+
+    a_crd_s_events_tell_no_team_of_another(api);
 
     // Verdicts, by a policy and an owner that the team cannot read.
     assert!(shop.run("gcguard status -n shop").ok().contains("Mode:      enforce"));
