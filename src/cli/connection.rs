@@ -93,9 +93,10 @@ impl Connection {
 
     /// Adds this connection's flags to each command, so that a pasted command cannot hit another cluster.
     pub fn aim(&self, message: &Message) -> Message {
+        let contexts = self.named_contexts().unwrap_or_default();
         let aim = Aim {
             kubeconfig: self.place.kubeconfig.as_deref(),
-            context: self.place.contexts.first().map(String::as_str),
+            context: contexts.first().map(String::as_str),
             impersonation: self.impersonation(),
         };
         aim.message(message)

@@ -196,7 +196,7 @@ impl<'a> Session<'a> {
     }
 
     fn no_such_hold(&self, id: &str) -> anyhow::Error {
-        let list = command(["gcguard", "holds", "-n", &self.namespace]);
+        let list = command(["gcguard", "holds", "-n", self.team.as_ref().unwrap_or(&self.namespace)]);
         let why = format!("there is no hold {}. It may have ended by itself: see ", prose(id));
         self.common.connection.error(&message![why, list])
     }

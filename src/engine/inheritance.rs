@@ -12,7 +12,8 @@ use crate::state::holds::{self, Inheritance};
 impl Engine {
     pub(super) async fn inherit(&self, request: &Request, assessment: &mut Assessment, ctx: RequestContext<'_>) {
         if !assessment.deleted_owners().is_empty()
-            && let Ok(Some(grant)) = timeout(ctx.deadline, self.holds.inherited_by(assessment.deleted_owners())).await
+            && let Ok(Some(grant)) =
+                timeout(ctx.deadline, self.holds.inherited_by(assessment.deleted_owners(), ctx.now)).await
             && objection(ctx.policy, &request.user, &grant).is_none()
         {
             assessment.inherit(grant);

@@ -64,8 +64,10 @@ pub fn signed(old: &Object, new: &Object, requester: &str, now: Timestamp) -> Ob
     signed.meta.uid.clone_from(&old.meta.uid);
     let is_kept = |key| old.annotation(key) == new.annotation(key);
     let is_changed = changes_overrides(old, new);
-    let needs_end =
-        new.annotation(names::ALLOW_UNTIL).is_none() || (is_kept(names::ALLOW_UNTIL) && !is_kept(names::ALLOW_FOR));
+    let until = new.annotation(names::ALLOW_UNTIL);
+    // The end that an earlier override has left behind is not this one's.
+    let has_passed = until.and_then(|until| until.parse::<Timestamp>().ok()).is_some_and(|until| until <= now);
+    let needs_end = until.is_none() || (is_kept(names::ALLOW_UNTIL) && (has_passed || !is_kept(names::ALLOW_FOR)));
     if let Some(End::At(end)) = new.annotation(names::ALLOW_FOR).map(|length| End::after(now, length))
         && is_changed
         && needs_end
@@ -119,6 +121,24 @@ mod tests {
         ] {
             assert_eq!(signer(&stored_with(old, new)), None, "{new}");
         }
+    }
+
+    #[test]
+    fn a_new_reason_gets_a_new_end_only_once_the_old_end_has_passed() {
+        let with_reason = |reason: &str| {
+            let annotations = serde_json::json!({
+                names::ALLOW_DELETE: reason, names::ALLOW_FOR: "1h", names::ALLOW_UNTIL: "2026-03-01T13:00:00Z",
+            });
+            let json = serde_json::json!({"metadata": {"name": "web", "annotations": annotations}});
+            Object::parse("", "ConfigMap", &json.to_string()).unwrap()
+        };
+        let end = |reason: &str, now: &str| {
+            let stored = signed(&with_reason("first"), &with_reason(reason), "alice", now.parse().unwrap());
+            stored.annotation(names::ALLOW_UNTIL).unwrap().to_owned()
+        };
+        assert_eq!(end("second", "2026-03-02T09:00:00Z"), "2026-03-02T10:00:00Z");
+        assert_eq!(end("second", "2026-03-01T12:30:00Z"), "2026-03-01T13:00:00Z");
+        assert_eq!(end("first", "2026-03-02T09:00:00Z"), "2026-03-01T13:00:00Z");
     }
 
     #[test]

@@ -225,7 +225,8 @@ fn fingerprint(fields: impl std::hash::Hash) -> u64 {
 
 /// A path in a repository, without a leading `./` or a trailing slash.
 fn bare_path(path: &str) -> &str {
-    path.trim_start_matches(['.', '/']).trim_end_matches('/')
+    let bare = path.trim_start_matches("./").trim_matches('/');
+    if bare == "." { "" } else { bare }
 }
 
 /// Whether text from a mark is safe to put in a label selector or a path.

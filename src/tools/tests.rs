@@ -185,3 +185,9 @@ fn deleting_a_kpt_inventory_takes_nothing_along() {
             .takes_along(&Owner::new(web(tool("kpt"))), &object(&marks(tool("kpt"), "shop", "web")))
     );
 }
+
+#[test]
+fn a_folder_whose_name_starts_with_a_dot_is_another_folder() {
+    let paths = ["./apps/web/", "/apps/web", "./.staging", ".", "./", ""];
+    assert_eq!(paths.map(super::bare_path), ["apps/web", "apps/web", ".staging", "", "", ""]);
+}

@@ -12,6 +12,27 @@ use crate::support::volumes::{bound, claim};
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const POLICY: &str = "guardrails: [{name: fronts, kinds: [Service]}]";
 
+fn a_guardrail_that_she_cannot_read_still_counts(plane: &PooledPlane, tenant: &testkit::Shell) {
+    let Some(releases) = Releases::on(plane, "shop", Flavour(Helm::V4, "secret")) else { return };
+    releases.deploy("gate", &[&service("shop", "gate"), &service("shop", "door")], "").ok();
+    releases.deploy("notes", &[&config_map("shop", "notes")], "").ok();
+    for (release, code) in [("gate", 1), ("notes", 0)] {
+        for line in [format!("plan --owner helm/{release} --uninstall"), format!("allow helm/{release} --reason mine")]
+        {
+            let told = tenant.run(&format!("gcguard {line} -n shop"));
+            assert_eq!(
+                (told.code, told.stdout.contains("guardrail fronts")),
+                (Some(code), code == 1),
+                "{}",
+                told.text()
+            );
+        }
+    }
+    let denial = tenant.run("helm uninstall gate -n shop").denied("unsafe-release");
+    assert!(denial.names(&["You may not override the guardrail fronts"]).commands().is_empty(), "{denial:?}");
+    tenant.run("helm uninstall notes -n shop").ok();
+}
+
 #[test]
 fn advice_and_exit_codes_fit_the_rights_of_whoever_asks() {
     let Some(plane) = PooledPlane::with_controllers("clusterrole-aggregation-controller") else { return };
@@ -46,6 +67,9 @@ fn advice_and_exit_codes_fit_the_rights_of_whoever_asks() {
     assert!(allowed.code == Some(1) && allowed.stdout.contains("lacks the verb override"), "{}", allowed.text());
     api.put(&protected(config_map("shop", "kept")));
     assert!(tenant.run("gcguard allow cm/kept -n shop --reason mine").ok().contains("kubectl delete configmap/kept"));
+
+    assert!(tenant.run("gcguard allow list -n shop").ok().contains("configmap/kept"));
+    a_guardrail_that_she_cannot_read_still_counts(&plane, &tenant);
 
     // The label is the one by which Argo CD tracks, and that most charts set.
     let Some(releases) = Releases::on(&plane, "shop", Flavour(Helm::V4, "secret")) else { return };

@@ -52,6 +52,7 @@ fn one_yes_covers_a_helm_job() {
     });
     let Some((shop, frozen)) = shop.zip(frozen) else { return };
     retire_an_app_and_its_two_volumes(api, &guard, &shop);
+    a_yes_that_has_expired_covers_no_uninstall(api, &shop);
     drop_three_objects_in_a_freeze(api, &frozen);
     uninstall_more_than_the_budget(api, &guard, &shop);
 }
@@ -85,11 +86,27 @@ fn retire_an_app_and_its_two_volumes(api: &Api, guard: &Guard, shop: &Releases) 
     assert_eq!([&by_helm["overrideReason"], &by_helm["overrideBy"]], ["INC-7: the shop closes", "admin"]);
 }
 
+fn a_yes_that_has_expired_covers_no_uninstall(api: &Api, shop: &Releases) {
+    let data = claim("shop", "late");
+    shop.deploy("late", &[&data], "").ok();
+    bound(api, data.clone());
+    shop.shell.run("gcguard allow helm/late -n shop --reason brief --for 2s").ok();
+    wait_until("it has expired", || shop.shell.run("gcguard allow list -n shop").ok().contains("expired"));
+    shop.helm("uninstall late").denied("unsafe-release");
+    assert!(api.is_intact(&data));
+
+    let allowed = shop.shell.run("gcguard allow helm/late helm/late -n shop --reason again").ok();
+    assert_eq!(allowed.matches("the next change of").count(), 1, "{allowed}");
+    shop.helm("uninstall late").ok();
+}
+
 fn drop_three_objects_in_a_freeze(api: &Api, frozen: &Releases) {
     let parts = ["a", "b", "c", "d", "e", "f", "g"].map(|name| config_map("frozen", name));
     frozen.deploy("web", &parts.each_ref(), "").ok();
     let denial = frozen.deploy("web", &parts.each_ref()[3..], "").denied("unsafe-release");
     denial.names(&["ConfigMap frozen/a is under", "Also in the way: ConfigMap frozen/b and ConfigMap frozen/c."]);
+    let in_vain = frozen.shell.run("gcguard allow helm/web -n frozen --reason hotfix");
+    assert!(in_vain.code == Some(1) && in_vain.stdout.contains("under the change freeze"), "{}", in_vain.text());
 
     job::<2>(&frozen.shell, [denial.command("gcguard allow"), "helm upgrade web ./chart -n frozen -f values.json"]);
     assert!(parts[..3].iter().all(|part| api.is_gone(part)));

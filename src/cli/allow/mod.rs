@@ -157,6 +157,7 @@ async fn grant(Args { reason, length, update, edit, .. }: &Args) -> Result<ExitC
     let other = if *update { names::ALLOW_DELETE } else { names::ALLOW_UPDATE };
     let api = edit.connection.connect().await?;
     let basis = Basis::installed(api.clone()).await?;
+    basis.stop_if_supervised("set an override").await?;
     let opened = basis.open(&[], edit.selection.namespace()).await?;
     let (mut found, mut problems) = edit.selection.find(&api, &opened.types, Some(&opened)).await?;
     if edit.selection.is_bulk() {
@@ -256,6 +257,8 @@ async fn revoke(edit: &Edit) -> Result<ExitCode> {
         print_json(&json!({ "objects": objects, "dryRun": edit.dry_run }))?;
     } else if !changed.is_empty() {
         print(&edit.headline(&format!("Revoked the overrides of {}", count(changed.len(), "object")), &changed))?;
+    } else if problems.is_empty() && edit.selection.names_a_whole_change() {
+        print("There is no override of a whole change to revoke. For those on an owner's objects, use --owner.\n")?;
     } else if problems.is_empty() {
         print("There is no override to revoke.\n")?;
     }

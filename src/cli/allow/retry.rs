@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, stream};
 
-use super::selection::Picked;
+use super::selection::{Picked, of_owner};
 use crate::cli::ask::{Basis, Opened};
 use crate::cli::explain::dry_run;
 use crate::cli::target::Found;
 use crate::formats::text::NAMED;
 use crate::model::shell::kubectl;
-use crate::model::{Heard, Message, OwnerId, Request, User, Verdict, message};
+use crate::model::{Heard, Message, OwnerId, Request, RuleId, User, Verdict, message};
 use crate::tools::adapter;
 
 const CONCURRENT_QUESTIONS: usize = 8;
@@ -26,10 +26,33 @@ pub async fn next(picked: &[Picked], is_update: bool, basis: &Basis, opened: &Op
     let objects: Vec<&Found> = picked.iter().filter(|it| it.change_of.is_none()).map(|it| &it.found).collect();
     let mut next =
         if objects.is_empty() { Next::default() } else { of_objects(&objects, is_update, basis, opened).await };
-    if objects.len() < picked.len() {
+    let owners: BTreeSet<&OwnerId> = picked.iter().filter_map(|it| it.change_of.as_ref()).collect();
+    for owner in &owners {
+        next.refusals.extend(if_all_is_protected(owner, basis, opened).await);
+    }
+    if !owners.is_empty() {
         next.steps.insert(0, "Now upgrade, roll back or uninstall. What is protected needs its own override.".into());
     }
     next
+}
+
+/// The first refusal, if the override of the owner's change can let no delete through, as in a freeze.
+async fn if_all_is_protected(owner: &OwnerId, basis: &Basis, opened: &Opened) -> Option<Message> {
+    let api = basis.api.as_ref()?;
+    let user = api.own_user().await.ok()?;
+    let (objects, _) = of_owner(api, owner, opened).await.ok()?;
+    let mut first = None;
+    for Found { resource, object, record } in objects {
+        let request = Request::delete(object, record, user.clone());
+        let refusal = if basis.is_policy_unread {
+            denial_among(&[dry_run::protection(api, &resource, &request).await?])?
+        } else {
+            let (decision, _) = opened.engine.survey(&request, basis.ctx()).await;
+            decision.denial().filter(|denial| denial.rule == RuleId::Protected)?.headline().into()
+        };
+        first.get_or_insert(refusal);
+    }
+    first
 }
 
 async fn of_objects(allowed: &[&Found], is_update: bool, basis: &Basis, Opened { engine, .. }: &Opened) -> Next {
@@ -95,7 +118,7 @@ fn denial_among(heard: &[Heard]) -> Option<Message> {
 
 /// Flux and kpt still list what they prune, so an owner that seems to want an object may be the one that was refused.
 fn keeps(owner: &OwnerId) -> Message {
-    message![format!("{owner} will make again what it still wants. If it was refused a prune, "), retry(owner)]
+    message![format!("{owner} may make again what it still wants. If it was refused a prune, "), retry(owner)]
 }
 
 fn retry(owner: &OwnerId) -> Message {

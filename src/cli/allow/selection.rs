@@ -7,6 +7,7 @@ use futures::{StreamExt, stream};
 
 use crate::cli::ask::Opened;
 use crate::cli::flags::{Namespaces, owner};
+use crate::cli::output::remark;
 use crate::cli::target::{Found, Target};
 use crate::cluster::api::{Api, Collection, Error as ApiError, Served, Types, View, list_objects, view_of};
 use crate::formats::text::first_few;
@@ -72,8 +73,12 @@ impl Selection {
         self.namespaces.namespace.as_deref()
     }
 
+    pub fn names_a_whole_change(&self) -> bool {
+        self.targets.iter().any(|word| owner(word).is_ok())
+    }
+
     pub fn needs_records(&self) -> bool {
-        self.owner.is_some() || self.targets.iter().any(|word| owner(word).is_ok())
+        self.owner.is_some() || self.names_a_whole_change()
     }
 
     pub async fn find(&self, api: &Api, types: &Types, opened: Option<&Opened>) -> Result<Selected<Picked>> {
@@ -84,14 +89,13 @@ impl Selection {
         let scope = if self.namespaces.all_namespaces { "" } else { namespace };
         match (&self.selector, &self.targets[..]) {
             (Some(selector), []) => {
-                let types = types.0.iter().filter(|served| served.is_namespaced || scope.is_empty());
                 // A controller's objects copy its labels, and need no override to be garbage-collected with it.
                 let is_own = |object: &Object| !object.has_controller() && !object.inherits_labels();
-                Ok(each_for_itself(list(api, types.collect(), scope, selector, is_own).await))
+                Ok(each_for_itself(list_all_types(api, types, scope, selector, is_own).await))
             }
             (Some(selector), [names]) if !names.contains('/') => {
                 let types = names.split(',').map(|name| types.named(name)).collect::<Result<Vec<_>, _>>()?;
-                Ok(each_for_itself(list(api, types.concat(), scope, selector, |_| true).await))
+                Ok(each_for_itself(list(api, types.concat(), scope, selector, |_| true).await.into_selected()))
             }
             (Some(_), _) => Err(anyhow!("with -l, name only types, as in deploy,svc")),
             (None, _) if self.namespaces.all_namespaces => Err(anyhow!("an object is named with -n, not with -A")),
@@ -112,6 +116,8 @@ impl Selection {
                         found.push(target.in_cluster(api, types, Some(namespace)).await?.into());
                     }
                 }
+                let mut seen = BTreeSet::new();
+                found.retain(|picked| seen.insert(picked.found.object.key.clone()));
                 Ok((found, Vec::new()))
             }
         }
@@ -120,8 +126,40 @@ impl Selection {
 
 /// The objects of every type that `keep` picks, in one namespace or, if that is empty, in the whole cluster.
 pub async fn list_everything(api: &Api, types: &Types, namespace: &str, keep: impl Fn(&Object) -> bool) -> Selected {
+    list_all_types(api, types, namespace, "", keep).await
+}
+
+/// No stock role may list every type of a namespace. So those that RBAC forbids are only remarked on, if others were listed.
+async fn list_all_types(
+    api: &Api,
+    types: &Types,
+    namespace: &str,
+    selector: &str,
+    keep: impl Fn(&Object) -> bool,
+) -> Selected {
     let types = types.0.iter().filter(|served| served.is_namespaced || namespace.is_empty());
-    list(api, types.collect(), namespace, "", keep).await
+    let mut listed = list(api, types.collect(), namespace, selector, keep).await;
+    if !namespace.is_empty()
+        && listed.has_read_any
+        && let Some(names) = listed.failed_by_cause.remove(&ApiError::Forbidden.in_detail())
+    {
+        remark(&format!("Left out, since you may not list them: {}.", first_few(&names, names.len())));
+    }
+    listed.into_selected()
+}
+
+struct Listed {
+    found: Vec<Found>,
+    has_read_any: bool,
+    /// The types that could not be listed.
+    failed_by_cause: BTreeMap<String, Vec<String>>,
+}
+
+impl Listed {
+    fn into_selected(self) -> Selected {
+        let problem = |(cause, names): (_, Vec<_>)| format!("cannot list {}: {cause}", first_few(&names, names.len()));
+        (self.found, self.failed_by_cause.into_iter().map(problem).collect())
+    }
 }
 
 async fn list(
@@ -130,7 +168,7 @@ async fn list(
     namespace: &str,
     selector: &str,
     keep: impl Fn(&Object) -> bool,
-) -> Selected {
+) -> Listed {
     let one = async |served: &Served| {
         let resource = &served.resource;
         let mut found = Vec::new();
@@ -146,6 +184,7 @@ async fn list(
     };
     let guarded = types.into_iter().filter(|served| !served.resource.key("", "").is_never_intercepted());
     let lists: Vec<_> = stream::iter(guarded).map(one).buffered(CONCURRENT_READS).collect().await;
+    let has_read_any = lists.iter().any(Result::is_ok);
     let mut found = BTreeMap::new();
     let mut failed_by_cause = BTreeMap::<String, Vec<String>>::new();
     for list in lists {
@@ -163,9 +202,7 @@ async fn list(
             }
         }
     }
-    let problems =
-        failed_by_cause.iter().map(|(cause, names)| format!("cannot list {}: {cause}", first_few(names, names.len())));
-    (found.into_values().collect(), problems.collect())
+    Listed { found: found.into_values().collect(), has_read_any, failed_by_cause }
 }
 
 /// Where the override of an owner's whole change goes: on its records if its tool announces changes, or else on the object
@@ -188,7 +225,7 @@ async fn as_a_whole(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Vec<Pick
     Ok(picked)
 }
 
-async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected> {
+pub async fn of_owner(api: &Api, id: &OwnerId, opened: &Opened) -> Result<Selected> {
     let owner = opened.owner(id)?;
     let entries = owner.entries().filter(|entry| entry.state != EntryState::Hook && !entry.key.is_never_intercepted());
     let entries: BTreeSet<&ObjectKey> = entries.map(|entry| &entry.key).collect();

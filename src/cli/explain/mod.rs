@@ -68,6 +68,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         owner = spoke::named_app(&args.target, args.namespace.as_deref(), hub).await?;
     }
     if let Some(owner) = &owner {
+        if args.cascade.is_some() {
+            bail!("--cascade is for one object. An owner's uninstall is judged as its tool carries it out");
+        }
         let Args { namespace, asker, inputs, .. } = &args;
         let question =
             plan::Question { owner, namespace: namespace.as_deref(), rendered: None, asker, inputs, hub: hub.as_ref() };
@@ -81,6 +84,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let Some(request) = &review.request {
         explanation = explain(request, &basis, &opened).await;
     }
+    let is_heard = heard.is_some();
+    if is_heard {
+        explanation.notes = vec![FROM_WEBHOOK.into()];
+        explanation.is_partial = false;
+    }
     let mut spoke = None;
     if let Some((request, hub)) = review.request.as_ref().zip(hub.as_ref()) {
         spoke = Some(
@@ -91,13 +99,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some((hub, spoke)) => hub.aim(spoke, message),
         None => connection.aim(message),
     };
-    let is_heard = heard.is_some();
     if let Some(mut heard) = heard {
         for Heard { message, .. } in &mut heard {
             *message = aim(message);
         }
-        explanation =
-            Explanation { heard: Some(heard), notes: vec![FROM_WEBHOOK.into()], is_partial: false, ..explanation };
+        explanation.heard = Some(heard);
     }
     for Ruling { finding, .. } in &mut explanation.decision.rulings {
         finding.remedy = aim(&finding.remedy);

@@ -1,5 +1,6 @@
-//! `gcguard plan`: what a change to an owner would delete, and whether that would be refused. It only reads.
+//! `gcguard plan`: what a change to an owner would delete, and whether that would be refused. It changes nothing.
 
+mod guardrails;
 mod markdown;
 mod rendered;
 mod report;
@@ -146,6 +147,13 @@ async fn foresee(question: Question<'_>, is_team: bool, basis: &Basis, opened: &
         opened.engine.forecast(&change, &user, basis.ctx()).await
     };
     let mut forecast = forecast.map_err(|why| unreadable(&why))?;
+    if let Some(api) = &basis.api
+        && basis.is_policy_unread
+        && inputs.are_actual()
+        && asker.is_caller()
+    {
+        guardrails::add_refusals(&mut forecast, api, &opened.types).await;
+    }
     let mut notes = Vec::new();
     if let Some(files) = source.held() {
         let scale_downs = forecast.deletes.iter().filter(|step| !step.request.is_delete());

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::parent::Initiator;
 use super::{Case, Rule, Verdicts};
+use crate::decision::reader::is_reader;
 use crate::decision::rehearsal::{Fate, Rehearsal};
 use crate::formats::text::{NAMED, count, first_few};
 use crate::model::shell::{allow, command, kubectl, target};
 use crate::model::{
-    Change, Command, Decision, Finding, Gap, Intent, Known, Message, ObjectKey, Owner, OwnerClaim, OwnerId, RuleId,
-    Ruling, message, names,
+    Change, Command, Decision, Finding, Gap, Intent, Known, Message, ObjectKey, Owner, OwnerClaim, OwnerId, Right,
+    RuleId, Ruling, message, names,
 };
 use crate::tools::{PruneStyle, adapter, advice, status};
 
@@ -188,7 +189,10 @@ fn past_guardrails(case: &Case, refused: &[(Finding, ObjectKey)], owner: &OwnerI
         vec!["--owner".into(), whole]
     };
     let words = ["gcguard", "allow"].into_iter().chain(targets.iter().map(String::as_str));
-    let allow = command(words.chain(["-n", &owner.namespace, "--reason", "REASON"]));
+    let mut allow = command(words.chain(["-n", &owner.namespace, "--reason", "REASON"]));
+    if is_reader(&case.request.user, case.policy) {
+        allow = allow.needing(guardrails.iter().map(|name| Right::Override((*name).clone())));
+    }
     let takes_two = case.policy.guardrails().any(|it| it.two_people && guardrails.contains(&&it.name));
     let who = if takes_two { "another person first runs " } else { "first run " };
     Some(message!["If you may override that guardrail, ", who, allow])
@@ -207,7 +211,7 @@ fn remedy(case: &Case, gravest: &Finding, change: &Change, owner: &Owner) -> Mes
         RuleId::DataLoss if !gravest.destroys.is_empty() => {
             return message![gravest.to_keep.clone(), "If it is meant, first run ", consent(case, owner)];
         }
-        RuleId::DataLoss if change.is_uninstall() => "To keep the data, have an administrator set the volume to Retain",
+        RuleId::DataLoss if change.is_uninstall() => "To keep the data, have the volume's reclaim policy set to Retain",
         _ => "Check the values",
     };
     message![first, ". If it is meant, first run ", consent(case, owner)]

@@ -22,8 +22,9 @@ pub struct Inheritance {
 
 impl HoldTable {
     /// The override that one of the owners with these uids has inherited.
-    pub fn inherited_by(&self, uids: &[String]) -> Option<Grant> {
-        let hold = self.0.values().find(|hold| uids.iter().any(|uid| hold.heirs.contains(uid)))?;
+    pub fn inherited_by(&self, uids: &[String], now: Timestamp) -> Option<Grant> {
+        let mut lasting = self.0.values().filter(|hold| hold.items.iter().any(|item| !hold.has_expired(item, now)));
+        let hold = lasting.find(|hold| uids.iter().any(|uid| hold.heirs.contains(uid)))?;
         let Release { reason, by, .. } = hold.release.clone()?;
         Some(Grant { reason, by: (!by.is_empty()).then_some(by) })
     }
@@ -78,12 +79,14 @@ mod tests {
         let stored = HoldsConfigMap::parse(include_str!("../../../tests/formats/holds-v1-heirs.json")).unwrap();
         let mut table = stored.table;
         let since = table.0.values().next().unwrap().since;
-        table.expire(since + SignedDuration::from_hours(23));
-        let grant = table.inherited_by(&["other".into(), "uid-web".into()]).unwrap();
+        let [in_time, too_late] = [23, 25].map(|hours| since + SignedDuration::from_hours(hours));
+        table.expire(in_time);
+        let grant = table.inherited_by(&["other".into(), "uid-web".into()], in_time).unwrap();
         assert_eq!((grant.reason.as_str(), grant.by.as_deref()), ("INC-7", Some("alice")));
-        assert!(table.inherited_by(&["other".into()]).is_none());
-        table.expire(since + SignedDuration::from_hours(25));
-        assert!(table.inherited_by(&["uid-web".into()]).is_none());
+        assert!(table.inherited_by(&["other".into()], in_time).is_none());
+        assert!(table.inherited_by(&["uid-web".into()], too_late).is_none());
+        table.expire(too_late);
+        assert!(table.0.is_empty());
     }
 
     #[test]

@@ -26,7 +26,8 @@ pub use self::table::HoldTable;
 pub use self::teams::TeamRelease;
 use crate::cluster::api;
 use crate::model::shell::{command, kubectl};
-use crate::model::{Answer, Command, Grant, IndexView, Message, ObjectKey, Question, message};
+use crate::model::{Answer, Command, Grant, IndexView, Message, ObjectKey, Question, RBAC, Right, message};
+use crate::team::role;
 
 /// How long a workload's delete may take to be counted, and that to reach every replica.
 const HEAD_START: Duration = Duration::from_secs(1);
@@ -105,11 +106,11 @@ impl Holds {
     }
 
     /// The override that one of the owners with these uids has inherited. The copy may lack another replica's last write.
-    pub async fn inherited_by(&self, uids: &[String]) -> Option<Grant> {
+    pub async fn inherited_by(&self, uids: &[String], now: Timestamp) -> Option<Grant> {
         match self {
-            Self::Local(table, _) => table.lock().inherited_by(uids),
-            Self::Shared(shared) => match shared.last_seen().table.inherited_by(uids) {
-                None => shared.read().await.ok()?.table.inherited_by(uids),
+            Self::Local(table, _) => table.lock().inherited_by(uids, now),
+            Self::Shared(shared) => match shared.last_seen().table.inherited_by(uids, now) {
+                None => shared.read().await.ok()?.table.inherited_by(uids, now),
                 found => found,
             },
         }
@@ -138,7 +139,12 @@ impl Holds {
         let mut place = vec!["-n", namespace];
         place.extend(team.into_iter().flat_map(|team| ["--team", team]));
         let show = command([&["gcguard", "holds", "show", id], &place[..]].concat());
-        message!["See ", show, ". If it is meant, run ", release_command(id, &place)]
+        // Of a namespace's stock roles, only `admin` may write a Role.
+        let written = match team {
+            Some(team) => ObjectKey::new(RBAC, "Role", team, role::NAME_PREFIX),
+            None => ObjectKey::new("", "ConfigMap", namespace, config_map::NAME),
+        };
+        message!["See ", show, ". If it is meant, run ", release_command(id, &place).needing([Right::Patch(written)])]
     }
 }
 

@@ -40,6 +40,7 @@ impl HoldTable {
         };
         let released = || Some(Answer::Released { reason: hold?.release.as_ref()?.reason.clone() });
         match &ask.question.count {
+            Count::Run { .. } if hold.is_some_and(|hold| hold.state() == HoldState::Released) => released(),
             Count::Run { would_wipe_data: true, .. } if ask.enforcement == Enforcement::Enforce => None,
             Count::Run { .. } => {
                 Some(hold.map_or(Answer::Passes, |hold| Answer::TooMany { counted: hold.items.len(), id: None }))

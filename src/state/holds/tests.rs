@@ -350,4 +350,7 @@ fn a_run_that_would_have_wiped_data_is_refused_the_rest_and_the_next_run_is_not(
     };
     assert!(passes("first", 0, false) && passes("first", 1, true));
     assert!(!passes("first", 2, false) && passes("second", 2, false));
+    holds.release();
+    let rest = Count::Run { own: app(2), would_wipe_data: false };
+    assert!(matches!(holds.ask(HoldKind::Prune, "first", 1, rest, Enforcement::Enforce), Ok(Answer::Released { .. })));
 }

@@ -21,7 +21,7 @@ impl Advisor for Helm {
             }
             _ => {
                 "Helm 3 reports success and forgets it. To keep it in the release, put it back and upgrade: a rollback \
-                  would fail"
+                  may fail"
                     .into()
             }
         }
@@ -65,7 +65,7 @@ fn after_mass_prune(release: &Release) -> Option<Message> {
     Some(if release.newest.is_by_helm_4 {
         message!["Mend the values and upgrade again. If it is meant, first run ", give_consent(release)?]
     } else {
-        "Helm 3 reports success and forgets what was refused. Mend the values and upgrade again, since a rollback would \
+        "Helm 3 reports success and forgets what was refused. Mend the values and upgrade again, since a rollback may \
          fail. If it was meant, delete those objects with kubectl."
             .into()
     })

@@ -143,7 +143,8 @@ impl<'a> Release<'a> {
     fn consent(&self) -> Option<Consent<'a>> {
         let began = match self.newest {
             Revision { status, created, .. } if status.is_pending() => *created,
-            Revision { status: Status::Uninstalling, written: [by_client, _], .. } => *by_client,
+            // Not the label `modifiedAt`, which an uninstall copies from the revision as it was.
+            Revision { status: Status::Uninstalling, written: [_, by_server], .. } => *by_server,
             _ => None,
         };
         let (_, outgoing) = self.outgoing()?;

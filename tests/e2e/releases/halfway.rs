@@ -27,14 +27,17 @@ fn helm_3_shows_what_it_was_refused_and_the_advice_mends_the_release() {
     let here = format!("-n {}", site.namespace);
     let upgrade = releases.deploy("web", &[&parts[0]], "");
     assert!(upgrade.is_ok() && upgrade.text().contains("[unsafe-release]"), "{}", upgrade.text());
-    Denial::expect(&upgrade.text(), "mass-prune").names(&["Helm 3", "upgrade again, since a rollback would fail"]);
+    Denial::expect(&upgrade.text(), "mass-prune").names(&["Helm 3", "upgrade again, since a rollback may fail"]);
     let [stray] = &hazards(&site, &here)[..] else { panic!("not one hazard") };
     assert_eq!((&stray["check"], stray["objects"].as_array().unwrap().len()), (&"stray-object".into(), 9));
     fix_of(stray).run(&site.shell, "resource-policy=keep");
     assert_eq!(hazards(&site, &here)[0]["objects"].as_array().unwrap().len(), 8);
 
-    let rollback = releases.helm("rollback web");
-    assert!(!rollback.is_ok() && rollback.text().contains("no ConfigMap with the name"), "{}", rollback.text());
+    // Later releases of Helm 3 can roll back over what they have forgotten.
+    if releases.shell.run("helm version --short").ok().starts_with("v3.19") {
+        let rollback = releases.helm("rollback web");
+        assert!(!rollback.is_ok() && rollback.text().contains("no ConfigMap with the name"), "{}", rollback.text());
+    }
     releases.deploy("web", &each(&parts), "").ok();
     assert_eq!((intact(&site, &parts), releases.status("web")), (10, "deployed".into()));
     assert_eq!(hazards(&site, &here), [Value::Null; 0]);

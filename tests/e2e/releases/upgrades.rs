@@ -98,7 +98,7 @@ fn a_volume_stops_an_upgrade_unless_it_is_retained_kept_or_taken_over(flavour: F
     releases.deploy("old", &[&settings, &data], "").ok();
     let volume = provision(site.api, &data);
     releases.deploy("old", &[&settings], "").denied("unsafe-release").names(&["data-loss", "Check the values"]);
-    releases.helm("uninstall old").denied("unsafe-release").names(&["data-loss", "set the volume to Retain"]);
+    releases.helm("uninstall old").denied("unsafe-release").names(&["data-loss", "reclaim policy set to Retain"]);
 
     releases.deploy("old", &[&settings, &annotated(data.clone(), "helm.sh/resource-policy", "keep")], "").ok();
     releases.deploy("old", &[&settings], "").ok();

@@ -108,7 +108,7 @@ cases:
     patch: {*data : *adopted}
     delete: *data
     expect: deny shared-object
-    says: [wanted by Helm release shop/new, Helm 3 reports success, rollback would fail]
+    says: [wanted by Helm release shop/new, Helm 3 reports success, rollback may fail]
   - about: So does a rollback
     add: [*upgrade, *adopter]
     patch: {*data : *adopted, *v2 : &rollback {metadata: {labels: {status: pending-rollback}}}}

@@ -47,7 +47,7 @@ pub fn check(case: &Case) -> Known<Option<Finding>> {
 }
 
 fn take_label_off(object: &Object) -> Message {
-    message!["If that no longer holds, remove the label with ", label(object, &[&format!("{}-", names::PROTECT)])]
+    message!["If it may go after all, remove its label with ", label(object, &[&format!("{}-", names::PROTECT)])]
 }
 
 fn under(guardrail: &Guardrail, case: &Case) -> String {
