@@ -3,6 +3,7 @@
 mod bindings;
 mod budget;
 mod flux;
+mod groups;
 mod teardown;
 
 use serde_json::{Value, json};
