@@ -25,6 +25,7 @@ webhook:
     apps: ["*"]
     autoscaling: ["*"]
     batch: ["*"]
+    certificates.k8s.io: [clustertrustbundles, podcertificaterequests]
     discovery.k8s.io: ["*"]
     flowcontrol.apiserver.k8s.io: ["*"]
     networking.k8s.io: ["*"]
@@ -34,6 +35,7 @@ webhook:
     resource.k8s.io: ["*"]
     scheduling.k8s.io: ["*"]
     storage.k8s.io: ["*"]
+    storagemigration.k8s.io: ["*"]
 
     # The deploy tools, and Cluster API for the built-in guardrail.
     argoproj.io: ["*"]

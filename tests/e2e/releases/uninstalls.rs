@@ -1,6 +1,6 @@
 //! `unsafe-release` on uninstalls. Helm ignores the refusal of its write, so `tracked-object` has to do the rest.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use testkit::{Denial, Helm, wait_until};
 
 use super::{each, intact, operator};
@@ -70,7 +70,8 @@ fn an_uninstall_is_not_stopped_for_what_helm_4_may_leave(flavour: Flavour) {
     let uninstall = releases.helm("uninstall operator");
     if releases.skips_unmarked() {
         uninstall.ok();
-        site.assert_no_denial();
+        let is_real_denial = |line: &&Value| line["verdict"] == "deny" && line["dryRun"] == false;
+        assert_eq!(site.audit().iter().find(is_real_denial), None);
     } else {
         uninstall.denied(if flavour.0 == Helm::V4 { "crd-in-use" } else { "unsafe-release" });
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::chart::CHART;
+use crate::registration::{MUTATING, VALIDATING, configuration};
 use crate::{ControlPlane, Guard, Shell, wait_until};
 
 impl ControlPlane {
@@ -23,6 +24,14 @@ impl ControlPlane {
             .flag("--deadline", "25s")
             .start(self);
         guard.register(self);
+        // From 4.3, Helm uninstalls only what has its marks.
+        let marks = json!({"metadata": {
+            "labels": {"app.kubernetes.io/managed-by": "Helm"},
+            "annotations": {"meta.helm.sh/release-name": "gcguard", "meta.helm.sh/release-namespace": "gcguard"},
+        }});
+        for kind in [VALIDATING, MUTATING] {
+            self.api().patch(&configuration(kind), &marks).ok();
+        }
         guard
     }
 

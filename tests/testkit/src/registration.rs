@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{Api, ControlPlane, Guard, Response, wait_until};
 
-const VALIDATING: &str = "ValidatingWebhookConfiguration";
-const MUTATING: &str = "MutatingWebhookConfiguration";
+pub const VALIDATING: &str = "ValidatingWebhookConfiguration";
+pub const MUTATING: &str = "MutatingWebhookConfiguration";
 const PROBE_LABEL: &str = "testkit.gcguard.dev/probe";
 
 impl Guard {
@@ -66,7 +66,7 @@ pub fn point_at(webhook: &mut Value, url: &str, ca_bundle: &str) {
     webhook["clientConfig"] = json!({"url": url.replace("/validate", route), "caBundle": ca_bundle});
 }
 
-fn configuration(kind: &str) -> Value {
+pub fn configuration(kind: &str) -> Value {
     json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "gcguard"}})
 }
 
