@@ -57,7 +57,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let marks = hub.on_a_spoke(&settings);
     let removed = |keys: &[&str]| keys.iter().map(|key| ((*key).to_owned(), Value::Null)).collect::<Value>();
     let metadata = json!({"labels": removed(marks.labels), "annotations": removed(marks.annotations)});
-    let objects = objects_of(&owner, named, &api, &types, &settings).await;
+    let (objects, has_found_all) = objects_of(&owner, named, &api, &types, &settings).await;
     let unmark = async |found: &Found| if args.dry_run { Ok(()) } else { patch(&api, found, &metadata).await };
     let outcomes: Vec<Result<()>> = stream::iter(&objects).map(unmark).buffered(CONCURRENT_WRITES).collect().await;
 
@@ -78,23 +78,33 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         writeln!(text, "{verb} the marks of {owner} off {}.", count(done.len(), "object"))?;
         print(&text)?;
     }
-    Ok(if done.len() == objects.len() { ExitCode::SUCCESS } else { ExitCode::from(2) })
+    Ok(if has_found_all && done.len() == objects.len() { ExitCode::SUCCESS } else { ExitCode::from(2) })
 }
 
-/// A team may not list the whole cluster, and then gets what is in the named object's namespace.
-async fn objects_of(owner: &OwnerId, named: Found, api: &Api, types: &Types, settings: &Settings) -> Vec<Found> {
+/// A team may not list the whole cluster, and then gets what is in the named object's namespace. The flag is false if
+/// a list has failed even there.
+async fn objects_of(
+    owner: &OwnerId,
+    named: Found,
+    api: &Api,
+    types: &Types,
+    settings: &Settings,
+) -> (Vec<Found>, bool) {
     let is_meant = |object: &Object| applier(object, settings).is_some_and(|it| it.owner == *owner);
     let (mut found, problems) = list_everything(api, types, "", is_meant).await;
     let home = named.object.key.home();
-    if !problems.is_empty() && !home.is_empty() {
-        found.extend(list_everything(api, types, home, is_meant).await.0);
+    let mut has_found_all = problems.is_empty();
+    if !has_found_all && !home.is_empty() {
+        let (at_home, problems_at_home) = list_everything(api, types, home, is_meant).await;
+        found.extend(at_home);
+        has_found_all = problems_at_home.is_empty();
     }
     for problem in problems {
         remark(&format!("Some may keep their marks, above all outside the namespace {}: {problem}", prose(home)));
     }
     found.push(named);
     let by_key: BTreeMap<_, _> = found.into_iter().map(|one| (one.object.key.clone(), one)).collect();
-    by_key.into_values().collect()
+    (by_key.into_values().collect(), has_found_all)
 }
 
 /// The uid keeps it off an object that has been made again since.

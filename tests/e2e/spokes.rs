@@ -89,6 +89,12 @@ fn only_a_known_hub_deletes_until_a_team_takes_the_marks_off(plane: &PooledPlane
     let denial = team.run("kubectl delete service web -n shop").denied("tracked-object");
 
     assert!(shell.run("gcguard unmark service/web -n shop --dry-run").ok().contains("Would take"));
+    shell.run("kubectl create role getter -n shop --verb get,patch --resource services").ok();
+    shell.run("kubectl create rolebinding getter -n shop --role getter --user getter").ok();
+    wait_until("one who may list nothing is not told that all is done", || {
+        let partial = shell.run("gcguard unmark service/web -n shop --dry-run --as getter");
+        partial.code == Some(2) && partial.stdout.ends_with("off 1 object.\n")
+    });
     api.delete(&settings).denied("tracked-object");
     assert!(denial.run(&team, "unmark").ends_with("Argo CD Application argocd/web off 2 objects.\n"));
     team.run("kubectl delete service/web configmap/settings -n shop").ok();
