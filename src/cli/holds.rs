@@ -15,6 +15,7 @@ use super::install::{Install, TeamFlags};
 use super::output::{Style, age, print, print_json, ragged_table, remark, table};
 use super::probe::inquire;
 use crate::cluster::api::{Api, CallError, Collection, Reply, View, Write, served_version};
+use crate::decision::supervision::ASK;
 use crate::formats::text::{count, first_few, plain, prose};
 use crate::model::shell::command;
 use crate::model::{Message, OwnerId, RuleId, message};
@@ -249,19 +250,30 @@ impl<'a> Session<'a> {
             let by = if release.by.is_empty() { "someone" } else { &release.by };
             writeln!(text, "\nReleased at {:.0} by {}: {}", release.time, plain(by), plain(&release.reason))?;
         }
+        let must_ask = shown.is_held() && self.is_supervised(team.as_deref()).await;
         if let Some(team) = team {
             write!(text, "\nOnly the part in the namespace {} is shown. ", prose(&team))?;
-            let way = if shown.is_held() && hold.namespaces_of_apps().is_some() {
+            let way = if must_ask {
+                ASK.into()
+            } else if shown.is_held() && hold.namespaces_of_apps().is_some() {
                 let release = release_command(id, &["-n", &team]);
                 message!["If you are an admin wherever the rest is, and it is meant, run ", release]
             } else {
                 "Whoever runs gcguard can release a hold.".into()
             };
             writeln!(text, "{}", self.common.connection.line(&way))?;
+        } else if must_ask {
+            writeln!(text, "\n{ASK}")?;
         } else if shown.is_held() {
             writeln!(text, "\n{}", self.common.connection.line(&release_advice(id, &self.namespace)))?;
         }
         print(&text).map(|()| ExitCode::SUCCESS)
+    }
+
+    /// A replica is asked, since a team cannot read the policy.
+    async fn is_supervised(&self, team: Option<&str>) -> bool {
+        let inquiry = inquire(&self.api, team.unwrap_or(&self.namespace)).await;
+        inquiry.ok().flatten().is_some_and(|inquiry| inquiry.is_supervised)
     }
 
     async fn release(&self, id: &str, reason: &str) -> Result<ExitCode> {

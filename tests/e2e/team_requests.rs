@@ -162,6 +162,17 @@ fn uninstalls_seven_releases(plane: &PooledPlane, guard: &Guard, shop: &Shell) -
     let agent = plane.kubeconfig_for("shop", "agent");
     let by_agent = format!("{} --kubeconfig {}", denial.command("holds release"), agent.display());
     wait_until("a supervised admin is refused", || shop.run(&by_agent).stderr.contains("ask a person"));
+    for caller in [
+        format!("--kubeconfig {}", agent.display()),
+        "--as system:serviceaccount:shop:agent --as-group system:masters".into(),
+    ] {
+        let shown = plane
+            .shell()
+            .with_program("gcguard", GCGUARD)
+            .run(&format!("{} {caller}", denial.command("holds show")))
+            .ok();
+        assert!(shown.ends_with("ask a person.\n") && !shown.contains("holds release"), "{shown}");
+    }
     // What was allowed beforehand does not wait for the release.
     shop.run("gcguard allow helm/web-6 -n shop --reason retired").ok();
     assert!(uninstall(6));

@@ -28,6 +28,9 @@ pub struct Inquiry {
     pub report: Report,
     /// The holds by id, each narrowed to the team's namespace.
     pub holds: BTreeMap<String, Shown>,
+    /// Whoever asked may not release a hold.
+    #[serde(default, rename = "isSupervised")]
+    pub is_supervised: bool,
 }
 
 impl Inquiry {
@@ -48,10 +51,11 @@ pub async fn inquire(
         let time = time_to_answer(query.as_deref()).unwrap_or(guard.deadline);
         return Ok(answer::refuse_if(&write.uid, Some(team_request::answer(&guard, &write, time).await)));
     }
-    let Write { uid, new, .. } = write;
+    let Write { uid, new, user, .. } = write;
     let stored = guard.engine.holds().shared().map(crate::state::holds::Shared::last_seen);
     let all = stored.iter().flat_map(|stored| &stored.table.0);
     let holds = all.filter_map(|(id, hold)| Some((id.clone(), Shown::of(hold).narrowed_to(new.key.namespace())?)));
-    let inquiry = Inquiry { report: Report::of(&guard, Timestamp::now()), holds: holds.collect() };
+    let is_supervised = guard.policy.borrow().supervises(&user);
+    let inquiry = Inquiry { report: Report::of(&guard, Timestamp::now()), holds: holds.collect(), is_supervised };
     Ok(answer::refuse_if(&uid, serde_json::to_string(&inquiry).ok().map(|json| format!("{PREFIX}{json}"))))
 }
