@@ -139,3 +139,32 @@ impl Listing {
         Ok(Self { mistakes: Mistake::all(parts, kept), unreadable })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+    use testkit::{ControlPlane, yaml};
+
+    use super::*;
+    use crate::cluster::api::Login;
+
+    #[test]
+    fn a_volume_that_another_restore_has_bound_since_is_not_freed() {
+        let Some(plane) = ControlPlane::start() else { return };
+        let volume = plane.api().put(&yaml(
+            "{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {
+              capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /disk},
+              persistentVolumeReclaimPolicy: Retain, claimRef: {namespace: shop, name: data, uid: restored}}}",
+        ));
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let login = Login { kubeconfig: Some(plane.kubeconfig()), ..Login::default() };
+        let store = Store::new(runtime.block_on(login.connect()).unwrap(), "gcguard".into());
+        let claim = ObjectKey::new("", "PersistentVolumeClaim", "shop", "data");
+        let uid_after_reserving = |uid_when_read: &str| {
+            runtime.block_on(store.reserve("disk", uid_when_read, &claim)).unwrap();
+            plane.api().get(&volume).ok()["spec"]["claimRef"]["uid"].take()
+        };
+        assert_eq!(uid_after_reserving("deleted"), "restored");
+        assert_eq!(uid_after_reserving("restored"), Value::Null);
+    }
+}

@@ -68,7 +68,38 @@ fn to_list(resource: &Resource, policy: &Policy) -> Option<Collection> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+    use testkit::{ControlPlane, crds, wait_until};
+
     use super::*;
+    use crate::cluster::api::Login;
+
+    #[test]
+    fn what_was_found_is_remembered_while_its_type_cannot_be_listed() {
+        let Some(plane) = ControlPlane::start() else { return };
+        let crd = crds::schemaless("example.com", "Thing", "Cluster", &["v1", "v2"]);
+        plane.api().install_crd(&crd);
+        let metadata = json!({"name": "kept", "labels": {names::PROTECT: "true"}});
+        let thing = plane.api().put(&json!({"apiVersion": "example.com/v1", "kind": "Thing", "metadata": metadata}));
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let login = Login { kubeconfig: Some(plane.kubeconfig()), ..Login::default() };
+        let api = runtime.block_on(login.connect()).unwrap();
+        let (catalog, policy) = (Catalog::new(api.clone()), Policy::default());
+        let after = |previous: &[Parent]| runtime.block_on(search(&api, &catalog, &policy, previous)).unwrap();
+        wait_until("it is found", || after(&[]).len() == 1);
+        let found = after(&[]);
+
+        // The Service does not exist, so nothing can be converted to v2.
+        let config = json!({"service": {"namespace": "default", "name": "absent"}});
+        let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": config});
+        plane.api().patch(&crd, &json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": webhook}}})).ok();
+        wait_until("the list fails", || after(&[]).is_empty());
+        assert_eq!(after(&found).len(), 1);
+
+        plane.api().patch(&crd, &json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}})).ok();
+        plane.api().delete(&thing).ok();
+        wait_until("a list that works has the last word", || after(&found).is_empty());
+    }
 
     #[test]
     fn a_policy_that_reads_no_secrets_has_none_searched_for() {
