@@ -205,6 +205,10 @@ impl IndexView for Rehearsal<'_> {
         self.facts.index().has_parent(workload)
     }
 
+    fn records_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.facts.index().records_in(namespace)
+    }
+
     fn all_records(&self) -> Vec<Arc<Record>> {
         self.facts.index().all_records()
     }

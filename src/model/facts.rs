@@ -173,7 +173,10 @@ pub trait IndexView {
     /// Whether the running workload with this key has an owner reference.
     fn has_parent(&self, workload: &ObjectKey) -> bool;
 
-    /// The records of all owners, about any cluster.
+    /// The keys of the records in this namespace, about any cluster.
+    fn records_in(&self, namespace: &str) -> Vec<ObjectKey>;
+
+    /// The records of all owners, about any cluster. Its cost grows with the cluster, so no common delete may need it.
     fn all_records(&self) -> Vec<Arc<Record>>;
 
     /// The tools' own configuration.

@@ -11,7 +11,7 @@ mod users;
 mod view;
 mod watch;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -69,6 +69,8 @@ struct Inner {
     /// From the records that are about this cluster, which the settings and the policy decide.
     owners: Owners,
     by_source: HashMap<u64, Vec<Arc<Record>>>,
+    /// The keys of the records, about any cluster, by their namespace.
+    by_namespace: HashMap<Box<str>, BTreeSet<ObjectKey>>,
     users: Users,
     holders: HolderIndex,
     settings: Arc<Settings>,
@@ -322,6 +324,7 @@ impl Inner {
 
     fn swap_record(&mut self, old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
         self.swap_source(old, new);
+        self.swap_in_namespace(old, new);
         let old_local = old.filter(|old| self.owners.has(old));
         let new_local = new.filter(|new| self.is_local(new));
         self.owners.swap_record(old_local.map(Arc::as_ref), new_local);
@@ -341,6 +344,19 @@ impl Inner {
             && let Some(source) = new.source
         {
             self.by_source.entry(source).or_default().push(new.clone());
+        }
+    }
+
+    fn swap_in_namespace(&mut self, old: Option<&Arc<Record>>, new: Option<&Arc<Record>>) {
+        if let Some(new) = new {
+            self.by_namespace.entry(new.key.namespace().into()).or_default().insert(new.key.clone());
+        } else if let Some(old) = old
+            && let Some(keys) = self.by_namespace.get_mut(old.key.namespace())
+        {
+            keys.remove(&old.key);
+            if keys.is_empty() {
+                self.by_namespace.remove(old.key.namespace());
+            }
         }
     }
 

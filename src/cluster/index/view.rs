@@ -91,6 +91,10 @@ impl IndexView for Index {
         self.inner.read().users.has_parent(workload)
     }
 
+    fn records_in(&self, namespace: &str) -> Vec<ObjectKey> {
+        self.inner.read().by_namespace.get(namespace).into_iter().flatten().cloned().collect()
+    }
+
     fn all_records(&self) -> Vec<Arc<Record>> {
         self.inner.read().records().cloned().collect()
     }

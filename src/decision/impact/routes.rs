@@ -63,11 +63,9 @@ impl<'a> Routes<'a> {
         self.promising(self.index.anchors_in(namespace))
     }
 
-    /// The same, with those that deploy to other clusters. It takes a pass over all records.
+    /// The same, with those that deploy to other clusters.
     pub fn owners_of_any_cluster_in(&self, namespace: &str) -> Vec<ObjectKey> {
-        let records = self.index.all_records();
-        let keys = records.iter().map(|record| &record.key).filter(|key| key.namespace() == namespace);
-        self.promising(keys.cloned().collect())
+        self.promising(self.index.records_in(namespace))
     }
 
     /// Those with dependents. Not a deploy tool's own, whose uninstall takes their finalizers off first.
