@@ -34,7 +34,8 @@ pub async fn supervise(State(guard): State<Arc<Guard>>, body: Body) -> Result<Re
     Ok(answer::respond(&uid, &request, &decision, None))
 }
 
-/// What a write of the holds or the pause would do. Only the name is tested, since the registration selects gcguard's namespace.
+/// What a write of the holds, the pause or undo's Secrets would do. The namespace is not tested, since the registration
+/// selects gcguard's own.
 fn of_own_state(request: &Request) -> Option<&'static str> {
     let key = &request.object.key;
     // A restore stores Secrets there too, so only those writes count by which an ID is dropped.
